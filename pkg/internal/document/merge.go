@@ -1,0 +1,99 @@
+package document
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Merge combines two values as Konflux's collect-data does. Objects merge key by key; two lists give their sorted
+// union; otherwise the strong value wins, unless it is null. Neither argument is changed.
+func Merge(weak, strong any) any {
+	switch strong := strong.(type) {
+	case nil:
+		return weak
+	case Object:
+		if weak, ok := weak.(Object); ok {
+			return mergeKeys(weak, strong, Merge)
+		}
+	case []any:
+		if weak, ok := weak.([]any); ok {
+			union := append(append([]any{}, weak...), strong...)
+			slices.SortStableFunc(union, compare)
+			return slices.CompactFunc(union, func(a, b any) bool { return compare(a, b) == 0 })
+		}
+	}
+	return strong
+}
+
+// Overlay combines two values as jq's * does. Objects merge key by key; otherwise the later value wins, even null.
+func Overlay(earlier, later any) any {
+	if earlier, ok := earlier.(Object); ok {
+		if later, ok := later.(Object); ok {
+			return mergeKeys(earlier, later, Overlay)
+		}
+	}
+	return later
+}
+
+func mergeKeys(a, b Object, merge func(a, b any) any) Object {
+	merged := make(Object, len(a)+len(b))
+	maps.Copy(merged, a)
+	for key, value := range b {
+		merged[key] = merge(a[key], value)
+	}
+	return merged
+}
+
+// compare is jq's order.
+func compare(a, b any) int {
+	if order := cmp.Compare(rank(a), rank(b)); order != 0 {
+		return order
+	}
+	switch a := a.(type) {
+	case json.Number:
+		x, _ := a.Float64()
+		y, _ := b.(json.Number).Float64()
+		return cmp.Compare(x, y)
+	case string:
+		return cmp.Compare(a, b.(string))
+	case []any:
+		return slices.CompareFunc(a, b.([]any), compare)
+	case Object:
+		return compareObjects(a, b.(Object))
+	}
+	return 0
+}
+
+func compareObjects(a, b Object) int {
+	keys := slices.Sorted(maps.Keys(a))
+	if order := slices.Compare(keys, slices.Sorted(maps.Keys(b))); order != 0 {
+		return order
+	}
+	for _, key := range keys {
+		if order := compare(a[key], b[key]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func rank(value any) int {
+	switch value := value.(type) {
+	case nil:
+		return 0
+	case bool:
+		if value {
+			return 2
+		}
+		return 1
+	case json.Number:
+		return 3
+	case string:
+		return 4
+	case []any:
+		return 5
+	}
+	return 6
+}

@@ -1,0 +1,107 @@
+package konflux
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+const (
+	labelAdmission = "release.appstudio.openshift.io/releasePlanAdmission"
+	// release-service reads one config, of a fixed name, from its own namespace.
+	usualConfig = "release-service/release-service-config"
+)
+
+// References are the five params that release-service gives a managed pipeline. A task embeds them in its own.
+type References struct {
+	Release     string `name:"release" help:"The Release, as namespace/name."`
+	ReleasePlan string `name:"releasePlan" help:"The ReleasePlan, as namespace/name."`
+	Admission   string `name:"releasePlanAdmission" help:"The ReleasePlanAdmission, as namespace/name."`
+	Config      string `name:"releaseServiceConfig" help:"The ReleaseServiceConfig, as namespace/name."`
+	Snapshot    string `name:"snapshot" help:"The Snapshot, as namespace/name."`
+}
+
+type refs struct {
+	release, plan, admission, config, snapshot kube.Ref
+}
+
+// parse takes the phrase for a bad reference, since each of Konflux's tasks has its own.
+func (r References) parse(phrase string) (parsed refs, err error) {
+	for _, param := range []struct {
+		name, text string
+		ref        *kube.Ref
+	}{
+		{"release", r.Release, &parsed.release},
+		{"releasePlan", r.ReleasePlan, &parsed.plan},
+		{"releasePlanAdmission", r.Admission, &parsed.admission},
+		{"releaseServiceConfig", r.Config, &parsed.config},
+		{"snapshot", r.Snapshot, &parsed.snapshot},
+	} {
+		if *param.ref, err = kube.ParseRef(param.text); err != nil {
+			return parsed, fmt.Errorf("%s, got '%s' for the param %s", phrase, param.text, param.name)
+		}
+	}
+	return parsed, nil
+}
+
+// FindReferences returns the params that release-service would give the pipeline of a Release.
+func FindReferences(ctx context.Context, cluster *kube.Client, ref kube.Ref) (References, error) {
+	release, err := Releases.Get(ctx, cluster, ref)
+	if err != nil {
+		return References{}, fmt.Errorf("reading Release %s: %w", ref, err)
+	}
+	planRef := kube.Ref{Namespace: ref.Namespace, Name: release.Spec.ReleasePlan}
+	plan, err := ReleasePlans.Get(ctx, cluster, planRef)
+	if err != nil {
+		return References{}, fmt.Errorf("reading ReleasePlan %s: %w", planRef, err)
+	}
+	admissions, err := Admissions.List(ctx, cluster, plan.Spec.Target, "")
+	if err != nil {
+		return References{}, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", plan.Spec.Target, err)
+	}
+	admission, err := plan.Match(admissions)
+	if err != nil {
+		return References{}, err
+	}
+	return References{
+		Release: ref.String(), ReleasePlan: planRef.String(), Admission: kube.RefOf(admission).String(),
+		Config: usualConfig, Snapshot: ref.Namespace + "/" + release.Spec.Snapshot,
+	}, nil
+}
+
+// Match picks the admission that admits p, by release-service's rules and with its words for a failure.
+func (p *ReleasePlan) Match(admissions []Admission) (*Admission, error) {
+	var matches []*Admission
+	var names []string
+	for i := range admissions {
+		if a := &admissions[i]; a.admits(p) {
+			matches, names = append(matches, a), append(names, a.Name)
+		}
+	}
+	where := fmt.Sprintf("in namespace (%s) with the origin (%s) for '%s'", p.Spec.Target, p.Namespace, p.group())
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return nil, fmt.Errorf("multiple ReleasePlanAdmissions found %s: %s", where, words.List(names))
+	case p.Labels[labelAdmission] != "":
+		return nil, fmt.Errorf("no ReleasePlanAdmission found %s: the plan's label asks for %s", where, p.Labels[labelAdmission])
+	}
+	return nil, fmt.Errorf("no ReleasePlanAdmission found %s", where)
+}
+
+func (p *ReleasePlan) group() string { return cmp.Or(p.Spec.Application, p.Spec.ComponentGroup) }
+
+func (a *Admission) admits(plan *ReleasePlan) bool {
+	if a.Namespace != plan.Spec.Target || a.Spec.Origin != plan.Namespace {
+		return false
+	}
+	if name := plan.Labels[labelAdmission]; name != "" {
+		return a.Name == name
+	}
+	return slices.Contains(a.Spec.Applications, plan.group()) || slices.Contains(a.Spec.ComponentGroups, plan.group())
+}

@@ -1,0 +1,43 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Permission is the right to use a verb on one object, or on all of a namespace if the name is empty.
+type Permission struct {
+	Verb      string `json:"verb"`
+	Group     string `json:"group"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name,omitempty"`
+}
+
+// Rule is the RBAC rule that grants p, and where it belongs.
+func (p Permission) Rule() string {
+	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in namespace %s", p.Group, p.Resource, p.Verb, p.Namespace)
+}
+
+// Can asks the server whether this client holds p.
+func (c *Client) Can(ctx context.Context, p Permission) (bool, error) {
+	var review struct {
+		metav1.TypeMeta `json:",inline"`
+		Spec            struct {
+			Attributes Permission `json:"resourceAttributes"`
+		} `json:"spec"`
+	}
+	review.APIVersion, review.Kind, review.Spec.Attributes = "authorization.k8s.io/v1", "SelfSubjectAccessReview", p
+	reviews := schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "selfsubjectaccessreviews"}
+	answer, err := call[json.RawMessage](ctx, c, request{method: http.MethodPost, resource: reviews, body: review})
+	if err != nil {
+		return false, err
+	}
+	return gjson.GetBytes(*answer, "status.allowed").Bool(), nil
+}

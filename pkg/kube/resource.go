@@ -1,0 +1,74 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Ref names an object. The namespace is empty for an object that belongs to the whole cluster.
+type Ref struct {
+	Namespace, Name string
+}
+
+// ParseRef reads "namespace/name".
+func ParseRef(text string) (Ref, error) {
+	namespace, name, _ := strings.Cut(text, "/")
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return Ref{}, fmt.Errorf("resource must be namespace/name, got '%s'", text)
+	}
+	return Ref{namespace, name}, nil
+}
+
+// RefOf names object.
+func RefOf(object metav1.Object) Ref { return Ref{object.GetNamespace(), object.GetName()} }
+
+func (r Ref) String() string { return r.Namespace + "/" + r.Name }
+
+// Resource is a kind of object on the server, read and written as a T. Convert it to Resource[json.RawMessage] to
+// keep the fields that T leaves out.
+type Resource[T any] schema.GroupVersionResource
+
+func (r Resource[T]) request(method string, ref Ref, body any) request {
+	return request{method: method, resource: schema.GroupVersionResource(r), ref: ref, body: body}
+}
+
+// Get reads one object.
+func (r Resource[T]) Get(ctx context.Context, c *Client, ref Ref) (*T, error) {
+	if ref.Name == "" {
+		return nil, fmt.Errorf("reading %s in namespace %q: no name was given", r.Resource, ref.Namespace)
+	}
+	return call[T](ctx, c, r.request(http.MethodGet, ref, nil))
+}
+
+// List reads the objects that match a label selector. An empty namespace means all, and so does an empty selector.
+func (r Resource[T]) List(ctx context.Context, c *Client, namespace, selector string) ([]T, error) {
+	req := r.request(http.MethodGet, Ref{Namespace: namespace}, nil)
+	if selector != "" {
+		req.query = url.Values{"labelSelector": {selector}}
+	}
+	list, err := call[struct {
+		Items []T `json:"items"`
+	}](ctx, c, req)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// Create stores a new object. If a reply is lost the retry finds the object there, so AlreadyExists can mean success.
+func (r Resource[T]) Create(ctx context.Context, c *Client, namespace string, object *T) (*T, error) {
+	return call[T](ctx, c, r.request(http.MethodPost, Ref{Namespace: namespace}, object))
+}
+
+// Patch applies a JSON merge patch. One that holds metadata.resourceVersion fails with a conflict if the object has
+// changed since.
+func (r Resource[T]) Patch(ctx context.Context, c *Client, ref Ref, patch any) (*T, error) {
+	return call[T](ctx, c, r.request(http.MethodPatch, ref, patch))
+}

@@ -1,0 +1,144 @@
+package network
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// A request that keeps making progress may last this many timeouts in all.
+const timeoutsPerRequest = 20
+
+// Transport returns a guarded transport that honours the proxy variables and trusts p.RootCAs.
+func (p Policy) Transport() http.RoundTripper {
+	return p.Guard(NewTransport(&tls.Config{RootCAs: p.RootCAs}))
+}
+
+// NewTransport returns an unguarded transport with the given TLS settings, for Guard to wrap.
+func NewTransport(config *tls.Config) *http.Transport {
+	base := http.DefaultTransport.(*http.Transport).Clone()
+	base.TLSClientConfig = config
+	base.MaxIdleConnsPerHost = 32
+	return base
+}
+
+// Guard gives each request of base its deadline, and turns resets, stalls, cut-off bodies and the statuses 408, 429
+// and 5xx into errors that Retry repeats.
+func (p Policy) Guard(base http.RoundTripper) http.RoundTripper {
+	return guard{base: base, timeout: p.timeout()}
+}
+
+type guard struct {
+	base    http.RoundTripper
+	timeout time.Duration
+}
+
+func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
+	w := newWatchdog(req.Context(), g.timeout)
+	req = req.WithContext(w.ctx)
+	if req.ContentLength > 1<<20 || req.ContentLength <= 0 && req.Body != nil && req.Body != http.NoBody {
+		req.Body = upload{req.Body, w}
+	}
+	resp, err := g.base.RoundTrip(req)
+	if err != nil {
+		defer w.stop()
+		return nil, w.explain(err)
+	}
+	resp.Body = download{resp.Body, w}
+	if passingStatus(resp.StatusCode) {
+		defer resp.Body.Close()
+		return nil, statusFault(resp)
+	}
+	return resp, nil
+}
+
+func passingStatus(code int) bool {
+	return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests ||
+		code >= 500 && code != http.StatusNotImplemented
+}
+
+func statusFault(resp *http.Response) error {
+	text := "the server answered " + resp.Status
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 2048))
+	if message := gjson.GetBytes(body, "message").Str; message != "" {
+		text += ": " + message
+	}
+	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+	return &outage{error: errors.New(text), passing: true, retryAfter: time.Duration(seconds) * time.Second}
+}
+
+// A watchdog cancels one request when it stalls.
+type watchdog struct {
+	caller, ctx context.Context
+	cancel      context.CancelFunc
+	timer       *time.Timer
+	timeout     time.Duration
+}
+
+func newWatchdog(caller context.Context, timeout time.Duration) *watchdog {
+	ctx, cancel := context.WithTimeout(caller, timeoutsPerRequest*timeout)
+	return &watchdog{caller: caller, ctx: ctx, cancel: cancel, timer: time.AfterFunc(timeout, cancel), timeout: timeout}
+}
+
+func (w *watchdog) feed() { w.timer.Reset(w.timeout) }
+
+func (w *watchdog) stop() {
+	w.timer.Stop()
+	w.cancel()
+}
+
+func (w *watchdog) explain(err error) error {
+	if w.caller.Err() != nil {
+		return Unavailable(context.Cause(w.caller))
+	}
+	if w.ctx.Err() != nil {
+		return &outage{error: fmt.Errorf("no answer within %s", w.timeout), passing: true}
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return Unavailable(err)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w (a private CA belongs in the trusted-ca ConfigMap, or in --caCertPath)", err)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return err
+	}
+	return &outage{error: err, passing: true}
+}
+
+type upload struct {
+	io.ReadCloser
+	watchdog *watchdog
+}
+
+func (u upload) Read(p []byte) (int, error) {
+	u.watchdog.feed()
+	return u.ReadCloser.Read(p)
+}
+
+type download struct {
+	io.ReadCloser
+	watchdog *watchdog
+}
+
+func (d download) Read(p []byte) (int, error) {
+	d.watchdog.feed()
+	n, err := d.ReadCloser.Read(p)
+	if err != nil && err != io.EOF {
+		err = d.watchdog.explain(err)
+	}
+	return n, err
+}
+
+func (d download) Close() error {
+	defer d.watchdog.stop()
+	return d.ReadCloser.Close()
+}

@@ -1,0 +1,72 @@
+// Package snapshot reads the components of a Konflux Snapshot, before or after the admission's mapping is applied.
+package snapshot
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/internal/document"
+)
+
+// Component is one built image. The last three fields come from the mapping.
+type Component struct {
+	Name           string `json:"name"`
+	ContainerImage string `json:"containerImage"`
+	Source         Source `json:"source,omitzero"`
+
+	Destination    string `json:"destination-imagestream,omitempty"`
+	ReleaseVersion string `json:"release-version,omitempty"`
+	// CredentialsSecret is informational: the Pipeline's param of the same name selects the secret.
+	CredentialsSecret string `json:"ci-cluster-credentials-secret,omitempty"`
+}
+
+// Source is where a component was built from.
+type Source struct {
+	Git Git `json:"git,omitzero"`
+}
+
+// Git names one commit.
+type Git struct {
+	URL      string `json:"url"`
+	Revision string `json:"revision"`
+}
+
+// Parse reads the components of a Snapshot's spec, the file that collect-data writes and apply-mapping rewrites.
+func Parse(spec []byte) ([]Component, error) {
+	var list struct {
+		Components []json.RawMessage `json:"components"`
+	}
+	if err := document.Decode(spec, &list); err != nil {
+		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	}
+	components := make([]Component, len(list.Components))
+	for i, raw := range list.Components {
+		c := &components[i]
+		if err := document.Decode(raw, c); err != nil {
+			return nil, fmt.Errorf("reading component %s: %w", gjson.GetBytes(raw, "name"), err)
+		}
+		// A result that a build task wrote with echo ends in a newline.
+		c.Source.Git = Git{strings.TrimSpace(c.Source.Git.URL), strings.TrimSpace(c.Source.Git.Revision)}
+	}
+	return components, nil
+}
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// Commit returns the commit that c was built from, or an error that names the field at fault.
+func (c Component) Commit() (Git, error) {
+	switch git := c.Source.Git; {
+	case git.URL == "":
+		return Git{}, fmt.Errorf("component %s has no source.git.url", c.Name)
+	case git.Revision == "":
+		return Git{}, fmt.Errorf("component %s has no source.git.revision", c.Name)
+	case !commitID.MatchString(git.Revision):
+		return Git{}, fmt.Errorf("component %s has source.git.revision %q, which is not a full commit id, so what was built is not known", c.Name, git.Revision)
+	default:
+		return git, nil
+	}
+}

@@ -1,0 +1,71 @@
+package task
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+)
+
+// resultBudget is what all of a step's results may take, encoded. The kubelet shares 12 KiB among a pod's containers
+// and cuts what is longer, which leaves each of five steps 2,048 bytes, less Tekton's own entries.
+const resultBudget = 1900
+
+// A result has the form in which Tekton puts it in the step's termination message.
+type result struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	Type  int    `json:"type"`
+}
+
+// ResultsFit reports whether Tekton would keep the results as they now stand. A task whose results grow with its
+// input shortens them until they do.
+func (e *Env) ResultsFit() bool {
+	results, err := encodeResults(e.line.spec.Results)
+	return err == nil && fit(results)
+}
+
+func fit(results []result) bool {
+	message, _ := json.Marshal(results)
+	return len(message) < resultBudget
+}
+
+func encodeResults(declared any) (results []result, err error) {
+	for field, value := range fieldsOf(declared) {
+		text := value.String()
+		if value.Kind() != reflect.String {
+			encoded, failure := json.Marshal(value.Interface())
+			text, err = string(encoded), errors.Join(err, failure)
+		}
+		results = append(results, result{Key: field.Tag.Get("name"), Value: text, Type: 1})
+	}
+	return results, err
+}
+
+func (l *commandLine) writeResults(stdout io.Writer, outcome error) error {
+	results, err := encodeResults(l.spec.Results)
+	for !fit(results) {
+		longest := slices.MaxFunc(results, func(a, b result) int { return len(a.Value) - len(b.Value) })
+		if longest.Value == "" {
+			return fmt.Errorf("the results' names alone take more than the %d bytes that Tekton keeps", resultBudget)
+		}
+		results[slices.Index(results, longest)].Value = ""
+		err = errors.Join(err, fmt.Errorf("result %s is %d bytes long, and Tekton keeps %d for all results together: use shorter names and paths",
+			longest.Key, len(longest.Value), resultBudget))
+	}
+	if dir := l.common.ResultsDir; dir != "" {
+		err = errors.Join(err, os.MkdirAll(dir, 0o777))
+		for _, r := range results {
+			err = errors.Join(err, os.WriteFile(filepath.Join(dir, r.Key), []byte(r.Value), 0o666))
+		}
+	} else if _, usage := errors.AsType[usageError](outcome); !usage && !l.standalone() {
+		for _, r := range results {
+			fmt.Fprintf(stdout, "%s=%s\n", r.Key, r.Value)
+		}
+	}
+	return err
+}

@@ -1,0 +1,65 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+)
+
+// LoadSettings fills the task's settings from nightshift.<task name> in data, the merged data.json. A key that the
+// task does not declare is an error.
+func (e *Env) LoadSettings(data []byte) error {
+	var all struct {
+		Sections map[string]json.RawMessage `json:"nightshift"`
+	}
+	if err := document.Decode(data, &all); err != nil {
+		return fmt.Errorf("reading the admission's data: %w", err)
+	}
+	name := e.line.spec.Name
+	if section, ok := all.Sections[name]; ok {
+		if err := e.line.applySettings(section); err != nil {
+			return fmt.Errorf("reading nightshift.%s in the admission's data: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (l *commandLine) applySettings(section []byte) error {
+	var values map[string]json.RawMessage
+	if err := document.Decode(section, &values); err != nil {
+		return err
+	}
+	declared := map[string]*kong.Flag{}
+	for _, setting := range l.group(groupSettings) {
+		declared[settingKey(setting)] = setting
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		setting, ok := declared[key]
+		if !ok {
+			if nearest, _ := words.Nearest(key, slices.Sorted(maps.Keys(declared))); nearest != "" {
+				return fmt.Errorf("unknown key %q; the nearest valid key is %q", key, nearest)
+			}
+			return fmt.Errorf("unknown key %q; this task has no settings", key)
+		}
+		if l.given[setting] || string(values[key]) == "null" {
+			continue
+		}
+		value := reflect.New(setting.Target.Type())
+		if err := document.Decode(values[key], value.Interface()); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		if setting.Enum != "" && !setting.EnumMap()[fmt.Sprint(value.Elem())] {
+			return fmt.Errorf("%s is %s, but must be one of: %s", key, values[key], strings.Join(setting.EnumSlice(), ", "))
+		}
+		setting.Target.Set(value.Elem())
+	}
+	return nil
+}

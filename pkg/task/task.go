@@ -1,0 +1,130 @@
+// Package task turns a few Go structs and one function into a Tekton task.
+//
+// A task declares its interface once, in a Spec. Its flags, its --help, its Task YAML and its README all come from
+// that. The harness writes every result on every path, and ends a failure with one "ERROR: " line and an exit code:
+//
+//	0  done
+//	1  the input, the configuration or the check is at fault
+//	2  usage
+//	3  something could not be reached (the error matches network.ErrUnavailable), and a retry may help
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/network"
+)
+
+// Spec declares a task. Params, Settings, Flags and Results each point to a struct, or are nil. Every field has a
+// `help` tag, and embedded structs are flattened.
+type Spec struct {
+	// Name is the name of the Task, its directory and its binary.
+	Name string
+	// Summary is one sentence. Description, in Markdown, says the rest.
+	Summary, Description string
+
+	// Params come from the Pipeline, each as --<name>=<value>. Tags: name and default. As in Tekton, a param with no
+	// default is required; an empty value does not count.
+	Params any
+	// Settings come from nightshift.<Name> in the admission's data, through Env.LoadSettings. Tags: json, default
+	// and enum. Each is also a flag, which wins.
+	Settings any
+	// Flags are for a laptop; a Pipeline cannot set them. They take the tags of github.com/alecthomas/kong.
+	Flags any
+	// Results are written when Run returns, even if it failed. Tag: name. Text is written as it is, the rest as JSON.
+	Results any
+
+	// Secrets are mounted into this task's step and no other.
+	Secrets []Secret
+	// MemoryMiB is the step's memory request and limit; 64 if zero.
+	MemoryMiB int
+
+	// Standalone, if set, reports whether the flags describe a run that needs no params. Such a run has standard
+	// output to itself.
+	Standalone func() bool
+	// Run does the work. Its context ends on SIGTERM.
+	Run func(context.Context, *Env) error
+}
+
+// Secret mounts one key of a Kubernetes Secret as a file. If the Secret is missing the step still starts, so that
+// the task can say so.
+type Secret struct {
+	// Param is the param that names the Secret.
+	Param string `json:"param"`
+	Key   string `json:"key"`
+	Path  string `json:"path"`
+	// Flag is the flag through which the step is given Path.
+	Flag string `json:"flag"`
+}
+
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+	exitUnavailable
+)
+
+// Main runs the task with the process's arguments, and exits.
+func Main(spec Spec) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	code := spec.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}
+
+// Execute runs the task with the given arguments and returns its exit code. The log goes to stderr.
+func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	log := newLogger(stderr)
+	line, err := s.parse(args, stdout)
+	switch {
+	case errors.Is(err, errHelpShown):
+		return exitDone
+	case err == nil && line.common.PrintInterface:
+		err = json.NewEncoder(stdout).Encode(line.describe())
+	case err == nil:
+		err = s.run(ctx, line, log, stdout)
+		fallthrough
+	default:
+		err = errors.Join(err, line.writeResults(stdout, err))
+	}
+	if err == nil {
+		return exitDone
+	}
+	switch _, usage := errors.AsType[usageError](err); {
+	case usage:
+		log.Errorf("%v; see %s --help", err, s.Name)
+		return exitUsage
+	case ctx.Err() != nil:
+		log.Errorf("stopped before it had finished (%v), and can be run again: %v", context.Cause(ctx), err)
+		return exitUnavailable
+	case errors.Is(err, network.ErrUnavailable):
+		log.Errorf("%v; this is an outage, so run it again later", err)
+		return exitUnavailable
+	}
+	log.Error(err)
+	return exitFailed
+}
+
+func (s Spec) run(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			_, _ = log.Out.Write(debug.Stack())
+			err = fmt.Errorf("%s has a bug, please report it with this log: %v", s.Name, cause)
+		}
+	}()
+	env, err := newEnv(line, log, stdout)
+	if err != nil {
+		return err
+	}
+	return s.Run(ctx, env)
+}
