@@ -71,7 +71,9 @@ func (r *Release) Finished() bool {
 }
 
 // Succeeded reports whether the Release has finished well.
-func (r *Release) Succeeded() bool { return meta.IsStatusConditionTrue(r.Status.Conditions, "Released") }
+func (r *Release) Succeeded() bool {
+	return meta.IsStatusConditionTrue(r.Status.Conditions, "Released")
+}
 
 // ReleasePlan is a tenant's wish to release an application to a target namespace.
 type ReleasePlan struct {

@@ -1,0 +1,86 @@
+package cpo
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, gravest first.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// The rules' names are stable: admissions and scripts refer to them.
+const (
+	ruleUnreadable         = "unreadable"
+	ruleUnknownKey         = "unknown-key"
+	ruleOldFormat          = "old-format"
+	ruleBadVersion         = "bad-version"
+	ruleBadImage           = "bad-image"
+	ruleDuplicateVersion   = "duplicate-version"
+	ruleNotARelease        = "testing-not-a-release"
+	ruleLatestNoOverride   = "testing-latest-no-override"
+	ruleImageMissing       = "image-missing"
+	ruleMissingArch        = "missing-architecture"
+	ruleUntrusted          = "untrusted-repository"
+	ruleUnsigned           = "unsigned"
+	ruleTagNotDigest       = "tag-not-digest"
+	ruleGapSameImage       = "gap-same-image"
+	rulePreviousNoOverride = "testing-previous-no-override"
+	ruleWrongMinor         = "wrong-minor"
+	ruleNotACPOImage       = "not-a-cpo-image"
+	ruleUnverified         = "unverified"
+	ruleRemoved            = "override-removed"
+	ruleUntested           = "changed-but-untested"
+	rulePlatformsDisagree  = "platforms-disagree"
+	ruleGapBetweenImages   = "gap-between-images"
+	ruleUnsorted           = "unsorted"
+	ruleRunTestsBoth       = "runtests-both"
+	ruleNoTesting          = "no-testing"
+)
+
+var usualSeverity = map[string]Severity{
+	ruleUnreadable: Error, ruleUnknownKey: Error, ruleOldFormat: Error, ruleBadVersion: Error, ruleBadImage: Error,
+	ruleDuplicateVersion: Error, ruleNotARelease: Error, ruleLatestNoOverride: Error, ruleImageMissing: Error,
+	ruleMissingArch: Error, ruleUntrusted: Error, ruleUnsigned: Error,
+
+	ruleTagNotDigest: Warning, ruleGapSameImage: Warning, rulePreviousNoOverride: Warning, ruleWrongMinor: Warning,
+	ruleNotACPOImage: Warning, ruleUnverified: Warning, ruleRemoved: Warning, ruleUntested: Warning, rulePlatformsDisagree: Warning,
+
+	ruleGapBetweenImages: Info, ruleUnsorted: Info, ruleRunTestsBoth: Info, ruleNoTesting: Info,
+}
+
+// Finding is one thing that is wrong with the file, or worth knowing.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Platform string   `json:"platform"`
+	Versions []string `json:"versions"`
+	// Line is where the first of the versions is.
+	Line int `json:"line"`
+	// Message says what is wrong and what to do.
+	Message string `json:"message"`
+	Image   string `json:"image,omitempty"`
+
+	// outage is set if a retry may clear the finding.
+	outage bool
+}
+
+// Text is the finding as "file:line: severity rule: message".
+func (f Finding) Text(file string) string {
+	return fmt.Sprintf("%s:%d: %s %s: %s", file, f.Line, f.Severity, f.Rule, f.Message)
+}
+
+func sortFindings(findings []Finding) {
+	gravity := []Severity{Error, Warning, Info}
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(slices.Index(gravity, a.Severity)-slices.Index(gravity, b.Severity), a.Line-b.Line, strings.Compare(a.Rule, b.Rule))
+	})
+}

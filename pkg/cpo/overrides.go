@@ -1,0 +1,75 @@
+// Package cpo reads and checks HyperShift's control plane operator overrides: the file, compiled into the operator,
+// that replaces the control plane operator's image for chosen OpenShift versions.
+package cpo
+
+import (
+	"strings"
+
+	yamlv2 "gopkg.in/yaml.v2"
+)
+
+// DefaultPath is where HyperShift keeps the file.
+const DefaultPath = "hypershift-operator/controlplaneoperator-overrides/assets/overrides.yaml"
+
+// Overrides is the file as the operator sees it.
+type Overrides struct {
+	Platforms struct {
+		AWS   *Platform `yaml:"aws"`
+		Azure *Platform `yaml:"azure"`
+	} `yaml:"platforms"`
+}
+
+// Platform is one platform's section.
+type Platform struct {
+	Overrides []Entry  `yaml:"overrides"`
+	Testing   *Testing `yaml:"testing"`
+}
+
+// Entry replaces the image for one exact version.
+type Entry struct {
+	Version string `yaml:"version"`
+	Image   string `yaml:"cpoImage"`
+}
+
+// Testing names the releases that HyperShift's e2e suite uses under TEST_CPO_OVERRIDE=1. Without RunTests it then
+// runs nothing for the platform.
+type Testing struct {
+	Latest   string `yaml:"latest"`
+	Previous string `yaml:"previous"`
+	RunTests bool   `yaml:"runTests"`
+}
+
+var platformNames = []string{"aws", "azure"}
+
+// Load reads the file with the operator's own library, so it drops what the operator drops. An error means that the
+// operator would panic as it starts, or that the file is past the limits of size and expansion.
+func Load(file []byte) (*Overrides, error) {
+	if err := checkSize(file); err != nil {
+		return nil, err
+	}
+	overrides := new(Overrides)
+	if err := yamlv2.Unmarshal(file, overrides); err != nil {
+		return nil, err
+	}
+	return overrides, nil
+}
+
+// Platform returns the section of a platform, whose name may be in any case. One that is absent is empty.
+func (o *Overrides) Platform(name string) Platform {
+	section := map[string]*Platform{"aws": o.Platforms.AWS, "azure": o.Platforms.Azure}[strings.ToLower(name)]
+	if section == nil {
+		return Platform{}
+	}
+	return *section
+}
+
+// images maps each version to its image. The last entry wins, and one with no image cancels those before it.
+func (p Platform) images() map[string]string {
+	images := map[string]string{}
+	for _, entry := range p.Overrides {
+		if images[entry.Version] = entry.Image; entry.Image == "" {
+			delete(images, entry.Version)
+		}
+	}
+	return images
+}

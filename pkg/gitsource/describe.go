@@ -1,0 +1,155 @@
+package gitsource
+
+import (
+	"container/heap"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+const (
+	maxCandidates = 10
+	abbreviation  = 10
+)
+
+// ErrNoTag says that no tag is reachable from a commit.
+var ErrNoTag = errors.New("no tag is reachable from the commit")
+
+// Description is a commit's name in terms of the nearest tag.
+type Description struct {
+	Tag string
+	// Distance is the number of commits that the tag lacks.
+	Distance int
+	// Hash is the start of the commit's id, or empty if the tag alone names the commit.
+	Hash string
+}
+
+// String is what `git describe --tags --abbrev=10` prints.
+func (d Description) String() string { return d.Padded(0) }
+
+// Padded is String with at least so many digits of distance, so that descriptions sort correctly as text.
+func (d Description) Padded(digits int) string {
+	if d.Hash == "" {
+		return d.Tag
+	}
+	return fmt.Sprintf("%s-%0*d-g%s", d.Tag, digits, d.Distance, d.Hash)
+}
+
+// Describe names a commit as git 2.39 does. It follows git's walk step by step instead of counting exactly, because
+// the two differ when commit dates are skewed.
+func (h *History) Describe(id string) (Description, error) {
+	start := h.commits[id]
+	if start == nil {
+		return Description{}, fmt.Errorf("%w: %s", ErrUnknownCommit, id)
+	}
+	if name, tagged := h.names[id]; tagged && !name.misnamed {
+		return Description{Tag: name.name}, nil
+	} else if tagged {
+		return Description{Tag: name.name, Hash: id[:abbreviation]}, nil
+	}
+	w := &walk{marks: map[*commit]uint{start: 0}}
+	w.enqueue(start)
+	candidates := w.findCandidates(h.names)
+	if len(candidates) == 0 {
+		return Description{}, ErrNoTag
+	}
+	best := slices.MinFunc(candidates, func(a, b candidate) int { return a.depth - b.depth })
+	return Description{Tag: best.name, Distance: best.depth + w.countRest(best.mark), Hash: id[:abbreviation]}, nil
+}
+
+type candidate struct {
+	name  string
+	depth int
+	// mark is set on the commits known to be the tag's ancestors.
+	mark uint
+}
+
+func (w *walk) findCandidates(names map[string]tagName) (candidates []candidate) {
+	anyAnnotated := false
+	for visited := 0; w.Len() > 0; visited++ {
+		c := w.next()
+		if name, tagged := names[c.id]; tagged {
+			if len(candidates) == maxCandidates {
+				w.enqueue(c)
+				break
+			}
+			mark := uint(1) << len(candidates)
+			candidates = append(candidates, candidate{name.name, visited, mark})
+			w.marks[c] |= mark
+			anyAnnotated = anyAnnotated || name.annotated
+		}
+		for i := range candidates {
+			if w.marks[c]&candidates[i].mark == 0 {
+				candidates[i].depth++
+			}
+		}
+		if anyAnnotated && w.Len() == 0 && nearestCover(candidates, w.marks[c]) {
+			break
+		}
+		w.visitParents(c)
+	}
+	return candidates
+}
+
+// nearestCover reports whether marks has those of all the nearest candidates.
+func nearestCover(candidates []candidate, marks uint) bool {
+	nearest := slices.MinFunc(candidates, func(a, b candidate) int { return a.depth - b.depth }).depth
+	return !slices.ContainsFunc(candidates, func(c candidate) bool { return c.depth == nearest && marks&c.mark == 0 })
+}
+
+// countRest goes on until everything queued has the mark, and counts the commits that lack it.
+func (w *walk) countRest(mark uint) (count int) {
+	for w.Len() > 0 {
+		c := w.next()
+		if w.marks[c]&mark == 0 {
+			count++
+		} else if !slices.ContainsFunc(w.queue, func(q queued) bool { return w.marks[q.commit]&mark == 0 }) {
+			break
+		}
+		w.visitParents(c)
+	}
+	return count
+}
+
+// A walk visits commits newest first, and in order of arrival among equals.
+type walk struct {
+	queue    []queued
+	arrivals int
+	marks    map[*commit]uint // has a key for each commit that was ever queued
+}
+
+type queued struct {
+	*commit
+	arrival int
+}
+
+func (w *walk) visitParents(c *commit) {
+	for _, parent := range c.parents {
+		if _, seen := w.marks[parent]; !seen {
+			w.enqueue(parent)
+		}
+		w.marks[parent] |= w.marks[c]
+	}
+}
+
+func (w *walk) enqueue(c *commit) {
+	w.arrivals++
+	heap.Push(w, queued{c, w.arrivals})
+}
+
+func (w *walk) next() *commit { return heap.Pop(w).(queued).commit }
+
+func (w *walk) Len() int      { return len(w.queue) }
+func (w *walk) Swap(i, j int) { w.queue[i], w.queue[j] = w.queue[j], w.queue[i] }
+func (w *walk) Push(x any)    { w.queue = append(w.queue, x.(queued)) }
+
+func (w *walk) Less(i, j int) bool {
+	a, b := w.queue[i], w.queue[j]
+	return a.time > b.time || a.time == b.time && a.arrival < b.arrival
+}
+
+func (w *walk) Pop() any {
+	last := w.queue[len(w.queue)-1]
+	w.queue = w.queue[:len(w.queue)-1]
+	return last
+}

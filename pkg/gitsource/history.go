@@ -1,0 +1,145 @@
+package gitsource
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// History is some commits with all their ancestors, and the tags among them.
+type History struct {
+	commits map[string]*commit
+	names   map[string]tagName // by commit
+}
+
+type commit struct {
+	id      string
+	parents []*commit
+	time    int64
+	content []byte
+}
+
+type tagName struct {
+	name      string
+	annotated bool
+	time      int64
+	// misnamed is set if an annotated tag calls itself something other than its ref.
+	misnamed bool
+}
+
+// History fetches the given commits, by full id, and their ancestors. From a server with filters it fetches no trees
+// and no files.
+func (c Client) History(ctx context.Context, repository string, commits ...string) (*History, error) {
+	history, err := c.history(ctx, repository, slices.Compact(slices.Sorted(slices.Values(commits))))
+	if err != nil {
+		return nil, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err)
+	}
+	return history, nil
+}
+
+func (c Client) history(ctx context.Context, repository string, tips []string) (*History, error) {
+	if err := checkIDs(tips...); err != nil {
+		return nil, err
+	}
+	s, err := c.connect(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.listTags(ctx); err != nil {
+		return nil, err
+	}
+	pack, err := s.fetch(ctx, wish{objects: tips, filter: "tree:0", withTags: true})
+	if err != nil {
+		return nil, err
+	}
+	defer pack.discard()
+	objects, err := pack.load(plumbing.CommitObject, plumbing.TagObject)
+	if err != nil {
+		return nil, err
+	}
+	history := &History{commits: linkCommits(objects), names: nameCommits(s.tags, objects)}
+	for _, tip := range tips {
+		if history.commits[tip] == nil {
+			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
+		}
+	}
+	return history, nil
+}
+
+func checkIDs(ids ...string) error {
+	if len(ids) == 0 {
+		return fmt.Errorf("no commit was named")
+	}
+	for _, id := range ids {
+		if len(id) != 40 || strings.Trim(id, "0123456789abcdef") != "" {
+			return fmt.Errorf("%q is not a full commit id", id)
+		}
+	}
+	return nil
+}
+
+func linkCommits(objects map[string]object) map[string]*commit {
+	commits := make(map[string]*commit, len(objects))
+	for id, o := range objects {
+		if o.kind == plumbing.CommitObject {
+			commits[id] = &commit{id: id, time: signatureTime(headerOf(o.content, "committer")), content: o.content}
+		}
+	}
+	for _, c := range commits {
+		for line := range bytes.Lines(c.content) {
+			if id, ok := bytes.CutPrefix(line, []byte("parent ")); ok {
+				// A shallow checkout lacks some parents, and git then takes the child for a root.
+				if parent := commits[string(bytes.TrimSpace(id))]; parent != nil {
+					c.parents = append(c.parents, parent)
+				}
+			} else if !bytes.HasPrefix(line, []byte("tree ")) {
+				break
+			}
+		}
+	}
+	return commits
+}
+
+// nameCommits picks one name for each tagged commit: annotated before lightweight, then the later annotated one,
+// then the first in byte order.
+func nameCommits(tags map[string]tagRef, objects map[string]object) map[string]tagName {
+	names := map[string]tagName{}
+	for _, ref := range slices.Sorted(maps.Keys(tags)) {
+		tag := tags[ref]
+		name := tagName{name: ref, annotated: tag.object != tag.commit}
+		if o := objects[tag.object]; o.kind == plumbing.TagObject {
+			name.name, name.time = headerOf(o.content, "tag"), signatureTime(headerOf(o.content, "tagger"))
+			name.misnamed = name.name != ref
+		}
+		if held, taken := names[tag.commit]; !taken || name.annotated && (!held.annotated || name.time > held.time) {
+			names[tag.commit] = name
+		}
+	}
+	return names
+}
+
+// headerOf returns one header of a commit or a tag.
+func headerOf(content []byte, key string) string {
+	for line := range bytes.Lines(content) {
+		if len(line) == 1 {
+			break
+		}
+		if len(line) > len(key) && line[len(key)] == ' ' && string(line[:len(key)]) == key {
+			return strings.TrimSuffix(string(line[len(key)+1:]), "\n")
+		}
+	}
+	return ""
+}
+
+// signatureTime reads the seconds of "NAME <EMAIL> SECONDS ZONE".
+func signatureTime(signature string) int64 {
+	text, _, _ := strings.Cut(strings.TrimSpace(signature[strings.LastIndexByte(signature, '>')+1:]), " ")
+	seconds, _ := strconv.ParseInt(text, 10, 64)
+	return seconds
+}

@@ -1,0 +1,41 @@
+package nightly
+
+import "maps"
+
+// The annotations on a nightly's tag. Later releases must go on reading them.
+const (
+	prefix         = "nightshift.hypershift.openshift.io/"
+	keyRelease     = prefix + "release"
+	keyReleaseUID  = prefix + "release-uid"
+	keyComponent   = prefix + "component"
+	keyRepository  = prefix + "repository"
+	keyRevision    = prefix + "revision"
+	keyKonfluxSnap = "release.openshift.io/konflux-snapshot" // the release controller's own
+)
+
+// Origin says where a nightly came from. It is kept in the tag's annotations.
+type Origin struct {
+	// Release is "namespace/name". Its UID tells it from another that had the same name.
+	Release, ReleaseUID  string
+	Snapshot, Component  string
+	Repository, Revision string
+}
+
+// OriginOf reads a tag's annotations. What they do not say is empty.
+func OriginOf(annotations map[string]string) Origin {
+	return Origin{
+		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
+		Snapshot: annotations[keyKonfluxSnap], Component: annotations[keyComponent],
+		Repository: annotations[keyRepository], Revision: annotations[keyRevision],
+	}
+}
+
+// Annotations is the inverse of OriginOf.
+func (o Origin) Annotations() map[string]string {
+	annotations := map[string]string{
+		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, keyKonfluxSnap: o.Snapshot,
+		keyComponent: o.Component, keyRepository: o.Repository, keyRevision: o.Revision,
+	}
+	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
+	return annotations
+}

@@ -1,0 +1,55 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// Grant makes token valid, with exactly these rules in every namespace.
+func (c *Cluster) Grant(token string, rules ...rbacv1.PolicyRule) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.users[token] = rules
+}
+
+// Rule is a short way to write a rule: verbs and resources are separated by commas.
+func Rule(verbs, group, resources string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{Verbs: strings.Split(verbs, ","), APIGroups: []string{group}, Resources: strings.Split(resources, ",")}
+}
+
+func (c *Cluster) knows(token string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, known := c.users[token]
+	return known
+}
+
+func (c *Cluster) allows(token string, call apiCall) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	covers := func(list []string, item string) bool {
+		return slices.Contains(list, item) || slices.Contains(list, "*")
+	}
+	resource := strings.TrimSuffix(call.Resource+"/"+call.subresource, "/")
+	return slices.ContainsFunc(c.users[token], func(rule rbacv1.PolicyRule) bool {
+		return covers(rule.Verbs, call.verb) && covers(rule.APIGroups, call.Group) && covers(rule.Resources, resource) &&
+			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.name))
+	})
+}
+
+func (c *Cluster) review(token string, body []byte) (any, error) {
+	review := authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{}
+	if err := json.Unmarshal(body, &review); err != nil {
+		return nil, err
+	}
+	asked := review.Spec.ResourceAttributes
+	call := apiCall{verb: asked.Verb, subresource: asked.Subresource}
+	call.Group, call.Resource, call.name = asked.Group, asked.Resource, asked.Name
+	review.Status.Allowed = c.allows(token, call)
+	return review, nil
+}

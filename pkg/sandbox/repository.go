@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Commit describes one commit of a new repository.
+type Commit struct {
+	// Parents are positions in the list, before this one. With none, the commit follows the one before it.
+	Parents []int
+	Message string
+	// Time is an hour after the commit before if zero.
+	Time time.Time
+	// Files are added to the first parent's.
+	Files map[string]string
+	// Tags are lightweight.
+	Tags []string
+}
+
+// Repository is a bare git repository.
+type Repository struct {
+	Dir string
+	// Commits are the ids, in the order given. The last is the tip of main.
+	Commits []string
+}
+
+// NewRepository makes a repository in dir. Its ids depend only on the commits.
+func NewRepository(dir string, commits ...Commit) (*Repository, error) {
+	var script bytes.Buffer
+	at := time.Date(2026, time.September, 1, 0, 0, 0, 0, time.UTC)
+	for i, c := range commits {
+		at = cmp.Or(c.Time, at.Add(time.Hour))
+		message := cmp.Or(c.Message, fmt.Sprintf("Change %d", i))
+		fmt.Fprintf(&script, "commit refs/heads/main\nmark :%d\ncommitter Sandbox <sandbox@example.com> %d +0000\ndata %d\n%s\n", i+1, at.Unix(), len(message), message)
+		for n, parent := range c.Parents {
+			fmt.Fprintf(&script, "%s :%d\n", []string{"from", "merge"}[min(n, 1)], parent+1)
+		}
+		for _, path := range slices.Sorted(maps.Keys(c.Files)) {
+			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", path, len(c.Files[path]), c.Files[path])
+		}
+		fmt.Fprintf(&script, "\nget-mark :%d\n", i+1)
+		for _, tag := range c.Tags {
+			fmt.Fprintf(&script, "reset refs/tags/%s\nfrom :%d\n", tag, i+1)
+		}
+		if i > 0 && len(c.Parents) > 0 && !slices.Contains(c.Parents, i-1) {
+			fmt.Fprintf(&script, "reset refs/heads/side-%d\nfrom :%d\n", i-1, i)
+		}
+	}
+	r := &Repository{Dir: dir}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if _, err := r.Git("init", "--quiet", "--bare", "--initial-branch=main", "--template="); err != nil {
+		return nil, err
+	}
+	ids, err := r.git(script.Bytes(), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+	r.Commits = strings.Fields(ids)
+	return r, err
+}
+
+// Tip is the last commit's id.
+func (r *Repository) Tip() string { return r.Commits[len(r.Commits)-1] }
+
+// Git runs git in the repository, whatever the user's own configuration says, and returns what it printed.
+func (r *Repository) Git(args ...string) (string, error) { return r.git(nil, args...) }
+
+func (r *Repository) git(input []byte, args ...string) (string, error) {
+	var complaint strings.Builder
+	git := exec.Command("git", args...)
+	git.Dir, git.Env, git.Stdin, git.Stderr = r.Dir, gitEnv(), bytes.NewReader(input), &complaint
+	out, err := git.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s in %s: %w: %s", strings.Join(args, " "), filepath.Base(r.Dir), err, complaint.String())
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+func gitEnv() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
+		"GIT_COMMITTER_NAME=Sandbox", "GIT_COMMITTER_EMAIL=sandbox@example.com",
+	}
+}

@@ -1,0 +1,87 @@
+// Package sandbox runs, on loopback and in one process, the servers that a nightly needs: the Konflux cluster, the CI
+// cluster with its imagestreams, a registry and a git server. They speak the real protocols. `nightshift rehearse`
+// uses them, as do this project's tests, and so may the tests of your own tasks.
+//
+// This package makes no promise of compatibility. Like net/http/httptest, it panics when it is given a broken fixture.
+package sandbox
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+)
+
+// Sandbox is a set of running servers.
+type Sandbox struct {
+	Konflux, CI *Cluster
+	// Streams is the CI cluster's image API.
+	Streams  *ImageStreams
+	Registry *Registry
+	Git      *GitServer
+
+	dir         string
+	servers     []*httptest.Server
+	interceptor atomic.Pointer[Interceptor]
+}
+
+// An Interceptor stands in front of every server. server is "konflux", "ci", "registry" or "git".
+type Interceptor func(server string, w http.ResponseWriter, r *http.Request, next http.Handler)
+
+// Start starts the servers, empty. They keep their files in dir.
+func Start(dir string) *Sandbox {
+	s := &Sandbox{dir: dir, Konflux: NewCluster(), CI: NewCluster(), Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{}}
+	s.CI.images = s.Streams
+	s.Konflux.server = s.serve("konflux", s.Konflux, (*httptest.Server).StartTLS)
+	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)
+	s.Registry.Host = s.serve("registry", s.Registry, (*httptest.Server).Start).Listener.Addr().String()
+	s.Git.URL = s.serve("git", s.Git, (*httptest.Server).Start).URL
+	return s
+}
+
+func (s *Sandbox) serve(name string, handler http.Handler, start func(*httptest.Server)) *httptest.Server {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if intercept := s.interceptor.Load(); intercept != nil && *intercept != nil {
+			(*intercept)(name, w, r, handler)
+		} else {
+			handler.ServeHTTP(w, r)
+		}
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	start(server)
+	s.servers = append(s.servers, server)
+	return server
+}
+
+// Intercept puts f in front of every server, in place of any earlier one. nil removes it.
+func (s *Sandbox) Intercept(f Interceptor) { s.interceptor.Store(&f) }
+
+// WriteFile writes a file in the sandbox's directory and returns its path.
+func (s *Sandbox) WriteFile(name string, content []byte) string {
+	path := filepath.Join(s.dir, name)
+	must(os.MkdirAll(filepath.Dir(path), 0o700))
+	must(os.WriteFile(path, content, 0o600))
+	return path
+}
+
+// Close stops the servers.
+func (s *Sandbox) Close() {
+	for _, server := range s.servers {
+		server.CloseClientConnections()
+		server.Close()
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		panic("sandbox: " + err.Error())
+	}
+}
+
+func value[T any](v T, err error) T {
+	must(err)
+	return v
+}

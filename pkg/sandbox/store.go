@@ -1,0 +1,176 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+type objectKey struct {
+	schema.GroupResource
+	namespace, name string
+}
+
+// Put stores objects in place of any with the same names. One without a UID or a creation time is given them.
+func (c *Cluster) Put(objects ...*unstructured.Unstructured) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, object := range objects {
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		c.store(objectKey{resource.GroupResource(), object.GetNamespace(), object.GetName()}, object.DeepCopy())
+	}
+}
+
+// PutYAML is Put for YAML documents.
+func (c *Cluster) PutYAML(documents string) { c.Put(Objects(documents)...) }
+
+// Objects parses YAML documents.
+func Objects(documents string) (objects []*unstructured.Unstructured) {
+	for document := range strings.SplitSeq(documents, "\n---\n") {
+		object := &unstructured.Unstructured{}
+		must(yaml.Unmarshal([]byte(document), &object.Object))
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+// List returns copies of the objects of one kind, sorted by namespace and name.
+func (c *Cluster) List(kind string) []*unstructured.Unstructured {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.list(func(_ objectKey, object *unstructured.Unstructured) bool { return object.GetKind() == kind })
+}
+
+// Patch applies a merge patch, written in YAML, to every object of one kind.
+func (c *Cluster) Patch(kind, patch string) {
+	for _, object := range c.List(kind) {
+		mergePatch(object.Object, Objects(patch)[0].Object)
+		c.Put(object)
+	}
+}
+
+// Delete removes every object of one kind.
+func (c *Cluster) Delete(kind string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, object := range c.objects {
+		if object.GetKind() == kind {
+			delete(c.objects, key)
+		}
+	}
+}
+
+func (c *Cluster) list(keep func(objectKey, *unstructured.Unstructured) bool) []*unstructured.Unstructured {
+	found := []*unstructured.Unstructured{}
+	for key, object := range c.objects {
+		if keep(key, object) {
+			found = append(found, object.DeepCopy())
+		}
+	}
+	slices.SortFunc(found, func(a, b *unstructured.Unstructured) int {
+		return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()))
+	})
+	return found
+}
+
+func (c *Cluster) store(key objectKey, object *unstructured.Unstructured) {
+	c.version++
+	object.SetResourceVersion(strconv.Itoa(c.version))
+	object.SetUID(cmp.Or(object.GetUID(), uuid.NewUUID()))
+	if created := object.GetCreationTimestamp(); created.IsZero() {
+		object.SetCreationTimestamp(metav1.Now())
+	}
+	c.objects[key] = object
+}
+
+func (c *Cluster) handle(call apiCall) (any, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call.verb == "list" {
+		selector, err := labels.Parse(call.selector)
+		if err != nil {
+			return nil, err
+		}
+		items := c.list(func(key objectKey, object *unstructured.Unstructured) bool {
+			return key.GroupResource == call.GroupResource && (call.namespace == "" || key.namespace == call.namespace) &&
+				selector.Matches(labels.Set(object.GetLabels()))
+		})
+		return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, nil
+	}
+	sent := &unstructured.Unstructured{}
+	if len(call.body) > 0 {
+		if err := json.Unmarshal(call.body, &sent.Object); err != nil {
+			return nil, err
+		}
+	}
+	if call.verb == "create" {
+		return c.create(call, sent)
+	}
+	stored := c.objects[call.objectKey]
+	if stored == nil {
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	}
+	object := stored.DeepCopy()
+	if version := preconditionOf(sent); version != "" && version != stored.GetResourceVersion() {
+		return nil, apierrors.NewConflict(call.GroupResource, call.name, errors.New("the object has been modified"))
+	}
+	switch call.verb {
+	case "get":
+	case "delete":
+		if !call.dryRun {
+			delete(c.objects, call.objectKey)
+		}
+	case "patch":
+		if mergePatch(object.Object, sent.Object); !call.dryRun {
+			c.store(call.objectKey, object)
+		}
+	default:
+		return nil, apierrors.NewMethodNotSupported(call.GroupResource, call.verb)
+	}
+	return object.DeepCopy(), nil
+}
+
+// preconditionOf reads the resourceVersion of a patch, or of the options of a delete.
+func preconditionOf(sent *unstructured.Unstructured) string {
+	version, _, _ := unstructured.NestedString(sent.Object, "preconditions", "resourceVersion")
+	return cmp.Or(version, sent.GetResourceVersion())
+}
+
+func (c *Cluster) create(call apiCall, object *unstructured.Unstructured) (any, error) {
+	call.name = cmp.Or(object.GetName(), object.GetGenerateName()+rand.String(5))
+	object.SetName(call.name)
+	object.SetNamespace(call.namespace)
+	if c.objects[call.objectKey] != nil {
+		return nil, apierrors.NewAlreadyExists(call.GroupResource, call.name)
+	}
+	if !call.dryRun {
+		c.store(call.objectKey, object)
+	}
+	return object.DeepCopy(), nil
+}
+
+func mergePatch(object, patch map[string]any) {
+	for key, change := range patch {
+		if inner, isObject := change.(map[string]any); isObject {
+			if _, ok := object[key].(map[string]any); !ok {
+				object[key] = map[string]any{}
+			}
+			mergePatch(object[key].(map[string]any), inner)
+		} else if object[key] = change; change == nil {
+			delete(object, key)
+		}
+	}
+}
