@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+const resultsFlag = "--results-dir="
+
+// newTask turns a task's interface into its Task: one step, no shell.
+func newTask(face task.Interface, image, version string) *v1.Task {
+	step := newStep(face, image)
+	t := &v1.Task{
+		TypeMeta: tekton.Kind("Task"),
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   face.Name,
+			Labels: map[string]string{versionLabel: version},
+			Annotations: map[string]string{
+				"tekton.dev/displayName": face.Name, "tekton.dev/categories": "Publishing", "tekton.dev/tags": "konflux,release,hypershift",
+				"tekton.dev/pipelines.minVersion": "1.0.0", "tekton.dev/platforms": "linux/amd64,linux/arm64",
+			},
+		},
+		Spec: v1.TaskSpec{Description: strings.TrimSpace(face.Summary + "\n\n" + face.Description)},
+	}
+	for _, param := range face.Params {
+		spec := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
+		if !param.Required {
+			spec.Default = v1.NewStructuredValues(param.Default)
+		}
+		t.Spec.Params = append(t.Spec.Params, spec)
+		step.Args = append(step.Args, fmt.Sprintf("--%s=$(params.%[1]s)", param.Name))
+	}
+	for _, result := range face.Results {
+		t.Spec.Results = append(t.Spec.Results, v1.TaskResult{Name: result.Name, Type: v1.ResultsTypeString, Description: result.Help})
+	}
+
+	mount := func(name, at string, source corev1.VolumeSource) {
+		t.Spec.Volumes = append(t.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+		step.VolumeMounts = append(step.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil})
+	}
+	mount("workdir", "/var/workdir", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	mount("tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	mount("trusted-ca", "/mnt/trusted-ca", corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: "$(params.caTrustConfigMapName)"},
+		Items:                []corev1.KeyToPath{{Key: "$(params.caTrustConfigMapKey)", Path: "ca-bundle.crt"}}, Optional: new(true),
+	}})
+	for _, secret := range face.Secrets {
+		mount(strings.ToLower(secret.Flag), path.Dir(secret.Path), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+			SecretName: "$(params." + secret.Param + ")",
+			Items:      []corev1.KeyToPath{{Key: secret.Key, Path: path.Base(secret.Path)}}, Optional: new(true),
+		}})
+		step.Args = append(step.Args, "--"+secret.Flag+"="+secret.Path)
+	}
+	step.Args = append(step.Args, resultsFlag+"/tekton/results")
+	t.Spec.Steps = []v1.Step{step}
+	return t
+}
+
+func newStep(face task.Interface, image string) v1.Step {
+	memory := resource.MustParse(fmt.Sprintf("%dMi", face.MemoryMiB))
+	return v1.Step{
+		Name: face.Name, Image: image, Command: []string{"/" + face.Name},
+		Env: []corev1.EnvVar{
+			// Tekton copies the service account's credentials to $HOME, which it does not set.
+			{Name: "HOME", Value: "/tekton/home"},
+			// Go does not know of the container's limit, and would let its heap grow past it.
+			{Name: "GOMEMLIMIT", Value: fmt.Sprintf("%dMiB", face.MemoryMiB*5/8)},
+		},
+		ComputeResources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: memory},
+			Limits:   corev1.ResourceList{corev1.ResourceMemory: memory},
+		},
+		// No runAsUser and no seccomp profile: OpenShift's SCCs choose them, and refuse a pod that chooses otherwise.
+		SecurityContext: &corev1.SecurityContext{
+			RunAsNonRoot: new(true), ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false),
+			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	imagev1 "github.com/openshift/api/image/v1"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/nightshift/nightshift/hack/internal/saved"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+)
+
+// A world is where a command finds its objects: on live clusters, or in saved files served by a sandbox.
+type world struct {
+	kubeconfig kube.Kubeconfig
+	namespace  string
+	files      []string
+	timeout    time.Duration
+
+	sandbox *sandbox.Sandbox
+	dir     string
+}
+
+func (w *world) register(cmd *cobra.Command, cluster string) {
+	flags := cmd.Flags()
+	flags.StringVar(&w.kubeconfig.Path, "kubeconfig", "", "the kubeconfig of "+cluster)
+	flags.StringVar(&w.kubeconfig.Context, "context", "", "the kubeconfig's context for "+cluster)
+	flags.StringVarP(&w.namespace, "namespace", "n", "", "the namespace on "+cluster)
+	flags.StringArrayVarP(&w.files, "filename", "f", nil, "read saved objects instead of a cluster: a file, a directory, or - for stdin")
+	flags.DurationVar(&w.timeout, "request-timeout", 30*time.Second, "how long a request may go without progress")
+}
+
+func (w *world) policy() network.Policy { return network.Policy{Timeout: w.timeout} }
+
+// startSandbox starts an empty sandbox, which close stops.
+func (w *world) startSandbox() (err error) {
+	if w.dir, err = os.MkdirTemp("", "nightshift-"); err == nil {
+		w.sandbox = sandbox.Start(w.dir)
+	}
+	return err
+}
+
+func (w *world) close() {
+	if w.sandbox != nil {
+		w.sandbox.Close()
+		_ = os.RemoveAll(w.dir)
+	}
+}
+
+// loadFiles puts the saved objects in the sandbox, each on the cluster that its kind belongs to.
+func (w *world) loadFiles(stdin io.Reader) error {
+	objects, err := saved.Read(w.files, stdin)
+	if err != nil {
+		return err
+	}
+	inTenant := func(o *unstructured.Unstructured) bool {
+		return slices.Contains([]string{"Release", "ReleasePlan", "Snapshot"}, o.GetKind()) && o.GetNamespace() != ""
+	}
+	if i := slices.IndexFunc(objects, inTenant); i >= 0 {
+		w.namespace = cmp.Or(w.namespace, objects[i].GetNamespace())
+	}
+	w.namespace = cmp.Or(w.namespace, "default")
+	for _, object := range objects {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), w.namespace))
+		object.SetName(cmp.Or(object.GetName(), object.GetGenerateName()+"saved"))
+		switch object.GetKind() {
+		case "ImageStream":
+			var stream imagev1.ImageStream
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stream); err != nil {
+				return fmt.Errorf("reading ImageStream %s: %w", object.GetName(), err)
+			}
+			w.sandbox.Streams.Put(&stream)
+		case "ReleasePayload":
+			w.sandbox.CI.Put(object)
+		default:
+			w.sandbox.Konflux.Put(object)
+		}
+	}
+	return nil
+}
+
+// cluster connects to the sandbox if that holds the objects, and otherwise to the live cluster.
+func (w *world) cluster() (*kube.Client, error) {
+	if len(w.files) > 0 {
+		return w.sandbox.Konflux.Client(sandbox.AdminToken, w.policy()), nil
+	}
+	client, err := w.kubeconfig.Connect(w.policy())
+	if err == nil {
+		w.namespace = cmp.Or(w.namespace, client.Namespace())
+	}
+	return client, err
+}
+
+// ref reads NAMESPACE/NAME, or a NAME in the command's namespace.
+func (w *world) ref(text string) (kube.Ref, error) {
+	if !strings.Contains(text, "/") {
+		text = w.namespace + "/" + text
+	}
+	return kube.ParseRef(text)
+}
+
+// pairs reads the values of a flag that takes KEY=VALUE.
+func pairs(flag, form string, values []string) (map[string]string, error) {
+	found := map[string]string{}
+	for _, text := range values {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok || key == "" {
+			return nil, usagef("%s takes %s, not %q", flag, form, text)
+		}
+		found[key] = value
+	}
+	return found, nil
+}
+
+// checkouts reads --git, whose directories become absolute.
+func checkouts(values []string) (map[string]string, error) {
+	found, err := pairs("--git", "URL=DIR", values)
+	for url, dir := range found {
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("--git: %w", err)
+		}
+		if found[url], err = filepath.Abs(dir); err != nil {
+			return nil, err
+		}
+	}
+	return found, err
+}

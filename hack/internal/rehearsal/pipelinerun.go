@@ -1,0 +1,36 @@
+package rehearsal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/konflux"
+)
+
+// ManualRun returns the PipelineRun that tries a release on the real cluster, with dryRun on unless params say
+// otherwise.
+func ManualRun(pipeline *v1.Pipeline, refs konflux.References, admission *konflux.Admission, params map[string]string) *v1.PipelineRun {
+	extra := map[string]string{"dryRun": "true"}
+	if store := admission.Spec.Pipeline.PipelineRef.OCIStorage; store != "" {
+		extra["ociStorage"] = store
+	}
+	maps.Copy(extra, params)
+	run := &v1.PipelineRun{
+		TypeMeta:   tekton.Kind("PipelineRun"),
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-" + pipeline.Name + "-", Namespace: admission.Namespace},
+		Spec: v1.PipelineRunSpec{
+			PipelineRef:     &v1.PipelineRef{Name: pipeline.Name},
+			Params:          slices.DeleteFunc(ParamsOf(refs), func(p v1.Param) bool { return extra[p.Name] != "" }),
+			TaskRunTemplate: v1.PipelineTaskRunTemplate{ServiceAccountName: cmp.Or(admission.Spec.Pipeline.ServiceAccountName, "release-service-account")},
+		},
+	}
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		run.Spec.Params = append(run.Spec.Params, tekton.Param(name, extra[name]))
+	}
+	return run
+}

@@ -1,0 +1,34 @@
+apiVersion: appstudio.redhat.com/v1alpha1
+kind: ReleasePlanAdmission
+metadata:
+  name: hypershift-nightly
+  namespace: crt-redhat-acm-tenant
+spec:
+  applications: [hypershift-operator]
+  origin: crt-redhat-acm-tenant
+  # release-service requires this policy to exist. The pipeline does not evaluate it.
+  policy: hypershift-nightly
+  pipeline:
+    serviceAccountName: release-service-account
+    # `make publish` prints the pipelineRef for your own repository and registry.
+    pipelineRef:
+      resolver: git
+      params:
+        - {name: url, value: "https://example.com/nightshift.git"}
+        - {name: revision, value: main}
+        - {name: pathInRepo, value: pipelines/nightly-release-tag/nightly-release-tag.yaml}
+  data:
+    mapping:
+      components:
+        - name: hypershift-operator-main
+          destination-imagestream: hypershift/hypershift-operator-main-nightly
+          # Without release-version, the version is what git describe says of the commit.
+          # release-version: "0.0.1"
+    # Each task's settings are in its README. These are stricter than the defaults.
+    nightshift:
+      apply-mapping:
+        strict: true
+      cpo-override-check:
+        required: true
+      tag-image:
+        strict: true

@@ -1,0 +1,12 @@
+apiVersion: appstudio.redhat.com/v1alpha1
+kind: ReleasePlan
+metadata:
+  name: hypershift-nightly
+  namespace: crt-redhat-acm-tenant
+  labels:
+    release.appstudio.openshift.io/auto-release: "true"
+    # An automated Release needs an author, and takes it from a plan with this label.
+    release.appstudio.openshift.io/standing-attribution: "true"
+spec:
+  application: hypershift-operator
+  target: crt-redhat-acm-tenant

@@ -1,0 +1,132 @@
+# Generated from main.go by `make generate`.
+apiVersion: tekton.dev/v1
+kind: Task
+metadata:
+  name: cpo-override-check
+  labels:
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    tekton.dev/categories: Publishing
+    tekton.dev/displayName: cpo-override-check
+    tekton.dev/pipelines.minVersion: 1.0.0
+    tekton.dev/platforms: linux/amd64,linux/arm64
+    tekton.dev/tags: konflux,release,hypershift
+spec:
+  params:
+    - name: snapshotPath
+      type: string
+      description: The path of the mapped snapshot within dataDir.
+    - name: dataPath
+      type: string
+      description: The path of the merged data.
+    - name: sourceDataArtifact
+      type: string
+      description: 'The artifact that holds dataDir: an earlier task''s result of the same name.'
+      default: ""
+    - name: dataDir
+      type: string
+      description: The directory that holds the release's documents.
+      default: /var/workdir/release
+    - name: ociStorage
+      type: string
+      description: The repository through which dataDir travels between pods, or 'empty' if the tasks share it already.
+      default: empty
+    - name: ociArtifactExpiresAfter
+      type: string
+      description: When the registry may delete the artifact; empty for never.
+      default: 1d
+    - name: orasOptions
+      type: string
+      description: Of the options of oras, --insecure and --plain-http are honoured.
+      default: ""
+    - name: trustedArtifactsDebug
+      type: string
+      description: Any value logs the files that travel.
+      default: ""
+    - name: taskGitUrl
+      type: string
+      description: Ignored. Konflux's pipelines pass it.
+      default: ""
+    - name: taskGitRevision
+      type: string
+      description: Ignored. Konflux's pipelines pass it.
+      default: ""
+    - name: caTrustConfigMapName
+      type: string
+      description: The ConfigMap that holds extra certificate authorities. It need not exist.
+      default: trusted-ca
+    - name: caTrustConfigMapKey
+      type: string
+      description: The key of the bundle in that ConfigMap.
+      default: ca-bundle.crt
+    - name: caCertPath
+      type: string
+      description: The bundle's file. Its certificates are trusted as well as the system's.
+      default: /mnt/trusted-ca/ca-bundle.crt
+  description: |-
+    Blocks a nightly whose control plane operator overrides are broken.
+
+    It reads the overrides file from each mapped component's repository, at the commit that was built and
+    without a clone. A commit that lacks the file is skipped, never passed.
+  steps:
+    - name: cpo-override-check
+      image: example.com/nightshift/cpo-override-check:unpublished
+      command:
+        - /cpo-override-check
+      args:
+        - --snapshotPath=$(params.snapshotPath)
+        - --dataPath=$(params.dataPath)
+        - --sourceDataArtifact=$(params.sourceDataArtifact)
+        - --dataDir=$(params.dataDir)
+        - --ociStorage=$(params.ociStorage)
+        - --ociArtifactExpiresAfter=$(params.ociArtifactExpiresAfter)
+        - --orasOptions=$(params.orasOptions)
+        - --trustedArtifactsDebug=$(params.trustedArtifactsDebug)
+        - --taskGitUrl=$(params.taskGitUrl)
+        - --taskGitRevision=$(params.taskGitRevision)
+        - --caTrustConfigMapName=$(params.caTrustConfigMapName)
+        - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
+        - --caCertPath=$(params.caCertPath)
+        - --results-dir=/tekton/results
+      env:
+        - name: HOME
+          value: /tekton/home
+        - name: GOMEMLIMIT
+          value: 120MiB
+      computeResources:
+        limits:
+          memory: 192Mi
+        requests:
+          cpu: 50m
+          memory: 192Mi
+      volumeMounts:
+        - name: workdir
+          mountPath: /var/workdir
+        - name: tmp
+          mountPath: /tmp
+        - name: trusted-ca
+          readOnly: true
+          mountPath: /mnt/trusted-ca
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+  volumes:
+    - name: workdir
+      emptyDir: {}
+    - name: tmp
+      emptyDir: {}
+    - name: trusted-ca
+      configMap:
+        name: $(params.caTrustConfigMapName)
+        items:
+          - key: $(params.caTrustConfigMapKey)
+            path: ca-bundle.crt
+        optional: true
+  results:
+    - name: verdict
+      type: string
+      description: pass, fail or skipped.

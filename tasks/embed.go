@@ -1,0 +1,9 @@
+// Package tasks holds the generated Task definitions, for the commands that work without a checkout.
+package tasks
+
+import "embed"
+
+// Files has <name>/<name>.yaml for each task.
+//
+//go:embed */*.yaml
+var Files embed.FS

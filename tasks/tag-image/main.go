@@ -1,0 +1,103 @@
+// Command tag-image publishes the images of a Release as nightlies.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/publish"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/datadir"
+)
+
+type tagImage struct {
+	params struct {
+		SnapshotPath string `name:"snapshotPath" help:"The path of the mapped snapshot within dataDir."`
+		DataPath     string `name:"dataPath" help:"The path of the merged data."`
+		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
+		SnapshotName string `name:"snapshotName" help:"The Snapshot's name, which the release controller needs to promote the nightly."`
+		ResultsDir   string `name:"resultsDir" default:"" help:"The directory within dataDir that gets the full list of tags."`
+		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
+		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
+		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if the Release has finished."`
+		Secret       string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-cluster-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
+		datadir.Source
+	}
+	settings publish.Settings
+	flags    struct {
+		Kubeconfig    string        `name:"ci-kubeconfig" default:"/credentials/kubeconfig" help:"The CI cluster's kubeconfig."`
+		ImportTimeout time.Duration `name:"import-timeout" default:"5m" help:"How long to wait for the images to be imported."`
+	}
+	results results
+}
+
+func main() {
+	t := &tagImage{results: results{Tags: tagList{Tags: []string{}}}}
+	task.Main(task.Spec{
+		Name:    "tag-image",
+		Summary: "Tags each mapped component into the imagestream that the release controller gates.",
+		Description: `A tag's name is the component's release-version, or else what git describe says of its commit, and one
+UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
+what is missing, and success means that the stream was seen to hold each image.`,
+		Params:    &t.params,
+		Settings:  &t.settings,
+		Flags:     &t.flags,
+		Results:   &t.results,
+		Secrets:   []task.Secret{{Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig"}},
+		MemoryMiB: 256,
+		Run:       t.run,
+	})
+}
+
+func (t *tagImage) run(ctx context.Context, env *task.Env) error {
+	dir, err := t.params.Restore(ctx, env)
+	if err != nil {
+		return err
+	}
+	job := publish.Job{
+		Snapshot: t.params.SnapshotName, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
+		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, Log: env.Log,
+		Git: gitsource.Client{Network: env.Network, CredentialsFile: env.GitCredentialsFile, Checkouts: env.Checkouts, AllowLocal: !env.InPod},
+	}
+	if job.Components, err = dir.Components(t.params.SnapshotPath); err != nil {
+		return err
+	}
+	if err := dir.LoadSettings(t.params.DataPath); err != nil {
+		return err
+	}
+	job.Settings = t.settings
+	if job.Release, err = readRelease(dir, t.params.ReleasePath); err != nil {
+		return fmt.Errorf("reading the Release: %w", err)
+	}
+	if job.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+		return err
+	}
+	if job.CI, err = t.connect(env); err != nil {
+		return fmt.Errorf("the CI kubeconfig, the key kubeconfig of the secret %s: %w", t.params.Secret, err)
+	}
+
+	outcome, err := job.Run(ctx)
+	t.report(ctx, env, dir, outcome)
+	return err
+}
+
+func readRelease(dir *datadir.Dir, path string) (*konflux.Release, error) {
+	data, err := dir.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return konflux.ParseRelease(data)
+}
+
+func (t *tagImage) connect(env *task.Env) (*kube.Client, error) {
+	if _, err := os.Stat(t.flags.Kubeconfig); err != nil {
+		return nil, fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
+	}
+	return kube.Kubeconfig{Path: t.flags.Kubeconfig, NoPlugins: true}.Connect(env.Network)
+}

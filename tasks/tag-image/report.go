@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"path"
+
+	"github.com/nightshift/nightshift/pkg/publish"
+	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/datadir"
+)
+
+type results struct {
+	Timestamp          string  `name:"timestamp" help:"The timestamp that ends the tags' names."`
+	Tags               tagList `name:"tags" help:"JSON: count, and in tags as many namespace/stream:tag as fit. The log and resultsDir have them all."`
+	SourceDataArtifact string  `name:"sourceDataArtifact" help:"The artifact that holds dataDir, if resultsDir was written."`
+}
+
+type tagList struct {
+	Count  int      `json:"count"`
+	Tags   []string `json:"tags"`
+	DryRun bool     `json:"dryRun,omitempty"`
+}
+
+// report tells later tasks what was published. The tags are out by now, so trouble here is only a warning.
+func (t *tagImage) report(ctx context.Context, env *task.Env, dir *datadir.Dir, outcome publish.Outcome) {
+	if t.params.ResultsDir != "" && len(outcome.Tags) > 0 {
+		if err := t.saveList(ctx, dir, outcome); err != nil {
+			env.Log.Warnf("the list of tags did not reach resultsDir: %v", err)
+		}
+	}
+	t.results.Timestamp = outcome.Timestamp
+	list := &t.results.Tags
+	list.Count, list.DryRun = len(outcome.Tags), t.params.DryRun
+	for i, tag := range outcome.Tags {
+		if list.Tags = append(list.Tags, tag.String()); !env.ResultsFit() {
+			list.Tags = list.Tags[:i]
+			break
+		}
+	}
+}
+
+func (t *tagImage) saveList(ctx context.Context, dir *datadir.Dir, outcome publish.Outcome) error {
+	// Konflux's update-cr-status copies resultsDir onto the Release, where a dry run must not pass for a real one.
+	key := "nightlies"
+	if t.params.DryRun {
+		key = "plannedNightlies"
+	}
+	list, err := json.Marshal(map[string][]publish.Tag{key: outcome.Tags})
+	if err != nil {
+		return err
+	}
+	if err := dir.Write(path.Join(t.params.ResultsDir, "tag-image-results.json"), list); err != nil {
+		return err
+	}
+	t.results.SourceDataArtifact, err = dir.Save(ctx)
+	return err
+}
