@@ -3,6 +3,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -26,8 +27,10 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 	if k.Path != "" {
 		// The deferred loader would take an empty file to mean the cluster that this pod runs in.
 		file, err := rules.Load()
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			return nil, err
+		} else if err != nil { // The decoder's message can quote the file.
+			return nil, fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", k.Path)
 		}
 		if file.CurrentContext == "" && k.Context == "" {
 			return nil, fmt.Errorf("the kubeconfig %s has no current-context", k.Path)

@@ -55,7 +55,8 @@ func Parse(tag string) (Name, bool) {
 		return Name{}, false
 	}
 	at, err := time.Parse(layout, tag[i+len(separator):])
-	return Name{Version: tag[:i], Time: at}, err == nil
+	name := Name{Version: tag[:i], Time: at}
+	return name, err == nil && name.String() == tag // time.Parse would let a fraction of a second pass
 }
 
 func (n Name) String() string { return n.Version + separator + n.Timestamp() }

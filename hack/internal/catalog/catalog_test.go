@@ -1,0 +1,41 @@
+package catalog_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func load(t *testing.T) *catalog.Catalog {
+	root, _ := checkout.Find()
+	c, err := catalog.Load(t.Context(), root)
+	tasktest.NoError(t, err)
+	return c
+}
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	c := load(t)
+	files, err := c.Generate(t.Context())
+	tasktest.NoError(t, err)
+	if stale := files.Stale(c.Root.Path()); len(stale) > 0 {
+		t.Errorf("run make generate: %s differ", stale)
+	}
+}
+
+func TestMiswiredPipelineIsRefused(t *testing.T) {
+	c := load(t)
+	shipped := string(c.Pipelines["nightly-release-tag"])
+	for complaint, edit := range map[string][2]string{
+		"declares no such result":       {"results.snapshotName", "results.nope"},
+		"not given its required param":  {"{name: releasePath,", "{name: orasOptions,"},
+		"which the Task tag-image does": {"{name: force, value", "{name: forse, value"},
+		"Tekton would refuse it":        {"runAfter: [verify-access-to-resources]", "runAfter: [tag-image]"},
+	} {
+		c.Pipelines["nightly-release-tag"] = []byte(strings.Replace(shipped, edit[0], edit[1], 1))
+		_, err := c.Generate(t.Context())
+		tasktest.ErrorContains(t, err, complaint)
+	}
+}

@@ -1,0 +1,42 @@
+package cli_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nightshift/nightshift/hack/internal/cli"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+// nightshift runs a command line, whose words are separated by spaces; more may follow as they are.
+func nightshift(t testing.TB, stdin, line string, more ...string) tasktest.Outcome {
+	var stdout, stderr strings.Builder
+	code := cli.Execute(t.Context(), append(strings.Fields(line), more...), strings.NewReader(stdin), &stdout, &stderr)
+	return tasktest.Outcome{Code: code, Stdout: stdout.String(), Log: stderr.String()}
+}
+
+// output is what a command that must succeed prints.
+func output(t testing.TB, line string, more ...string) string {
+	t.Helper()
+	outcome := nightshift(t, "", line, more...)
+	outcome.Log += outcome.Stdout
+	outcome.Succeeded(t)
+	return outcome.Stdout
+}
+
+func TestMain(m *testing.M) {
+	// No test may find the developer's own cluster or credentials.
+	for _, name := range []string{"KUBECONFIG", "AUTHFILE"} {
+		_ = os.Setenv(name, os.DevNull)
+	}
+	os.Exit(m.Run())
+}
+
+func TestUsage(t *testing.T) {
+	for _, line := range []string{"rehearse --nope", "rehearse -o xml", "rehearse -p dryrun=true", "rehearse -p dryRun", "rehearse file.yaml", "nope"} {
+		outcome := nightshift(t, "", line)
+		tasktest.Equal(t, outcome.Code, 2)
+		tasktest.Contains(t, outcome.Log, "--help")
+	}
+}

@@ -1,0 +1,98 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/hack/internal/rehearsal"
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pipelines"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+var sampleTag = regexp.MustCompile(`hypershift/hypershift-operator-main-nightly:0\.1\.86-148-g[0-9a-f]{10}\.nightly-\d{4}-\d\d-\d\d-\d{6}\n`)
+
+func wantSampleTag(t *testing.T, printed string) {
+	t.Helper()
+	if !sampleTag.MatchString(printed) {
+		t.Errorf("there is no tag in:\n%s", printed)
+	}
+}
+
+func TestRehearseSample(t *testing.T) {
+	printed := output(t, "rehearse")
+	wantSampleTag(t, printed)
+	tasktest.Equal(t, strings.Count(printed, "succeeded"), 5)
+	tasktest.Contains(t, printed, "verdict: pass")
+	tasktest.Lacks(t, printed, "WARNING")
+
+	report := output(t, "rehearse -o json --skip cpo-override-check -p dryRun=true -p destinationImagestream=me/scratch")
+	tasktest.Equal(t, gjson.Get(report, "[tasks.3.outcome,tags.#.imagestream]").Raw, `["skipped",["me/scratch"]]`)
+}
+
+func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-images: {strict: true}}}}`)
+	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server != "git" && r.Method != http.MethodGet && r.Method != http.MethodHead {
+			t.Errorf("%s got %s %s", server, r.Method, r.URL)
+		}
+		next.ServeHTTP(w, r)
+	})
+	line := "rehearse --release " + sample.References.Release + " --kubeconfig " + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))
+	printed := output(t, line, "-p", "ociStorage="+s.Registry.Host+"/real")
+	wantSampleTag(t, printed)
+	tasktest.Contains(t, printed, "nightshift.tag-images names no task")
+
+	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(output(t, line, "--print-pipelinerun")))
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, run.Spec.Params, append(rehearsal.ParamsOf(sample.References), tekton.Param("dryRun", "true")))
+}
+
+// The shipped samples, with a Snapshot whose repository is read from a checkout.
+func TestRehearseShippedSamples(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	url := s.Git.URL + "/not-served"
+	snapshot := strings.Replace(string(tasktest.Must(json.Marshal(s.Konflux.List("Snapshot")))), sample.GitURL, url, 1)
+	outcome := nightshift(t, snapshot, "rehearse -f ../../../pipelines/nightly-release-tag/samples -f -", "--git", url+"="+sample.Repository.Dir)
+	outcome.Succeeded(t)
+	wantSampleTag(t, outcome.Stdout)
+}
+
+func TestRehearseFailures(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}))
+	for complaint, edit := range map[string]*strings.Replacer{
+		"task apply-mapping failed: Resulting snapshot contains 0 components": strings.NewReplacer("{name: hypershift-operator-main,", "{name: operator,"),
+		"release-version must be text, not a YAML number; put it in quotes":   strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.10}"),
+		"only well-formed http and https URLs":                                strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
+		"task cpo-override-check failed": strings.NewReplacer(
+			sample.GitURL, s.Git.Serve("broken", broken.Dir, sandbox.GitOptions{}), sample.Repository.Tip(), broken.Tip()),
+	} {
+		outcome := nightshift(t, edit.Replace(sample.Objects()), "rehearse -f -")
+		outcome.Failed(t, 1, complaint)
+		tasktest.Contains(t, outcome.Stdout, "Nothing would be published")
+	}
+	nightshift(t, "", "rehearse -p ociStorage=empty").Failed(t, 1, "task apply-mapping failed", "cannot work across pods")
+	nightshift(t, "", "rehearse --skip apply-mapping").Failed(t, 1, "needs the result sourceDataArtifact of apply-mapping")
+}
+
+func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
+	shipped := string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))))
+	for feature, addition := range map[string]string{
+		"when":       "      when: [{input: a, operator: in, values: [a]}]\n",
+		"retries":    "      retries: 2\n",
+		"finally":    "  finally: [{name: last, taskRef: {name: verify-access}}]\n",
+		"workspaces": "  workspaces: [{name: data}]\n",
+	} {
+		nightshift(t, shipped+addition, "rehearse --pipeline -").Failed(t, 1, "uses "+feature+", which a rehearsal does not model")
+	}
+}

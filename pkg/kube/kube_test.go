@@ -1,0 +1,83 @@
+package kube_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
+
+func Example() {
+	s := sandbox.Start(os.TempDir())
+	defer s.Close()
+	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: team, name: greeting}, data: {text: hello}}`)
+	client := s.Konflux.Client(sandbox.AdminToken, network.Policy{})
+
+	configMaps := kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
+	found, err := configMaps.Get(context.Background(), client, kube.Ref{Namespace: "team", Name: "greeting"})
+	fmt.Println(found.Data["text"], err)
+	// Output: hello <nil>
+}
+
+func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
+	s := tasktest.Sandbox(t)
+	clean := string(s.CI.Kubeconfig(sandbox.AdminToken))
+	for name, c := range map[string]struct{ text, complaint string }{
+		"clean":      {text: clean},
+		"CRLF":       {text: strings.ReplaceAll(clean, "\n", "\r\n")},
+		"BOM":        {text: "\ufeff" + clean},
+		"comments":   {text: "# for app.ci\n---\n" + clean + "\n# end\n"},
+		"JSON":       {text: string(tasktest.Must(kyaml.YAMLToJSON([]byte(clean))))},
+		"empty":      {complaint: "no current-context"},
+		"no context": {text: strings.Replace(clean, "current-context: sandbox", "", 1), complaint: "no current-context"},
+		"base64":     {text: base64.StdEncoding.EncodeToString([]byte(clean)), complaint: "not a kubeconfig"},
+		"bare token": {text: sandbox.AdminToken, complaint: "not a kubeconfig"},
+		"plugin": {complaint: "exec plugin", text: strings.Replace(clean, "token: "+sandbox.AdminToken,
+			"exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: login}", 1)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			client, err := kube.Kubeconfig{Path: s.WriteFile(name, []byte(c.text)), NoPlugins: true}.Connect(tasktest.Quick)
+			if c.complaint != "" {
+				tasktest.ErrorContains(t, err, c.complaint)
+				tasktest.Lacks(t, err.Error(), sandbox.AdminToken)
+				return
+			}
+			tasktest.NoError(t, err)
+			_, err = configMaps.List(t.Context(), client, "team", "")
+			tasktest.NoError(t, err)
+		})
+	}
+}
+
+func TestTokenDoesNotFollowARedirect(t *testing.T) {
+	s := tasktest.Sandbox(t)
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer other.Close()
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
+	})
+	_, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")
+	tasktest.ErrorContains(t, err, "redirects are not followed")
+}
+
+func TestParseRef(t *testing.T) {
+	tasktest.Equal(t, tasktest.Must(kube.ParseRef("team/a.b")), kube.Ref{Namespace: "team", Name: "a.b"})
+	for _, text := range []string{"", "name", "/name", "team/", "a/b/c", "team/..", "team/a?x=1", "Team/a"} {
+		_, err := kube.ParseRef(text)
+		tasktest.ErrorContains(t, err, "must be namespace/name")
+	}
+}

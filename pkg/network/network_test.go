@@ -1,0 +1,121 @@
+package network_test
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func get(ctx context.Context, policy network.Policy, address string) (body []byte, err error) {
+	err = policy.Retry(ctx, func() error {
+		resp, err := (&http.Client{Transport: policy.Transport()}).Do(tasktest.Must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil)))
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		body, err = io.ReadAll(resp.Body)
+		return err
+	})
+	return body, err
+}
+
+func Example() {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 1 {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	defer server.Close()
+
+	policy := network.Policy{Timeout: 5 * time.Second}
+	client := &http.Client{Transport: policy.Transport()}
+	err := policy.Retry(context.Background(), func() error {
+		resp, err := client.Get(server.URL)
+		if err != nil {
+			return err
+		}
+		return resp.Body.Close()
+	})
+	fmt.Println(requests.Load(), err)
+	// Output: 2 <nil>
+}
+
+func TestPassingFaults(t *testing.T) {
+	for name, fault := range map[string]http.HandlerFunc{
+		"500":   func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
+		"429":   func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) },
+		"reset": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"hang":  func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"cut": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "5")
+			fmt.Fprint(w, "wh")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var faults atomic.Int32
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if faults.Add(-1) >= 0 {
+					fault(w, r)
+					return
+				}
+				fmt.Fprint(w, "whole")
+			}))
+			defer server.Close()
+			policy := network.Policy{Timeout: 300 * time.Millisecond}
+
+			faults.Store(2)
+			body, err := get(t.Context(), policy, server.URL)
+			tasktest.NoError(t, err)
+			tasktest.Equal(t, string(body), "whole")
+
+			faults.Store(100)
+			if _, err = get(t.Context(), policy, server.URL); !errors.Is(err, network.ErrUnavailable) || faults.Load() < 94 {
+				t.Errorf("got %v after %d requests, want an outage after 6", err, 100-faults.Load())
+			}
+		})
+	}
+}
+
+func TestUnknownHostIsNotRetried(t *testing.T) {
+	dials := 0
+	base := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		dials++
+		return nil, &net.DNSError{Err: "no such host", IsNotFound: true}
+	}}
+	err := tasktest.Quick.Retry(t.Context(), func() error {
+		_, err := (&http.Client{Transport: tasktest.Quick.Guard(base)}).Get("http://host.invalid")
+		return err
+	})
+	if dials != 1 || !errors.Is(err, network.ErrUnavailable) {
+		t.Errorf("got %v after %d dials, want an outage after one", err, dials)
+	}
+}
+
+func TestPrivateCA(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	_, err := get(t.Context(), tasktest.Quick, server.URL)
+	tasktest.ErrorContains(t, err, "unknown authority", "trusted-ca")
+	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+
+	policy := network.Policy{RootCAs: x509.NewCertPool()}
+	policy.RootCAs.AddCert(server.Certificate())
+	_, err = get(t.Context(), policy, server.URL)
+	tasktest.NoError(t, err)
+}

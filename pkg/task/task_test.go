@@ -1,0 +1,138 @@
+package task_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+func Example() {
+	var params struct {
+		Name string `name:"name" help:"Whom to greet."`
+	}
+	var results struct {
+		Greeting string `name:"greeting" help:"What was said."`
+	}
+	spec := task.Spec{
+		Name: "greet", Summary: "Greets someone.", Params: &params, Results: &results,
+		Run: func(context.Context, *task.Env) error {
+			results.Greeting = "hello, " + params.Name
+			return nil
+		},
+	}
+	// A main calls task.Main(spec) instead.
+	spec.Execute(context.Background(), []string{"--name=world"}, os.Stdout, os.Stderr)
+	// Output: greeting=hello, world
+}
+
+type probe struct {
+	params struct {
+		Path   string `name:"path" help:"A path."`
+		DryRun bool   `name:"dryRun" default:"true" help:"A switch."`
+	}
+	settings struct {
+		FailOn string `json:"failOn" default:"error" enum:"error,never" help:"A choice."`
+		Strict bool   `json:"strict" default:"false" help:"A switch."`
+	}
+	results struct {
+		Text  string `name:"text" help:"Some text."`
+		Count int    `name:"count" help:"A number."`
+	}
+}
+
+func (p *probe) execute(ctx context.Context, t *testing.T, run func(*task.Env) error, args ...string) tasktest.Outcome {
+	spec := task.Spec{
+		Name: "probe", Summary: "Probes.", Params: &p.params, Settings: &p.settings, Results: &p.results,
+		Run: func(_ context.Context, env *task.Env) error { return run(env) },
+	}
+	var stdout, log strings.Builder
+	dir := t.TempDir()
+	code := spec.Execute(ctx, append(args, "--results-dir", dir), &stdout, &log)
+	return tasktest.Outcome{Code: code, Log: log.String(), Stdout: stdout.String(), Results: tasktest.Results(t, dir)}
+}
+
+func TestEveryFailureWritesEveryResult(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, c := range map[string]struct {
+		ctx    context.Context
+		arg    string
+		run    func(*probe) error
+		code   int
+		phrase string
+	}{
+		"fault":        {arg: "--path=a", code: 1, phrase: "two; lines at https://host", run: func(*probe) error { return errors.New("two\nlines at https://a:secret@host") }},
+		"outage":       {arg: "--path=a", code: 3, phrase: "run it again later", run: func(*probe) error { return network.Unavailable(io.EOF) }},
+		"panic":        {arg: "--path=a", code: 1, phrase: "has a bug", run: func(*probe) error { panic("oops") }},
+		"SIGTERM":      {arg: "--path=a", code: 3, phrase: "stopped", run: func(*probe) error { return context.Canceled }, ctx: cancelled},
+		"empty param":  {arg: "--path=", code: 2, phrase: "missing required params: --path"},
+		"unknown flag": {arg: "--pat=a", code: 2, phrase: "--pat"},
+		"bad boolean":  {arg: "--dryRun=maybe", code: 2, phrase: "--dryRun"},
+		"long result": {arg: "--path=a", code: 1, phrase: "result text is 400 bytes long", run: func(p *probe) error {
+			p.results.Text = strings.Repeat("<", 400) // Tekton's encoding makes six bytes of each
+			return nil
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := new(probe)
+			outcome := p.execute(cmp.Or(c.ctx, t.Context()), t, func(*task.Env) error { return c.run(p) }, c.arg)
+			outcome.Failed(t, c.code, c.phrase)
+			tasktest.Equal(t, outcome.Results, map[string]string{"text": "", "count": "0"})
+		})
+	}
+}
+
+func TestParamsStayText(t *testing.T) {
+	p, text := new(probe), `--team's "new" $(file), ${HOME} ~`
+	p.execute(t.Context(), t, func(*task.Env) error { return nil }, "--path="+text, "--dryRun=false").Succeeded(t)
+	tasktest.Equal(t, p.params.Path, text)
+	tasktest.Equal(t, p.params.DryRun, false)
+}
+
+func TestSettings(t *testing.T) {
+	load := func(section string, args ...string) (*probe, tasktest.Outcome) {
+		p := new(probe)
+		data := `{"nightshift": {"other": {"x": 1}, "probe": ` + section + `}}`
+		return p, p.execute(t.Context(), t, func(env *task.Env) error { return env.LoadSettings([]byte(data)) }, append(args, "--path=a")...)
+	}
+	p, outcome := load(`{"failOn": "never", "strict": true}`, "--strict=false")
+	outcome.Succeeded(t)
+	tasktest.Equal(t, fmt.Sprint(p.settings), "{never false}")
+
+	for section, complaint := range map[string]string{
+		`{"failon": "never"}`: `unknown key "failon"; the nearest valid key is "failOn"`,
+		`{"failOn": "often"}`: "must be one of: error, never",
+		`{"strict": "true"}`:  "true or false, without quotes",
+		`[]`:                  "must be an object",
+	} {
+		_, outcome := load(section)
+		outcome.Failed(t, 1, "nightshift.probe", complaint)
+	}
+}
+
+func TestMountedCAIsTrusted(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	dir := tasktest.Dir(t, map[string]string{"ca": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), "junk": "junk"})
+	get := func(env *task.Env) error {
+		resp, err := (&http.Client{Transport: env.Network.Transport()}).Get(server.URL)
+		if err != nil {
+			return err
+		}
+		return resp.Body.Close()
+	}
+	new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/ca").Succeeded(t)
+	new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/junk").Failed(t, 1, "holds no PEM certificate")
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func TestMain(m *testing.M) { tasktest.Main(m, main) }
+
+func TestVerifyAccess(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	run := func(args ...string) tasktest.Outcome {
+		env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig("pipeline"))}
+		return tasktest.Run(t, env, append(tasktest.ReferenceArgs(sample.References), args...)...)
+	}
+	const group = "appstudio.redhat.com"
+
+	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "releases,releaseplans,releaseplanadmissions"))
+	run().Failed(t, 1, "Cannot read or create required Release resources!",
+		"Denied permission checks: CAN_I_READ_RELEASESERVICECONFIG, CAN_I_READ_SNAPSHOTS",
+		`{apiGroups: ["appstudio.redhat.com"], resources: ["releaseserviceconfigs"], verbs: ["get"]} in namespace release-service`)
+
+	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "*"))
+	run().Succeeded(t, "CAN_I_READ_SNAPSHOTS? yes", "CAN_I_CREATE_INTERNALREQUESTS? skipped", "Access to Release resources verified")
+	run("--requireInternalServices=True").Failed(t, 1, "CAN_I_CREATE_INTERNALREQUESTS")
+	run("--release=nightly").Failed(t, 1, "Expected 'namespace/name', got 'nightly'")
+	run("--snapshot=other/snap").Failed(t, 1, "Snapshot namespace 'other' does not match Release namespace")
+
+	s.Close()
+	run().Failed(t, 3, "connection refused")
+}
