@@ -2,7 +2,11 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 
-.PHONY: help nightly build test lint generate
+# It reads REGISTRY, PLATFORMS and the other variables from the environment, where make puts them.
+catalog := go run ./hack/catalog
+archive = nightshift-$(shell sed -n 's/^version: //p' images/lock.yaml)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+.PHONY: help nightly build test lint e2e bench e2e-bench generate new-task images publish try release-check dist
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -13,13 +17,42 @@ nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift
 build: ## Build the command and the tasks into bin/.
 	go build -o bin/ ./hack/nightshift ./tasks/...
 
-test: ## Run the tests that need only Go and git.
-	go test ./...
+test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds the slow ones.
+	go test -timeout=40m ./...
 
 lint: ## Type-check and lint everything.
-	go build ./...
-	go vet ./...
-	golangci-lint run
+	go build ./... && go vet ./... && golangci-lint run
+	cd e2e && go build ./... && go vet ./... && golangci-lint run
+
+e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test binary.
+	@e2e/run $(ARGS)
+
+bench: ## Measure the tasks and the commands.
+	go test -p=1 -run='^$$' -bench=. -benchtime=5x ./... | grep -Ev '^(ok|PASS|\?)'
+
+e2e-bench: ## Time both Pipelines beside empty ones, on the cluster of e2e.
+	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=7x
 
 generate: ## Write the Tasks, the READMEs and everything else that is derived.
-	go run ./hack/catalog generate
+	@$(catalog) generate
+
+new-task: ## Start tasks/NAME, and print its stanza for a Pipeline.
+	@$(catalog) new-task "$$NAME"
+
+images: ## Build every task's image into dist/images. PLATFORMS narrows it.
+	@$(catalog) images
+
+publish: ## Push the images and bundles to REGISTRY, and pin them. OUT=DIR leaves tracked files alone.
+	@$(catalog) publish
+
+try: ## Push the working tree's images to REGISTRY, and print a dry PipelineRun for RELEASE.
+	@$(catalog) try
+
+release-check: ## Fail if a Task has outgrown its pinned image.
+	@$(catalog) release-check
+
+dist: ## Pack the command and the tasks, for GOOS and GOARCH, into dist/.
+	rm -rf dist/$(archive)
+	go build -ldflags='-s -w' -o dist/$(archive)/ ./hack/nightshift ./tasks/...
+	cp LICENSE dist/$(archive)/
+	tar -C dist -czf dist/$(archive).tar.gz $(archive)

@@ -6,6 +6,8 @@ metadata:
   labels:
     app.kubernetes.io/version: 0.1.0
   annotations:
+    artifacthub.io/category: integration-delivery
+    artifacthub.io/license: Apache-2.0
     tekton.dev/categories: Publishing
     tekton.dev/displayName: apply-mapping
     tekton.dev/pipelines.minVersion: 1.0.0

@@ -6,6 +6,8 @@ metadata:
   labels:
     app.kubernetes.io/version: 0.1.0
   annotations:
+    artifacthub.io/category: integration-delivery
+    artifacthub.io/license: Apache-2.0
     tekton.dev/categories: Publishing
     tekton.dev/displayName: verify-access
     tekton.dev/pipelines.minVersion: 1.0.0
@@ -64,7 +66,6 @@ spec:
         - --caTrustConfigMapName=$(params.caTrustConfigMapName)
         - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
         - --caCertPath=$(params.caCertPath)
-        - --results-dir=/tekton/results
       env:
         - name: HOME
           value: /tekton/home

@@ -26,6 +26,7 @@ func newTask(face task.Interface, image, version string) *v1.Task {
 			Labels: map[string]string{versionLabel: version},
 			Annotations: map[string]string{
 				"tekton.dev/displayName": face.Name, "tekton.dev/categories": "Publishing", "tekton.dev/tags": "konflux,release,hypershift",
+				"artifacthub.io/category": "integration-delivery", "artifacthub.io/license": "Apache-2.0",
 				"tekton.dev/pipelines.minVersion": "1.0.0", "tekton.dev/platforms": "linux/amd64,linux/arm64",
 			},
 		},
@@ -60,7 +61,9 @@ func newTask(face task.Interface, image, version string) *v1.Task {
 		}})
 		step.Args = append(step.Args, "--"+secret.Flag+"="+secret.Path)
 	}
-	step.Args = append(step.Args, resultsFlag+"/tekton/results")
+	if len(face.Results) > 0 {
+		step.Args = append(step.Args, resultsFlag+"/tekton/results")
+	}
 	t.Spec.Steps = []v1.Step{step}
 	return t
 }

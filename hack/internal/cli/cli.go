@@ -43,7 +43,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 			return err
 		},
 	}
-	root.AddCommand(rehearseCommand())
+	root.AddCommand(rehearseCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -61,7 +61,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	} else if errors.Is(err, network.ErrUnavailable) {
 		code = exitUnavailable
 	}
-	message := printable(strings.TrimSpace(err.Error()))
+	message := strings.ReplaceAll(printable(strings.TrimSpace(err.Error())), "\n", "; ")
 	if code == exitUsage {
 		message += fmt.Sprintf("\nSee '%s --help'.", cmd.CommandPath())
 	}

@@ -205,15 +205,10 @@ func (r *rehearse) chooseRelease() (kube.Ref, error) {
 }
 
 func (r *rehearse) printPipelineRun(ctx context.Context, out printer, run rehearsal.Rehearsal) error {
-	ref, err := kube.ParseRef(run.References.Admission)
+	manual, err := rehearsal.ManualRun(ctx, r.sandbox.Konflux.Client(sandbox.AdminToken, r.policy()), run.Pipeline, run.References, run.Params)
 	if err != nil {
 		return err
 	}
-	admission, err := konflux.Admissions.Get(ctx, r.sandbox.Konflux.Client(sandbox.AdminToken, r.policy()), ref)
-	if err != nil {
-		return err
-	}
-	manual := rehearsal.ManualRun(run.Pipeline, run.References, admission, run.Params)
 	if r.json {
 		return out.json(manual)
 	}

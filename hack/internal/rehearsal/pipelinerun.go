@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -10,11 +11,20 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // ManualRun returns the PipelineRun that tries a release on the real cluster, with dryRun on unless params say
 // otherwise.
-func ManualRun(pipeline *v1.Pipeline, refs konflux.References, admission *konflux.Admission, params map[string]string) *v1.PipelineRun {
+func ManualRun(ctx context.Context, cluster *kube.Client, pipeline *v1.Pipeline, refs konflux.References, params map[string]string) (*v1.PipelineRun, error) {
+	ref, err := kube.ParseRef(refs.Admission)
+	if err != nil {
+		return nil, err
+	}
+	admission, err := konflux.Admissions.Get(ctx, cluster, ref)
+	if err != nil {
+		return nil, err
+	}
 	extra := map[string]string{"dryRun": "true"}
 	if store := admission.Spec.Pipeline.PipelineRef.OCIStorage; store != "" {
 		extra["ociStorage"] = store
@@ -32,5 +42,5 @@ func ManualRun(pipeline *v1.Pipeline, refs konflux.References, admission *konflu
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		run.Spec.Params = append(run.Spec.Params, tekton.Param(name, extra[name]))
 	}
-	return run
+	return run, nil
 }

@@ -26,6 +26,7 @@ func Kind(kind string) metav1.TypeMeta {
 // Object is a pointer to one of Tekton's types.
 type Object[T any] interface {
 	*T
+	metav1.Object
 	SetDefaults(context.Context)
 	Validate(context.Context) *apis.FieldError
 }
@@ -35,6 +36,9 @@ func Parse[T any, P Object[T]](ctx context.Context, text []byte) (*T, error) {
 	object := P(new(T))
 	if err := kyaml.UnmarshalStrict(text, object); err != nil {
 		return nil, err
+	}
+	if object.GetName() == "" && object.GetGenerateName() != "" { // The API server names it before the webhook sees it.
+		object.SetName(strings.TrimSuffix(object.GetGenerateName(), "-"))
 	}
 	object.SetDefaults(ctx)
 	if problem := object.Validate(ctx).Filter(apis.ErrorLevel); problem != nil {

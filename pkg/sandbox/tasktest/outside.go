@@ -44,3 +44,6 @@ func Command(t testing.TB, env []string, program string, args ...string) string 
 	}
 	return string(out)
 }
+
+// Long reports whether NIGHTSHIFT_LONG_TESTS asks for the slow tests too.
+func Long() bool { return os.Getenv("NIGHTSHIFT_LONG_TESTS") != "" }

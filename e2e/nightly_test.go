@@ -1,0 +1,194 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	imagev1 "github.com/openshift/api/image/v1"
+	"github.com/tidwall/gjson"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func TestManagedRun(t *testing.T) {
+	t.Parallel()
+	for _, pipeline := range []string{fivePods, singlePod} {
+		for _, resolver := range []string{"git", "bundles"} {
+			t.Run(pipeline+" by "+resolver, func(t *testing.T) {
+				k := newTenant(t)
+				var params []string
+				if pipeline == singlePod {
+					params = []string{"ociStorage=" + host + ":1/nothing-listens"}
+				}
+				run := k.managed(pipeline, resolver, params...)
+				k.wantNightly(run, k.stream)
+
+				var holders []string
+				for _, pod := range run.children("pods") {
+					for _, name := range pod.Get(`spec.containers.#(volumeMounts.#(name=="ci-kubeconfig"))#.name`).Array() {
+						holders = append(holders, name.Str)
+					}
+				}
+				tasktest.Equal(t, holders, []string{"step-tag-image"})
+			})
+		}
+	}
+}
+
+func TestRehearsalAgrees(t *testing.T) {
+	k := newTenant(t)
+	run := k.manual(fivePods)
+	k.wantNightly(run, k.stream)
+
+	report, err := nightshift("rehearse", "--release", k.namespace+"/"+release, "-o", "json")
+	tasktest.NoError(t, err)
+	rehearsed, _ := nightly.Parse(gjson.Get(report, "tags.0.tag").Str)
+	published, _ := nightly.Parse(tagsOf(k.stream)[0])
+	tasktest.Equal(t, rehearsed.Version, published.Version)
+	tasktest.Equal(t, gjson.Get(report, "tags.#.[imagestream,image]").Raw, fmt.Sprintf(`[[%q,%q]]`, k.stream, sample.Image))
+}
+
+func TestOcTagStoresTheSame(t *testing.T) {
+	k := newTenant(t)
+	k.wantNightly(k.managed(singlePod, "bundles"), k.stream)
+	ours := streams.Get(k.stream).Spec.Tags[0]
+	ours.Annotations = nil
+
+	theirs := kube.Ref{Namespace: k.stream.Namespace, Name: "by-oc"}
+	ocTag := func(token string) error {
+		_, err := run("", "oc", "--kubeconfig="+k.asUser(token), "tag", "--source=docker", "--reference-policy=source", "--import-mode=PreserveOriginal",
+			sample.Image, theirs.String()+":"+ours.Name)
+		return err
+	}
+	tasktest.ErrorContains(t, ocTag(k.kubectl("create", "token", "release-service-account")), "forbidden")
+	tasktest.NoError(t, ocTag(k.taggerToken()))
+	tasktest.Equal(t, streams.Get(theirs).Spec.Tags, []imagev1.TagReference{ours})
+}
+
+// asUser returns a kubeconfig file for this machine, with token in place of the administrator's credential.
+func (k *tenant) asUser(token string) string {
+	config := tasktest.Must(clientcmd.Load([]byte(kubectl("", "config", "view", "--flatten", "--minify"))))
+	for _, user := range config.AuthInfos {
+		user.Token, user.ClientCertificateData, user.ClientKeyData, user.Exec = strings.TrimSpace(token), nil, nil, nil
+	}
+	path := filepath.Join(k.t.TempDir(), "kubeconfig")
+	tasktest.NoError(k.t, clientcmd.WriteToFile(*config, path))
+	return path
+}
+
+func TestTryIsDry(t *testing.T) {
+	k := newTenant(t)
+	run := k.start(makeTarget("try", "RELEASE="+k.namespace+"/"+release))
+	run.succeeded()
+	tasktest.Contains(t, run.result("tags"), `"count":1`, `"dryRun":true`)
+	tasktest.Equal(t, tagsOf(k.stream), nil)
+}
+
+func TestSecondRunAddsNothing(t *testing.T) {
+	k := newTenant(t)
+	first := k.managed(singlePod, "git")
+	k.wantNightly(k.managed(fivePods, "git"), k.stream)
+	k.wantNightly(first, k.stream)
+}
+
+func TestFinishedRelease(t *testing.T) {
+	k := newTenant(t)
+	k.setStatus("release/"+release, `{conditions: [{type: Released, status: "True", reason: Succeeded}]}`)
+	scratch := kube.Ref{Namespace: k.stream.Namespace, Name: "scratch"}
+	k.wantNightly(k.manual(singlePod, "destinationImagestream="+scratch.String()), scratch)
+	k.manual(fivePods).failed("tag-image", "has already finished", "set force")
+	tasktest.Equal(t, tagsOf(k.stream), nil)
+}
+
+func TestRunbookFailures(t *testing.T) {
+	t.Parallel()
+	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {aws: {overrides: {}}}"}}))
+	for name, c := range map[string]struct {
+		arrange      func(*tenant)
+		task, phrase string
+	}{
+		"no read access": {func(k *tenant) { k.kubectl("delete", "rolebinding", "nightshift-pipeline") },
+			"verify-access-to-resources", "Cannot read or create required Release resources!"},
+		"no matching component": {func(k *tenant) {
+			k.patch("releaseplanadmission/hypershift-nightly", `spec: {data: {mapping: {components: [{name: hypershift-operator}]}}}`)
+		}, "apply-mapping", "Resulting snapshot contains 0 components"},
+		"broken overrides": {func(k *tenant) {
+			k.patch("snapshot/"+snapshot, fmt.Sprintf(`spec: {components: [{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]}`,
+				sandbox.SampleComponent, sample.Image, git.Serve("broken", broken.Dir, sandbox.GitOptions{}), broken.Tip()))
+		}, "cpo-override-check", "the operator would panic"},
+		"no RBAC on CI": {func(k *tenant) { kubectl("", "-n", k.stream.Namespace, "delete", "rolebinding", "nightly-tagger") },
+			"tag-image", "RBAC is missing on the CI cluster"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			k := newTenant(t)
+			c.arrange(k)
+			k.managed(fivePods, "bundles").failed(c.task, c.phrase)
+			tasktest.Equal(t, tagsOf(k.stream), nil)
+		})
+	}
+}
+
+// expireToken makes the account anew, which ends the tokens of the old one.
+func (k *tenant) expireToken() {
+	kubectl("", "-n", k.stream.Namespace, "delete", "serviceaccount", "nightly-tagger")
+	apply(k.sample(fivePods, "rbac-ci"))
+}
+
+func TestExpiredThenRotatedThenRenamedSecret(t *testing.T) {
+	k := newTenant(t)
+	k.expireToken()
+	k.managed(fivePods, "bundles").failed("tag-image", "has expired or was revoked", ciSecret)
+
+	k.setSecret(ciSecret, k.ciKubeconfig(k.taggerToken()))
+	k.wantNightly(k.managed(singlePod, "bundles"), k.stream)
+
+	k.kubectl("delete", "secret", ciSecret)
+	k.setSecret("renamed", k.ciKubeconfig(k.taggerToken()))
+	for _, pipeline := range []string{fivePods, singlePod} {
+		k.wantNightly(k.manual(pipeline, "ci-cluster-credentials-secret=renamed"), k.stream)
+	}
+}
+
+func TestPrivateRegistry(t *testing.T) {
+	k, private := newTenant(t), sandbox.NewRegistry()
+	private.Host = serve(private, authority)
+	private.RequireLogin("robot", "made-up-password")
+	store := "ociStorage=" + private.Host + "/team/artifacts"
+	k.manual(fivePods, store, "caTrustConfigMapName=absent").failed("collect-data", "unknown authority", "trusted-ca")
+	k.manual(fivePods, store).failed("collect-data", "link a push secret")
+
+	k.kubectl("create", "secret", "docker-registry", "push", "--docker-server="+private.Host+"/team", "--docker-username=robot", "--docker-password=made-up-password")
+	k.patch("serviceaccount/release-service-account", `secrets: [{name: push}]`)
+	k.wantNightly(k.manual(fivePods, store), k.stream)
+}
+
+func TestTwoHundredComponents(t *testing.T) {
+	t.Parallel()
+	var built, mapped []string
+	for i := range 200 {
+		name := fmt.Sprint("component-", i)
+		built = append(built, fmt.Sprintf(`{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}`,
+			name, storage.Push("tenant/"+name, sandbox.Image{}), sample.GitURL, sample.Repository.Tip()))
+		mapped = append(mapped, fmt.Sprintf(`{name: %s, destination-imagestream: %s, release-version: 0.0.%d}`, name, sandbox.SampleStream, i))
+	}
+	for _, pipeline := range []string{fivePods, singlePod} {
+		t.Run(pipeline, func(t *testing.T) {
+			k := newTenant(t)
+			k.patch("snapshot/"+snapshot, `spec: {components: [`+strings.Join(built, ",")+`]}`)
+			k.patch("releaseplanadmission/hypershift-nightly", k.rename.Replace(`spec: {data: {mapping: {components: [`+strings.Join(mapped, ",")+`]}}}`))
+			run := k.managed(pipeline, "git")
+			run.succeeded()
+			tasktest.Equal(t, len(tagsOf(k.stream)), 200)
+			tasktest.Equal(t, gjson.Get(run.result("tags"), "count").Int(), 200)
+			for _, child := range run.children("taskruns") {
+				tasktest.Equal(t, child.Get("status.results.#").Int(), child.Get("status.taskSpec.results.#").Int())
+			}
+		})
+	}
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/hack/internal/rehearsal"
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+)
+
+type try struct {
+	destination
+	Pipeline   string `env:"PIPELINE" default:"nightly-release-tag" help:"A directory of pipelines/."`
+	Release    string `env:"RELEASE" help:"A Release on the current cluster, as namespace/name. Without it the run has the sample's names."`
+	OCIStorage string `env:"OCI_STORAGE" help:"The repository for trusted artifacts, if not the admission's or the Pipeline's."`
+}
+
+func (t try) Run(ctx context.Context, c *catalog.Catalog) error {
+	target, err := t.target()
+	if err != nil {
+		return err
+	}
+	pipeline, err := c.SelfContained(ctx, t.Pipeline)
+	if err != nil {
+		return err
+	}
+	run, err := t.manualRun(ctx, c, pipeline)
+	if err != nil {
+		return err
+	}
+	if err := c.PushImages(ctx, target); err != nil {
+		return err
+	}
+	if pipeline, err = c.SelfContained(ctx, t.Pipeline); err != nil {
+		return err
+	}
+	run.Spec.PipelineRef, run.Spec.PipelineSpec = nil, &pipeline.Spec
+	if t.OCIStorage != "" {
+		others := slices.DeleteFunc(run.Spec.Params, func(p pipelinev1.Param) bool { return p.Name == "ociStorage" })
+		run.Spec.Params = slices.Concat(others, pipelinev1.Params{tekton.Param("ociStorage", t.OCIStorage)})
+	}
+	text, err := tekton.Render(run)
+	fmt.Print(string(text))
+	return err
+}
+
+func (t try) manualRun(ctx context.Context, c *catalog.Catalog, pipeline *pipelinev1.Pipeline) (*pipelinev1.PipelineRun, error) {
+	if t.Release == "" {
+		fmt.Fprintln(os.Stderr, "The run names the sample's objects: edit them, or set RELEASE=NAMESPACE/NAME to look yours up.")
+		text, err := os.ReadFile(c.Root.Path("pipelines", catalog.Nightly, "samples", "pipelinerun.yaml"))
+		if err != nil {
+			return nil, err
+		}
+		run := new(pipelinev1.PipelineRun)
+		return run, kyaml.UnmarshalStrict(text, run)
+	}
+	release, err := kube.ParseRef(t.Release)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{})
+	if err != nil {
+		return nil, err
+	}
+	refs, err := konflux.FindReferences(ctx, cluster, release)
+	if err != nil {
+		return nil, err
+	}
+	return rehearsal.ManualRun(ctx, cluster, pipeline, refs, nil)
+}

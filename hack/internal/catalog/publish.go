@@ -1,0 +1,169 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/v1/partial"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/registry"
+)
+
+// Target is where images go.
+type Target struct {
+	// Prefix is the start of each repository's name, such as quay.io/team/nightshift.
+	Prefix    string
+	Platforms []string
+	Client    *registry.Client
+	Log       io.Writer
+}
+
+// push returns name:tag@digest. The tag has the start of the digest in it, so that it never moves: a registry may
+// collect an image that has lost its tag, and an older commit of the catalog still needs it.
+func (t Target) push(ctx context.Context, repository, version string, content remote.Taggable) (string, error) {
+	digest, err := partial.Digest(content)
+	if err != nil {
+		return "", err
+	}
+	tagged := fmt.Sprintf("%s/%s:%s-%s", strings.TrimSuffix(t.Prefix, "/"), repository, version, digest.Hex[:10])
+	ref, err := registry.ParseReference(tagged)
+	if err == nil {
+		err = t.Client.Push(ctx, ref, content)
+	}
+	if err != nil {
+		return "", fmt.Errorf("pushing %s: %w", tagged, err)
+	}
+	fmt.Fprintln(t.Log, "Pushed", tagged)
+	return tagged + "@" + digest.String(), nil
+}
+
+// PushImages pushes the working tree's images, and pins them in the catalog's lock, in memory.
+func (c *Catalog) PushImages(ctx context.Context, target Target) error {
+	built, err := c.Images(ctx, target.Platforms)
+	if err != nil {
+		return err
+	}
+	c.Lock.Tasks = map[string]images.Pin{}
+	for _, name := range c.taskNames() {
+		pinned, err := target.push(ctx, name, c.Lock.Version, built[name])
+		if err != nil {
+			return err
+		}
+		c.Lock.Tasks[name] = images.Pin{Image: pinned, Interface: images.InterfaceHash(c.Interfaces[name])}
+	}
+	return nil
+}
+
+// Publish pushes the images and the bundles, and returns the files that record them. defaults are for the params of
+// the Pipelines.
+func (c *Catalog) Publish(ctx context.Context, target Target, defaults map[string]string) (Files, error) {
+	for name, text := range c.Pipelines {
+		var err error
+		if c.Pipelines[name], err = setDefaults(text, c.Lock.Version, defaults); err != nil {
+			return nil, fmt.Errorf("pipelines/%s: %w", tekton.File(name), err)
+		}
+	}
+	if _, err := c.Generate(ctx); err != nil { // before anything is pushed
+		return nil, err
+	}
+	if err := c.PushImages(ctx, target); err != nil {
+		return nil, err
+	}
+	if err := c.pushBundles(ctx, target); err != nil {
+		return nil, err
+	}
+	files, err := c.Generate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for name, text := range c.Pipelines {
+		files["pipelines/"+tekton.File(name)] = text
+	}
+	files[images.LockFile], err = c.Lock.Text()
+	return files, err
+}
+
+func (c *Catalog) pushBundles(ctx context.Context, target Target) (err error) {
+	push := func(kind, name string, object metav1.Object) (string, error) {
+		image, err := bundle(kind, object)
+		if err != nil {
+			return "", err
+		}
+		return target.push(ctx, kind+"-"+name, c.Lock.Version, image)
+	}
+	for _, name := range c.taskNames() {
+		pin := c.Lock.Tasks[name]
+		if pin.Bundle, err = push("task", name, c.task(name)); err != nil {
+			return err
+		}
+		c.Lock.Tasks[name] = pin
+	}
+	c.Lock.Pipelines = map[string]string{}
+	for _, name := range c.pipelineNames() {
+		pipeline, err := c.SelfContained(ctx, name)
+		if err != nil {
+			return err
+		}
+		if c.Lock.Pipelines[name], err = push("pipeline", name, pipeline); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setDefaults edits only the lines in question, since people write and read these files.
+func setDefaults(text []byte, version string, defaults map[string]string) ([]byte, error) {
+	set := func(pattern, value string) bool {
+		at := regexp.MustCompile(pattern + `([^\r\n]*)`).FindSubmatchIndex(text)
+		if at != nil {
+			text = slices.Concat(text[:at[2]], []byte(strconv.Quote(value)), text[at[3]:])
+		}
+		return at != nil
+	}
+	set(regexp.QuoteMeta(versionLabel)+": ", version)
+	for param, value := range defaults {
+		if !set(`- name: `+param+`\r?\n(?: +[a-z]+: .*\n)*? +default: `, value) && bytes.Contains(text, []byte("$(params."+param+")")) {
+			return nil, fmt.Errorf("the param %s needs its default on a line of its own", param)
+		}
+	}
+	return text, nil
+}
+
+// PipelineRefs is the text to paste into an admission, for each Pipeline and each resolver.
+func (c *Catalog) PipelineRefs(ctx context.Context, gitURL, revision string) (string, error) {
+	var out strings.Builder
+	for _, name := range c.pipelineNames() {
+		pipeline, err := c.SelfContained(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&out, `---
+# %s through git, once the changed files are committed and pushed
+pipelineRef:
+  resolver: git
+  params:
+    - {name: url, value: %q}
+    - {name: revision, value: %q}
+    - {name: pathInRepo, value: pipelines/%s}
+---
+# %[1]s as a bundle
+pipelineRef:
+  resolver: bundles
+  params:
+    - {name: bundle, value: %[5]q}
+    - {name: name, value: %s}
+    - {name: kind, value: pipeline}
+`, name, gitURL, revision, tekton.File(name), c.Lock.Pipelines[name], pipeline.Name)
+	}
+	return out.String(), nil
+}

@@ -1,0 +1,103 @@
+// Package images turns a task's binary into an image, with no daemon, no base image and no network. The same binary
+// always gives the same digest.
+package images
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
+)
+
+// OpenShift replaces the user with one of its own choice. It is numeric so that runAsNonRoot can check it.
+const user = "65532:65532"
+
+// Image is one task, built for one or more platforms.
+type Image struct {
+	Name, Summary, Version string
+	// Binaries maps a platform, such as linux/arm64, to the task's static binary.
+	Binaries map[string][]byte
+}
+
+// Index returns the image for all its platforms.
+func (i Image) Index() (v1.ImageIndex, error) {
+	var index v1.ImageIndex = empty.Index
+	for _, text := range slices.Sorted(maps.Keys(i.Binaries)) {
+		platform, err := v1.ParsePlatform(text)
+		if err != nil {
+			return nil, err
+		}
+		image, err := i.image(platform, i.Binaries[text])
+		if err != nil {
+			return nil, fmt.Errorf("assembling %s for %s: %w", i.Name, text, err)
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+	}
+	return index, nil
+}
+
+func (i Image) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
+		OS: platform.OS, Architecture: platform.Architecture, Created: v1.Time{Time: time.Unix(0, 0).UTC()}, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{User: user, Entrypoint: []string{"/" + i.Name}, Labels: map[string]string{
+			"org.opencontainers.image.title": i.Name, "org.opencontainers.image.description": i.Summary,
+			"org.opencontainers.image.version": i.Version, "org.opencontainers.image.licenses": "Apache-2.0",
+		}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The first layer is the same in every task, so a node pulls it once.
+	return mutate.AppendLayers(base,
+		Layer(types.OCILayer, File{"etc/", 0o755, nil}, File{"etc/ssl/", 0o755, nil}, File{"etc/ssl/certs/", 0o755, nil},
+			File{"etc/ssl/certs/ca-certificates.crt", 0o644, Roots()}, File{"tmp/", 0o1777, nil}),
+		Layer(types.OCILayer, File{i.Name, 0o755, binary}))
+}
+
+// File is an entry of a layer. A directory's path ends in a slash.
+type File struct {
+	Path    string
+	Mode    int64
+	Content []byte
+}
+
+// Layer packs files, with no time and no owner.
+func Layer(mediaType types.MediaType, files ...File) v1.Layer {
+	// Writing to memory cannot fail, and neither can reading back what was just written.
+	var packed bytes.Buffer
+	compressor := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(compressor)
+	for _, file := range files {
+		_ = archive.WriteHeader(&tar.Header{Name: file.Path, Mode: file.Mode, Size: int64(len(file.Content))})
+		_, _ = archive.Write(file.Content)
+	}
+	_, _ = archive.Close(), compressor.Close()
+	layer, _ := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(packed.Bytes())), nil
+	}, tarball.WithMediaType(mediaType))
+	return layer
+}
+
+// Roots returns Mozilla's certificate authorities as PEM, at the version that go.mod pins. PEM cannot express a
+// constraint, so a root that has one is left out.
+func Roots() (text []byte) {
+	for root := range bundle.Roots() {
+		if root.Constraint == nil {
+			text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
+	}
+	return text
+}
