@@ -27,8 +27,8 @@ lint: ## Type-check and lint everything.
 e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test binary.
 	@e2e/run $(ARGS)
 
-bench: ## Measure the tasks and the commands.
-	go test -p=1 -run='^$$' -bench=. -benchtime=5x ./... | grep -Ev '^(ok|PASS|\?)'
+bench: ## Measure the tasks and the commands. BENCH narrows it.
+	go test -run='^$$' -bench=$(or $(BENCH),.) -benchtime=5x ./hack/internal/bench
 
 e2e-bench: ## Time both Pipelines beside empty ones, on the cluster of e2e.
 	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=7x

@@ -10,7 +10,7 @@ catalog:
       - name: apply-mapping
         version: 0.1.0
         filename: tasks/apply-mapping/apply-mapping.yaml
-        checksum: "3ca7beb7929b0d11a8ccfae5b8d5e58975c58548813b7f55117f7cd40edbfe24"
+        checksum: "e325155cfb20b27eb0aa77762d6440a46f06f8a85039c15f72c180d5239118d3"
         signature: ""
       - name: collect-data
         version: 0.1.0
@@ -20,12 +20,12 @@ catalog:
       - name: cpo-override-check
         version: 0.1.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "4c61150c40982d9388403e351e5c2ab7d36b47a0e84ea1d4c0fa9980a21c269b"
+        checksum: "159222f67253ae2851d805ee9d08bef2341233615a6d092b7aada937ee340877"
         signature: ""
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "295cefa7f6af2dd398ab42cc6fae75f417ab5c81d8e125b1cf8805799389e46b"
+        checksum: "8414e91308e3d7ed17f5c269ec4b83f7955345053ce524656b2eeef5af05c8d9"
         signature: ""
       - name: verify-access
         version: 0.1.0
@@ -36,10 +36,10 @@ catalog:
       - name: hypershift-nightly-release-tag
         version: 0.1.0
         filename: pipelines/nightly-release-tag/nightly-release-tag.yaml
-        checksum: "17de987197c552f066b09c9f21c395832f225685c9adbb90ac9a93665a541acf"
+        checksum: "dbf0bc0e2a85bba95ca2a7f038d3f08f5eb136cf5f5b75487683f69c6e0c70b6"
         signature: ""
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "e16120cdff3b0b6064c63fee26a1d331cd6dfb2f5cc6f68379263d1233f2efbd"
+        checksum: "f37d5a24ac91337278995ea6aaac4874528c0d29e4d9a8b05b9aae650422ba8a"
         signature: ""

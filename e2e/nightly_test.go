@@ -29,6 +29,9 @@ func TestManagedRun(t *testing.T) {
 				run := k.managed(pipeline, resolver, params...)
 				k.wantNightly(run, k.stream)
 
+				recorded := k.kubectl("get", "release", release, "-o", "jsonpath={.status.artifacts.nightlies[*].tag}")
+				tasktest.Equal(t, []string{recorded}, tagsOf(k.stream))
+
 				var holders []string
 				for _, pod := range run.children("pods") {
 					for _, name := range pod.Get(`spec.containers.#(volumeMounts.#(name=="ci-kubeconfig"))#.name`).Array() {

@@ -173,6 +173,8 @@ spec:
               - --snapshotPath=$(steps.collect-data.results.snapshotSpec)
               - --dataPath=$(steps.collect-data.results.data)
               - --failOnEmptyResult=true
+              - --addImplicitTimestampTag=false
+              - --inspectImages=false
               - --sourceDataArtifact=
               - --dataDir=/var/workdir/release
               - --ociStorage=empty
@@ -264,6 +266,14 @@ spec:
             results:
               - name: verdict
                 type: string
+              - name: errors
+                type: string
+              - name: warnings
+                type: string
+              - name: infos
+                type: string
+              - name: TEST_OUTPUT
+                type: string
           - name: tag-image
             image: example.com/nightshift/tag-image:unpublished
             command:
@@ -274,6 +284,7 @@ spec:
               - --releasePath=$(steps.collect-data.results.release)
               - --snapshotName=$(steps.collect-data.results.snapshotName)
               - --resultsDir=$(steps.collect-data.results.resultsDir)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --dryRun=$(params.dryRun)
               - --destinationImagestream=$(params.destinationImagestream)
               - --force=$(params.force)

@@ -122,6 +122,7 @@ spec:
         - {name: snapshotPath, value: $(tasks.collect-data.results.snapshotSpec)}
         - {name: dataPath, value: $(tasks.collect-data.results.data)}
         - {name: failOnEmptyResult, value: "true"}
+        - {name: inspectImages, value: "false"}
         - {name: sourceDataArtifact, value: $(tasks.collect-data.results.sourceDataArtifact)}
         - {name: ociStorage, value: $(params.ociStorage)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
@@ -158,6 +159,7 @@ spec:
         - {name: releasePath, value: $(tasks.collect-data.results.release)}
         - {name: snapshotName, value: $(tasks.collect-data.results.snapshotName)}
         - {name: resultsDir, value: $(tasks.collect-data.results.resultsDir)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
         - {name: ci-cluster-credentials-secret, value: $(params.ci-cluster-credentials-secret)}
         - {name: dryRun, value: $(params.dryRun)}
         - {name: destinationImagestream, value: $(params.destinationImagestream)}

@@ -3,51 +3,80 @@ package cpo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
-)
 
-// Policy says what the check demands.
-type Policy struct {
-	FailOn   string `json:"failOn" default:"error" enum:"error,warning,never" help:"The mildest severity that fails the task: error, warning or never. never also covers an outage."`
-	Required bool   `json:"required" default:"false" help:"Fail if no component has an overrides file."`
-	Path     string `json:"path" default:"hypershift-operator/controlplaneoperator-overrides/assets/overrides.yaml" help:"Where the file is in each component's repository."`
-}
+	"github.com/nightshift/nightshift/pkg/internal/cosign"
+	"github.com/nightshift/nightshift/pkg/registry"
+)
 
 // Checker checks overrides files.
 type Checker struct {
 	Policy Policy
+	// Registry is asked about the images. If it is nil those checks are skipped, and the report says so.
+	Registry *registry.Client
+	// Base, unless it is nil, is the file before the change.
+	Base []byte
+
+	nightly bool
 }
 
-// Check reads a file as the operator does, and again strictly.
+// Check reads a file as the operator does, and again strictly. What is wrong with the file is in the report; an
+// error means that the check could not be made.
 func (c Checker) Check(ctx context.Context, file []byte) (*Report, error) {
+	keys, err := cosign.ParseKeys(c.Policy.PublicKeys)
+	if err != nil {
+		return nil, fmt.Errorf("reading publicKeys: %w", err)
+	}
+	if c.Policy.Architectures == nil {
+		c.Policy.Architectures = []string{"amd64", "arm64"}
+	}
 	report := &Report{failOn: cmp.Or(c.Policy.FailOn, "error"), Files: 1}
 	tables, findings := read(file)
-	for _, t := range tables {
-		report.Entries += len(t.rows)
-		findings = append(findings, t.checkEntries()...)
+	if tables != nil {
+		findings = append(findings, c.checkTables(ctx, tables, keys, report)...)
 	}
 	for _, finding := range findings {
-		finding.Severity = cmp.Or(finding.Severity, usualSeverity[finding.Rule])
-		finding.Line = max(finding.Line, 1)
-		if finding.Versions == nil {
-			finding.Versions = []string{}
+		finding.Line, finding.Versions = max(finding.Line, 1), append([]string{}, finding.Versions...)
+		if finding.Severity = c.Policy.severity(finding); finding.Severity != Off {
+			report.Findings = append(report.Findings, finding)
 		}
-		report.Findings = append(report.Findings, finding)
 	}
 	sortFindings(report.Findings)
-	return report, nil
+	return report, ctx.Err()
+}
+
+func (c Checker) checkTables(ctx context.Context, tables []table, keys cosign.Keys, report *Report) (findings []Finding) {
+	base, err := Load(c.Base)
+	if err != nil { // The change may be the one that mends it.
+		base, report.Notes = new(Overrides), append(report.Notes, "The base is unreadable, so every entry counts as new.")
+	}
+	if c.Base != nil {
+		if report.Changes, findings = compare(tables, newTables(base, &layout{})); report.Changes == nil {
+			report.Notes = append(report.Notes, "No override differs from the base.")
+		}
+	}
+	for _, t := range tables {
+		report.Entries += len(t.rows)
+		findings = slices.Concat(findings, t.checkEntries(), t.checkNames(c.Policy), t.checkOrder(), t.checkTesting())
+	}
+	findings = append(findings, checkRunTests(tables)...)
+	if c.Registry == nil {
+		report.Notes = append(report.Notes, "Offline: the checks of each image's presence, architectures, labels and signature were skipped.")
+		return findings
+	}
+	return append(findings, c.checkImages(ctx, tables, keys, base)...)
 }
 
 // read returns no tables if the file is unreadable.
 func read(file []byte) ([]table, []Finding) {
 	l, strictErr := readLayout(file)
-	if errors.Is(strictErr, errOversize) || errors.Is(strictErr, errExpansion) {
+	if pastALimit(strictErr) {
 		return nil, []Finding{{Rule: ruleUnreadable, Message: strictErr.Error()}}
 	}
-	overrides, err := Load(file)
+	overrides, err := decode(file)
 	if err != nil {
 		return nil, []Finding{{Rule: ruleUnreadable, Line: lineIn(err), Message: "the operator would panic as it starts: " + plain(err)}}
 	}

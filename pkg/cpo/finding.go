@@ -15,6 +15,8 @@ const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
 	Info    Severity = "info"
+	// Off, in a RuleSetting, drops the finding.
+	Off Severity = "off"
 )
 
 // The rules' names are stable: admissions and scripts refer to them.

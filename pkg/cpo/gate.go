@@ -22,12 +22,13 @@ type Gate struct {
 }
 
 // Run reads the file at each component's commit, once for each commit. The error is nil if the nightly may go on.
-// The report is never nil.
+// The report is nil if the check could not be made.
 func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
 	g.Log = logs.OrDiscard(g.Log)
+	g.Checker.nightly = true
 	policy := &g.Checker.Policy
 	policy.Path = cmp.Or(policy.Path, DefaultPath)
-	total := &Report{failOn: cmp.Or(policy.FailOn, "error")}
+	total := &Report{failOn: cmp.Or(policy.FailOn, "error"), required: policy.Required}
 	seen := map[snapshot.Git]bool{}
 	var verdict error
 	for _, component := range components {
@@ -43,7 +44,7 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 		seen[key] = true
 		report, err := g.check(ctx, component.Name, commit)
 		if err != nil {
-			return total, err
+			return nil, err
 		}
 		total.Files, total.Entries = total.Files+report.Files, total.Entries+report.Entries
 		total.Findings = append(total.Findings, report.Findings...)

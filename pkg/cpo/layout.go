@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxFileSize is about a hundred times the size of HyperShift's file.
-	MaxFileSize = 4 << 20
+	// maxFileSize is about a hundred times the size of HyperShift's file.
+	maxFileSize = 4 << 20
 	maxValues   = 1_000_000
 )
 
@@ -24,12 +24,7 @@ var (
 	errExpansion = errors.New("the file's aliases expand to more than the limit of a million values")
 )
 
-func checkSize(file []byte) error {
-	if len(file) > MaxFileSize {
-		return errOversize
-	}
-	return nil
-}
+func pastALimit(err error) bool { return errors.Is(err, errOversize) || errors.Is(err, errExpansion) }
 
 // A layout is the strict reading of the file: where things are, and what the operator drops without a word.
 type layout struct {
@@ -41,8 +36,8 @@ type layout struct {
 }
 
 func readLayout(file []byte) (*layout, error) {
-	if err := checkSize(file); err != nil {
-		return nil, err
+	if len(file) > maxFileSize {
+		return nil, errOversize
 	}
 	l := &layout{lines: map[string]int{}, entryLines: map[string][]int{}}
 	decoder := yaml.NewDecoder(bytes.NewReader(file))

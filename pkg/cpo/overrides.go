@@ -3,6 +3,8 @@
 package cpo
 
 import (
+	"io"
+	"os"
 	"strings"
 
 	yamlv2 "gopkg.in/yaml.v2"
@@ -44,9 +46,24 @@ var platformNames = []string{"aws", "azure"}
 // Load reads the file with the operator's own library, so it drops what the operator drops. An error means that the
 // operator would panic as it starts, or that the file is past the limits of size and expansion.
 func Load(file []byte) (*Overrides, error) {
-	if err := checkSize(file); err != nil {
+	if _, err := readLayout(file); pastALimit(err) {
 		return nil, err
 	}
+	return decode(file)
+}
+
+// ReadFile returns a file's bytes as they are, for Load or Check. Of one past their limit it reads only enough for
+// them to refuse it.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}
+
+func decode(file []byte) (*Overrides, error) {
 	overrides := new(Overrides)
 	if err := yamlv2.Unmarshal(file, overrides); err != nil {
 		return nil, err

@@ -24,10 +24,14 @@ type Report struct {
 	Files, Entries int
 	// Findings are sorted by severity, then by line.
 	Findings []Finding
+	// Changes are against the base, by platform.
+	Changes []Change
 	// Notes say what was not checked.
 	Notes []string
 
 	failOn string
+	// required makes it a failure to have seen no file.
+	required bool
 }
 
 // Count returns the number of findings of one severity.
@@ -49,7 +53,7 @@ func (r *Report) blocking() []Finding {
 // Verdict is Fail for a file with errors even if the policy never fails the task.
 func (r *Report) Verdict() Verdict {
 	switch {
-	case len(r.blocking()) > 0:
+	case len(r.blocking()) > 0, r.Files == 0 && r.required:
 		return Fail
 	case r.Files == 0:
 		return Skipped
@@ -60,7 +64,7 @@ func (r *Report) Verdict() Verdict {
 // Summary is the report in one line.
 func (r *Report) Summary() string {
 	if r.Files == 0 {
-		return "skipped: no overrides file was checked"
+		return string(r.Verdict()) + ": no overrides file was checked"
 	}
 	size := words.Count(r.Entries, "override")
 	if r.Entries == 0 {

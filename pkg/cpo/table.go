@@ -21,7 +21,7 @@ type table struct {
 	// effective are the rows that a cluster can select, sorted by version.
 	effective []row
 	images    map[string]string
-	testing   *Testing
+	testing   Testing
 	lines     map[string]int
 }
 
@@ -46,7 +46,7 @@ func parseVersion(text string) *semver.Version {
 func newTables(overrides *Overrides, l *layout) (tables []table) {
 	for _, name := range platformNames {
 		section := overrides.Platform(name)
-		t := table{platform: name, images: section.images(), testing: section.Testing, lines: l.lines}
+		t := table{platform: name, images: section.images(), testing: *cmp.Or(section.Testing, &Testing{}), lines: l.lines}
 		last := map[string]row{}
 		for i, entry := range section.Overrides {
 			r := row{Entry: entry, number: parseVersion(entry.Version)}

@@ -96,14 +96,8 @@ func TestAnnotatedTagUnderAnotherName(t *testing.T) {
 	agreeWithGit(t, repository, tasktest.Sandbox(t).Git.Serve("renamed", repository.Dir, sandbox.GitOptions{}), repository.Commits)
 }
 
-func hypershiftHistory(t testing.TB) *sandbox.Repository {
-	repository := &sandbox.Repository{Dir: t.TempDir()}
-	tasktest.Command(t, []string{"HOME=" + os.Getenv("HOME")}, "python3", tasktest.PublicData(t, "history/rebuild"), repository.Dir)
-	return repository
-}
-
 func TestDescribeEqualsGitOnHyperShiftsHistory(t *testing.T) {
-	repository := hypershiftHistory(t)
+	repository := tasktest.HyperShiftHistory(t)
 	commits := strings.Fields(tasktest.Must(repository.Git("rev-parse", "--branches")))
 	for i, commit := range strings.Fields(tasktest.Must(repository.Git("rev-list", "--all"))) {
 		if i%100 == 0 {

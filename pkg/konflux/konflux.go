@@ -3,6 +3,7 @@
 package konflux
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -51,10 +52,29 @@ type ReleaseStatus struct {
 		Managed map[string]json.RawMessage `json:"managed,omitempty"`
 		Tenant  map[string]json.RawMessage `json:"tenant,omitempty"`
 	} `json:"collectors,omitzero"`
-	ManagedProcessing struct {
-		// PipelineRun is "namespace/name".
-		PipelineRun string `json:"pipelineRun,omitempty"`
-	} `json:"managedProcessing,omitzero"`
+	ManagedProcessing Attempt         `json:"managedProcessing,omitzero"`
+	Attempts          []Attempt       `json:"managedPipelineAttempts,omitempty"`
+	Artifacts         json.RawMessage `json:"artifacts,omitempty"`
+}
+
+// Attempt is one run of a Release's managed pipeline.
+type Attempt struct {
+	// PipelineRun is "namespace/name".
+	PipelineRun string `json:"pipelineRun,omitempty"`
+	LastTask    string `json:"lastTask,omitempty"`
+}
+
+// PipelineRun is the Release's latest managed run as "namespace/name", or "".
+func (r *Release) PipelineRun() string {
+	if n := len(r.Status.Attempts); n > 0 {
+		return cmp.Or(r.Status.Attempts[n-1].PipelineRun, r.Status.ManagedProcessing.PipelineRun)
+	}
+	return r.Status.ManagedProcessing.PipelineRun
+}
+
+// Automated reports whether integration-service made the Release, and not a person.
+func (r *Release) Automated() bool {
+	return r.Status.Automated || r.Labels["release.appstudio.openshift.io/automated"] == "true"
 }
 
 // ParseRelease reads the release.json that collect-data writes.

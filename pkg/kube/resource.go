@@ -72,3 +72,10 @@ func (r Resource[T]) Create(ctx context.Context, c *Client, namespace string, ob
 func (r Resource[T]) Patch(ctx context.Context, c *Client, ref Ref, patch any) (*T, error) {
 	return call[T](ctx, c, r.request(http.MethodPatch, ref, patch))
 }
+
+// PatchStatus is Patch for the status subresource.
+func (r Resource[T]) PatchStatus(ctx context.Context, c *Client, ref Ref, patch any) (*T, error) {
+	req := r.request(http.MethodPatch, ref, patch)
+	req.subresource = "status"
+	return call[T](ctx, c, req)
+}

@@ -1,17 +1,21 @@
-// Package mapping applies an admission's mapping to a Snapshot: it keeps the components that both name, and merges
-// what the mapping says of each into it.
+// Package mapping applies an admission's mapping to a Snapshot: it keeps the components that both name, merges
+// what the mapping says of each into it, and expands their tag templates as Konflux's apply-mapping does.
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // ErrNoMapping says that the data has no mapping. Konflux then leaves the Snapshot as it is.
@@ -23,7 +27,15 @@ type Mapper struct {
 	FailOnEmpty bool
 	// Strict refuses a mapping entry that matches no component.
 	Strict bool
-	Log    logrus.FieldLogger
+	// InspectImages adds each image's metadata. Without it, Registry is asked only when a template needs it.
+	InspectImages bool
+	// ImplicitTimestampTag gives every repository the build date as a tag.
+	ImplicitTimestampTag bool
+
+	Registry *registry.Client
+	Log      logrus.FieldLogger
+	// Now is time.Now if nil.
+	Now func() time.Time
 }
 
 // Apply takes a Snapshot's spec and the merged data, as JSON, and returns the mapped spec.
@@ -46,8 +58,39 @@ func (m Mapper) Apply(ctx context.Context, snapshotSpec, data []byte) ([]byte, e
 			return nil, err
 		}
 	}
+	if err := m.completeAll(ctx, components, mapping["defaults"]); err != nil {
+		return nil, err
+	}
 	spec["components"] = components
 	return document.Encode(spec)
+}
+
+// completeAll works in parallel, and reports the first component in order that failed.
+func (m Mapper) completeAll(ctx context.Context, components []document.Object, rawDefaults any) error {
+	var shared defaults
+	if err := document.Convert(rawDefaults, &shared); err != nil {
+		return fmt.Errorf("reading mapping.defaults: %w", err)
+	}
+	object, _ := rawDefaults.(document.Object)
+	shared.contentGateway = object["contentGateway"]
+	now := time.Now()
+	if m.Now != nil {
+		now = m.Now()
+	}
+	failures := make([]error, len(components))
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(registry.Parallelism)
+	for i := 0; i < len(components) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			c := component{Mapper: &m, fields: components[i], defaults: shared, now: now, counters: map[string]int{}, listings: map[string][]string{}}
+			if err := c.complete(ctx); err != nil {
+				failures[i] = fmt.Errorf("component %s: %w", c.fields["name"], err)
+			}
+			return failures[i]
+		})
+	}
+	_ = group.Wait()
+	return cmp.Or(cmp.Or(failures...), ctx.Err())
 }
 
 func readMapping(data []byte) (document.Object, error) {

@@ -84,6 +84,8 @@ type run struct {
 	start   time.Time
 	entries []*entry
 	streams map[kube.Ref]*imagestream.Stream
+	// histories are by repository.
+	histories map[string]fetched
 }
 
 // An entry is one component on its way to a tag.
@@ -93,6 +95,8 @@ type entry struct {
 	image     string
 	origin    nightly.Origin
 	name      nightly.Name
+	// rival is the newest nightly of this component, if that is of another commit.
+	rival rival
 	// exists is set once the tag is in the stream, whichever run put it there.
 	exists bool
 	// redo is set if an earlier run's tag failed to import.
@@ -107,15 +111,15 @@ func (e *entry) tag() Tag {
 
 // Run publishes the Release.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	r := &run{Job: j, start: time.Now(), streams: map[kube.Ref]*imagestream.Stream{}}
+	r := &run{Job: j, start: time.Now(), streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string]fetched{}}
 	if j.Now != nil {
 		r.start = j.Now()
 	}
 	r.start, r.Log = r.start.UTC().Truncate(time.Second), logs.OrDiscard(j.Log)
 
 	for _, step := range []func(context.Context) error{
-		r.readComponents, r.readStreams, r.checkDestinations, r.findVersions, r.chooseNames,
-		r.checkImages, r.rehearseWrites, r.write, r.awaitImports,
+		r.readComponents, r.readStreams, r.checkDestinations, r.noteRivals, r.findVersions, r.chooseNames,
+		r.checkOrder, r.checkImages, r.rehearseWrites, r.write, r.awaitImports,
 	} {
 		if err := step(ctx); err != nil {
 			return r.failure(err)

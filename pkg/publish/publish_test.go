@@ -225,3 +225,28 @@ func TestStreamWithTwoThousandTags(t *testing.T) {
 	tasktest.Equal(t, outcome.Timestamp, "2026-10-02-174501")
 	tasktest.Equal(t, len(f.Streams.Get(sandbox.SampleStream).Spec.Tags), 2003)
 }
+
+func TestOlderCommitThanTheNewestNightly(t *testing.T) {
+	f := newFixture(t)
+	f.job.Components, f.job.Settings.Strict = f.job.Components[:2], true
+	release := func(commit int, automated bool) error {
+		f.job.Release.Name, f.job.Release.Status.Automated = fmt.Sprint("release-", commit), automated
+		for i := range f.job.Components {
+			f.job.Components[i].Source.Git.Revision = f.sample.Repository.Commits[commit]
+		}
+		now := f.job.Now().Add(time.Hour)
+		f.job.Now = func() time.Time { return now }
+		return f.run()
+	}
+	tasktest.NoError(t, release(10, true))
+	tasktest.NoError(t, release(20, true))
+	tasktest.Lacks(t, f.log.String(), "older")
+	tasktest.ErrorContains(t, release(16, true), "older than that of the newest nightly, 0.1.86-20-g")
+	tasktest.NoError(t, release(16, false))
+	tasktest.Contains(t, f.log.String(), "component b is at commit "+f.sample.Repository.Commits[16])
+
+	// The newest nightly's commit is gone, so nothing can be proved.
+	f.sample.Repository = tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Tags: []string{"v1.0.0"}}))
+	f.Git.Serve("openshift/hypershift", f.sample.Repository.Dir, sandbox.GitOptions{})
+	tasktest.NoError(t, release(0, true))
+}

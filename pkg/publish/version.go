@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,65 +20,35 @@ func (r *run) findVersions(ctx context.Context) error {
 			described[commit{e.origin.Repository, e.origin.Revision}] = e.name.Version
 		}
 	}
-	var repositories []string
-	undescribed := map[string][]*entry{}
 	for _, e := range r.missing() {
-		version := e.component.ReleaseVersion
-		if version == "" {
-			version = described[commit{e.origin.Repository, e.origin.Revision}]
-		}
-		if version != "" {
-			if err := r.setVersion(e, version); err != nil {
+		at := commit{e.origin.Repository, e.origin.Revision}
+		if e.component.ReleaseVersion == "" && described[at] == "" {
+			var err error
+			if described[at], err = r.describe(ctx, e); err != nil {
 				return err
 			}
-			continue
 		}
-		if _, err := e.component.Commit(); err != nil {
-			return fmt.Errorf("%w, and no release-version: one of the two must give its version", err)
+		name, err := nightly.New(cmp.Or(e.component.ReleaseVersion, described[at]), r.start)
+		if err != nil {
+			return fmt.Errorf("component %s: %w; set its release-version in the admission", e.component.Name, err)
 		}
-		if undescribed[e.origin.Repository] == nil {
-			repositories = append(repositories, e.origin.Repository)
-		}
-		undescribed[e.origin.Repository] = append(undescribed[e.origin.Repository], e)
-	}
-	for _, repository := range repositories {
-		if err := r.describe(ctx, undescribed[repository]); err != nil {
-			return err
-		}
+		e.name.Version = name.Version
 	}
 	return nil
 }
 
-// describe takes the entries of one repository, which is fetched once.
-func (r *run) describe(ctx context.Context, entries []*entry) error {
-	var revisions []string
-	for _, e := range entries {
-		revisions = append(revisions, e.origin.Revision)
+func (r *run) describe(ctx context.Context, e *entry) (string, error) {
+	if _, err := e.component.Commit(); err != nil {
+		return "", fmt.Errorf("%w, and no release-version: one of the two must give its version", err)
 	}
-	history, err := r.Git.History(ctx, entries[0].component.Source.Git.URL, revisions...)
+	history, err := r.history(ctx, e)
 	if err != nil {
-		return fmt.Errorf("component %s has no release-version, so git must describe it: %w", entries[0].component.Name, err)
+		return "", fmt.Errorf("component %s has no release-version, so git must describe it: %w", e.component.Name, err)
 	}
-	for _, e := range entries {
-		description, err := history.Describe(e.origin.Revision)
-		if errors.Is(err, gitsource.ErrNoTag) {
-			return fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s: set release-version "+
-				"in the admission, or push a git tag such as v0.1.0", e.component.Name, e.origin.Revision, e.origin.Repository)
-		} else if err != nil {
-			return err
-		}
-		if err := r.setVersion(e, description.Padded(r.Settings.CommitCountDigits)); err != nil {
-			return err
-		}
+	description, err := history.Describe(e.origin.Revision)
+	if errors.Is(err, gitsource.ErrNoTag) {
+		return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s: set release-version "+
+			"in the admission, or push a git tag such as v0.1.0", e.component.Name, e.origin.Revision, e.origin.Repository)
 	}
-	return nil
-}
-
-func (r *run) setVersion(e *entry, version string) error {
-	name, err := nightly.New(version, r.start)
-	if err != nil {
-		return fmt.Errorf("component %s: %w; set its release-version in the admission", e.component.Name, err)
-	}
-	e.name.Version = name.Version
-	return nil
+	return description.Padded(r.Settings.CommitCountDigits), err
 }

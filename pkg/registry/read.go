@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -49,4 +50,59 @@ func (c *Client) ReadBlob(ctx context.Context, blob name.Digest, read func(io.Re
 		defer content.Close()
 		return read(content)
 	})
+}
+
+// ReadDocument returns a blob of at most 4 MiB.
+func (c *Client) ReadDocument(ctx context.Context, blob name.Digest) (content []byte, err error) {
+	err = c.ReadBlob(ctx, blob, func(r io.Reader) (err error) {
+		if content, err = io.ReadAll(io.LimitReader(r, maxDocument+1)); len(content) > maxDocument {
+			return fmt.Errorf("%s is larger than the limit of 4 MiB", blob)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return content, nil
+}
+
+// Layers returns the layers that a manifest lists. An index has none.
+func (c *Client) Layers(ctx context.Context, ref name.Reference) ([]v1.Descriptor, error) {
+	found, err := c.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
+	if err != nil {
+		return nil, fmt.Errorf("reading the manifest of %s: %w", ref, err)
+	}
+	return manifest.Layers, nil
+}
+
+// Referrers returns the manifests that have image for their subject.
+func (c *Client) Referrers(ctx context.Context, image name.Digest) (referrers []name.Digest, err error) {
+	err = c.do(ctx, image.Context(), transport.PullScope, func(options ...remote.Option) error {
+		index, err := remote.Referrers(image, options...)
+		if err != nil {
+			return err
+		}
+		manifest, err := index.IndexManifest()
+		if err != nil {
+			return err
+		}
+		for _, referrer := range manifest.Manifests {
+			referrers = append(referrers, image.Digest(referrer.Digest.String()))
+		}
+		return nil
+	})
+	return referrers, err
+}
+
+// Tags lists a repository's tags. That is slow for a large one.
+func (c *Client) Tags(ctx context.Context, repo name.Repository) (tags []string, err error) {
+	err = c.do(ctx, repo, transport.PullScope, func(options ...remote.Option) (err error) {
+		tags, err = remote.List(repo, options...)
+		return err
+	})
+	return tags, err
 }

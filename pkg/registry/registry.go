@@ -27,6 +27,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrDenied matches a refusal, which leaves open whether the thing exists.
 	ErrDenied = errors.New("access denied")
+	// ErrNoPlatform says that an index has no image for any platform.
+	ErrNoPlatform = errors.New("the index has no image for any platform")
 )
 
 // Options adjust a Client. The zero value is anonymous, and uses TLS except with a loopback registry that lacks it.

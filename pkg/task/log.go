@@ -4,9 +4,10 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 func newLogger(out io.Writer) *logrus.Logger {
@@ -19,12 +20,7 @@ var urlCredentials = regexp.MustCompile(`://[^/\s]+@`)
 type plainLines struct{}
 
 func (plainLines) Format(entry *logrus.Entry) ([]byte, error) {
-	line := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.ReplaceAll(strings.TrimSpace(entry.Message), "\n", "; "))
+	line := words.OneLine(strings.ReplaceAll(strings.TrimSpace(entry.Message), "\n", "; "))
 	if strings.Contains(line, "://") {
 		line = urlCredentials.ReplaceAllString(line, "://")
 	}

@@ -25,6 +25,14 @@ spec:
       type: string
       description: Fail if no component is left.
       default: "false"
+    - name: addImplicitTimestampTag
+      type: string
+      description: Give every repository the image's build date as a tag.
+      default: "false"
+    - name: inspectImages
+      type: string
+      description: Add each image's metadata. If false, a registry is asked only when a template needs it.
+      default: "true"
     - name: sourceDataArtifact
       type: string
       description: 'The artifact that holds dataDir: an earlier task''s result of the same name.'
@@ -73,7 +81,8 @@ spec:
     Narrows a Snapshot to the components that the admission maps, and merges the mapping into them.
 
     It logs what it dropped from each side, and where each component goes. Every image must be pinned by
-    digest. Data without a mapping leaves the Snapshot as it is.
+    digest. Data without a mapping leaves the Snapshot as it is. Tag templates, staged files, the content gateway and Red
+    Hat's repository names work as in Konflux's task; docs/migrating.md has the variables and the differences.
   steps:
     - name: apply-mapping
       image: example.com/nightshift/apply-mapping:unpublished
@@ -83,6 +92,8 @@ spec:
         - --snapshotPath=$(params.snapshotPath)
         - --dataPath=$(params.dataPath)
         - --failOnEmptyResult=$(params.failOnEmptyResult)
+        - --addImplicitTimestampTag=$(params.addImplicitTimestampTag)
+        - --inspectImages=$(params.inspectImages)
         - --sourceDataArtifact=$(params.sourceDataArtifact)
         - --dataDir=$(params.dataDir)
         - --ociStorage=$(params.ociStorage)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/nightshift/nightshift/pkg/mapping"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -17,6 +18,8 @@ type applyMapping struct {
 		SnapshotPath      string `name:"snapshotPath" help:"The path of the Snapshot's spec within dataDir. It is rewritten, and the original kept with the ending .orig."`
 		DataPath          string `name:"dataPath" help:"The path of the merged data."`
 		FailOnEmptyResult bool   `name:"failOnEmptyResult" default:"false" help:"Fail if no component is left."`
+		ImplicitTimestamp bool   `name:"addImplicitTimestampTag" default:"false" help:"Give every repository the image's build date as a tag."`
+		InspectImages     bool   `name:"inspectImages" default:"true" help:"Add each image's metadata. If false, a registry is asked only when a template needs it."`
 		datadir.Source
 	}
 	settings struct {
@@ -34,7 +37,8 @@ func main() {
 		Name:    "apply-mapping",
 		Summary: "Narrows a Snapshot to the components that the admission maps, and merges the mapping into them.",
 		Description: `It logs what it dropped from each side, and where each component goes. Every image must be pinned by
-digest. Data without a mapping leaves the Snapshot as it is.`,
+digest. Data without a mapping leaves the Snapshot as it is. Tag templates, staged files, the content gateway and Red
+Hat's repository names work as in Konflux's task; docs/migrating.md has the variables and the differences.`,
 		Params:    &t.params,
 		Settings:  &t.settings,
 		Results:   &t.results,
@@ -80,7 +84,13 @@ func (t *applyMapping) apply(ctx context.Context, env *task.Env, dir *datadir.Di
 	if err := env.LoadSettings(data); err != nil {
 		return nil, err
 	}
-	mapper := mapping.Mapper{FailOnEmpty: t.params.FailOnEmptyResult, Strict: t.settings.Strict, Log: env.Log}
+	mapper := mapping.Mapper{
+		FailOnEmpty: t.params.FailOnEmptyResult, Strict: t.settings.Strict, Log: env.Log,
+		InspectImages: t.params.InspectImages, ImplicitTimestampTag: t.params.ImplicitTimestamp,
+	}
+	if mapper.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+		return nil, err
+	}
 	mapped, err := mapper.Apply(ctx, spec, data)
 	if errors.Is(err, mapping.ErrNoMapping) {
 		env.Log.Warnf("%v Every component is kept as it is.", err)

@@ -69,7 +69,8 @@ spec:
     Blocks a nightly whose control plane operator overrides are broken.
 
     It reads the overrides file from each mapped component's repository, at the commit that was built and
-    without a clone. A commit that lacks the file is skipped, never passed.
+    without a clone, and asks the registries about its images. A commit that lacks the file is skipped, never passed.
+    With --file it checks one file, on a laptop or in a pull request. docs/cpo-overrides.md lists the rules.
   steps:
     - name: cpo-override-check
       image: example.com/nightshift/cpo-override-check:unpublished
@@ -131,4 +132,16 @@ spec:
   results:
     - name: verdict
       type: string
-      description: pass, fail or skipped.
+      description: 'pass, fail or skipped. With failOn: never it can be fail although the task succeeds.'
+    - name: errors
+      type: string
+      description: The number of findings of severity error.
+    - name: warnings
+      type: string
+      description: The number of warnings.
+    - name: infos
+      type: string
+      description: The number of findings of severity info.
+    - name: TEST_OUTPUT
+      type: string
+      description: The outcome in the JSON form of Konflux's test tasks.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/cpo"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -17,28 +18,48 @@ type overrideCheck struct {
 		datadir.Source
 	}
 	settings cpo.Policy
-	results  struct {
-		Verdict cpo.Verdict `name:"verdict" help:"pass, fail or skipped."`
+	flags    struct {
+		File    string `name:"file" placeholder:"FILE" help:"Check this file. No param and no cluster is then needed."`
+		Base    string `name:"base" placeholder:"FILE" help:"With --file: the version before the change."`
+		Offline bool   `name:"offline" help:"Ask no registry."`
+		Output  string `name:"output" short:"o" default:"text" enum:"text,json,github" help:"With --file: text, json or github."`
 	}
+	results results
 }
 
 func main() {
 	t := new(overrideCheck)
-	t.results.Verdict = cpo.Fail
+	t.results.set(nil)
 	task.Main(task.Spec{
 		Name:    "cpo-override-check",
 		Summary: "Blocks a nightly whose control plane operator overrides are broken.",
 		Description: `It reads the overrides file from each mapped component's repository, at the commit that was built and
-without a clone. A commit that lacks the file is skipped, never passed.`,
-		Params:    &t.params,
-		Settings:  &t.settings,
-		Results:   &t.results,
-		MemoryMiB: 192,
-		Run:       t.run,
+without a clone, and asks the registries about its images. A commit that lacks the file is skipped, never passed.
+With --file it checks one file, on a laptop or in a pull request. docs/cpo-overrides.md lists the rules.`,
+		Params:     &t.params,
+		Settings:   &t.settings,
+		Flags:      &t.flags,
+		Results:    &t.results,
+		MemoryMiB:  192,
+		Standalone: func() bool { return t.flags.File != "" },
+		Run:        t.run,
 	})
 }
 
-func (t *overrideCheck) run(ctx context.Context, env *task.Env) error {
+func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
+	var checker cpo.Checker
+	if !t.flags.Offline {
+		if checker.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+			return err
+		}
+	}
+	if err := readKeyFiles(t.settings.PublicKeys); err != nil {
+		return err
+	}
+	if t.flags.File != "" {
+		return t.checkFile(ctx, env, checker)
+	}
+
 	dir, err := t.params.Restore(ctx, env)
 	if err != nil {
 		return err
@@ -50,13 +71,12 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) error {
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
 	}
+	checker.Policy = t.settings
 	gate := cpo.Gate{
-		Checker: cpo.Checker{Policy: t.settings}, Log: env.Log,
+		Checker: checker, Log: env.Log,
 		Git: gitsource.Client{Network: env.Network, CredentialsFile: env.GitCredentialsFile, Checkouts: env.Checkouts, AllowLocal: !env.InPod},
 	}
 	report, err := gate.Run(ctx, components)
-	if err == nil {
-		t.results.Verdict = report.Verdict()
-	}
+	t.results.set(report)
 	return err
 }

@@ -23,6 +23,7 @@ type tagImage struct {
 		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
 		SnapshotName string `name:"snapshotName" help:"The Snapshot's name, which the release controller needs to promote the nightly."`
 		ResultsDir   string `name:"resultsDir" default:"" help:"The directory within dataDir that gets the full list of tags."`
+		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. If it is the Release's own, the tags are recorded in the Release's status.artifacts."`
 		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
 		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
 		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if the Release has finished."`
@@ -83,7 +84,7 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	}
 
 	outcome, err := job.Run(ctx)
-	t.report(ctx, env, dir, outcome)
+	t.report(ctx, env, dir, job.Release, outcome)
 	return err
 }
 

@@ -69,3 +69,19 @@ func TestMissingInputs(t *testing.T) {
 		tasktest.Equal(t, outcome.Results["tags"], `{"count":0,"tags":[]}`)
 	}
 }
+
+func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
+	s := tasktest.Sandbox(t)
+	args, dir := release(t, s, 1)
+	s.Konflux.PutYAML(`{"apiVersion": "appstudio.redhat.com/v1alpha1", "kind": "Release",` + string(tasktest.ReadFile(t, dir, "release.json"))[1:])
+	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: managed/own}, artifacts: {others: kept}}`)
+	run := func(verbs, pipelineRun, phrase string) string {
+		s.Konflux.Grant("pipeline", sandbox.Rule(verbs, "appstudio.redhat.com", "releases,releases/status"))
+		env := []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig("pipeline"))}
+		tasktest.Run(t, env, append(args, "--pipelineRun="+pipelineRun)...).Succeeded(t, phrase)
+		return gjson.GetBytes(tasktest.Must(s.Konflux.List("Release")[0].MarshalJSON()), "status.artifacts.[others,nightlies.0.imagestream]").Raw
+	}
+	tasktest.Equal(t, run("get,patch", "managed/test", "not the Release's own"), `["kept"]`)
+	tasktest.Equal(t, run("get", "managed/own", "WARNING: the tags are not recorded"), `["kept"]`)
+	tasktest.Equal(t, run("get,patch", "managed/own", "Recorded"), `["kept","team/nightly"]`)
+}

@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"path"
 
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
@@ -22,13 +25,24 @@ type tagList struct {
 	DryRun bool     `json:"dryRun,omitempty"`
 }
 
-// report tells later tasks what was published. The tags are out by now, so trouble here is only a warning.
-func (t *tagImage) report(ctx context.Context, env *task.Env, dir *datadir.Dir, outcome publish.Outcome) {
+// report tells later tasks and the Release what was published. The tags are out by now, so trouble here is only a
+// warning.
+func (t *tagImage) report(ctx context.Context, env *task.Env, dir *datadir.Dir, release *konflux.Release, outcome publish.Outcome) {
+	// Konflux's update-cr-status copies resultsDir onto the Release, where a dry run must not pass for a real one.
+	key := "nightlies"
+	if t.params.DryRun {
+		key = "plannedNightlies"
+	}
+	full, _ := json.Marshal(map[string][]publish.Tag{key: outcome.Tags})
 	if t.params.ResultsDir != "" && len(outcome.Tags) > 0 {
-		if err := t.saveList(ctx, dir, outcome); err != nil {
+		if err := t.saveList(ctx, dir, full); err != nil {
 			env.Log.Warnf("the list of tags did not reach resultsDir: %v", err)
 		}
 	}
+	if t.params.PipelineRun != "" && len(outcome.Tags) > 0 && !t.params.DryRun {
+		t.record(ctx, env, release, full)
+	}
+
 	t.results.Timestamp = outcome.Timestamp
 	list := &t.results.Tags
 	list.Count, list.DryRun = len(outcome.Tags), t.params.DryRun
@@ -40,19 +54,24 @@ func (t *tagImage) report(ctx context.Context, env *task.Env, dir *datadir.Dir, 
 	}
 }
 
-func (t *tagImage) saveList(ctx context.Context, dir *datadir.Dir, outcome publish.Outcome) error {
-	// Konflux's update-cr-status copies resultsDir onto the Release, where a dry run must not pass for a real one.
-	key := "nightlies"
-	if t.params.DryRun {
-		key = "plannedNightlies"
+func (t *tagImage) saveList(ctx context.Context, dir *datadir.Dir, list []byte) (err error) {
+	if err = dir.Write(path.Join(t.params.ResultsDir, "tag-image-results.json"), list); err == nil {
+		t.results.SourceDataArtifact, err = dir.Save(ctx)
 	}
-	list, err := json.Marshal(map[string][]publish.Tag{key: outcome.Tags})
-	if err != nil {
-		return err
-	}
-	if err := dir.Write(path.Join(t.params.ResultsDir, "tag-image-results.json"), list); err != nil {
-		return err
-	}
-	t.results.SourceDataArtifact, err = dir.Save(ctx)
 	return err
+}
+
+func (t *tagImage) record(ctx context.Context, env *task.Env, release *konflux.Release, list []byte) {
+	cluster, err := kube.Kubeconfig{}.Connect(env.Network)
+	if err == nil {
+		err = release.RecordArtifacts(ctx, cluster, t.params.PipelineRun, list)
+	}
+	switch {
+	case err == nil:
+		env.Log.Infof("Recorded the tags in status.artifacts of Release %s", release.Name)
+	case errors.Is(err, konflux.ErrNotItsRun):
+		env.Log.Infof("The tags are not recorded on Release %s: %v", release.Name, err)
+	default:
+		env.Log.Warnf("the tags are not recorded on Release %s, which needs patch on releases/status: %v", release.Name, err)
+	}
 }

@@ -31,6 +31,10 @@ spec:
       type: string
       description: The directory within dataDir that gets the full list of tags.
       default: ""
+    - name: pipelineRun
+      type: string
+      description: This run, as namespace/name. If it is the Release's own, the tags are recorded in the Release's status.artifacts.
+      default: ""
     - name: dryRun
       type: string
       description: Plan and check everything, and write nothing.
@@ -108,6 +112,7 @@ spec:
         - --releasePath=$(params.releasePath)
         - --snapshotName=$(params.snapshotName)
         - --resultsDir=$(params.resultsDir)
+        - --pipelineRun=$(params.pipelineRun)
         - --dryRun=$(params.dryRun)
         - --destinationImagestream=$(params.destinationImagestream)
         - --force=$(params.force)

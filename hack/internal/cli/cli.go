@@ -43,7 +43,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 			return err
 		},
 	}
-	root.AddCommand(rehearseCommand(), versionCommand())
+	root.AddCommand(rehearseCommand(), cpoCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

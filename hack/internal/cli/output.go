@@ -99,3 +99,12 @@ func (p printer) json(value any) error {
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
+
+// print writes value as JSON, or else calls asText.
+func (f *format) print(out printer, value any, asText func()) error {
+	if f.json {
+		return out.json(value)
+	}
+	asText()
+	return nil
+}

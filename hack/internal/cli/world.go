@@ -58,6 +58,22 @@ func (w *world) close() {
 	}
 }
 
+// run wraps a command: any saved objects are served for as long as it runs.
+func (w *world) run(command func(*cobra.Command, printer, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		defer w.close()
+		if len(w.files) > 0 {
+			if err := w.startSandbox(); err != nil {
+				return err
+			}
+			if err := w.loadFiles(cmd.InOrStdin()); err != nil {
+				return err
+			}
+		}
+		return command(cmd, newPrinter(cmd.OutOrStdout()), args)
+	}
+}
+
 // loadFiles puts the saved objects in the sandbox, each on the cluster that its kind belongs to.
 func (w *world) loadFiles(stdin io.Reader) error {
 	objects, err := saved.Read(w.files, stdin)

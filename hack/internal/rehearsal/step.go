@@ -143,6 +143,7 @@ func (t *TaskReport) readLog(log string) {
 // GrantAccess gives the tasks' tokens their rights.
 func GrantAccess(s *sandbox.Sandbox) {
 	s.Konflux.Grant(KonfluxToken,
-		sandbox.Rule("get", "appstudio.redhat.com", "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs,snapshots"))
+		sandbox.Rule("get", "appstudio.redhat.com", "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs,snapshots"),
+		sandbox.Rule("patch", "appstudio.redhat.com", "releases/status"))
 	s.CI.Grant(CIToken, sandbox.Rule("get", "image.openshift.io", "imagestreams"), sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
 }

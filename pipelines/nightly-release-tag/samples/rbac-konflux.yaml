@@ -17,6 +17,10 @@ rules:
   - apiGroups: [appstudio.redhat.com]
     resources: [releases, releaseplans, releaseplanadmissions, snapshots]
     verbs: [get]
+  # Optional: lets tag-image list the tags in the Release's status.artifacts.
+  - apiGroups: [appstudio.redhat.com]
+    resources: [releases/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
 // Witness returns the path of a program such as oc or oras. Without it the test is skipped, unless
@@ -47,3 +49,11 @@ func Command(t testing.TB, env []string, program string, args ...string) string 
 
 // Long reports whether NIGHTSHIFT_LONG_TESTS asks for the slow tests too.
 func Long() bool { return os.Getenv("NIGHTSHIFT_LONG_TESTS") != "" }
+
+// HyperShiftHistory makes a repository with the shape of HyperShift's history, from the public data.
+func HyperShiftHistory(t testing.TB) *sandbox.Repository {
+	t.Helper()
+	repository := &sandbox.Repository{Dir: t.TempDir()}
+	Command(t, []string{"HOME=" + os.Getenv("HOME")}, "python3", PublicData(t, "history/rebuild"), repository.Dir)
+	return repository
+}

@@ -1,0 +1,90 @@
+package cpo_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	yamlv2 "gopkg.in/yaml.v2"
+
+	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+// operatorsTable decodes into types of its own, as the operator does, and gives aws's images.
+func operatorsTable(file string) (map[string]string, error) {
+	var decoded struct {
+		Platforms struct {
+			AWS *struct {
+				Overrides []struct {
+					Version  string `yaml:"version"`
+					CPOImage string `yaml:"cpoImage"`
+				} `yaml:"overrides,omitempty"`
+				Testing *struct {
+					RunTests bool `yaml:"runTests"`
+				} `yaml:"testing,omitempty"`
+			} `yaml:"aws,omitempty"`
+		} `yaml:"platforms,omitempty"`
+	}
+	table := map[string]string{}
+	err := yamlv2.Unmarshal([]byte(file), &decoded)
+	if decoded.Platforms.AWS != nil {
+		for _, entry := range decoded.Platforms.AWS.Overrides {
+			table[entry.Version] = entry.CPOImage
+		}
+	}
+	return table, err
+}
+
+func TestReadsAsTheOperatorDoes(t *testing.T) {
+	const a, b = "{version: 4.20.1, cpoImage: a.io/cpo:a}", "{version: 4.20.1, cpoImage: a.io/cpo:b}"
+	list := func(entries string) string { return "platforms: {aws: {overrides: [" + entries + "]}}" }
+	for _, c := range []struct{ file, tag, rule string }{
+		{"", "", ""},
+		{"platforms: {aws: null}", "", ""},
+		{"overrides: [" + a + "]", "", "old-format"},
+		{"platforms: {AWS: {overrides: [" + a + "]}}", "", "unknown-key"},
+		{list("{version: 4.20.1, cpoimage: a.io/cpo:a}"), "", "unknown-key"},
+		{list(a + "," + b), "b", "duplicate-version"},
+		{list(a + ", {version: 4.20.1}"), "", "duplicate-version"},
+		{list("{version: 4.20.1, cpoImage: a.io/cpo:a, cpoImage: a.io/cpo:b}"), "b", "unknown-key"},
+		{"platforms: {aws: {overrides: [" + a + "], overrides: []}}", "", "unknown-key"},
+		{"platforms: {aws: {overrides: [" + a + "]}, aws: {testing: {}}}", "a", "unknown-key"},
+		{list(`{version: "4.20.1 ", cpoImage: a.io/cpo:a}`), "", "bad-version"},
+		{"platforms:\n  aws:\n    overrides:\n    - cpoImage: a.io/cpo:a\n      version: >\n        4.20.1\n", "", "bad-version"},
+		{list("{version: 4.20.1}, {cpoImage: a.io/cpo:a}"), "", "bad-image"},
+		{list("null, " + a), "a", "bad-version"},
+		{list(a) + "\n---\n" + list(b), "a", "unknown-key"},
+		{list("&first {version: 4.20.0, cpoImage: a.io/cpo:a}, {<<: *first, version: 4.20.1}"), "a", ""},
+		{`platforms: {aws: {testing: {runTests: "true"}}}`, "", "unreadable"},
+		{`platforms: {aws: {testing: {runTests: 1}}}`, "", "unreadable"},
+		{"platforms: {aws: {overrides: " + a + "}}", "", "unreadable"},
+	} {
+		theirs, theirErr := operatorsTable(c.file)
+		ours, err := cpo.Load([]byte(c.file))
+		tasktest.Equal(t, [2]bool{err != nil, theirErr != nil}, [2]bool{c.rule == "unreadable", c.rule == "unreadable"})
+		if err == nil {
+			tasktest.Equal(t, ours.Resolve("1", "aws", "4.20.1"), theirs["4.20.1"])
+			tasktest.Equal(t, strings.TrimPrefix(theirs["4.20.1"], "a.io/cpo:"), c.tag)
+		}
+		report := check(t, cpo.Checker{}, c.file)
+		if (report.Verdict() == cpo.Pass) != (c.rule == "") || !strings.Contains(brief(report), c.rule) {
+			t.Errorf("got %q, want %q for:\n%s", brief(report), c.rule, c.file)
+		}
+	}
+}
+
+func TestResolve(t *testing.T) {
+	overrides := tasktest.Must(cpo.Load([]byte("platforms:\n" + platform("aws", "latest: new, runTests: true", "4.20.1=fix", "4.20.2=fix"))))
+	tasktest.Equal(t, overrides.Resolve("1", "Aws", "4.20.1"), "fix")
+	tasktest.Equal(t, overrides.Resolve("true", "aws", "4.20.1"), "")
+	for query, reason := range map[[2]string]string{
+		{"aws", "4.20.3"}: "it has 4.20.1-2", {"aws", "v4.20.1"}: "the match is exact",
+		{"azure", "4.20.1"}: "aws has one for that version", {"GCP", "4.20.1"}: "only for aws and azure",
+	} {
+		tasktest.Equal(t, overrides.Resolve("1", query[0], query[1]), "")
+		tasktest.Contains(t, overrides.WhyNone(query[0], query[1]), reason)
+	}
+	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("AWS")), "new new true\n")
+	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("azure")), "  false\n")
+}

@@ -1,0 +1,27 @@
+package konflux
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// ErrNotItsRun says that a PipelineRun is not the one that release-service started for a Release.
+var ErrNotItsRun = errors.New("this is not the Release's own PipelineRun")
+
+// RecordArtifacts merges artifacts, a JSON object, into the Release's status.artifacts. pipelineRun is the caller's
+// own, as namespace/name: a test run must leave no mark on a real Release.
+func (r *Release) RecordArtifacts(ctx context.Context, cluster *kube.Client, pipelineRun string, artifacts json.RawMessage) error {
+	// release-service names the run only after it has started, so the copy in hand may be too old.
+	current, err := Releases.Get(ctx, cluster, kube.RefOf(r))
+	if err != nil {
+		return err
+	}
+	if current.UID != r.UID || current.PipelineRun() != pipelineRun {
+		return ErrNotItsRun
+	}
+	_, err = Releases.PatchStatus(ctx, cluster, kube.RefOf(r), json.RawMessage(`{"status":{"artifacts":`+string(artifacts)+`}}`))
+	return err
+}

@@ -1,0 +1,125 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/tidwall/gjson"
+)
+
+// maxDocument is the limit on a config or a signature.
+const maxDocument = 4 << 20
+
+// Image is what a registry says of an image. For an index, all but Digest and Platforms are of one child: as in
+// Konflux, the one whose "architecture/os" sorts first.
+type Image struct {
+	Digest v1.Hash
+	// Platforms are distinct and sorted, as "linux/arm64". An attestation in an index is not one.
+	Platforms []string
+	// Annotations are in the manifest's order.
+	Annotations []Annotation
+	ConfigType  string
+	// Labels, Env and Created are empty for an artifact that is not a container image.
+	Labels  map[string]string
+	Env     []string
+	Created time.Time
+	Layers  []v1.Descriptor
+}
+
+// Annotation is one annotation of a manifest.
+type Annotation struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Inspect reads an image's manifest and config, and no layer.
+func (c *Client) Inspect(ctx context.Context, ref name.Reference) (*Image, error) {
+	found, err := c.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	image := &Image{Digest: found.Digest}
+	if found.MediaType.IsIndex() {
+		child, err := image.readIndex(found.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		if found, err = c.get(ctx, ref.Context().Digest(child.String())); err != nil {
+			return nil, err
+		}
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
+	if err != nil {
+		return nil, fmt.Errorf("reading the manifest: %w", err)
+	}
+	image.ConfigType, image.Layers = string(manifest.Config.MediaType), manifest.Layers
+	for name, value := range gjson.GetBytes(found.Manifest, "annotations").ForEach {
+		image.Annotations = append(image.Annotations, Annotation{name.Str, value.Str})
+	}
+	if !manifest.Config.MediaType.IsConfig() {
+		return image, nil
+	}
+	config, err := c.ReadDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
+	if err != nil {
+		return nil, err
+	}
+	return image, image.readConfig(config)
+}
+
+func (c *Client) get(ctx context.Context, ref name.Reference) (found *remote.Descriptor, err error) {
+	err = c.do(ctx, ref.Context(), transport.PullScope, func(options ...remote.Option) (err error) {
+		found, err = remote.Get(ref, options...)
+		return err
+	})
+	return found, err
+}
+
+// readIndex returns the child to inspect.
+func (i *Image) readIndex(text []byte) (v1.Hash, error) {
+	index, err := v1.ParseIndexManifest(bytes.NewReader(text))
+	if err != nil {
+		return v1.Hash{}, fmt.Errorf("reading the index: %w", err)
+	}
+	children := slices.DeleteFunc(index.Manifests, func(d v1.Descriptor) bool { return d.Platform == nil || d.Platform.Architecture == "unknown" })
+	if len(children) == 0 {
+		return v1.Hash{}, ErrNoPlatform
+	}
+	for _, child := range children {
+		i.Platforms = append(i.Platforms, child.Platform.OS+"/"+child.Platform.Architecture)
+	}
+	slices.Sort(i.Platforms)
+	i.Platforms = slices.Compact(i.Platforms)
+	// Among equals, one that is not compressed with zstd comes first.
+	rank := func(d v1.Descriptor) string {
+		return d.Platform.Architecture + "/" + d.Platform.OS + " " + d.Annotations["io.github.containers.compression.zstd"]
+	}
+	return slices.MinFunc(children, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) }).Digest, nil
+}
+
+func (i *Image) readConfig(text []byte) error {
+	var file struct {
+		OS, Architecture string
+		Created          time.Time
+		Config           struct {
+			Labels map[string]string
+			Env    []string
+		}
+	}
+	if err := json.Unmarshal(text, &file); err != nil {
+		return fmt.Errorf("reading the image's config: %w", err)
+	}
+	i.Labels, i.Env, i.Created = file.Config.Labels, file.Config.Env, file.Created
+	if i.Platforms == nil {
+		i.Platforms = []string{file.OS + "/" + file.Architecture}
+	}
+	return nil
+}
