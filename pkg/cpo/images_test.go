@@ -20,7 +20,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func online(t testing.TB, authFile string) cpo.Checker {
+func online(authFile string) cpo.Checker {
 	return cpo.Checker{Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{AuthFile: authFile}))}
 }
 
@@ -37,7 +37,7 @@ func TestRegistryRules(t *testing.T) {
 		s.Registry.Host + "/team/cpo@sha256:" + strings.Repeat("0", 64): "image-missing",
 	} {
 		file := aws("4.20.1=" + image)
-		checker := online(t, "")
+		checker := online("")
 		fresh := brief(check(t, checker, file))
 		checker.Base = []byte(images.Replace(file))
 		if old := brief(check(t, checker, file)); want == "" {
@@ -47,7 +47,7 @@ func TestRegistryRules(t *testing.T) {
 		}
 	}
 	other := s.Registry.Push("team/other", sandbox.Image{Platforms: sandbox.CPOImage("").Platforms})
-	tasktest.Equal(t, brief(check(t, online(t, ""), aws("4.19.1="+push("linux/arm64", "linux/amd64"), "4.20.1="+other))),
+	tasktest.Equal(t, brief(check(t, online(""), aws("4.19.1="+push("linux/arm64", "linux/amd64"), "4.20.1="+other))),
 		"5 warning wrong-minor 4.19.1; 6 warning not-a-cpo-image 4.20.1")
 }
 
@@ -59,17 +59,17 @@ func publicKey() string {
 func TestANewImageDoesNotSlipThrough(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	file := aws("4.20.1=" + s.Registry.Push("team/cpo", sandbox.CPOImage("4.20")))
-	signed := online(t, "")
+	signed := online("")
 	signed.Policy.PublicKeys = []string{publicKey()}
 	tasktest.Equal(t, brief(check(t, signed, file)), "5 error unsigned 4.20.1")
 
 	s.Registry.RequireLogin("user", "secret")
-	anonymous := online(t, "")
+	anonymous := online("")
 	tasktest.Equal(t, brief(check(t, anonymous, file)), "5 warning unverified 4.20.1")
 	tasktest.Equal(t, brief(check(t, signed, file)), "5 error unverified 4.20.1")
 
 	s.Close()
-	down := online(t, "")
+	down := online("")
 	down.Base = []byte{}
 	err := check(t, down, file).Err("file")
 	tasktest.ErrorContains(t, err, "error unverified")
@@ -88,7 +88,7 @@ func TestOneInspectionForEachImage(t *testing.T) {
 		asked = append(asked, path.Dir(r.URL.Path))
 		next.ServeHTTP(w, r)
 	})
-	checker := online(t, s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host, "user", "secret")))
+	checker := online(s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host, "user", "secret")))
 	tasktest.Equal(t, brief(check(t, checker, aws(entries...)+platform("azure", "latest: $R:4.20.1", entries...))), "")
 	tasktest.Equal(t, asked, []string{"/v2", "/", "/v2/team/cpo/manifests", "/v2/team/cpo/manifests", "/v2/team/cpo/blobs"})
 }

@@ -42,7 +42,7 @@ func readLayout(file []byte) (*layout, error) {
 	l := &layout{lines: map[string]int{}, entryLines: map[string][]int{}}
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first yaml.Node
-	if err := decoder.Decode(&first); err == io.EOF {
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return l, nil
 	} else if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func readLayout(file []byte) (*layout, error) {
 	for {
 		var next yaml.Node
 		err := decoder.Decode(&next)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return l, nil
 		}
 		if err != nil || next.Content[0].ShortTag() != "!!null" {

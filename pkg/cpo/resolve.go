@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// EnableVariable, in the operator's environment, turns overrides on if it is exactly "1".
+// EnableVariable turns overrides on if it is exactly "1" in the operator's environment.
 const EnableVariable = "ENABLE_CPO_OVERRIDES"
 
 // Resolve returns the image that the operator would choose, or "" for the release's own. enable is the value of

@@ -1,5 +1,10 @@
 package gitsource
 
+import (
+	"strings"
+	"time"
+)
+
 // Contains reports whether commit is tip or one of its ancestors. It is false if tip was not fetched.
 func (h *History) Contains(tip, commit string) bool { return h.reachable(tip)[h.commits[commit]] }
 
@@ -12,4 +17,28 @@ func (h *History) reachable(tip string) map[*commit]bool {
 		}
 	}
 	return seen
+}
+
+// Commit is one commit's message.
+type Commit struct {
+	ID      string
+	Time    time.Time
+	IsMerge bool
+	// Subject and Body are git's %s and %b.
+	Subject, Body string
+}
+
+// FirstParents returns what `git log --first-parent from..to` does, newest first.
+func (h *History) FirstParents(from, to string) (commits []Commit) {
+	for c, excluded := h.commits[to], h.reachable(from); c != nil && !excluded[c]; c = c.parents[0] {
+		_, message, _ := strings.Cut(strings.ReplaceAll(string(c.content), "\r\n", "\n"), "\n\n")
+		subject, body, _ := strings.Cut(strings.TrimSpace(message), "\n\n")
+		commits = append(commits, Commit{
+			ID: c.id, Time: time.Unix(c.time, 0).UTC(), IsMerge: len(c.parents) > 1, Subject: strings.ReplaceAll(subject, "\n", " "), Body: body,
+		})
+		if len(c.parents) == 0 {
+			break
+		}
+	}
+	return commits
 }

@@ -3,7 +3,15 @@ package gitsource
 import (
 	"bytes"
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 func FuzzPackets(f *testing.F) {
@@ -28,9 +36,27 @@ func FuzzObjects(f *testing.F) {
 		if _, id := treeEntry(content, "name"); id != "" && len(id) != 40 {
 			t.Errorf("got the id %q", id)
 		}
-		history := History{commits: linkCommits(map[string]object{"self": {1, content}})}
+		history := History{commits: linkCommits(map[string]object{"self": {plumbing.CommitObject, content}})}
 		if _, err := history.Describe("self"); !errors.Is(err, ErrNoTag) {
 			t.Errorf("got %v, want ErrNoTag", err)
+		}
+	})
+}
+
+func FuzzPack(f *testing.F) {
+	repository := tasktest.Must(sandbox.NewRepository(f.TempDir(), sandbox.Commit{
+		Files: map[string]string{"a": strings.Repeat("text\n", 50), "b": strings.Repeat("text\n", 51)},
+	}))
+	f.Add(tasktest.ReadFile(f, tasktest.Must(filepath.Glob(repository.Dir + "/objects/pack/*.pack"))[0]))
+	file := tasktest.Must(os.Create(filepath.Join(f.TempDir(), "pack")))
+	defer file.Close()
+	f.Fuzz(func(t *testing.T, content []byte) {
+		p := &pack{file: file, size: int64(tasktest.Must(file.WriteAt(content, 0)))}
+		blobs, _ := p.load(plumbing.BlobObject)
+		for id, blob := range blobs {
+			if found, ok, _ := p.findBlob(id); !ok || !bytes.Equal(found, blob.content) {
+				t.Errorf("the two ways of reading %s disagree", id)
+			}
 		}
 	})
 }

@@ -1,7 +1,7 @@
 package gitsource
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"encoding/binary"
 	"encoding/hex"
@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 const (
@@ -22,13 +21,12 @@ const (
 
 var errTooLarge = errors.New("the repository is past the limit of 16 MiB for one object, or 256 MiB for the commits or trees that are read")
 
-// A pack is a downloaded packfile. go-git's parser would hold every object of it in memory; this holds only the
-// kinds that are asked for.
+// A pack is a downloaded packfile. go-git's parser would hold every object of it in memory, and inflates at half the
+// speed; this holds only the kinds that are asked for.
 type pack struct {
-	file    *os.File
-	size    int64
-	scanner *packfile.Scanner
-	blobs   []int64 // offsets
+	file  *os.File
+	size  int64
+	blobs []int64 // offsets
 }
 
 type object struct {
@@ -50,98 +48,61 @@ func (p *pack) discard() {
 
 // load returns the objects of the given kinds by id. Ids are computed from content, so a damaged object is not found.
 func (p *pack) load(kinds ...plumbing.ObjectType) (map[string]object, error) {
-	p.scanner = packfile.NewScanner(io.NewSectionReader(p.file, 0, p.size))
-	_, count, err := p.scanner.Header()
-	if err != nil {
-		return nil, fmt.Errorf("reading the pack: %w", err)
+	r := p.readerAt(0)
+	var header [12]byte
+	if _, err := io.ReadFull(r.in, header[:]); err != nil || string(header[:4]) != "PACK" {
+		return nil, errors.New("the server did not send a pack")
 	}
 	byID, byOffset, loaded := map[string]object{}, map[int64]object{}, 0
-	for range count {
-		header, err := p.scanner.NextObjectHeader()
+	for range binary.BigEndian.Uint32(header[8:]) {
+		e, err := r.next()
 		if err != nil {
-			return nil, fmt.Errorf("reading the pack: %w", err)
+			return nil, err
 		}
-		o := object{kind: header.Type}
-		switch header.Type {
-		case plumbing.OFSDeltaObject:
-			o = byOffset[header.OffsetReference]
-		case plumbing.REFDeltaObject:
-			return nil, errors.New("the server sent a pack without the offset deltas that were asked for")
-		default:
+		o := object{kind: e.kind}
+		if e.kind == plumbing.OFSDeltaObject {
+			o = byOffset[e.base]
 		}
 		if o.kind == plumbing.BlobObject {
-			p.blobs = append(p.blobs, header.Offset)
+			p.blobs = append(p.blobs, e.offset)
 		}
 		if slices.Contains(kinds, o.kind) {
-			if o.content, err = p.inflate(header, o.content); err != nil {
-				return nil, err
-			}
-			if loaded += len(o.content); loaded > maxLoaded {
-				return nil, errTooLarge
-			}
+			o.content, err = r.content(e, o.content)
 			byID[o.id()] = o
+		} else {
+			err = r.skip(e)
 		}
-		byOffset[header.Offset] = o
+		if loaded += len(o.content); err != nil || loaded > maxLoaded {
+			return nil, cmp.Or(err, errTooLarge)
+		}
+		byOffset[e.offset] = o
 	}
 	return byID, nil
 }
 
-// inflate reads the entry whose header was just read, and applies it to base if it is a delta.
-func (p *pack) inflate(header *packfile.ObjectHeader, base []byte) ([]byte, error) {
-	if header.Length < 0 || header.Length > maxObject {
-		return nil, errTooLarge
-	}
-	content := exactWriter(make([]byte, 0, header.Length))
-	if _, _, err := p.scanner.NextObject(&content); err != nil {
-		return nil, fmt.Errorf("reading the pack: %w", err)
-	}
-	if !header.Type.IsDelta() {
-		return content, nil
-	}
-	sizes := bytes.NewReader(content)
-	_, _ = binary.ReadUvarint(sizes)
-	if size, _ := binary.ReadUvarint(sizes); size > maxObject {
-		return nil, errTooLarge
-	}
-	return packfile.PatchDelta(base, content)
-}
-
-type exactWriter []byte
-
-func (w *exactWriter) Write(p []byte) (int, error) {
-	if len(p) > cap(*w)-len(*w) {
-		return 0, errors.New("an object is longer than its header says")
-	}
-	*w = append(*w, p...)
-	return len(p), nil
-}
-
 // findBlob looks through the blobs that load passed over, one at a time.
-func (p *pack) findBlob(id string) (content []byte, found bool, err error) {
-	missing := error(nil)
+func (p *pack) findBlob(id string) (content []byte, found bool, missing error) {
 	for _, offset := range p.blobs {
-		content, err := p.readAt(offset)
-		if errors.Is(err, errTooLarge) {
+		switch content, err := p.readAt(offset); {
+		case errors.Is(err, errTooLarge):
 			missing = err
-		} else if err != nil {
+		case err != nil:
 			return nil, false, err
-		} else if (object{plumbing.BlobObject, content}).id() == id {
+		case object{plumbing.BlobObject, content}.id() == id:
 			return content, true, nil
 		}
 	}
 	return nil, false, missing
 }
 
-func (p *pack) readAt(offset int64) ([]byte, error) {
-	header, err := p.scanner.SeekObjectHeader(offset)
-	var base []byte
-	if err == nil && header.Type == plumbing.OFSDeltaObject {
-		if base, err = p.readAt(header.OffsetReference); err == nil {
-			header, err = p.scanner.SeekObjectHeader(offset)
-		}
+func (p *pack) readAt(offset int64) (base []byte, err error) {
+	r := p.readerAt(offset)
+	e, err := r.next()
+	if err == nil && e.kind == plumbing.OFSDeltaObject {
+		base, err = p.readAt(e.base)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.inflate(header, base)
+	return r.content(e, base)
 }

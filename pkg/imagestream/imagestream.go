@@ -142,3 +142,35 @@ func Create(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag Tag)
 	}
 	return nil
 }
+
+// Annotate adds annotations to a tag, and keeps its others.
+func Annotate(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag string, annotations map[string]string) (err error) {
+	patch := map[string]map[string]map[string]string{"metadata": {"annotations": annotations}}
+	// A change to any tag of the stream is a conflict.
+	for range 5 {
+		if _, err = tags.Patch(ctx, cluster, kube.Ref{Namespace: stream.Namespace, Name: stream.Name + ":" + tag}, patch); !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("annotating tag %s:%s: %w", stream, tag, err)
+	}
+	return nil
+}
+
+// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it.
+func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
+	stream, err := Get(ctx, cluster, ref)
+	if err != nil {
+		return err
+	}
+	// An image that the stream has already passes any list of allowed registries.
+	tag := Tag{Name: "nightshift-probe", Image: "example.com/probe@sha256:" + strings.Repeat("0", 64)}
+	if i := slices.IndexFunc(stream.Tags, func(t Tag) bool { return strings.Contains(t.Image, "/") }); i >= 0 {
+		tag.Image = stream.Tags[i].Image
+	}
+	if err := Create(ctx, cluster.DryRun(), ref, tag); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}

@@ -5,6 +5,7 @@ package konflux
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,7 +62,6 @@ type ReleaseStatus struct {
 type Attempt struct {
 	// PipelineRun is "namespace/name".
 	PipelineRun string `json:"pipelineRun,omitempty"`
-	LastTask    string `json:"lastTask,omitempty"`
 }
 
 // PipelineRun is the Release's latest managed run as "namespace/name", or "".
@@ -77,10 +77,19 @@ func (r *Release) Automated() bool {
 	return r.Status.Automated || r.Labels["release.appstudio.openshift.io/automated"] == "true"
 }
 
-// ParseRelease reads the release.json that collect-data writes.
-func ParseRelease(data []byte) (*Release, error) {
+// ReadRelease reads the release.json that collect-data wrote to a data directory.
+func ReadRelease(dir interface {
+	Read(path string) ([]byte, error)
+}, path string) (*Release, error) {
 	release := new(Release)
-	return release, document.Decode(data, release)
+	data, err := dir.Read(path)
+	if err == nil {
+		err = document.Decode(data, release)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the Release: %w", err)
+	}
+	return release, nil
 }
 
 // Finished reports whether the Release has succeeded or failed.

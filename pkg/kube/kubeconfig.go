@@ -1,41 +1,39 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/nightshift/nightshift/pkg/network"
 )
+
+// ErrNoContext says that a kubeconfig lacks the context that was asked for.
+var ErrNoContext = errors.New("no such context")
 
 // Kubeconfig says where a cluster's address and credential are. The zero value finds them as kubectl does.
 type Kubeconfig struct {
 	Path    string
 	Context string
+	// Text, unless it is nil, is used in place of a file. It may refer to no file and no program.
+	Text []byte
 	// NoPlugins refuses a credential that needs another program, as a task's image has none.
 	NoPlugins bool
 }
 
 // Connect returns a client for the kubeconfig's cluster. It makes no request.
 func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = k.Path, nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
-	if k.Path != "" {
-		// The deferred loader would take an empty file to mean the cluster that this pod runs in.
-		file, err := rules.Load()
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			return nil, err
-		} else if err != nil { // The decoder's message can quote the file.
-			return nil, fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", k.Path)
-		}
-		if file.CurrentContext == "" && k.Context == "" {
-			return nil, fmt.Errorf("the kubeconfig %s has no current-context", k.Path)
-		}
-		loader = clientcmd.NewNonInteractiveClientConfig(*file, k.Context, overrides, rules)
+	loader, err := k.loader()
+	if err != nil {
+		return nil, err
+	}
+	if all, err := loader.RawConfig(); err == nil && k.Context != "" && all.Contexts[k.Context] == nil {
+		return nil, fmt.Errorf("the kubeconfig has %w: %s", ErrNoContext, k.Context)
 	}
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -43,7 +41,7 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	if k.NoPlugins && (config.ExecProvider != nil || config.AuthProvider != nil) {
+	if (k.NoPlugins || k.Text != nil) && (config.ExecProvider != nil || config.AuthProvider != nil) {
 		return nil, errors.New("the kubeconfig logs in through an exec plugin or auth provider, which a task cannot run: " +
 			"use one that holds a service account's token")
 	}
@@ -53,4 +51,42 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 	}
 	client.namespace, _, err = loader.Namespace()
 	return client, err
+}
+
+// ConnectSecret is Connect for a kubeconfig that a task has mounted from a Secret, whose name its errors give.
+func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client *Client, err error) {
+	k.NoPlugins = true
+	if client, err = k.Connect(policy); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the key kubeconfig of the secret %s: %w", secret, err)
+	}
+	return client, nil
+}
+
+func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = k.Path, nil
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
+	if k.Path == "" && k.Text == nil {
+		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), nil
+	}
+	// The deferred loader would take an empty file to mean the cluster that this pod runs in.
+	load := rules.Load
+	if k.Text != nil {
+		load = func() (*clientcmdapi.Config, error) { return clientcmd.Load(k.Text) }
+	}
+	file, err := load()
+	switch name := cmp.Or(k.Path, "it"); {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
+		return nil, err
+	case err != nil: // The decoder's message can quote the file.
+		return nil, fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", name)
+	case file.CurrentContext == "" && k.Context == "":
+		return nil, fmt.Errorf("%s has no current-context", name)
+	case k.Text != nil && slices.ContainsFunc(clientcmd.GetConfigFileReferences(file), func(path *string) bool { return *path != "" }):
+		return nil, fmt.Errorf("%s refers to other files, which a pod lacks: make one that does not with oc config view --flatten --minify", name)
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*file, k.Context, overrides, rules), nil
 }

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -78,4 +81,28 @@ func (r Resource[T]) PatchStatus(ctx context.Context, c *Client, ref Ref, patch 
 	req := r.request(http.MethodPatch, ref, patch)
 	req.subresource = "status"
 	return call[T](ctx, c, req)
+}
+
+// Delete removes the object that has this UID. One that is gone, or has been replaced, is no error.
+func (r Resource[T]) Delete(ctx context.Context, c *Client, ref Ref, uid k8stypes.UID) error {
+	if ref.Name == "" { // That would be every object of the kind.
+		return fmt.Errorf("deleting %s in namespace %q: no name was given", r.Resource, ref.Namespace)
+	}
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}}
+	if c.dryRun { // With a body, the server does not read the query.
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	if _, err := c.send(ctx, r.request(http.MethodDelete, ref, options)); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		return err
+	}
+	return nil
+}
+
+// PodLog returns the last lines of a container's log.
+func (c *Client) PodLog(ctx context.Context, pod Ref, container string, lines int) (string, error) {
+	log, err := c.send(ctx, request{
+		method: http.MethodGet, resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, ref: pod, subresource: "log",
+		query: url.Values{"container": {container}, "tailLines": {strconv.Itoa(lines)}},
+	})
+	return string(log), err
 }

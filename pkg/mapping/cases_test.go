@@ -83,7 +83,7 @@ func TestSameAsKonflux(t *testing.T) {
 				tasktest.NoError(t, err)
 				tasktest.Equal(t, gjson.GetBytes(mapped, "components.#.name").Raw, `["op"]`)
 			case number == "04": // The advice between these is our own.
-				tasktest.ErrorContains(t, err, complaint[:strings.Index(complaint, ".")+1], complaint[strings.Index(complaint, "Components in snapshot"):])
+				tasktest.ErrorContains(t, err, strings.Split(complaint, " This means")[0], strings.Split(complaint, "of the component). ")[1])
 			case complaint != "":
 				tasktest.ErrorContains(t, err, strings.Split(complaint, ": ")...)
 			case read("want-mapped.txt") == "false":

@@ -32,7 +32,7 @@ func checkTag(tag string) error {
 	return nil
 }
 
-// expand fills in a template. repository is empty where incrementers have no meaning.
+// expand fills in a template. repository is empty where an incrementer has no meaning.
 func (c *component) expand(ctx context.Context, template, repository string) (string, error) {
 	text := template
 	for range maxReplacements {

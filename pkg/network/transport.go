@@ -132,7 +132,7 @@ type download struct {
 func (d download) Read(p []byte) (int, error) {
 	d.watchdog.feed()
 	n, err := d.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // Only io.EOF itself is a clean end.
 		err = d.watchdog.explain(err)
 	}
 	return n, err

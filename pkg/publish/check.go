@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -74,18 +76,32 @@ func (r *run) checkNames() error {
 
 // checkImages looks for each image. The CI cluster has its own credentials, so only a plain "no" is an error.
 func (r *run) checkImages(ctx context.Context) error {
-	return r.forEachMissing(ctx, func(ctx context.Context, e *entry) error {
+	err := r.forEachMissing(ctx, func(ctx context.Context, e *entry) error {
 		ref, err := registry.ParseReference(e.image)
 		if err != nil {
 			return err
 		}
-		if _, err = r.Registry.Resolve(ctx, ref); errors.Is(err, registry.ErrNotFound) {
+		image, err := r.Registry.Inspect(ctx, ref)
+		switch {
+		case errors.Is(err, registry.ErrNotFound):
 			return fmt.Errorf("the image of component %s, %s, is missing: %w; build it again", e.component.Name, e.image, err)
-		} else if err != nil && ctx.Err() == nil {
+		case err == nil:
+			e.changelogFlaw = changelog.Flaw(ctx, r.Registry, ref.Context(), image, changelog.Point{Repository: e.origin.Repository, Commit: e.origin.Revision})
+		case ctx.Err() == nil:
 			r.Log.Warnf("cannot tell whether the image of component %s, %s, exists: %v", e.component.Name, e.image, err)
 		}
 		return nil
 	})
+	components := map[string][]string{}
+	for _, e := range r.entries {
+		if err == nil && e.changelogFlaw != "" {
+			components[e.changelogFlaw] = append(components[e.changelogFlaw], e.component.Name)
+		}
+	}
+	for _, flaw := range slices.Sorted(maps.Keys(components)) {
+		r.Log.Warnf("the image of %s %s", words.List(components[flaw]), flaw)
+	}
+	return err
 }
 
 // rehearseWrites has the server authorise and validate every tag before the first is stored.

@@ -97,6 +97,8 @@ type entry struct {
 	name      nightly.Name
 	// rival is the newest nightly of this component, if that is of another commit.
 	rival rival
+	// changelogFlaw says why the release controller's changelog would be missing or wrong.
+	changelogFlaw string
 	// exists is set once the tag is in the stream, whichever run put it there.
 	exists bool
 	// redo is set if an earlier run's tag failed to import.

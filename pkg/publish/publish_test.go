@@ -86,10 +86,14 @@ func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 
 func TestAdviceDoesNotFail(t *testing.T) {
 	for warning, arrange := range map[string]func(*fixture){
-		"cannot tell whether the image": func(f *fixture) { f.down("registry") },
-		"no release controller watches": func(f *fixture) { f.job.Components[1].Destination = "hypershift/typo" },
-		"that field is informational":   func(f *fixture) { f.job.Components[1].CredentialsSecret = "other" },
-		"may never get a verdict":       func(f *fixture) { f.job.Components[1].ReleaseVersion = "1.0.0-rc.1" },
+		"cannot tell whether the image":           func(f *fixture) { f.down("registry") },
+		"no release controller watches":           func(f *fixture) { f.job.Components[1].Destination = "hypershift/typo" },
+		"that field is informational":             func(f *fixture) { f.job.Components[1].CredentialsSecret = "other" },
+		"the image of a, b, c gives no changelog": func(*fixture) {},
+		"gives a wrong changelog": func(f *fixture) {
+			f.job.Components[0].ContainerImage = f.sample.PushOperator(f.Registry, f.sample.Repository.Commits[3])
+		},
+		"may never get a verdict": func(f *fixture) { f.job.Components[1].ReleaseVersion = "1.0.0-rc.1" },
 	} {
 		t.Run(warning, func(t *testing.T) {
 			f := newFixture(t)

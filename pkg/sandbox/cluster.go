@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,6 +31,9 @@ const AdminToken = "sandbox-admin-token"
 // Cluster is a Kubernetes API server that stores any kind of object. It has tokens, RBAC rules, label selectors, merge
 // patches and dry runs; it has no schemas, watches or controllers.
 type Cluster struct {
+	// Partial says that the cluster holds only some kinds, so that a kind without objects is unknown and not empty.
+	Partial bool
+
 	server *httptest.Server
 	images *ImageStreams
 
@@ -117,6 +122,10 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !c.allows(token, call):
 		err = apierrors.NewForbidden(call.GroupResource, call.name, fmt.Errorf(
 			"User \"sandbox\" cannot %s resource %q in API group %q in the namespace %q", call.verb, call.Resource, call.Group, call.namespace))
+	case c.Partial && !c.holds(call.GroupResource):
+		err = apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
+	case call.subresource == "log":
+		err = apierrors.NewNotFound(call.GroupResource, call.name)
 	case call.Group == imageGroup && c.images != nil:
 		answer, err = c.images.handle(call)
 	default:
@@ -142,4 +151,13 @@ func reply(w http.ResponseWriter, call apiCall, answer any, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(answer)
+}
+
+func (c *Cluster) holds(resource schema.GroupResource) bool {
+	if resource.Group == imageGroup && c.images != nil {
+		return len(c.images.Refs()) > 0
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c.objects)), func(key objectKey) bool { return key.GroupResource == resource })
 }

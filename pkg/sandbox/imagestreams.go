@@ -23,7 +23,7 @@ import (
 
 const imageGroup = "image.openshift.io"
 
-// ErrStillImporting, from an Importer, leaves a tag waiting. It is asked again when the stream is next read.
+// ErrStillImporting leaves a tag waiting. The Importer is asked again when the stream is next read.
 var ErrStillImporting = errors.New("still importing")
 
 // An Importer stands for OpenShift's import controller: it returns the digest that an image is found to have.
@@ -79,6 +79,13 @@ func (s *ImageStreams) Has(ref kube.Ref) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.streams[ref] != nil
+}
+
+// Refs names the streams, in no order.
+func (s *ImageStreams) Refs() []kube.Ref {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.streams))
 }
 
 // Get returns a copy of a stream, which is empty if there is none.

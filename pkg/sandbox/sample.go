@@ -66,10 +66,20 @@ func BuildSample(dir string, registry *Registry, git *GitServer) (*Sample, error
 
 // PushOperator stores an image of the operator as if it were built from commit.
 func (s *Sample) PushOperator(registry *Registry, commit string) string {
-	return registry.Push("tenant/"+SampleComponent+":"+commit, Image{
+	return registry.Push("tenant/"+SampleComponent+":"+commit, s.Operator(registry, commit))
+}
+
+// Operator describes that image.
+func (s *Sample) Operator(registry *Registry, commit string) Image {
+	repository := "tenant/" + SampleComponent + ":" + commit
+	references := fmt.Sprintf(`{kind: ImageStream, apiVersion: image.openshift.io/v1, metadata: {name: hypershift}, spec: {tags: [{
+  name: hypershift-operator, from: {kind: DockerImage, name: "%s/%s"},
+  annotations: {io.openshift.build.source-location: %q, io.openshift.build.commit.id: %q}}]}}`, registry.Host, repository, s.GitURL, commit)
+	return Image{
+		Layers:    []map[string][]byte{{"release-manifests/image-references": []byte("# Written by the build.\n" + references)}},
 		Platforms: []string{"linux/amd64", "linux/arm64"}, Labels: map[string]string{"vcs-ref": commit},
 		Created: time.Date(2026, time.October, 2, 16, 30, 0, 0, time.UTC),
-	})
+	}
 }
 
 // CPOImage is what the overrides check expects of an image.

@@ -22,13 +22,15 @@ type Sandbox struct {
 	Streams  *ImageStreams
 	Registry *Registry
 	Git      *GitServer
+	// Controller has the release controller's HTTP API, and the logs of Prow's jobs.
+	Controller *Controller
 
 	dir         string
 	servers     []*httptest.Server
 	interceptor atomic.Pointer[Interceptor]
 }
 
-// An Interceptor stands in front of every server. server is "konflux", "ci", "registry" or "git".
+// An Interceptor stands in front of every server. server is "konflux", "ci", "registry", "git" or "controller".
 type Interceptor func(server string, w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // Start starts the servers, empty. They keep their files in dir.
@@ -39,6 +41,8 @@ func Start(dir string) *Sandbox {
 	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)
 	s.Registry.Host = s.serve("registry", s.Registry, (*httptest.Server).Start).Listener.Addr().String()
 	s.Git.URL = s.serve("git", s.Git, (*httptest.Server).Start).URL
+	s.Controller = &Controller{sandbox: s}
+	s.Controller.URL = s.serve("controller", s.Controller.handler(), (*httptest.Server).Start).URL
 	return s
 }
 

@@ -127,6 +127,9 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 	if version := preconditionOf(sent); version != "" && version != stored.GetResourceVersion() {
 		return nil, apierrors.NewConflict(call.GroupResource, call.name, errors.New("the object has been modified"))
 	}
+	if uid, _, _ := unstructured.NestedString(sent.Object, "preconditions", "uid"); uid != "" && uid != string(stored.GetUID()) {
+		return nil, apierrors.NewConflict(call.GroupResource, call.name, errors.New("the UID in the precondition does not match"))
+	}
 	switch call.verb {
 	case "get":
 	case "delete":

@@ -3,8 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
@@ -73,32 +71,17 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 		return err
 	}
 	job.Settings = t.settings
-	if job.Release, err = readRelease(dir, t.params.ReleasePath); err != nil {
-		return fmt.Errorf("reading the Release: %w", err)
+	if job.Release, err = konflux.ReadRelease(dir, t.params.ReleasePath); err != nil {
+		return err
 	}
 	if job.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
 		return err
 	}
-	if job.CI, err = t.connect(env); err != nil {
-		return fmt.Errorf("the CI kubeconfig, the key kubeconfig of the secret %s: %w", t.params.Secret, err)
+	if job.CI, err = (kube.Kubeconfig{Path: t.flags.Kubeconfig}).ConnectSecret(env.Network, t.params.Secret); err != nil {
+		return err
 	}
 
 	outcome, err := job.Run(ctx)
 	t.report(ctx, env, dir, job.Release, outcome)
 	return err
-}
-
-func readRelease(dir *datadir.Dir, path string) (*konflux.Release, error) {
-	data, err := dir.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return konflux.ParseRelease(data)
-}
-
-func (t *tagImage) connect(env *task.Env) (*kube.Client, error) {
-	if _, err := os.Stat(t.flags.Kubeconfig); err != nil {
-		return nil, fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
-	}
-	return kube.Kubeconfig{Path: t.flags.Kubeconfig, NoPlugins: true}.Connect(env.Network)
 }

@@ -34,7 +34,7 @@ func measure(b *testing.B, env []string, program string, args ...string) cost {
 	b.Helper()
 	peak := filepath.Join(b.TempDir(), "peak")
 	command := exec.CommandContext(b.Context(), tasktest.Witness(b, "time"), append([]string{"--format=%M", "--output=" + peak, program}, args...)...)
-	command.Env = append(env, "HOME="+b.TempDir(), "PATH="+os.Getenv("PATH"))
+	command.Env = append([]string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}, env...)
 	start := time.Now()
 	if out, err := command.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%s", command, err, out)

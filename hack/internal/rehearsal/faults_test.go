@@ -30,8 +30,8 @@ import (
 )
 
 const (
-	kill     sandbox.Fault = "SIGKILL"
-	password               = "made-up-password"
+	kill     = sandbox.Fault("SIGKILL")
+	password = "made-up-password"
 )
 
 // A trial is a three-component nightly in which every server wants a credential.
@@ -57,9 +57,12 @@ func newTrial(t *testing.T) *trial {
 	s, sample := tasktest.Sample(t)
 	s.Git.Serve("openshift/hypershift", sample.Repository.Dir, sandbox.GitOptions{User: "user", Password: password})
 	s.Registry.RequireLogin("user", password)
+	copyOf := func(name string) string {
+		return s.Registry.Push(name, sample.Operator(s.Registry, sample.Repository.Tip()))
+	}
 	s.Konflux.Patch("Snapshot", fmt.Sprintf(`spec: {components: [{name: a, containerImage: %q, source: &git {git: {url: %q, revision: %q}}},
 		{name: b, containerImage: %q, source: *git}, {name: c, containerImage: %q, source: *git}]}`,
-		sample.Image, sample.GitURL, sample.Repository.Tip(), s.Registry.Push("b", sandbox.Image{}), s.Registry.Push("c", sandbox.Image{})))
+		sample.Image, sample.GitURL, sample.Repository.Tip(), copyOf("b"), copyOf("c")))
 	s.Konflux.Patch("ReleasePlanAdmission", fmt.Sprintf(`spec: {data: {mapping: {components: [{name: a, destination-imagestream: &to %s},
 		{name: b, destination-imagestream: *to, release-version: 0.0.2}, {name: c, destination-imagestream: *to, release-version: 0.0.3}]}}}`, sandbox.SampleStream))
 	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: `+sandbox.SampleNamespace+`/rehearsal}}`)

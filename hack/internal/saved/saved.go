@@ -94,7 +94,7 @@ func readFile(path string, stdin io.Reader) (objects []*unstructured.Unstructure
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for n := 1; ; n++ {
 		document, err := documents.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return objects, nil
 		}
 		var values []any

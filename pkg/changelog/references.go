@@ -1,0 +1,172 @@
+package changelog
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/klauspost/compress/zstd"
+	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+// ReferencesPath is where oc looks, in an image's last layer and no other.
+const ReferencesPath = "release-manifests/image-references"
+
+const (
+	// A layer that holds only the manifests is far smaller than this.
+	smallLayer  = 1 << 20
+	maxUnpacked = 4 << 30
+)
+
+// ErrNoReferences matches an image from which oc could make no changelog.
+var ErrNoReferences = errors.New("no changelog")
+
+// Point is one commit of one repository.
+type Point struct{ Repository, Commit string }
+
+// references is the part of an ImageStream that oc reads.
+type references struct {
+	Kind       string `json:"kind"`
+	APIVersion string `json:"apiVersion"`
+	Metadata   struct {
+		Name    string    `json:"name"`
+		Created time.Time `json:"creationTimestamp"`
+	} `json:"metadata"`
+	Spec struct {
+		Tags []referencesTag `json:"tags"`
+	} `json:"spec"`
+}
+
+type referencesTag struct {
+	Name        string `json:"name"`
+	Annotations struct {
+		Repository string `json:"io.openshift.build.source-location"`
+		Commit     string `json:"io.openshift.build.commit.id"`
+	} `json:"annotations"`
+	From struct {
+		Kind string `json:"kind"`
+		Name string `json:"name"`
+	} `json:"from"`
+}
+
+// References renders the file for the image of a component, built from a commit of the given time. It is JSON, so a
+// commit of digits alone stays text. image must differ from commit to commit, or oc sees no change.
+func References(component, image string, at Point, committed time.Time) ([]byte, error) {
+	if _, err := (snapshot.Component{Name: component, Source: snapshot.Source{Git: snapshot.Git{URL: at.Repository, Revision: at.Commit}}}).Commit(); err != nil {
+		return nil, err
+	}
+	if _, err := registry.ParseReference(image); err != nil {
+		return nil, err
+	}
+	tag := referencesTag{Name: component}
+	tag.Annotations.Repository, tag.Annotations.Commit, tag.From.Kind, tag.From.Name = gitsource.Canonical(at.Repository), at.Commit, "DockerImage", image
+	file := references{Kind: "ImageStream", APIVersion: "image.openshift.io/v1"}
+	file.Metadata.Name, file.Metadata.Created, file.Spec.Tags = component+"-"+at.Commit[:10], committed.UTC().Truncate(time.Second), []referencesTag{tag}
+	return json.Marshal(file)
+}
+
+// PointOf reads the commit that an image says it was built from.
+func PointOf(ctx context.Context, client *registry.Client, ref name.Reference) (Point, error) {
+	image, err := client.Inspect(ctx, ref)
+	var points []Point
+	if err == nil {
+		points, err = readPoints(ctx, client, ref.Context(), image)
+	}
+	if err != nil {
+		return Point{}, fmt.Errorf("reading the commit of %s: %w", ref, err)
+	}
+	return points[0], nil
+}
+
+// Flaw says why an image would give no changelog, or not that of want, as the end of a sentence about the image. It
+// is "" if all is well. No large layer is downloaded.
+func Flaw(ctx context.Context, client *registry.Client, repo name.Repository, image *registry.Image, want Point) string {
+	if n := len(image.Layers); n > 0 && image.Layers[n-1].Size > smallLayer {
+		return "may give no changelog: its last layer is too large to look into, so add " + ReferencesPath + " in a layer of its own"
+	}
+	points, err := readPoints(ctx, client, repo, image)
+	switch {
+	case errors.Is(err, ErrNoReferences):
+		return fmt.Sprintf("gives %v", err)
+	case err != nil:
+		return fmt.Sprintf("may give no changelog, as its last layer could not be read: %v", err)
+	case want.Commit != "" && !slices.ContainsFunc(points, func(p Point) bool { return len(p.Commit) >= 7 && strings.HasPrefix(want.Commit, p.Commit) }):
+		return fmt.Sprintf("gives a wrong changelog: %s names commit %s, and the Snapshot %s", ReferencesPath, points[0].Commit, want.Commit)
+	}
+	return ""
+}
+
+// readPoints returns at least one point, or an error.
+func readPoints(ctx context.Context, client *registry.Client, repo name.Repository, image *registry.Image) (points []Point, err error) {
+	var text []byte
+	if n := len(image.Layers); n > 0 {
+		err = client.ReadBlob(ctx, repo.Digest(image.Layers[n-1].Digest.String()), func(layer io.Reader) (err error) {
+			text, err = findInLayer(layer, string(image.Layers[n-1].MediaType))
+			return err
+		})
+	}
+	if err != nil {
+		return nil, err
+	} else if text == nil {
+		return nil, fmt.Errorf("%w: its last layer lacks %s, which the task release-manifests renders", ErrNoReferences, ReferencesPath)
+	}
+	var file references
+	if text, err = kyaml.YAMLToJSON(text); err == nil {
+		err = document.Decode(text, &file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s is unreadable: %w", ErrNoReferences, ReferencesPath, err)
+	}
+	for _, tag := range file.Spec.Tags {
+		if a := tag.Annotations; a.Repository != "" && a.Commit != "" && tag.From.Name != "" {
+			points = append(points, Point{a.Repository, a.Commit})
+		}
+	}
+	if points == nil || file.Kind != "ImageStream" || file.APIVersion != "image.openshift.io/v1" {
+		return nil, fmt.Errorf("%w: %s is not an ImageStream whose tag has from, a source-location and a commit.id", ErrNoReferences, ReferencesPath)
+	}
+	return points, nil
+}
+
+// findInLayer returns nil if the file is not there. As for oc, a name with a leading ./ or / does not count.
+func findInLayer(layer io.Reader, mediaType string) (text []byte, err error) {
+	plain := layer
+	if strings.HasSuffix(mediaType, "zstd") {
+		decoder, err := zstd.NewReader(layer, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		defer decoder.Close()
+		plain = decoder
+	} else if strings.HasSuffix(mediaType, "gzip") {
+		if plain, err = gzip.NewReader(layer); err != nil {
+			return nil, err
+		}
+	}
+	for archive := tar.NewReader(io.LimitReader(plain, maxUnpacked)); ; {
+		entry, err := archive.Next()
+		if err == io.EOF {
+			_, err = io.Copy(io.Discard, layer) // to the end, where the digest is checked
+			return text, err
+		}
+		if err == nil && entry.Name == ReferencesPath {
+			text, err = io.ReadAll(io.LimitReader(archive, smallLayer))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

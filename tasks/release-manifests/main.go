@@ -1,0 +1,81 @@
+// Command release-manifests renders the file from which the release controller makes a nightly's changelog.
+package main
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/datadir"
+)
+
+type releaseManifests struct {
+	params struct {
+		Repository string `name:"repository" help:"The URL of the repository that is being built."`
+		Commit     string `name:"commit" help:"The full id of the commit."`
+		CommitTime string `name:"commitTime" help:"The commit's time, in seconds since 1970 or in RFC 3339."`
+		Image      string `name:"image" help:"The image that is being built. It must differ from commit to commit, as a tag with the commit in it does."`
+		Component  string `name:"component" default:"hypershift-operator" help:"What the changelog calls the image."`
+		Context    string `name:"context" default:"." help:"The directory within dataDir that gets release-manifests/image-references."`
+		datadir.Source
+	}
+	results struct {
+		ImageReferences    string `name:"imageReferences" help:"The file's content, one line of JSON, for a build that takes it as an argument."`
+		SourceDataArtifact string `name:"sourceDataArtifact" help:"The artifact that holds dataDir."`
+	}
+}
+
+func main() {
+	t := new(releaseManifests)
+	task.Main(task.Spec{
+		Name:    "release-manifests",
+		Summary: "Renders the file from which the release controller makes a nightly's changelog.",
+		Description: `It belongs in the build pipeline, between the clone and the build. oc reads only an image's last layer,
+so the Containerfile must end with COPY release-manifests/ /release-manifests/, and the build must keep that layer apart.`,
+		Params:  &t.params,
+		Results: &t.results,
+		Run:     t.run,
+	})
+}
+
+func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
+	// An earlier task's result may end in a newline.
+	p, trim := t.params, strings.TrimSpace
+	committed, err := parseTime(trim(p.CommitTime))
+	if err != nil {
+		return err
+	}
+	file, err := changelog.References(p.Component, trim(p.Image), changelog.Point{Repository: trim(p.Repository), Commit: trim(p.Commit)}, committed)
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(p.Image, trim(p.Commit)[:7]) && !strings.Contains(p.Image, "@") {
+		env.Log.Warnf("%s does not have the commit in it: two builds with the same reference give an empty changelog", p.Image)
+	}
+	dir, err := p.Restore(ctx, env)
+	if err != nil {
+		return err
+	}
+	if err := dir.Write(path.Join(p.Context, changelog.ReferencesPath), file); err != nil {
+		return err
+	}
+	t.results.ImageReferences = string(file)
+	t.results.SourceDataArtifact, err = dir.Save(ctx)
+	return err
+}
+
+func parseTime(text string) (time.Time, error) {
+	if seconds, err := strconv.ParseUint(text, 10, 35); err == nil {
+		return time.Unix(int64(seconds), 0), nil
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return at, fmt.Errorf("commitTime is %q: give what git log -1 prints for --format=%%ct or --format=%%cI", text)
+	}
+	return at, nil
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func TestMain(m *testing.M) { tasktest.Main(m, main) }
+
+func TestRenders(t *testing.T) {
+	dir, commit := t.TempDir(), strings.Repeat("1", 40)
+	run := func(args ...string) tasktest.Outcome {
+		return tasktest.Run(t, nil, append([]string{
+			"--dataDir=" + dir, "--repository=https://user:secret@git.example.com/a/b.git", "--commit=" + commit + "\n",
+			"--commitTime=1000000000", "--image=example.com/operator:" + commit,
+		}, args...)...)
+	}
+	outcome := run()
+	outcome.Succeeded(t)
+	tasktest.Equal(t, string(tasktest.ReadFile(t, dir, changelog.ReferencesPath)), outcome.Results["imageReferences"])
+	tasktest.Contains(t, outcome.Results["imageReferences"], `"`+commit+`"`, `"https://git.example.com/a/b"`, "2001-09-09T01:46:40Z")
+	tasktest.Equal(t, run("--commitTime=2001-09-09T03:46:40+02:00").Results, outcome.Results)
+
+	run("--image=example.com/operator:latest").Succeeded(t, "empty changelog")
+	run("--commit=main").Failed(t, 1, "not a full commit id")
+	run("--commitTime=yesterday").Failed(t, 1, "--format=%ct")
+}
