@@ -22,6 +22,16 @@ catalog:
         filename: tasks/cpo-override-check/cpo-override-check.yaml
         checksum: "159222f67253ae2851d805ee9d08bef2341233615a6d092b7aada937ee340877"
         signature: ""
+      - name: promote-accepted
+        version: 0.1.0
+        filename: tasks/promote-accepted/promote-accepted.yaml
+        checksum: "f32b01150c249949638e5beb1849abb1b3cbf236b366c271655b97258e2463a2"
+        signature: ""
+      - name: release-manifests
+        version: 0.1.0
+        filename: tasks/release-manifests/release-manifests.yaml
+        checksum: "439195b67d2270cead51572b1ed36c6aa4559ef0cafeb85371a8944ffe78c884"
+        signature: ""
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -70,7 +71,11 @@ func (l *lint) checkPeriodics() {
 		path := "periodic." + key
 		l.checkLaunch(path, entry.launch)
 		l.errorIf((entry.Cron == "") == (entry.Interval == ""), Presubmit, path, "it needs exactly one of cron and interval")
-		_, cronErr := cronSyntax.Parse(cmp.Or(entry.Cron, "@daily") + " ") // It panics on a time zone with nothing after it.
+		schedule := cmp.Or(entry.Cron, "@daily")
+		if strings.Contains(schedule, "TZ=") && !strings.Contains(schedule, " ") {
+			schedule += " " // The parser panics on a time zone with nothing after it.
+		}
+		_, cronErr := cronSyntax.Parse(schedule)
 		_, intervalErr := time.ParseDuration(cmp.Or(entry.Interval, "0"))
 		l.errorIf(cronErr != nil || intervalErr != nil, Presubmit, path, "its schedule does not parse: %v", cmp.Or(cronErr, intervalErr))
 		if job := entry.ProwJob; job != nil {

@@ -51,7 +51,7 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	if err != nil {
 		return nil, err
 	}
-	if err := s.listTags(ctx); err != nil {
+	if err := s.listRefs(ctx, "refs/tags/"); err != nil {
 		return nil, err
 	}
 	pack, err := s.fetch(ctx, wish{objects: tips, filter: "tree:0", withTags: true})

@@ -34,6 +34,7 @@ type session struct {
 	version2     bool
 	capabilities []string
 	tags         map[string]tagRef // known from the start in version 0
+	heads        map[string]string // HEAD and the branches, by full name; likewise
 }
 
 // A tagRef's object and commit differ if the tag is annotated.
@@ -41,7 +42,7 @@ type tagRef struct{ object, commit string }
 
 func newSession(ctx context.Context, server server) (s *session, err error) {
 	err = server.exchange(ctx, nil, func(answer io.Reader) error {
-		s = &session{server: server, tags: map[string]tagRef{}}
+		s = &session{server: server, tags: map[string]tagRef{}, heads: map[string]string{}}
 		return readPackets(answer, func(packet []byte) error {
 			line, capabilities, _ := strings.Cut(strings.TrimSuffix(string(packet), "\n"), "\x00")
 			if s.version2 = s.version2 || line == "version 2"; !s.version2 {
@@ -59,7 +60,10 @@ func newSession(ctx context.Context, server server) (s *session, err error) {
 // noteRef reads "ID NAME", with "^{}" after the name or "peeled:ID" after that for the commit of an annotated tag.
 func (s *session) noteRef(line string) {
 	fields := strings.Fields(line)
-	if len(fields) < 2 || !strings.HasPrefix(fields[1], "refs/tags/") {
+	if len(fields) < 2 {
+		return
+	} else if !strings.HasPrefix(fields[1], "refs/tags/") {
+		s.heads[fields[1]] = fields[0]
 		return
 	}
 	name, peeled := strings.CutSuffix(strings.TrimPrefix(fields[1], "refs/tags/"), "^{}")
@@ -74,13 +78,16 @@ func (s *session) noteRef(line string) {
 
 func (s *session) offers(capability string) bool { return slices.Contains(s.capabilities, capability) }
 
-// listTags fills s.tags.
-func (s *session) listTags(ctx context.Context) error {
+// listRefs adds the refs that begin with any of the prefixes to s.tags and s.heads.
+func (s *session) listRefs(ctx context.Context, prefixes ...string) error {
 	if !s.version2 {
 		return nil
 	}
-	request := packets("command=ls-refs") + delimiter + packets("peel", "ref-prefix refs/tags/") + flush
-	return s.server.exchange(ctx, []byte(request), func(answer io.Reader) error {
+	request := packets("command=ls-refs") + delimiter + packets("peel")
+	for _, prefix := range prefixes {
+		request += packets("ref-prefix " + prefix)
+	}
+	return s.server.exchange(ctx, []byte(request+flush), func(answer io.Reader) error {
 		return readPackets(answer, func(packet []byte) error {
 			s.noteRef(string(packet))
 			return nil

@@ -104,6 +104,29 @@ func (r *Release) Succeeded() bool {
 	return meta.IsStatusConditionTrue(r.Status.Conditions, "Released")
 }
 
+// Failure is what release-service recorded of a Release that failed: for a failed task, the end of its log.
+func (r *Release) Failure() string {
+	var summary string
+	for _, condition := range r.Status.Conditions {
+		switch {
+		case condition.Status != metav1.ConditionFalse || condition.Reason == "Progressing":
+		case condition.Type == "Released":
+			summary = condition.Message
+		case condition.Message != "":
+			return condition.Message
+		}
+	}
+	return summary
+}
+
+// NewRelease returns a Release to create. It has no label: release-service's webhooks add those.
+func NewRelease(ref kube.Ref, snapshot, plan string) *Release {
+	return &Release{
+		TypeMeta:   metav1.TypeMeta{APIVersion: group + "/" + version, Kind: "Release"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, Spec: ReleaseSpec{Snapshot: snapshot, ReleasePlan: plan},
+	}
+}
+
 // ReleasePlan is a tenant's wish to release an application to a target namespace.
 type ReleasePlan struct {
 	metav1.ObjectMeta `json:"metadata"`

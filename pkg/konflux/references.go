@@ -59,11 +59,7 @@ func FindReferences(ctx context.Context, cluster *kube.Client, ref kube.Ref) (Re
 	if err != nil {
 		return References{}, fmt.Errorf("reading ReleasePlan %s: %w", planRef, err)
 	}
-	admissions, err := Admissions.List(ctx, cluster, plan.Spec.Target, "")
-	if err != nil {
-		return References{}, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", plan.Spec.Target, err)
-	}
-	admission, err := plan.Match(admissions)
+	admission, err := plan.Admission(ctx, cluster)
 	if err != nil {
 		return References{}, err
 	}

@@ -16,9 +16,18 @@ import (
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
-// AddHistory gives the sample two days that end at now: a stream with a nightly in every state, and the build and the
+// SampleNow is the moment at which the sample's history ends.
+var SampleNow = time.Date(2026, time.October, 2, 18, 0, 0, 0, time.UTC)
+
+// AddHistory is AddSample with two days behind it: a stream with a nightly in every state, and the build and the
 // Release of the newest, which went well. The phase annotations lag at Ready, as real ones can.
-func (s *Sandbox) AddHistory(sample *Sample, now time.Time) {
+func (s *Sandbox) AddHistory() (*Sample, error) {
+	// Overrides would name the registry's port, and the commits and tags would differ from run to run.
+	sample, err := s.addSample("platforms: {}\n")
+	if err != nil {
+		return nil, err
+	}
+	s.Konflux.Patch("Snapshot", fmt.Sprintf(`{metadata: {creationTimestamp: %q}, status: %s}`, SampleNow.Add(-25*time.Minute).Format(time.RFC3339), autoReleased))
 	stream := s.Streams.Get(SampleStream)
 	var later string
 	for _, day := range []struct {
@@ -28,13 +37,14 @@ func (s *Sandbox) AddHistory(sample *Sample, now time.Time) {
 		{148, 20, "candidate"}, {142, 120, "Created"}, {136, 200, "skipped"}, {126, 600, "Rejected"},
 		{118, 1300, "Accepted"}, {104, 1900, "import failed"}, {98, 2700, "Accepted"},
 	} {
-		at, commit := now.Add(-time.Duration(day.minutesAgo)*time.Minute).UTC().Truncate(time.Second), sample.Repository.Commits[day.commit]
+		at, commit := SampleNow.Add(-time.Duration(day.minutesAgo)*time.Minute), sample.Repository.Commits[day.commit]
 		name, image := value(nightly.New(fmt.Sprintf("0.1.86-%d-g%.10s", day.commit, commit), at)).String(), sample.PushOperator(s.Registry, commit)
 		origin := nightly.Origin{
 			Release: sample.References.Release, Snapshot: path.Base(sample.References.Snapshot), Component: SampleComponent, Repository: sample.GitURL, Revision: commit,
 		}
 		if day.state != "candidate" {
 			origin.Release, origin.Snapshot = fmt.Sprint(SampleNamespace, "/nightly-", day.commit), fmt.Sprint("hypershift-operator-", day.commit)
+			s.addOldSnapshot(origin, image, at)
 		}
 		tag := imagev1.TagReference{Name: name, Annotations: origin.Annotations(), From: &corev1.ObjectReference{Kind: "DockerImage", Name: image}}
 		status := imagev1.NamedTagEventList{Tag: name, Items: []imagev1.TagEvent{{Created: metav1.NewTime(at), DockerImageReference: image, Image: strings.Split(image, "@")[1]}}}
@@ -51,7 +61,8 @@ func (s *Sandbox) AddHistory(sample *Sample, now time.Time) {
 		stream.Spec.Tags, stream.Status.Tags, later = append(stream.Spec.Tags, tag), append(stream.Status.Tags, status), name
 	}
 	s.Streams.Put(stream)
-	s.addNewestRelease(now.Add(-30 * time.Minute))
+	s.addNewestRelease(SampleNow.Add(-30 * time.Minute))
+	return sample, nil
 }
 
 // Adoption returns the annotations that the release controller gives a tag which it adopts.
@@ -79,6 +90,14 @@ func (s *Sandbox) addPayload(tag, image, condition string) {
 		job("release-5.1-e2e-aks", "WARNING: Overriding OPERATOR_IMAGE with "+image, attempts), job("release-5.0-e2e-aks", "Installing the operator", 1)))
 }
 
+func (s *Sandbox) addOldSnapshot(origin nightly.Origin, image string, at time.Time) {
+	s.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Snapshot, metadata: {namespace: %s, name: %s, creationTimestamp: %q},
+ spec: {application: hypershift-operator, components: [{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]}, status: %s}`,
+		SampleNamespace, origin.Snapshot, at.Format(time.RFC3339), origin.Component, image, origin.Repository, origin.Revision, autoReleased))
+}
+
+const autoReleased = `{conditions: [{type: AppStudioTestSucceeded, status: "True"}, {type: AutoReleased, status: "True", message: The Snapshot was auto-released}]}`
+
 func (s *Sandbox) addNewestRelease(built time.Time) {
 	s.CI.Grant("sandbox-tagger-token", Rule("get", imageGroup, "imagestreams"), Rule("create", imageGroup, "imagestreamtags"))
 	s.Konflux.PutYAML(fmt.Sprintf(`apiVersion: tekton.dev/v1
@@ -92,7 +111,6 @@ status: {conditions: [{type: Succeeded, status: "True"}]}
 ---
 {apiVersion: v1, kind: Secret, metadata: {namespace: %[1]s, name: hypershift-ci-cluster-credentials}, data: {kubeconfig: %[4]s}}`,
 		SampleNamespace, SampleComponent, built.UTC().Format(time.RFC3339), base64.StdEncoding.EncodeToString(s.CI.Kubeconfig("sandbox-tagger-token"))))
-	s.Konflux.Patch("Snapshot", fmt.Sprintf(`{metadata: {creationTimestamp: %q}, status: {conditions: [{type: AppStudioTestSucceeded, status: "True"},
- {type: AutoReleased, status: "True", message: The Snapshot was auto-released}]}}`, built.Add(5*time.Minute).UTC().Format(time.RFC3339)))
-	s.Konflux.Patch("Release", `status: {automated: true, conditions: [{type: Released, status: "True", reason: Succeeded}]}`)
+	s.Konflux.Patch("Release", fmt.Sprintf(`{metadata: {creationTimestamp: %q}, status: {automated: true,
+ conditions: [{type: Released, status: "True", reason: Succeeded}]}}`, built.Add(8*time.Minute).Format(time.RFC3339)))
 }

@@ -37,7 +37,11 @@ type Sample struct {
 // AddSample fills the sandbox with a git history, an overrides file, images, Konflux's five objects and an empty
 // stream that a release controller watches.
 func (s *Sandbox) AddSample() (*Sample, error) {
-	sample, err := BuildSample(s.dir, s.Registry, s.Git)
+	return s.addSample(sampleOverrides(s.Registry))
+}
+
+func (s *Sandbox) addSample(overrides string) (*Sample, error) {
+	sample, err := buildSample(s.dir, s.Registry, s.Git, overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +52,11 @@ func (s *Sandbox) AddSample() (*Sample, error) {
 
 // BuildSample makes the sample's history and images on servers of your own.
 func BuildSample(dir string, registry *Registry, git *GitServer) (*Sample, error) {
-	repository, err := NewRepository(filepath.Join(dir, "hypershift.git"), sampleHistory(sampleOverrides(registry))...)
+	return buildSample(dir, registry, git, sampleOverrides(registry))
+}
+
+func buildSample(dir string, registry *Registry, git *GitServer, overrides string) (*Sample, error) {
+	repository, err := NewRepository(filepath.Join(dir, "hypershift.git"), sampleHistory(overrides)...)
 	if err != nil {
 		return nil, fmt.Errorf("making the sample's history, which needs git: %w", err)
 	}

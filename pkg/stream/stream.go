@@ -21,6 +21,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
 const prefix = "release.openshift.io/"
@@ -173,6 +174,14 @@ func fromTag(tag imagestream.Tag) Nightly {
 	return n
 }
 
+// CheckExists returns an error if the CI cluster was asked, and has no such imagestream.
+func (s *Stream) CheckExists() error {
+	if s.Imagestream != nil && !s.Imagestream.Exists {
+		return fmt.Errorf("imagestream %s does not exist: check its name, and that the kubeconfig is the CI cluster's", s.Imagestream)
+	}
+	return nil
+}
+
 // In returns the nightlies in one state, newest first.
 func (s *Stream) In(state State) (nightlies []*Nightly) {
 	for i := range s.Nightlies {
@@ -243,4 +252,12 @@ func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog
 		return changelog.Point{}, err
 	}
 	return changelog.PointOf(ctx, images, ref)
+}
+
+// IsOf reports whether the components of a Snapshot have this nightly's digest, under the name that its tag gives.
+func (n *Nightly) IsOf(components []snapshot.Component) bool {
+	name, digest := nightly.OriginOf(n.Annotations).Component, digestPattern.FindString(n.Image)
+	return digest != "" && slices.ContainsFunc(components, func(c snapshot.Component) bool {
+		return cmp.Or(name, c.Name) == c.Name && strings.HasSuffix(c.ContainerImage, "@"+digest)
+	})
 }

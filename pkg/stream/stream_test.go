@@ -13,7 +13,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-var now = time.Date(2026, time.October, 2, 18, 0, 0, 0, time.UTC)
+var now = sandbox.SampleNow
 
 func states(s *stream.Stream) (states []stream.State) {
 	for _, n := range s.Nightlies {
@@ -27,8 +27,7 @@ func Example() {
 	defer os.RemoveAll(dir)
 	s := sandbox.Start(dir)
 	defer s.Close()
-	sample, _ := s.AddSample()
-	s.AddHistory(sample, time.Now())
+	_, _ = s.AddHistory()
 
 	found, _ := stream.Source{Controller: s.Controller.URL, Name: "hypershift"}.Read(context.Background())
 	latest, _ := found.Accepted("latest")
@@ -37,8 +36,7 @@ func Example() {
 }
 
 func history(t *testing.T) (*sandbox.Sandbox, stream.Source) {
-	s, sample := tasktest.Sample(t)
-	s.AddHistory(sample, now)
+	s, _ := tasktest.History(t)
 	return s, stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Imagestream: sandbox.SampleStream, Network: tasktest.Quick}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -59,6 +60,11 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 		env.Checkouts[url] = dir
 	}
 	return env, nil
+}
+
+// Git returns a client with the task's credentials and checkouts. In a pod it follows only http and https URLs.
+func (e *Env) Git() gitsource.Client {
+	return gitsource.Client{Network: e.Network, CredentialsFile: e.GitCredentialsFile, Checkouts: e.Checkouts, AllowLocal: !e.InPod}
 }
 
 // FindAuthFile returns the registry credentials file that Tekton, podman or Docker wrote, or "" if there is none.

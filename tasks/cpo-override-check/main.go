@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
-	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
@@ -74,7 +73,7 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	checker.Policy = t.settings
 	gate := cpo.Gate{
 		Checker: checker, Log: env.Log,
-		Git: gitsource.Client{Network: env.Network, CredentialsFile: env.GitCredentialsFile, Checkouts: env.Checkouts, AllowLocal: !env.InPod},
+		Git: env.Git(),
 	}
 	report, err := gate.Run(ctx, components)
 	t.results.set(report)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/publish"
@@ -62,7 +61,7 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	job := publish.Job{
 		Snapshot: t.params.SnapshotName, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
 		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, Log: env.Log,
-		Git: gitsource.Client{Network: env.Network, CredentialsFile: env.GitCredentialsFile, Checkouts: env.Checkouts, AllowLocal: !env.InPod},
+		Git: env.Git(),
 	}
 	if job.Components, err = dir.Components(t.params.SnapshotPath); err != nil {
 		return err

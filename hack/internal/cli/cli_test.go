@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/nightshift/nightshift/hack/internal/cli"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -24,6 +26,9 @@ func output(t testing.TB, line string, more ...string) string {
 	outcome.Succeeded(t)
 	return outcome.Stdout
 }
+
+// pick returns a part of some JSON, on one line.
+func pick(text, path string) string { return gjson.Get(text, path+"|@ugly").Raw }
 
 func TestMain(m *testing.M) {
 	// No test may find the developer's own cluster or credentials.

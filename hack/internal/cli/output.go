@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -107,4 +108,23 @@ func (f *format) print(out printer, value any, asText func()) error {
 	}
 	asText()
 	return nil
+}
+
+// table lines up the tab-separated cells that rows prints.
+func (p printer) table(rows func(printer)) {
+	var text strings.Builder
+	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	rows(printer{aligned, p.colour})
+	_ = aligned.Flush()
+	for line := range strings.Lines(text.String()) {
+		fmt.Fprintln(p.out, strings.TrimRight(line, " \n"))
+	}
+}
+
+// progress returns where to tell of work under way, which must not mix with JSON.
+func (f *format) progress(out printer) printer {
+	if f.json {
+		return printer{out: io.Discard}
+	}
+	return out
 }

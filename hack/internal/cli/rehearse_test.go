@@ -29,12 +29,12 @@ func wantSampleTag(t *testing.T, printed string) {
 func TestRehearseSample(t *testing.T) {
 	printed := output(t, "rehearse")
 	wantSampleTag(t, printed)
-	tasktest.Equal(t, strings.Count(printed, "succeeded"), 5)
+	tasktest.Equal(t, strings.Count(printed, "succeeded"), strings.Count(string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag")))), "taskRef:"))
 	tasktest.Contains(t, printed, "verdict: pass")
 	tasktest.Lacks(t, printed, "WARNING")
 
 	report := output(t, "rehearse -o json --skip cpo-override-check -p dryRun=true -p destinationImagestream=me/scratch")
-	tasktest.Equal(t, gjson.Get(report, "[tasks.3.outcome,tags.#.imagestream]").Raw, `["skipped",["me/scratch"]]`)
+	tasktest.Equal(t, gjson.Get(report, `[tasks.#(name=="cpo-override-check").outcome,tags.#.imagestream]`).Raw, `["skipped",["me/scratch"]]`)
 }
 
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {

@@ -16,9 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nightshift/nightshift/hack/internal/saved"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/task"
 )
 
 // A world is where a command finds its objects: on live clusters, or in saved files served by a sandbox.
@@ -27,6 +30,7 @@ type world struct {
 	namespace  string
 	files      []string
 	timeout    time.Duration
+	sample     bool
 
 	sandbox *sandbox.Sandbox
 	dir     string
@@ -39,6 +43,35 @@ func (w *world) register(cmd *cobra.Command, cluster string) {
 	flags.StringVarP(&w.namespace, "namespace", "n", "", "the namespace on "+cluster)
 	flags.StringArrayVarP(&w.files, "filename", "f", nil, "read saved objects instead of a cluster: a file, a directory, or - for stdin")
 	flags.DurationVar(&w.timeout, "request-timeout", 30*time.Second, "how long a request may go without progress")
+}
+
+func (w *world) offerSample(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&w.sample, "sample", false, "try the command on a built-in sample, offline")
+	cmd.MarkFlagsMutuallyExclusive("sample", "filename")
+}
+
+// live is false where a write would only reach the sandbox.
+func (w *world) live() bool { return len(w.files) == 0 && !w.sample }
+
+func (w *world) now() time.Time {
+	if w.sample {
+		return sandbox.SampleNow
+	}
+	return time.Now()
+}
+
+func (w *world) registry() (*registry.Client, error) {
+	return registry.New(w.policy(), registry.Options{AuthFile: task.FindAuthFile()})
+}
+
+func (w *world) git() gitsource.Client {
+	client := gitsource.Client{Network: w.policy()}
+	if path := filepath.Join(os.Getenv("HOME"), ".git-credentials"); filepath.IsAbs(path) {
+		if _, err := os.Stat(path); err == nil {
+			client.CredentialsFile = path
+		}
+	}
+	return client
 }
 
 func (w *world) policy() network.Policy { return network.Policy{Timeout: w.timeout} }
@@ -62,17 +95,28 @@ func (w *world) close() {
 func (w *world) run(command func(*cobra.Command, printer, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		defer w.close()
-		if len(w.files) > 0 {
-			if err := w.startSandbox(); err != nil {
-				return err
-			}
-			if err := w.loadFiles(cmd.InOrStdin()); err != nil {
+		if !w.live() {
+			if err := w.fillSandbox(cmd.InOrStdin()); err != nil {
 				return err
 			}
 		}
 		return command(cmd, newPrinter(cmd.OutOrStdout()), args)
 	}
 }
+
+func (w *world) fillSandbox(stdin io.Reader) error {
+	if err := w.startSandbox(); err != nil {
+		return err
+	}
+	if !w.sample {
+		return w.loadFiles(stdin)
+	}
+	w.namespace = cmp.Or(w.namespace, sandbox.SampleNamespace)
+	_, err := w.sandbox.AddHistory()
+	return err
+}
+
+var clusterScoped = []string{"MultiClusterEngine", "ClusterExtension"}
 
 // loadFiles puts the saved objects in the sandbox, each on the cluster that its kind belongs to.
 func (w *world) loadFiles(stdin io.Reader) error {
@@ -88,7 +132,9 @@ func (w *world) loadFiles(stdin io.Reader) error {
 	}
 	w.namespace = cmp.Or(w.namespace, "default")
 	for _, object := range objects {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), w.namespace))
+		if !slices.Contains(clusterScoped, object.GetKind()) {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), w.namespace))
+		}
 		object.SetName(cmp.Or(object.GetName(), object.GetGenerateName()+"saved"))
 		switch object.GetKind() {
 		case "ImageStream":
@@ -108,7 +154,7 @@ func (w *world) loadFiles(stdin io.Reader) error {
 
 // cluster connects to the sandbox if that holds the objects, and otherwise to the live cluster.
 func (w *world) cluster() (*kube.Client, error) {
-	if len(w.files) > 0 {
+	if !w.live() {
 		return w.sandbox.Konflux.Client(sandbox.AdminToken, w.policy()), nil
 	}
 	client, err := w.kubeconfig.Connect(w.policy())
@@ -123,7 +169,11 @@ func (w *world) ref(text string) (kube.Ref, error) {
 	if !strings.Contains(text, "/") {
 		text = w.namespace + "/" + text
 	}
-	return kube.ParseRef(text)
+	ref, err := kube.ParseRef(text)
+	if err != nil {
+		return ref, codedError{err, exitUsage}
+	}
+	return ref, nil
 }
 
 // pairs reads the values of a flag that takes KEY=VALUE.

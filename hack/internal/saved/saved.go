@@ -70,6 +70,15 @@ func expand(paths []string) (files []string) {
 
 // Text returns a file, or stdin for "-", as UTF-8 without a byte order mark.
 func Text(path string, stdin io.Reader) ([]byte, error) {
+	content, err := Bytes(path, stdin)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
+}
+
+// Bytes returns a file, or stdin for "-", as it is.
+func Bytes(path string, stdin io.Reader) ([]byte, error) {
 	in := stdin
 	if path != "-" {
 		file, err := os.Open(path)
@@ -79,7 +88,7 @@ func Text(path string, stdin io.Reader) ([]byte, error) {
 		defer file.Close()
 		in = file
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	text, err := io.ReadAll(io.LimitReader(in, maxFile+1))
 	if len(text) > maxFile {
 		return nil, fmt.Errorf("%s is larger than the limit of 64 MiB", path)
 	}

@@ -3,10 +3,13 @@ package words
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+	"k8s.io/apimachinery/pkg/util/duration"
 )
 
 // Nearest returns the candidate that is the fewest edits from word, ignoring case, and whether it is near enough to
@@ -51,4 +54,18 @@ func OneLine(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// Ago says how long before now something was, as kubectl would.
+func Ago(then, now time.Time) string { return duration.HumanDuration(max(now.Sub(then), 0)) + " ago" }
+
+// ErrorLine returns what follows the last "ERROR: " in a task's log, or else its last line.
+func ErrorLine(log string) string {
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	for _, line := range slices.Backward(lines) {
+		if cause, found := strings.CutPrefix(line, "ERROR: "); found {
+			return strings.TrimSpace(cause)
+		}
+	}
+	return lines[len(lines)-1]
 }

@@ -45,6 +45,12 @@ func Sample(t testing.TB) (*sandbox.Sandbox, *sandbox.Sample) {
 	return s, sample
 }
 
+// History is Sandbox with the sample and its history in it.
+func History(t testing.TB) (*sandbox.Sandbox, *sandbox.Sample) {
+	s := Sandbox(t)
+	return s, Must(s.AddHistory())
+}
+
 // ReferenceArgs are the five params as arguments.
 func ReferenceArgs(r konflux.References) []string {
 	return []string{

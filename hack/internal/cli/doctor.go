@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/doctor"
+)
+
+func doctorCommand() *cobra.Command {
+	var w world
+	var output format
+	var where streamFlags
+	var d doctor.Doctor
+	cmd := &cobra.Command{
+		Use: "doctor", Args: cobra.NoArgs,
+		Short: "Find out why no new nightlies have appeared",
+		Long: `Walk the chain from the build to the verdict, and name the first broken link and its remedy.
+
+It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen.`,
+		Example: "  nightshift doctor --sample\n  nightshift doctor -n crt-redhat-acm-tenant --ci-context app.ci",
+		RunE: w.run(func(cmd *cobra.Command, out printer, _ []string) (err error) {
+			if d.Konflux, err = w.cluster(); err != nil {
+				return err
+			}
+			if d.Source, err = where.source(&w); err != nil {
+				return err
+			}
+			if d.Namespace, d.Now, d.Offline = w.namespace, w.now, len(w.files) > 0; d.Offline {
+				w.sandbox.Konflux.Partial = true
+			}
+			report, err := d.Examine(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return diagnose(out, output, report)
+		}),
+	}
+	w.register(cmd, "the Konflux cluster")
+	w.offerSample(cmd)
+	output.register(cmd)
+	where.register(cmd)
+	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME (default: the admission's destination)"
+	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
+	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
+	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour, "how long tests, a pipeline or a verification may take")
+	return cmd
+}
+
+func diagnose(out printer, output format, report doctor.Report) error {
+	broken, unknown := report.First(doctor.Broken), report.First(doctor.Unknown)
+	err := output.print(out, struct {
+		Links       doctor.Report `json:"links"`
+		FirstBroken *doctor.Link  `json:"firstBroken"`
+	}{report, broken}, func() {
+		tones := map[doctor.State]tone{doctor.OK: good, doctor.Waiting: neutral, doctor.Broken: bad, doctor.Unknown: doubt}
+		out.table(func(out printer) {
+			for _, link := range report {
+				out.line("%s\t%s\t%s", coloured{tones[link.State], string(link.State)}, link.Name, link.Message)
+			}
+		})
+		if broken != nil {
+			out.line("\nFirst broken link: %s\nRemedy: %s", broken.Name, broken.Remedy)
+		} else if unknown == nil {
+			out.line("\nNothing is broken.")
+		}
+	})
+	switch {
+	case broken != nil:
+		return fmt.Errorf("%s: %s", broken.Name, broken.Message)
+	case unknown != nil:
+		return codedError{fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown", unknown.Name), exitUnavailable}
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/publish"
+)
+
+type manualRelease struct {
+	world
+	format
+	plan         string
+	dryRun, wait bool
+	waitFor      time.Duration
+}
+
+type releaseReport struct {
+	Release string `json:"release"`
+	Plan    string `json:"releasePlan"`
+	// State is created, planned, running, succeeded or failed.
+	State      string        `json:"state"`
+	WhyNotAuto string        `json:"whyNotAutoReleased,omitempty"`
+	Tags       []publish.Tag `json:"tags,omitempty"`
+}
+
+func releaseCommand() *cobra.Command {
+	r := new(manualRelease)
+	cmd := &cobra.Command{
+		Use: "release SNAPSHOT", Args: cobra.ExactArgs(1),
+		Short:   "Release a Snapshot by hand, unless a Release of it has succeeded or is running",
+		Example: "  nightshift release crt-redhat-acm-tenant/hypershift-operator-8qj4w --wait",
+		RunE:    r.run(r.release),
+	}
+	r.world.register(cmd, "the Konflux cluster")
+	r.offerSample(cmd)
+	r.format.register(cmd)
+	cmd.Flags().StringVar(&r.plan, "plan", "", "the ReleasePlan (default: the one that publishes nightlies)")
+	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "have the server check the Release, and create nothing; -f implies it")
+	cmd.Flags().BoolVar(&r.wait, "wait", false, "follow the Release to its tags")
+	cmd.Flags().DurationVar(&r.waitFor, "timeout", time.Hour, "how long to follow it")
+	return cmd
+}
+
+func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) error {
+	cluster, err := r.cluster()
+	if err != nil {
+		return err
+	}
+	snapshot, err := r.ref(args[0])
+	if err != nil {
+		return err
+	}
+	if r.dryRun = r.dryRun || !r.live(); r.dryRun {
+		cluster = cluster.DryRun()
+	}
+	done, err := konflux.ReleaseByHand(cmd.Context(), cluster, snapshot, r.plan)
+	if err != nil {
+		return err
+	}
+	progress := r.progress(out)
+	report, release := r.announce(progress, done), done.Release
+	if r.wait && !r.dryRun && !release.Finished() {
+		ctx, cancel := context.WithTimeoutCause(cmd.Context(), r.waitFor, fmt.Errorf("it is still running after %s; the same command follows it further", r.waitFor))
+		defer cancel()
+		if release, err = konflux.AwaitRelease(ctx, cluster, kube.RefOf(release)); err != nil {
+			return err
+		}
+	}
+	if release.Finished() {
+		err = report.conclude(progress, release)
+	}
+	return errors.Join(err, r.print(out, report, func() {}))
+}
+
+func (r *manualRelease) announce(out printer, done *konflux.ManualRelease) *releaseReport {
+	report := &releaseReport{Release: kube.RefOf(done.Release).String(), Plan: done.Release.Spec.ReleasePlan, WhyNotAuto: done.WhyNotAuto, State: "running"}
+	if done.WhyNotAuto != "" {
+		out.line("Why it was not auto-released: %s", done.WhyNotAuto)
+	}
+	for _, failed := range done.Failed {
+		_, cause := failed.FailedTask()
+		out.line("Release %s failed earlier: %s", failed.Name, cause)
+	}
+	switch {
+	case done.Created && r.dryRun:
+		report.State = "planned"
+		out.line("Dry run: would create Release %s, by the plan %s.", report.Release, report.Plan)
+	case done.Created:
+		report.State = "created"
+		out.line("Created Release %s, by the plan %s.", report.Release, report.Plan)
+	case done.Release.Succeeded():
+		out.line("Release %s has succeeded already, so none is made.", report.Release)
+	default:
+		out.line("Release %s is running already, so none is made.", report.Release)
+	}
+	return report
+}
+
+func (report *releaseReport) conclude(out printer, release *konflux.Release) error {
+	var artifacts struct {
+		Nightlies []publish.Tag `json:"nightlies"`
+	}
+	_ = json.Unmarshal(release.Status.Artifacts, &artifacts) // Another pipeline's may have any shape.
+	report.State, report.Tags = "succeeded", artifacts.Nightlies
+	for _, tag := range report.Tags {
+		out.line("Published %s", tag.String())
+	}
+	if !release.Succeeded() {
+		task, cause := release.FailedTask()
+		report.State = "failed"
+		return fmt.Errorf("Release %s failed%s: %s", report.Release, strings.TrimSuffix(" in task "+task, " in task "), cause)
+	}
+	if len(report.Tags) == 0 {
+		out.warn("its tags are unknown, as it lists none in status.artifacts: see nightshift status")
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package cli_test
+
+import (
+	"net/http"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func konfluxOf(s *sandbox.Sandbox) string {
+	return " -n " + sandbox.SampleNamespace + " --kubeconfig " + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken)) + " "
+}
+
+const failedStatus = `status: {conditions: [{type: Released, status: "False", reason: Failed, message: "task tag-image failed: ERROR: expired"}]}`
+
+func TestReleaseByHand(t *testing.T) {
+	s, sample := tasktest.History(t)
+	s.Konflux.PutYAML(string(tasktest.ReadFile(t, "../../../tasks/promote-accepted/samples/plan.yaml")))
+	line := "release" + konfluxOf(s) + path.Base(sample.References.Snapshot)
+	count := func() int { return len(s.Konflux.List("Release")) }
+	tasktest.Contains(t, output(t, line), "has succeeded already")
+
+	s.Konflux.Patch("Release", failedStatus)
+	tasktest.Contains(t, output(t, line, "--dry-run"), "failed earlier: expired", "would create")
+	tasktest.Equal(t, count(), 1)
+	tasktest.Contains(t, output(t, line), "Created Release", "by the plan hypershift-nightly")
+	tasktest.Contains(t, output(t, line), "is running already")
+	nightshift(t, "", line, "--wait", "--timeout=50ms").Failed(t, 3, "still running")
+	tasktest.Equal(t, count(), 2)
+
+	finishAs := func(status string) {
+		s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.Contains(r.URL.Path, "/releases/") {
+				s.Konflux.Patch("Release", status)
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+	finishAs(failedStatus)
+	nightshift(t, "", line, "--wait").Failed(t, 1, "failed in task tag-image: expired")
+	finishAs(`status: {conditions: [{type: Released, status: "True"}], artifacts: {nightlies: [{imagestream: a/b, tag: c}]}}`)
+	tasktest.Equal(t, pick(output(t, line, "--wait", "-o", "json"), "[state,tags.0.tag]"), `["succeeded","c"]`)
+	tasktest.Equal(t, count(), 3)
+}
+
+func TestReleaseSaysWhyNotAuto(t *testing.T) {
+	const tested = `{type: AppStudioTestSucceeded, status: "True"}`
+	for reason, patch := range map[string]string{
+		"has not finished testing": `status: null`,
+		"did not pass":             `status: {conditions: [{type: HACBSStudioTestSucceeded, status: "False"}]}`,
+		"it is invalid":            `status: {conditions: [` + tested + `, {type: AppStudioIntegrationStatus, reason: Invalid}]}`,
+		"group Snapshot":           `metadata: {labels: {test.appstudio.openshift.io/type: group}}`,
+		"auto-release is false":    `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`,
+		"for a pull request":       `metadata: {annotations: {pac.test.appstudio.openshift.io/source-branch: refs/heads/gh-readonly-queue/main}}`,
+		"Released in newer":        `status: {conditions: [` + tested + `, {type: AutoReleased, status: "True", message: Released in newer Snapshot}]}`,
+	} {
+		s, sample := tasktest.Sample(t)
+		s.Konflux.Delete("Release")
+		s.Konflux.Patch("Snapshot", `status: {conditions: [`+tested+`]}`)
+		s.Konflux.Patch("Snapshot", patch)
+		tasktest.Contains(t, output(t, "release"+konfluxOf(s)+sample.References.Snapshot), reason, "Created Release")
+	}
+}
+
+func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	s.Konflux.Delete("Release")
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: null}`)
+	line := "release" + konfluxOf(s) + sample.References.Snapshot
+	nightshift(t, "", line).Failed(t, 1, "name one of hypershift-nightly with --plan")
+	s.Konflux.Patch("ReleasePlanAdmission", `metadata: {labels: {release.appstudio.openshift.io/block-releases: "true"}}`)
+	nightshift(t, "", line, "--plan=hypershift-nightly").Failed(t, 1, "block-releases")
+	tasktest.Equal(t, len(s.Konflux.List("Release")), 0)
+}
+
+func TestRotateKubeconfig(t *testing.T) {
+	s, _ := tasktest.History(t)
+	s.Konflux.Patch("Secret", "data: {other: a2VwdA==}")
+	stored := func() string { return jsonOf(s.Konflux.List("Secret")[0].Object["data"]) }
+	before, line := stored(), "rotate-kubeconfig -"+konfluxOf(s)
+	s.CI.Grant("made-up-reader", sandbox.Rule("get", "*", "*"))
+	good := string(s.CI.Kubeconfig(sandbox.AdminToken))
+	for text, complaint := range map[string]string{
+		string(s.CI.Kubeconfig("made-up-old")): "expired or was revoked", string(s.CI.Kubeconfig("made-up-reader")): "create on imagestreamtags",
+		"made-up-bare": "bare token", "\n": "empty", good + "- {name: admin, user: {token: made-up-admin}}\n": "2 users",
+		strings.Replace(good, "token: "+sandbox.AdminToken, "tokenFile: /token", 1): "refers to other files",
+	} {
+		outcome := nightshift(t, text, line)
+		outcome.Failed(t, 1, complaint)
+		tasktest.Lacks(t, outcome.Log+outcome.Stdout, "made-up")
+	}
+	tasktest.Contains(t, nightshift(t, good, line, "--dry-run").Stdout, "would replace")
+	tasktest.Equal(t, stored(), before)
+
+	tasktest.Contains(t, nightshift(t, "\ufeff"+good, line).Stdout, "can tag "+sandbox.SampleStream.String(), "Replaced")
+	tasktest.EqualJSON(t, stored(), jsonOf(map[string][]byte{"kubeconfig": []byte(good), "other": []byte("kept")}))
+	tasktest.Contains(t, nightshift(t, good, line).Stdout, "holds it already")
+	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
+}

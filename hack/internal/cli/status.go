@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+type status struct {
+	world
+	format
+	streamFlags
+	latest  bool
+	limit   int
+	storage string
+}
+
+func statusCommand() *cobra.Command {
+	s := new(status)
+	cmd := &cobra.Command{
+		Use: "status [TAG]", Args: cobra.MaximumNArgs(1),
+		Short: "Show the stream of nightlies, or one nightly's jobs",
+		Example: `  nightshift status --sample
+  nightshift status --ci-context app.ci
+  nightshift status --controller https://release-controller.example.com --latest-accepted`,
+		RunE: s.run(s.show),
+	}
+	s.world.register(cmd, "the CI cluster")
+	s.offerSample(cmd)
+	s.format.register(cmd)
+	s.streamFlags.register(cmd)
+	cmd.Flags().BoolVar(&s.latest, "latest-accepted", false, "print only the pull spec of the newest Accepted nightly")
+	cmd.Flags().IntVar(&s.limit, "limit", 30, "how many nightlies the table shows; 0 for all")
+	cmd.Flags().StringVar(&s.storage, "prow-storage", stream.ProwStorage, "where the logs of Prow's jobs are")
+	return cmd
+}
+
+func (s *status) show(cmd *cobra.Command, out printer, args []string) error {
+	if s.latest && len(args) > 0 {
+		return usagef("--latest-accepted takes no tag")
+	}
+	source, found, err := s.read(cmd.Context(), &s.world, true)
+	switch {
+	case err != nil:
+		return err
+	case len(args) > 0:
+		return s.showNightly(cmd.Context(), out, source, found, args[0])
+	case s.latest:
+		n, err := found.Accepted("latest")
+		if err != nil {
+			return err
+		}
+		return s.print(out, n, func() { out.line("%s", n.Image) })
+	}
+	report := struct {
+		Nightlies    []stream.Nightly `json:"nightlies"`
+		NextAdoption stream.Adoption  `json:"nextAdoption"`
+		Unseen       []string         `json:"unseen,omitempty"`
+	}{found.Nightlies, found.NextAdoption(s.now()), found.Unseen}
+	return s.print(out, report, func() {
+		s.showTable(out, found.Nightlies)
+		out.line("\nNext adoption: %s", report.NextAdoption.Message)
+		if candidate := report.NextAdoption.Candidate; candidate != "" {
+			out.line("Next in line:  %s", candidate)
+		}
+		out.warn(found.Unseen...)
+	})
+}
+
+func (s *status) showTable(out printer, nightlies []stream.Nightly) {
+	shown := nightlies
+	if s.limit > 0 {
+		shown = nightlies[:min(s.limit, len(nightlies))]
+	}
+	out.table(func(out printer) {
+		out.line("TAG\t%s\tAGE\tCOMMIT\tNOTE", coloured{neutral, "STATE"})
+		for _, n := range shown {
+			out.line("%s\t%s\t%s\t%.10s\t%s", n.Tag, stateOf(&n), s.age(n.Time), cmp.Or(n.Commit, "unknown"), noteOn(&n))
+		}
+	})
+	if more := len(nightlies) - len(shown); more > 0 {
+		out.line("and %d older; --limit=0 shows all", more)
+	}
+}
+
+func (s *status) age(since time.Time) string {
+	if since.IsZero() {
+		return "unknown"
+	}
+	return duration.HumanDuration(max(s.now().Sub(since), 0))
+}
+
+func stateOf(n *stream.Nightly) coloured {
+	tones := map[stream.State]tone{stream.Accepted: good, stream.Rejected: bad, stream.Failed: bad, stream.ImportFailed: bad, stream.Unknown: doubt}
+	return coloured{cmp.Or(tones[n.State], neutral), string(n.State)}
+}
+
+func noteOn(n *stream.Nightly) string {
+	if n.State == stream.Skipped {
+		return "by " + n.SkippedBy
+	}
+	return strings.Join(strings.Fields(strings.TrimPrefix(n.Detail, "the import failed: ")), " ")
+}

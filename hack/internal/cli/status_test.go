@@ -1,0 +1,102 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+// clusters returns the flags that name a sandbox's two clusters.
+func clusters(s *sandbox.Sandbox) string {
+	return " --kubeconfig " + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken)) +
+		" --ci-kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)) + " "
+}
+
+func jsonOf(objects ...any) (text string) {
+	for _, object := range objects {
+		text += string(tasktest.Must(json.Marshal(object)))
+	}
+	return text
+}
+
+func savedStream(s *sandbox.Sandbox) string {
+	is := s.Streams.Get(sandbox.SampleStream)
+	is.APIVersion, is.Kind = "image.openshift.io/v1", "ImageStream"
+	return jsonOf(is)
+}
+
+func TestStatusFromEverySource(t *testing.T) {
+	s, sample := tasktest.History(t)
+	const all = `["candidate","verifying","skipped","Rejected","Accepted","import failed","Accepted"]`
+	files := tasktest.Dir(t, map[string]string{"stream.json": savedStream(s), "payloads.json": jsonOf(s.CI.List("ReleasePayload"))})
+	for flags, want := range map[string]string{
+		clusters(s): all, "-f " + files: all,
+		"--kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)) + " -n hypershift --stream " + sandbox.SampleStream.Name: all,
+		"--controller " + s.Controller.URL: `["verifying","Rejected","Accepted","Accepted"]`,
+	} {
+		tasktest.Equal(t, pick(output(t, "status -o json "+flags), "nightlies.#.state"), want)
+		tasktest.Equal(t, output(t, "status --latest-accepted "+flags), sample.PushOperator(s.Registry, sample.Repository.Commits[118])+"\n")
+	}
+
+	unjudged := nightshift(t, savedStream(s), "status -f -")
+	tasktest.Contains(t, unjudged.Stdout, "unknown", "no releasepayloads are among the saved objects")
+	tasktest.Lacks(t, unjudged.Stdout, "Accepted", "\x1b")
+	nightshift(t, savedStream(s), "status -f - --latest-accepted").Failed(t, 1, "is unknown")
+	nightshift(t, "", "status --stream a/b"+clusters(s)).Failed(t, 1, "imagestream a/b does not exist")
+}
+
+func sampleTagIn(t *testing.T, state string) string {
+	return gjson.Get(output(t, "status --sample -o json"), `nightlies.#(state=="`+state+`").tag`).Str
+}
+
+func TestStatusOfRejected(t *testing.T) {
+	tasktest.Contains(t, output(t, "status --sample", sampleTagIn(t, "Rejected")),
+		"release-5.1-e2e-aks (blocking): Failed", "attempt 3: https://", "tested this nightly: yes", "(informing)", "tested this nightly: no",
+		"Since "+sampleTagIn(t, "Accepted"), "#9359 OCPBUGS-4159: keep node labels")
+}
+
+func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
+	s, sample := tasktest.History(t)
+	from, to := sample.Repository.Commits[118], sample.Repository.Commits[126]
+	tasktest.Must(sample.Repository.Git("-c", "user.name=Test", "-c", "user.email=test@example.com", "tag", "-a", "-m", "old", "old", from))
+	tasktest.Must(sample.Repository.Git("branch", "release/new", to))
+	version0 := s.Git.Serve("old/server", sample.Repository.Dir, sandbox.GitOptions{Version0: true})
+	for _, ends := range [][]string{
+		{"latest", sampleTagIn(t, "Rejected")}, {sample.PushOperator(s.Registry, from), sample.PushOperator(s.Registry, to)}, {"latest", to[:7]},
+		{from, to, "--repo", sample.GitURL}, {"old", "release/new", "--repo", version0}, {from[:9], "release/new", "--repo", sample.Repository.Dir},
+	} {
+		tasktest.Equal(t, pick(output(t, "changelog -o json"+clusters(s), ends...), "pullRequests.#.number"), "[9362,9361,9360,9359]")
+	}
+	nightshift(t, "", "changelog "+to+" latest"+clusters(s)).Failed(t, 1, "swap the two")
+	nightshift(t, "", "changelog nope latest"+clusters(s)).Failed(t, 1, `"nope"`, "no such commit")
+	tasktest.Equal(t, nightshift(t, "", "changelog a b").Code, 2)
+}
+
+func TestDoctorExitCodes(t *testing.T) {
+	tasktest.Contains(t, output(t, "doctor --sample"), "Nothing is broken")
+
+	s, sample := tasktest.History(t)
+	partial := nightshift(t, sample.Objects(), "doctor -f - -o json")
+	partial.Failed(t, 3, "build is unknown")
+	tasktest.Equal(t, pick(partial.Stdout, `links.#(state=="ok")#.name`), `["plan","admission"]`)
+
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {applications: [other]}`)
+	broken := nightshift(t, "", "doctor --stuck-after 1000000h -n "+sandbox.SampleNamespace+clusters(s))
+	broken.Failed(t, 1, "admission: no ReleasePlanAdmission found")
+	tasktest.Contains(t, broken.Stdout, "First broken link: admission\nRemedy: ")
+}
+
+func TestGateLint(t *testing.T) {
+	nightshift(t, sandbox.SampleConfig, "gate lint -").Succeeded(t)
+	nightshift(t, strings.Replace(sandbox.SampleConfig, "672h", "28d", 1), "gate lint -").Failed(t, 1, "expires")
+	nightshift(t, "\ufeff"+sandbox.SampleConfig, "gate lint -").Failed(t, 1, "byte order mark")
+
+	dir := tasktest.Dir(t, map[string]string{"base": sandbox.SampleConfig, "new": strings.Replace(sandbox.SampleConfig, `"optional": true, `, "", 1)})
+	report := output(t, "gate lint -o json "+dir+"/new --base "+dir+"/base")
+	tasktest.Equal(t, pick(report, "findings.#.[severity,path]"), `[["warning","verify.release-5.0-e2e-aks"]]`)
+}

@@ -1,0 +1,130 @@
+// Package cisecret checks and replaces the Secret from which tag-image logs in to the CI cluster.
+package cisecret
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+)
+
+// DefaultName is the Secret that the shipped Pipelines mount.
+const DefaultName = "hypershift-ci-cluster-credentials"
+
+const key = "kubeconfig"
+
+var secrets = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
+
+// Read returns the Secret's kubeconfig, which is empty if it has no such key.
+func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, error) {
+	secret, err := secrets.Get(ctx, konflux, ref)
+	if err != nil {
+		return nil, fmt.Errorf("reading the secret %s: %w", ref, err)
+	}
+	return append([]byte{}, secret.Data[key]...), nil
+}
+
+// Credential is a kubeconfig that tag-image could use.
+type Credential struct {
+	CI *kube.Client
+	// Expires is what its token says, or zero.
+	Expires time.Time
+
+	text []byte
+}
+
+// Parse refuses a kubeconfig that would not work in a pod. It makes no request.
+func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
+	if len(bytes.TrimSpace(kubeconfig)) == 0 {
+		return nil, errors.New("it is missing or empty")
+	}
+	client, err := kube.Kubeconfig{Text: kubeconfig}.Connect(policy)
+	if err != nil {
+		return nil, err
+	}
+	credential := &Credential{CI: client, text: kubeconfig}
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	if parts := strings.Split(config.BearerToken, "."); len(parts) == 3 {
+		claims, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		if expiry := gjson.GetBytes(claims, "exp").Int(); expiry > 0 {
+			credential.Expires = time.Unix(expiry, 0).UTC()
+		}
+	}
+	return credential, nil
+}
+
+// Prove has the CI cluster show, by a dry run, that the credential can tag each stream.
+func (c *Credential) Prove(ctx context.Context, streams ...kube.Ref) error {
+	for _, stream := range streams {
+		switch err := imagestream.Probe(ctx, c.CI, stream); {
+		case apierrors.IsUnauthorized(err):
+			return fmt.Errorf("it has expired or was revoked: %w", err)
+		case apierrors.IsForbidden(err):
+			return fmt.Errorf("it needs get on imagestreams and create on imagestreamtags in namespace %s: %w", stream.Namespace, err)
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+// Rotate proves the credential, and only then stores it. The Secret's other keys stay. changed is false if the Secret
+// held it already.
+func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.Ref, streams ...kube.Ref) (changed bool, err error) {
+	if len(streams) == 0 {
+		return false, errors.New("there is no destination to try the kubeconfig on")
+	}
+	if file, err := clientcmd.Load(c.text); err == nil && len(file.AuthInfos) > 1 {
+		return false, fmt.Errorf("the kubeconfig holds the credentials of %d users, which would all be stored: keep one with oc config view --flatten --minify", len(file.AuthInfos))
+	}
+	current, err := Read(ctx, konflux, ref)
+	if err != nil {
+		return false, err
+	}
+	if err := c.Prove(ctx, streams...); err != nil {
+		return false, fmt.Errorf("the secret is unchanged, as the new kubeconfig failed its dry run: %w", err)
+	}
+	if bytes.Equal(current, c.text) {
+		return false, nil
+	}
+	if _, err := secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: c.text}}); err != nil {
+		return false, fmt.Errorf("writing the secret %s: %w", ref, err)
+	}
+	return true, nil
+}
+
+// Destinations lists the imagestreams that the admissions of a namespace map to.
+func Destinations(ctx context.Context, cluster *kube.Client, namespace string) (streams []kube.Ref, err error) {
+	admissions, err := konflux.Admissions.List(ctx, cluster, namespace, "")
+	if err != nil {
+		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
+	}
+	for _, admission := range admissions {
+		for _, destination := range slices.Sorted(maps.Values(admission.Destinations())) {
+			if stream, err := imagestream.ParseRef(destination); err != nil && destination != "" {
+				return nil, fmt.Errorf("ReleasePlanAdmission %s: %w", admission.Name, err)
+			} else if err == nil && !slices.Contains(streams, stream) {
+				streams = append(streams, stream)
+			}
+		}
+	}
+	return streams, nil
+}

@@ -1,0 +1,121 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+func (e *exam) checkBuild(ctx context.Context) Link {
+	builds, err := pipelineRuns.List(ctx, e.Konflux, e.Namespace,
+		"pipelines.appstudio.openshift.io/type=build,pipelinesascode.tekton.dev/event-type in (push,Push,incoming)")
+	if err != nil {
+		return Unknown.as("listing the PipelineRuns in %s: %v", e.Namespace, err)
+	}
+	if e.plan == nil {
+		return needs("plan")
+	}
+	mapped := e.mappedComponents()
+	builds = slices.DeleteFunc(builds, func(r run) bool {
+		return !mapped(r.Labels["appstudio.openshift.io/component"]) ||
+			cmp.Or(r.Labels["appstudio.openshift.io/application"], e.plan.Spec.Application) != e.plan.Spec.Application ||
+			strings.Contains(r.Annotations["pipelinesascode.tekton.dev/source-branch"], "gh-readonly-queue/")
+	})
+	if len(builds) == 0 {
+		return Unknown.as("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
+	}
+	e.build = new(slices.MaxFunc(builds, func(a, b run) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	switch outcome, started := e.build.outcome(), e.ago(e.build.CreationTimestamp.Time); outcome.Status {
+	case metav1.ConditionTrue:
+		return OK.as("%s, started %s, succeeded", e.build.Name, started)
+	case metav1.ConditionFalse:
+		return Broken.as("%s, started %s, failed: %s", e.build.Name, started, e.causeOf(ctx, kube.RefOf(e.build), outcome.Message)).
+			fix("fix the build and push, or start it again in Konflux")
+	default:
+		return Waiting.as("%s, started %s, is running", e.build.Name, started)
+	}
+}
+
+// mappedComponents returns a test of whether a component's builds matter. Without the admission they all may.
+func (e *exam) mappedComponents() func(string) bool {
+	if e.admission == nil {
+		return func(string) bool { return true }
+	}
+	destinations := e.admission.Destinations()
+	return func(name string) bool {
+		_, mapped := destinations[name]
+		return mapped || name == ""
+	}
+}
+
+func (e *exam) checkSnapshot(ctx context.Context) Link {
+	if e.plan == nil {
+		return needs("plan")
+	}
+	all, err := konflux.Snapshots.List(ctx, e.Konflux, e.Namespace, "")
+	if err != nil {
+		return Unknown.as("listing the Snapshots in %s: %v", e.Namespace, err)
+	}
+	all = slices.DeleteFunc(all, func(s konflux.Snapshot) bool { return !e.plan.Covers(&s) || !s.IsPush() })
+	if len(all) == 0 {
+		return Broken.as("the plan's application has no Snapshot of a push").fix("see that the component builds on a push to main, and that the plan names its application")
+	}
+	// If no component's is mapped, the admission's link will say so.
+	mapped := e.mappedComponents()
+	if ours := slices.DeleteFunc(slices.Clone(all), func(s konflux.Snapshot) bool { return !mapped(s.Component()) }); len(ours) > 0 {
+		all = ours
+	}
+	newest := new(slices.MaxFunc(all, func(a, b konflux.Snapshot) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	e.snapshot = cmp.Or(newest.SupersededBy(all), newest)
+	if b := e.build; b != nil && b.outcome().Status == metav1.ConditionTrue && b.CreationTimestamp.After(newest.CreationTimestamp.Time) {
+		if e.now.Sub(cmp.Or(b.Status.CompletionTime, b.CreationTimestamp).Time) < grace {
+			return Waiting.as("build %s has no Snapshot yet", b.Name)
+		}
+		return Broken.as("build %s has no Snapshot", b.Name).fix("see the build's annotations for integration-service's error, then start it again")
+	}
+	return e.judgeSnapshot(all)
+}
+
+func (e *exam) judgeSnapshot(all []konflux.Snapshot) Link {
+	s := e.snapshot
+	subject := fmt.Sprintf("Snapshot %s, made %s,", s.Name, e.ago(s.CreationTimestamp.Time))
+	released, refusal := s.AutoReleased()
+	switch reason := s.Ineligible(); {
+	case released || reason == "" && !strings.Contains(refusal, "newer Snapshot"):
+		e.due = true
+		return OK.as("%s is eligible", subject)
+	case reason == "":
+		return Broken.as("%s was superseded by one that is gone", subject).fix("nightshift release %s", kube.RefOf(s))
+	case s.Testing() && e.now.Sub(s.CreationTimestamp.Time) < e.StuckAfter:
+		return Waiting.as("%s is being tested", subject)
+	default:
+		if passed := passedOver(s, all); passed != nil {
+			return Broken.as("%s is not eligible: %s; and it superseded %s, which is", subject, reason, passed.Name).
+				fix("fix that and push, or release the superseded one: nightshift release %s", kube.RefOf(passed))
+		}
+		return Broken.as("%s is not eligible: %s", subject, reason).fix("fix that and push, or release it all the same: nightshift release %s", kube.RefOf(s))
+	}
+}
+
+// passedOver returns the Snapshot made last of those that s superseded, if it was eligible and never released.
+func passedOver(s *konflux.Snapshot, all []konflux.Snapshot) (last *konflux.Snapshot) {
+	for i := range all {
+		if other := &all[i]; other.SupersededBy([]konflux.Snapshot{*s}) != nil && (last == nil || other.CreationTimestamp.After(last.CreationTimestamp.Time)) {
+			last = other
+		}
+	}
+	if last == nil || last.Ineligible() != "" {
+		return nil
+	}
+	if released, _ := last.AutoReleased(); released {
+		return nil
+	}
+	return last
+}

@@ -1,0 +1,111 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+func (e *exam) findPlan(ctx context.Context) (Link, error) {
+	plans, err := konflux.ReleasePlans.List(ctx, e.Konflux, e.Namespace, "")
+	if err != nil {
+		return Unknown.as("listing the ReleasePlans in %s: %v", e.Namespace, err), nil
+	}
+	plans = slices.DeleteFunc(plans, func(p konflux.ReleasePlan) bool { return e.Plan != "" && p.Name != e.Plan })
+	if len(plans) == 0 {
+		return Broken.as("namespace %s has no %s", e.Namespace, strings.TrimSpace("ReleasePlan "+e.Plan)).
+			fix("name the tenant's namespace with -n, or create the plan of pipelines/nightly-release-tag/samples"), nil
+	}
+	destination := ""
+	if e.Source.Imagestream.Name != "" {
+		destination = e.Source.Imagestream.String()
+	}
+	if nightly := konflux.NightlyPlans(ctx, e.Konflux, plans, destination); nightly != nil {
+		plans = nightly
+	}
+	// The plan that promotes never auto-releases.
+	if automatic := slices.DeleteFunc(slices.Clone(plans), func(p konflux.ReleasePlan) bool { on, _ := p.AutoRelease(); return !on }); len(automatic) > 0 {
+		plans = automatic
+	}
+	if len(plans) > 1 {
+		var names []string
+		for _, plan := range plans {
+			names = append(names, plan.Name)
+		}
+		return Link{}, fmt.Errorf("cannot tell which ReleasePlan is meant: name one of %s with --plan", words.List(names))
+	}
+	e.plan = &plans[0]
+	return Link{}, nil
+}
+
+func (e *exam) checkPlan() Link {
+	const attribution = "release.appstudio.openshift.io/standing-attribution"
+	released := false
+	if e.snapshot != nil {
+		released, _ = e.snapshot.AutoReleased()
+	}
+	switch on, expression := e.plan.AutoRelease(); {
+	case !on:
+		return Broken.as("ReleasePlan %s has auto-release off", e.plan.Name).
+			fix("set its label release.appstudio.openshift.io/auto-release to true, and remove any annotation of that name. " +
+				"That releases no Snapshot that exists already: use nightshift release SNAPSHOT")
+	case e.plan.Labels[attribution] != "true":
+		return Broken.as("ReleasePlan %s has no standing attribution, so an automated Release has no author and fails", e.plan.Name).
+			fix("oc label -n %s releaseplan %s --overwrite %s=true", e.plan.Namespace, e.plan.Name, attribution)
+	case expression != "" && !released:
+		e.due = false
+		return Unknown.as("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s", e.plan.Name, expression)
+	}
+	return OK.as("ReleasePlan %s auto-releases", e.plan.Name)
+}
+
+func (e *exam) findAdmission(ctx context.Context) Link {
+	if e.plan == nil {
+		return needs("plan")
+	}
+	admissions, err := konflux.Admissions.List(ctx, e.Konflux, e.plan.Spec.Target, "")
+	if err != nil {
+		return Unknown.as("listing the ReleasePlanAdmissions in %s: %v", e.plan.Spec.Target, err)
+	}
+	if e.admission, err = e.plan.Match(admissions); err != nil {
+		return Broken.as("%v", err).fix("exactly one admission in the plan's target must have the plan's namespace as its origin, and list its application")
+	}
+	return Link{}
+}
+
+func (e *exam) checkAdmission() Link {
+	destinations := e.admission.Destinations()
+	names := slices.Sorted(maps.Keys(destinations))
+	matched := names
+	if e.snapshot != nil {
+		matched = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !slices.ContainsFunc(e.snapshot.Spec.Components, func(c snapshot.Component) bool { return c.Name == name })
+		})
+	}
+	var fault error
+	for _, name := range matched {
+		if ref, err := imagestream.ParseRef(destinations[name]); err != nil {
+			fault = fmt.Errorf("the destination-imagestream of %s: %w", name, err)
+		} else if !slices.Contains(e.destinations, ref) {
+			e.destinations = append(e.destinations, ref)
+		}
+	}
+	switch {
+	case e.admission.Blocks():
+		return Broken.as("ReleasePlanAdmission %s blocks releases", e.admission.Name).
+			fix("find out who set its label release.appstudio.openshift.io/block-releases, then set it to false")
+	case len(matched) == 0:
+		return Broken.as("ReleasePlanAdmission %s maps [%s], and the Snapshot has none of them", e.admission.Name, words.List(names)).
+			fix("correct the names in spec.data.mapping.components; nightshift rehearse -f tries the result")
+	case fault != nil:
+		return Broken.as("ReleasePlanAdmission %s: %v", e.admission.Name, fault).fix("correct it in spec.data.mapping.components")
+	}
+	return OK.as("ReleasePlanAdmission %s admits the plan, and maps %s", e.admission.Name, words.List(matched))
+}

@@ -1,0 +1,140 @@
+package konflux
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// ManualRelease is what ReleaseByHand did.
+type ManualRelease struct {
+	// Release is the new one, or else an earlier one that has succeeded or is running.
+	Release *Release
+	Created bool
+	// WhyNotAuto says why the Snapshot was not auto-released. It is "" if it was.
+	WhyNotAuto string
+	// Failed are the earlier Releases that failed, newest first.
+	Failed []Release
+}
+
+// ReleaseByHand creates a Release of a Snapshot, unless one has succeeded or is running. With no plan named, it takes
+// the one that publishes nightlies.
+func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
+	snapshot, err := Snapshots.Get(ctx, cluster, ref)
+	if err != nil {
+		return nil, fmt.Errorf("reading Snapshot %s: %w", ref, err)
+	}
+	plan, err := planFor(ctx, cluster, snapshot, planName)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := plan.Releases(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	earlier = slices.DeleteFunc(earlier, func(r Release) bool { return r.Spec.Snapshot != ref.Name })
+	if i := slices.IndexFunc(earlier, func(r Release) bool { return r.Succeeded() || !r.Finished() }); i >= 0 {
+		return &ManualRelease{Release: &earlier[i]}, nil
+	}
+	done := &ManualRelease{Failed: earlier}
+	if !slices.ContainsFunc(earlier, func(r Release) bool { return r.Automated() }) {
+		rivals, _ := Snapshots.List(ctx, cluster, ref.Namespace, "") // They only add to an explanation.
+		done.WhyNotAuto = snapshot.whyNotAutoReleased(plan, rivals)
+	}
+	if err := plan.checkAdmitted(ctx, cluster); err != nil {
+		return nil, err
+	}
+	release := NewRelease(kube.Ref{Namespace: ref.Namespace, Name: manualName(ref.Name, plan.Name, earlier)}, ref.Name, plan.Name)
+	done.Release, err = Releases.Create(ctx, cluster, ref.Namespace, release)
+	if done.Created = err == nil; apierrors.IsAlreadyExists(err) {
+		done.Release, err = Releases.Get(ctx, cluster, kube.RefOf(release))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("creating Release %s: %w", kube.RefOf(release), err)
+	}
+	return done, nil
+}
+
+// manualName depends on the failures so far, so that two people, or a retried request, make one Release.
+func manualName(snapshot, plan string, failed []Release) string {
+	parts := []string{snapshot, plan}
+	for _, release := range failed {
+		parts = append(parts, release.Name)
+	}
+	hash := sha256.Sum256([]byte(strings.Join(parts, " ")))
+	return fmt.Sprintf("%.48s-manual-%x", snapshot, hash[:3])
+}
+
+func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name string) (*ReleasePlan, error) {
+	if name != "" {
+		plan, err := ReleasePlans.Get(ctx, cluster, kube.Ref{Namespace: snapshot.Namespace, Name: name})
+		if err != nil {
+			return nil, fmt.Errorf("reading ReleasePlan %s: %w", name, err)
+		} else if !plan.Covers(snapshot) {
+			return nil, fmt.Errorf("ReleasePlan %s is for %s, and Snapshot %s is not", name, plan.group(), snapshot.Name)
+		}
+		return plan, nil
+	}
+	plans, err := ReleasePlans.List(ctx, cluster, snapshot.Namespace, "")
+	if err != nil {
+		return nil, fmt.Errorf("listing the ReleasePlans in %s: %w", snapshot.Namespace, err)
+	}
+	plans = slices.DeleteFunc(plans, func(p ReleasePlan) bool { return !p.Covers(snapshot) })
+	if nightly := NightlyPlans(ctx, cluster, plans, ""); len(nightly) == 1 {
+		return &nightly[0], nil
+	}
+	if len(plans) == 0 {
+		return nil, fmt.Errorf("no ReleasePlan in %s is for the application of Snapshot %s", snapshot.Namespace, snapshot.Name)
+	}
+	var names []string
+	for _, plan := range plans {
+		names = append(names, plan.Name)
+	}
+	return nil, fmt.Errorf("cannot tell which ReleasePlan publishes the nightlies of Snapshot %s: name one of %s with --plan", snapshot.Name, words.List(names))
+}
+
+// checkAdmitted refuses a Release that is sure to fail. A tenant need not be able to read the target's admissions.
+func (p *ReleasePlan) checkAdmitted(ctx context.Context, cluster *kube.Client) error {
+	admissions, unseen := Admissions.List(ctx, cluster, p.Spec.Target, "")
+	admission, err := p.Match(admissions)
+	switch {
+	case unseen == nil && err != nil:
+		return fmt.Errorf("a Release would fail: %w", err)
+	case unseen == nil && admission.Blocks():
+		return fmt.Errorf("a Release would fail: ReleasePlanAdmission %s has its label block-releases set to true", admission.Name)
+	}
+	return nil
+}
+
+// AwaitRelease returns the Release once it has finished, well or not.
+func AwaitRelease(ctx context.Context, cluster *kube.Client, ref kube.Ref) (release *Release, err error) {
+	err = poll.Until(ctx, func() (bool, error) {
+		release, err = Releases.Get(ctx, cluster, ref)
+		return err == nil && release.Finished(), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for Release %s: %w", ref, err)
+	}
+	return release, nil
+}
+
+// FailedTask reads the task and its ERROR line from a failed Release. task is "" if no task is named.
+func (r *Release) FailedTask() (task, cause string) {
+	message := r.Failure()
+	if named := failedTask.FindStringSubmatch(message); named != nil {
+		task, message = named[1], message[len(named[0]):]
+	}
+	return task, cmp.Or(words.ErrorLine(message), "it gives no reason")
+}
+
+var failedTask = regexp.MustCompile(`^task (\S+) failed: `)

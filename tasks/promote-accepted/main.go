@@ -1,0 +1,74 @@
+// Command promote-accepted creates the Konflux Release of the newest Accepted nightly.
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/promote"
+	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+type promoteAccepted struct {
+	params struct {
+		Plan        string `name:"releasePlan" help:"The ReleasePlan to release by, as namespace/name. It must not auto-release."`
+		Imagestream string `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		Key         string `name:"publishKey" default:"" help:"The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name."`
+		Controller  string `name:"controller" default:"" help:"The release controller's URL, to take verdicts from there instead of the ReleasePayloads."`
+		DryRun      bool   `name:"dryRun" default:"false" help:"Check everything, and write nothing."`
+		Secret      string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-promoter-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
+	}
+	flags struct {
+		Kubeconfig string `name:"ci-kubeconfig" default:"/credentials/kubeconfig" help:"The CI cluster's kubeconfig."`
+	}
+	results struct {
+		Tag     string `name:"tag" help:"The newest Accepted nightly; empty if there is none."`
+		Release string `name:"release" help:"Its Release, as namespace/name."`
+		Created bool   `name:"created" help:"Whether this run created the Release."`
+	}
+}
+
+func main() {
+	t := new(promoteAccepted)
+	task.Main(task.Spec{
+		Name:    "promote-accepted",
+		Summary: "Creates the Konflux Release of the newest Accepted nightly, once.",
+		Description: `It names the Release and marks the tag as the release controller would, so the two never both release a
+nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older
+than one it has promoted. samples/ runs it as a CronJob.`,
+		Params:    &t.params,
+		Flags:     &t.flags,
+		Results:   &t.results,
+		Secrets:   []task.Secret{{Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig"}},
+		MemoryMiB: 192,
+		Run:       t.run,
+	})
+}
+
+func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
+	job := promote.Job{
+		Key: t.params.Key, DryRun: t.params.DryRun, Git: env.Git(), Log: env.Log,
+		Source: stream.Source{Controller: t.params.Controller, Network: env.Network},
+	}
+	if job.Plan, err = kube.ParseRef(t.params.Plan); err != nil {
+		return fmt.Errorf("the param releasePlan: %w", err)
+	}
+	if job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream); err != nil {
+		return err
+	}
+	if job.Source.CI, err = (kube.Kubeconfig{Path: t.flags.Kubeconfig}).ConnectSecret(env.Network, t.params.Secret); err != nil {
+		return err
+	}
+	if job.Konflux, err = (kube.Kubeconfig{}).Connect(env.Network); err != nil {
+		return err
+	}
+
+	outcome, err := job.Run(ctx)
+	if t.results.Tag, t.results.Created = outcome.Tag, outcome.Created; outcome.Release.Name != "" {
+		t.results.Release = outcome.Release.String()
+	}
+	return err
+}

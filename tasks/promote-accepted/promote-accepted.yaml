@@ -1,0 +1,133 @@
+# Generated from main.go by `make generate`.
+apiVersion: tekton.dev/v1
+kind: Task
+metadata:
+  name: promote-accepted
+  labels:
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    artifacthub.io/category: integration-delivery
+    artifacthub.io/license: Apache-2.0
+    tekton.dev/categories: Publishing
+    tekton.dev/displayName: promote-accepted
+    tekton.dev/pipelines.minVersion: 1.0.0
+    tekton.dev/platforms: linux/amd64,linux/arm64
+    tekton.dev/tags: konflux,release,hypershift
+spec:
+  params:
+    - name: releasePlan
+      type: string
+      description: The ReleasePlan to release by, as namespace/name. It must not auto-release.
+    - name: imagestream
+      type: string
+      description: The stream of nightlies, as namespace/name.
+      default: hypershift/hypershift-operator-main-nightly
+    - name: publishKey
+      type: string
+      description: The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name.
+      default: ""
+    - name: controller
+      type: string
+      description: The release controller's URL, to take verdicts from there instead of the ReleasePayloads.
+      default: ""
+    - name: dryRun
+      type: string
+      description: Check everything, and write nothing.
+      default: "false"
+    - name: ci-cluster-credentials-secret
+      type: string
+      description: The Secret whose key kubeconfig logs in to the CI cluster.
+      default: hypershift-ci-promoter-credentials
+    - name: caTrustConfigMapName
+      type: string
+      description: The ConfigMap that holds extra certificate authorities. It need not exist.
+      default: trusted-ca
+    - name: caTrustConfigMapKey
+      type: string
+      description: The key of the bundle in that ConfigMap.
+      default: ca-bundle.crt
+    - name: caCertPath
+      type: string
+      description: The bundle's file. Its certificates are trusted as well as the system's.
+      default: /mnt/trusted-ca/ca-bundle.crt
+  description: |-
+    Creates the Konflux Release of the newest Accepted nightly, once.
+
+    It names the Release and marks the tag as the release controller would, so the two never both release a
+    nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older
+    than one it has promoted. samples/ runs it as a CronJob.
+  steps:
+    - name: promote-accepted
+      image: example.com/nightshift/promote-accepted:unpublished
+      command:
+        - /promote-accepted
+      args:
+        - --releasePlan=$(params.releasePlan)
+        - --imagestream=$(params.imagestream)
+        - --publishKey=$(params.publishKey)
+        - --controller=$(params.controller)
+        - --dryRun=$(params.dryRun)
+        - --ci-cluster-credentials-secret=$(params.ci-cluster-credentials-secret)
+        - --caTrustConfigMapName=$(params.caTrustConfigMapName)
+        - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
+        - --caCertPath=$(params.caCertPath)
+        - --ci-kubeconfig=/credentials/kubeconfig
+        - --results-dir=/tekton/results
+      env:
+        - name: HOME
+          value: /tekton/home
+        - name: GOMEMLIMIT
+          value: 120MiB
+      computeResources:
+        limits:
+          memory: 192Mi
+        requests:
+          cpu: 50m
+          memory: 192Mi
+      volumeMounts:
+        - name: workdir
+          mountPath: /var/workdir
+        - name: tmp
+          mountPath: /tmp
+        - name: trusted-ca
+          readOnly: true
+          mountPath: /mnt/trusted-ca
+        - name: ci-kubeconfig
+          readOnly: true
+          mountPath: /credentials
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+  volumes:
+    - name: workdir
+      emptyDir: {}
+    - name: tmp
+      emptyDir: {}
+    - name: trusted-ca
+      configMap:
+        name: $(params.caTrustConfigMapName)
+        items:
+          - key: $(params.caTrustConfigMapKey)
+            path: ca-bundle.crt
+        optional: true
+    - name: ci-kubeconfig
+      secret:
+        secretName: $(params.ci-cluster-credentials-secret)
+        items:
+          - key: kubeconfig
+            path: kubeconfig
+        optional: true
+  results:
+    - name: tag
+      type: string
+      description: The newest Accepted nightly; empty if there is none.
+    - name: release
+      type: string
+      description: Its Release, as namespace/name.
+    - name: created
+      type: string
+      description: Whether this run created the Release.

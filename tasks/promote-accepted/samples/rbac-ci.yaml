@@ -1,0 +1,32 @@
+# For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-promoter-credentials. The right to
+# annotate a tag is also the right to repoint it, which is why the pipeline's account is another.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nightly-promoter
+  namespace: hypershift
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nightly-promoter
+  namespace: hypershift
+rules:
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams]
+    verbs: [get]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreamtags]
+    verbs: [patch]
+  - apiGroups: [release.openshift.io]
+    resources: [releasepayloads]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nightly-promoter
+  namespace: hypershift
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-promoter}
+subjects:
+  - {kind: ServiceAccount, name: nightly-promoter, namespace: hypershift}
