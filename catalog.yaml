@@ -32,6 +32,11 @@ catalog:
         filename: tasks/release-manifests/release-manifests.yaml
         checksum: "439195b67d2270cead51572b1ed36c6aa4559ef0cafeb85371a8944ffe78c884"
         signature: ""
+      - name: rollout-operator
+        version: 0.1.0
+        filename: tasks/rollout-operator/rollout-operator.yaml
+        checksum: "21ee2fcc694d5b00cfb6053e33d5709391d33d944e443e31884e69e3bffacab0"
+        signature: ""
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
@@ -52,4 +57,9 @@ catalog:
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
         checksum: "f37d5a24ac91337278995ea6aaac4874528c0d29e4d9a8b05b9aae650422ba8a"
+        signature: ""
+      - name: hypershift-nightly-rollout
+        version: 0.1.0
+        filename: pipelines/nightly-rollout/nightly-rollout.yaml
+        checksum: "8e889873855cc7e95fcb99ad67ca43895314721075302db500ace665dd67e3f0"
         signature: ""

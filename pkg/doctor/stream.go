@@ -114,7 +114,7 @@ func (e *exam) checkVerification(ctx context.Context) Link {
 		n := verifying[len(verifying)-1]
 		since := cmp.Or(n.Adopted, n.Time)
 		if e.now.Sub(since) < e.StuckAfter {
-			return Waiting.as("%s has been verifying since %s", n.Tag, e.ago(since))
+			return Waiting.as("%s was adopted %s, and is verifying", n.Tag, e.ago(since))
 		}
 		_ = e.Source.Jobs(ctx, e.stream, n) // They only add to the message.
 		var open []string

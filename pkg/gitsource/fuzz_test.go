@@ -18,7 +18,7 @@ func FuzzPackets(f *testing.F) {
 	f.Add([]byte(packets("version 2", "fetch=filter") + flush))
 	f.Add([]byte("0009ERR x"))
 	f.Fuzz(func(t *testing.T, answer []byte) {
-		s := &session{tags: map[string]tagRef{}}
+		s := &session{tags: map[string]tagRef{}, heads: map[string]string{}}
 		err := readPackets(bytes.NewReader(answer), func(packet []byte) error {
 			s.noteRef(string(packet))
 			return nil

@@ -56,6 +56,17 @@ func (r Resource[T]) List(ctx context.Context, c *Client, namespace, selector st
 	if selector != "" {
 		req.query = url.Values{"labelSelector": {selector}}
 	}
+	return r.list(ctx, c, req)
+}
+
+// ListNamed reads the objects of one name, in every namespace.
+func (r Resource[T]) ListNamed(ctx context.Context, c *Client, name string) ([]T, error) {
+	req := r.request(http.MethodGet, Ref{}, nil)
+	req.query = url.Values{"fieldSelector": {"metadata.name=" + name}}
+	return r.list(ctx, c, req)
+}
+
+func (r Resource[T]) list(ctx context.Context, c *Client, req request) ([]T, error) {
 	list, err := call[struct {
 		Items []T `json:"items"`
 	}](ctx, c, req)

@@ -22,9 +22,13 @@ func (j Job) checkSnapshot(ctx context.Context, plan *konflux.ReleasePlan, name 
 		return fmt.Errorf("ReleasePlan %s is not for the application of Snapshot %s", j.Plan, name)
 	}
 	if !n.IsOf(found.Spec.Components) {
-		return fmt.Errorf("Snapshot %s does not hold the image that was tested as %s, %s: it has been changed or made anew, so wait for the next nightly", name, n.Tag, n.Image)
+		return notTested(name, n)
 	}
 	return nil
+}
+
+func notTested(snapshot string, n *stream.Nightly) error {
+	return fmt.Errorf("Snapshot %s does not hold the image that was tested as %s, %s: it has been changed or made anew, so wait for the next nightly", snapshot, n.Tag, n.Image)
 }
 
 // checkOrder refuses a nightly that is older than one that was promoted, by its time or by its commit.
@@ -34,7 +38,7 @@ func (j Job) checkOrder(ctx context.Context, found *stream.Stream, releases []ko
 	}
 	released := map[string]bool{}
 	for _, release := range releases {
-		tag := TagOf(&release)
+		tag := release.Annotations[keyTag]
 		if name, ok := nightly.Parse(tag); ok && name.Time.After(n.Time) && release.Annotations[keySource] == j.Source.Imagestream.String() {
 			return goingBack(tag)
 		}

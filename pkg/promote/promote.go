@@ -22,6 +22,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -163,5 +164,23 @@ func (j Job) guard(ctx context.Context, dryRun bool, n *stream.Nightly, release 
 	return imagestream.Annotate(ctx, ci, j.Source.Imagestream, n.Tag, map[string]string{guardPrefix + j.Key: release})
 }
 
-// TagOf returns the nightly that a promoted Release is of, or "" for another Release.
-func TagOf(release *konflux.Release) string { return release.Annotations[keyTag] }
+// NightlyOf returns the nightly that a Release is of, if that is Accepted and its Snapshot's components hold the image.
+// A Release that was made by hand names no nightly, so it goes by the image alone.
+func NightlyOf(release *konflux.Release, components []snapshot.Component, nightlies *stream.Stream) (*stream.Nightly, error) {
+	if err := nightlies.CheckExists(); err != nil {
+		return nil, err
+	}
+	tag := release.Annotations[keyTag]
+	if tag == "" {
+		ofSnapshot := slices.DeleteFunc(slices.Clone(nightlies.Nightlies), func(n stream.Nightly) bool { return !n.IsOf(components) })
+		if len(ofSnapshot) == 0 {
+			return nil, fmt.Errorf("no nightly is of Snapshot %s, so nothing shows that it passed the gate", release.Spec.Snapshot)
+		}
+		tag = ofSnapshot[max(0, slices.IndexFunc(ofSnapshot, func(n stream.Nightly) bool { return n.State == stream.Accepted }))].Tag
+	}
+	n, err := nightlies.Accepted(tag)
+	if err == nil && !n.IsOf(components) {
+		return nil, notTested(release.Spec.Snapshot, n)
+	}
+	return n, err
+}

@@ -88,7 +88,7 @@ func TestOnceEvenAfterTheReleaseExpires(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release, planned.Release)
 	tasktest.Equal(t, f.guardOf(4, "prod"), planned.Release.Name)
 	release := tasktest.Must(konflux.Releases.Get(t.Context(), f.Job.Konflux, planned.Release))
-	tasktest.Equal(t, []string{release.Spec.Snapshot, promote.TagOf(release)}, []string{"hypershift-operator-118", f.nightlies[4].Tag})
+	tasktest.Equal(t, []string{release.Spec.Snapshot, release.Annotations["release.openshift.io/releaseTag"]}, []string{"hypershift-operator-118", f.nightlies[4].Tag})
 
 	f.Sandbox.Konflux.Delete("Release")
 	tasktest.Must(f.Run(t.Context()))

@@ -74,12 +74,15 @@ type apiCall struct {
 	objectKey
 	subresource string
 	selector    string
-	dryRun      bool
-	body        []byte
+	// named is the one field selector that is known.
+	named  string
+	dryRun bool
+	body   []byte
 }
 
 func parseCall(r *http.Request) (apiCall, error) {
 	call := apiCall{selector: r.URL.Query().Get("labelSelector"), dryRun: r.URL.Query().Has("dryRun")}
+	call.named = strings.TrimPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name=")
 	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case len(path) > 2 && path[0] == "api":

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,6 +94,9 @@ func (c *Cluster) store(key objectKey, object *unstructured.Unstructured) {
 	if created := object.GetCreationTimestamp(); created.IsZero() {
 		object.SetCreationTimestamp(metav1.Now())
 	}
+	if old := c.objects[key]; old != nil && !reflect.DeepEqual(old.Object["spec"], object.Object["spec"]) {
+		object.SetGeneration(old.GetGeneration() + 1)
+	}
 	c.objects[key] = object
 }
 
@@ -106,7 +110,7 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 		}
 		items := c.list(func(key objectKey, object *unstructured.Unstructured) bool {
 			return key.GroupResource == call.GroupResource && (call.namespace == "" || key.namespace == call.namespace) &&
-				selector.Matches(labels.Set(object.GetLabels()))
+				cmp.Or(call.named, key.name) == key.name && selector.Matches(labels.Set(object.GetLabels()))
 		})
 		return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, nil
 	}

@@ -44,7 +44,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		},
 	}
 	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(), rotateCommand(),
-		gateCommand(), cpoCommand(), versionCommand())
+		gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

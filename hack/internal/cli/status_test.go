@@ -83,7 +83,7 @@ func TestDoctorExitCodes(t *testing.T) {
 	s, sample := tasktest.History(t)
 	partial := nightshift(t, sample.Objects(), "doctor -f - -o json")
 	partial.Failed(t, 3, "build is unknown")
-	tasktest.Equal(t, pick(partial.Stdout, `links.#(state=="ok")#.name`), `["plan","admission"]`)
+	tasktest.Equal(t, pick(partial.Stdout, `links.#(state=="ok")#.name`), `["plan","admission","release"]`)
 
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {applications: [other]}`)
 	broken := nightshift(t, "", "doctor --stuck-after 1000000h -n "+sandbox.SampleNamespace+clusters(s))

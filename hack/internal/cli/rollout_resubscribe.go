@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/rollout"
+)
+
+type resubscribeFlags struct {
+	rolloutFlags
+	job      rollout.Resubscription
+	catalogs []string
+	yes      bool
+}
+
+func resubscribeCommand() *cobra.Command {
+	r := new(resubscribeFlags)
+	cmd := &cobra.Command{
+		Use: "resubscribe (--image IMAGE | --nightly TAG)", Args: cobra.NoArgs,
+		Short: "Delete and re-create the Subscriptions and CSVs of ACM and MCE",
+		Long: `Have OLM install ACM and MCE afresh from their catalogs, and check that MCE then carries the image.
+
+The hub has neither operator for some minutes. If the command is stopped, run it again with the same state file.`,
+		Example: "  nightshift rollout resubscribe --image IMAGE --catalog multiclusterengine-catalog=INDEX",
+		RunE:    r.run(r.resubscribe),
+	}
+	r.register(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&r.catalogs, "catalog", nil, "first point a CatalogSource at another index, as NAME=IMAGE")
+	flags.StringVar(&r.job.StateFile, "state", "nightshift-resubscribe.json", "where to save the Subscriptions, and resume from")
+	flags.BoolVar(&r.job.Force, "force", false, "go on even if an operator is unhealthy, or MCE has the image already")
+	flags.DurationVar(&r.job.Timeout, "timeout", 15*time.Minute, "how long to wait for each step")
+	flags.BoolVar(&r.yes, "yes", false, "do not ask first")
+	return cmd
+}
+
+func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []string) (err error) {
+	ctx, log := cmd.Context(), progressLog(cmd)
+	r.job.Log, r.dryRun = log, r.dryRun || !r.live()
+	if r.job.Indexes, err = pairs("--catalog", "NAME=IMAGE", r.catalogs); err != nil {
+		return err
+	}
+	if r.job.Hub, err = r.cluster(); err != nil {
+		return err
+	}
+	if r.job.Image, err = r.pin(ctx, log); err != nil {
+		return err
+	}
+	plan, err := r.job.Plan(ctx)
+	if err != nil {
+		return err
+	}
+	r.warnOfLeftovers(ctx, log, r.job.Image)
+	r.showSteps(plan)
+	if !r.dryRun && len(plan.Steps) > 0 {
+		if err := r.confirm(cmd); err != nil {
+			return err
+		}
+		if err := plan.Run(ctx); err != nil {
+			return err
+		}
+	}
+	return r.print(out, struct {
+		*rollout.ResubscriptionPlan
+		Image  string `json:"image"`
+		DryRun bool   `json:"dryRun"`
+	}{plan, r.job.Image.String(), r.dryRun}, func() {
+		switch {
+		case len(plan.Steps) == 0:
+			out.line("MCE carries %s already, so nothing changes.", r.job.Image.String())
+		case r.dryRun:
+			out.diff(plan.Diff)
+		default:
+			out.line("The new MCE carries %s. Each cluster's agent now installs it.", r.job.Image.String())
+		}
+	})
+}
+
+func (r *resubscribeFlags) showSteps(plan *rollout.ResubscriptionPlan) {
+	if plan.Resumed {
+		r.job.Log.Infof("Resuming from %s.", r.job.StateFile)
+	}
+	if len(plan.Steps) > 0 {
+		r.job.Log.Infof("On %s:", r.job.Hub.Server())
+	}
+	for i, step := range plan.Steps {
+		r.job.Log.Infof("  %d. %s", i+1, step)
+	}
+}
+
+func (r *resubscribeFlags) confirm(cmd *cobra.Command) error {
+	if r.yes {
+		return nil
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
+	// A read cannot be cancelled, and Ctrl-C must still end the command.
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-cmd.Context().Done():
+	}
+	fmt.Fprintln(cmd.ErrOrStderr())
+	return errors.New("nothing was changed: answer yes, or give --yes")
+}

@@ -1,0 +1,185 @@
+package rollout
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/google/renameio/v2/maybe"
+)
+
+const (
+	maxFile = 16 << 20
+	bom     = "\ufeff"
+)
+
+// Edit is a change to files that has been worked out whole, and not yet written.
+type Edit struct {
+	// Replaced is the image that was there.
+	Replaced string
+	// Version is the new bundle's or addon's.
+	Version  string
+	Warnings []string
+
+	steps []step
+}
+
+// A step makes one file or directory appear at once.
+type step struct {
+	// from and to differ if it is renamed or copied.
+	from, to string
+	// files is by the path within from, which is "." for a file.
+	files  map[string]*file
+	copied bool
+}
+
+// A file is held as it was saved, with any byte order mark and carriage returns.
+type file struct {
+	path, newName string
+	before, after string
+}
+
+func readFile(path string) (*file, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > maxFile {
+		return nil, fmt.Errorf("%s is not a plain file of at most 16 MiB", path)
+	}
+	content, err := os.ReadFile(path)
+	if err == nil && !utf8.Valid(content) {
+		err = fmt.Errorf("%s is not UTF-8: save it so", path)
+	}
+	return &file{path: path, newName: filepath.Base(path), before: string(content), after: string(content)}, err
+}
+
+// A splice replaces the bytes from start to end of a file as it was read.
+type splice struct {
+	start, end int
+	text       string
+}
+
+func (f *file) apply(splices []splice) {
+	slices.SortFunc(splices, func(a, b splice) int { return cmp.Or(b.start-a.start, b.end-a.end) })
+	f.after = f.before
+	for _, s := range slices.Compact(splices) {
+		f.after = f.after[:s.start] + s.text + f.after[s.end:]
+	}
+}
+
+func (e *Edit) warn(format string, args ...any) {
+	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (e *Edit) rewrite(f *file) {
+	if to := filepath.Join(filepath.Dir(f.path), f.newName); f.after != f.before || to != filepath.Clean(f.path) {
+		e.steps = append(e.steps, step{from: filepath.Clean(f.path), to: to, files: map[string]*file{".": f}})
+	}
+}
+
+// copyDir adds a copy of a directory in which some files are changed.
+func (e *Edit) copyDir(from, to string, changed ...*file) {
+	s := step{from: from, to: to, files: map[string]*file{}, copied: true}
+	for _, f := range changed {
+		within, _ := filepath.Rel(from, f.path)
+		s.files[within] = f
+	}
+	e.steps = append(e.steps, s)
+}
+
+func (s step) target(root, within string) string {
+	if !s.copied {
+		return s.to
+	}
+	return filepath.Join(root, filepath.Dir(within), s.files[within].newName)
+}
+
+// Paths are the files and directories that Write makes or changes. There are none if the change has been made before.
+func (e *Edit) Paths() []string {
+	paths := []string{}
+	for _, s := range e.steps {
+		paths = append(paths, s.to)
+	}
+	return paths
+}
+
+// Diff is a unified diff. A new directory is shown against the one that it is a copy of.
+func (e *Edit) Diff() (diff string) {
+	for _, s := range e.steps {
+		for _, within := range slices.Sorted(maps.Keys(s.files)) {
+			f := s.files[within]
+			diff += udiff.Unified(f.path, s.target(s.to, within), f.before, f.after)
+		}
+	}
+	return diff
+}
+
+// Write makes the change. If it fails, it takes back what it had done.
+func (e *Edit) Write() error {
+	for i, s := range e.steps {
+		if err := s.do(); err != nil {
+			for _, done := range slices.Backward(e.steps[:i]) {
+				err = errors.Join(err, done.undo())
+			}
+			return fmt.Errorf("writing %s: %w", s.to, err)
+		}
+	}
+	return nil
+}
+
+func (s step) do() error {
+	if _, err := os.Lstat(s.to); err == nil && s.to != s.from {
+		return fs.ErrExist
+	}
+	if s.copied {
+		return s.copy()
+	}
+	if err := replaceFile(s.from, s.files["."].after); err != nil {
+		return err
+	}
+	if err := os.Rename(s.from, s.to); err != nil {
+		return errors.Join(err, replaceFile(s.from, s.files["."].before))
+	}
+	return nil
+}
+
+func (s step) undo() error {
+	if s.copied {
+		return os.RemoveAll(s.to)
+	}
+	return errors.Join(os.Rename(s.to, s.from), replaceFile(s.from, s.files["."].before))
+}
+
+func (s step) copy() error {
+	scratch, err := os.MkdirTemp(filepath.Dir(s.to), ".nightshift-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	staged := filepath.Join(scratch, "new")
+	if err := os.CopyFS(staged, os.DirFS(s.from)); err != nil {
+		return err
+	}
+	for within, f := range s.files {
+		if err := errors.Join(os.Remove(filepath.Join(staged, within)), os.WriteFile(s.target(staged, within), []byte(f.after), 0o666)); err != nil {
+			return err
+		}
+	}
+	return os.Rename(staged, s.to)
+}
+
+// replaceFile keeps the file's mode, and any link to it.
+func replaceFile(path, content string) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(path, []byte(content), 0o666)
+}

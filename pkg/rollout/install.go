@@ -1,0 +1,105 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// lookAtInstall goes by UIDs and images, since phases and versions keep their old, healthy values throughout.
+func (r Resubscription) lookAtInstall(ctx context.Context, j *journal) (waitingFor string, err error) {
+	// All are looked at each time: ACM may not be done until MCE's InstallPlan has been approved.
+	for _, o := range j.Operators {
+		waiting, err := r.lookAtOperator(ctx, j, o)
+		if err != nil {
+			return "", err
+		}
+		waitingFor = cmp.Or(waitingFor, waiting)
+	}
+	if waitingFor != "" {
+		return waitingFor, nil
+	}
+	if waitingFor, err = r.lookAtPhase(ctx, engines, "MultiClusterEngine", "Available"); err != nil || waitingFor != "" {
+		return waitingFor, err
+	}
+	if len(j.Operators) > 1 {
+		return r.lookAtPhase(ctx, hubs, "MultiClusterHub", "Running")
+	}
+	return "", nil
+}
+
+func (r Resubscription) lookAtOperator(ctx context.Context, j *journal, o savedOperator) (waitingFor string, err error) {
+	name := o.Subscription.packageName()
+	live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, name)
+	if err != nil || len(live) == 0 {
+		return "a Subscription to " + name, err
+	}
+	s := &live[0]
+	if s.Status.InstalledCSV == "" {
+		return r.approve(ctx, j, s)
+	}
+	installed, err := serviceVersions.Get(ctx, r.Hub, kube.Ref{Namespace: s.Namespace, Name: s.Status.InstalledCSV})
+	switch {
+	case apierrors.IsNotFound(err):
+		return r.approve(ctx, j, s)
+	case err != nil:
+		return "", err
+	case installed.UID == o.CSV.UID:
+		return "a new ClusterServiceVersion of " + name, nil
+	case s.Status.State != "AtLatestKnown":
+		return fmt.Sprintf("Subscription %s to be AtLatestKnown; it is %s", s.Name, s.Status.State), nil
+	case name == mcePackage && !sameImage(installed.operatorImage(), j.Image):
+		return "", fmt.Errorf("the new ClusterServiceVersion %s, from catalog %s, carries %s and not %s", installed.Name, s.catalog(), installed.operatorImage(), j.Image)
+	case installed.Status.Phase != "Succeeded":
+		return strings.TrimSpace(fmt.Sprintf("ClusterServiceVersion %s to succeed; it is %s %s", installed.Name, installed.Status.Phase, installed.Status.Message)), nil
+	}
+	return "", nil
+}
+
+// approve lets a Subscription's first install go ahead, if that installs nothing else.
+func (r Resubscription) approve(ctx context.Context, j *journal, s *subscription) (waitingFor string, err error) {
+	waitingFor = "OLM to install " + s.packageName()
+	for _, condition := range s.Status.Conditions {
+		// It can linger after its cause has gone, so it is no failure.
+		if condition.Type == "ResolutionFailed" && condition.Status == "True" {
+			waitingFor += ", which reports: " + condition.Message
+		}
+	}
+	ref := kube.Ref{Namespace: s.Namespace, Name: s.Status.InstallPlan.Name}
+	if ref.Name == "" {
+		return waitingFor, nil
+	}
+	plan, err := installPlans.Get(ctx, r.Hub, ref)
+	if apierrors.IsNotFound(err) || err == nil && plan.Spec.Approved {
+		return waitingFor, nil
+	} else if err != nil {
+		return "", fmt.Errorf("reading InstallPlan %s: %w", ref, err)
+	}
+	for _, name := range plan.Spec.CSVs {
+		if !slices.ContainsFunc(j.Operators, func(o savedOperator) bool { return o.Subscription.isOf(name) }) {
+			return fmt.Sprintf("you to approve InstallPlan %s, which also installs %s", ref, name), nil
+		}
+	}
+	r.Log.Infof("Approving InstallPlan %s", ref)
+	_, err = installPlans.Patch(ctx, r.Hub, ref, map[string]map[string]bool{"spec": {"approved": true}})
+	return waitingFor, err
+}
+
+func (r Resubscription) lookAtPhase(ctx context.Context, resource kube.Resource[installation], kind, phase string) (waitingFor string, err error) {
+	found, err := resource.List(ctx, r.Hub, "", "")
+	if err != nil {
+		return "", fmt.Errorf("listing the %ss: %w", kind, err)
+	}
+	for _, one := range found {
+		if status := one.Status; status.Phase != phase || status.CurrentVersion != status.DesiredVersion {
+			return fmt.Sprintf("%s %s to be %s at %s; it is %s at %s", kind, one.Name, phase, status.DesiredVersion, status.Phase, status.CurrentVersion), nil
+		}
+	}
+	return "", nil
+}

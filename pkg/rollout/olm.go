@@ -1,0 +1,155 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+const (
+	olmGroup   = "operators.coreos.com"
+	acmPackage = "advanced-cluster-management"
+)
+
+var (
+	// ACM has another kind called Subscription, in a group of its own.
+	subscriptions    = kube.Resource[subscription]{Group: olmGroup, Version: "v1alpha1", Resource: "subscriptions"}
+	serviceVersions  = kube.Resource[serviceVersion]{Group: olmGroup, Version: "v1alpha1", Resource: "clusterserviceversions"}
+	installPlans     = kube.Resource[installPlan]{Group: olmGroup, Version: "v1alpha1", Resource: "installplans"}
+	catalogSources   = kube.Resource[catalogSource]{Group: olmGroup, Version: "v1alpha1", Resource: "catalogsources"}
+	packageManifests = kube.Resource[packageManifest]{Group: "packages." + olmGroup, Version: "v1", Resource: "packagemanifests"}
+	extensions       = kube.Resource[json.RawMessage]{Group: "olm.operatorframework.io", Version: "v1", Resource: "clusterextensions"}
+	hubs             = kube.Resource[installation]{Group: "operator.open-cluster-management.io", Version: "v1", Resource: "multiclusterhubs"}
+)
+
+type subscription struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	// Spec is kept whole, to be created again.
+	Spec   map[string]json.RawMessage `json:"spec"`
+	Status struct {
+		State        string `json:"state"`
+		InstalledCSV string `json:"installedCSV"`
+		InstallPlan  struct {
+			Name string `json:"name"`
+		} `json:"installPlanRef"`
+		Conditions []struct {
+			Type    string `json:"type"`
+			Status  string `json:"status"`
+			Message string `json:"message"`
+		} `json:"conditions"`
+	} `json:"status,omitzero"`
+}
+
+func (s *subscription) spec(key string) string { return gjson.ParseBytes(s.Spec[key]).Str }
+
+func (s *subscription) packageName() string { return s.spec("name") }
+
+func (s *subscription) catalog() kube.Ref {
+	return kube.Ref{Namespace: s.spec("sourceNamespace"), Name: s.spec("source")}
+}
+
+// fresh is the Subscription to create in its place. A startingCSV would hold it at an old version.
+func (s *subscription) fresh() *subscription {
+	fresh := &subscription{
+		TypeMeta: metav1.TypeMeta{APIVersion: olmGroup + "/v1alpha1", Kind: "Subscription"}, Spec: maps.Clone(s.Spec),
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels, Annotations: s.Annotations, OwnerReferences: s.OwnerReferences},
+	}
+	delete(fresh.Spec, "startingCSV")
+	return fresh
+}
+
+type serviceVersion struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Install struct {
+			Spec struct {
+				Deployments []struct {
+					Name string                `json:"name"`
+					Spec appsv1.DeploymentSpec `json:"spec"`
+				} `json:"deployments"`
+			} `json:"spec"`
+		} `json:"install"`
+	} `json:"spec"`
+	Status struct {
+		Phase   string `json:"phase"`
+		Message string `json:"message"`
+	} `json:"status"`
+}
+
+func (c *serviceVersion) operatorImage() string {
+	for _, deployment := range c.Spec.Install.Spec.Deployments {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			if i := slices.IndexFunc(container.Env, func(e corev1.EnvVar) bool { return e.Name == operandVariable(operatorKey) }); i >= 0 {
+				return container.Env[i].Value
+			}
+		}
+	}
+	return ""
+}
+
+type installPlan struct {
+	Spec struct {
+		Approved bool     `json:"approved"`
+		CSVs     []string `json:"clusterServiceVersionNames"`
+	} `json:"spec"`
+}
+
+type catalogSource struct {
+	Spec struct {
+		Image string `json:"image"`
+	} `json:"spec"`
+	Status struct {
+		Connection struct {
+			State string      `json:"lastObservedState"`
+			Time  metav1.Time `json:"lastConnect"`
+		} `json:"connectionState"`
+	} `json:"status"`
+}
+
+type packageManifest struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		CatalogNamespace string `json:"catalogSourceNamespace"`
+		DefaultChannel   string `json:"defaultChannel"`
+		Channels         []struct {
+			Name        string `json:"name"`
+			Head        string `json:"currentCSV"`
+			Description struct {
+				RelatedImages []string `json:"relatedImages"`
+			} `json:"currentCSVDesc"`
+		} `json:"channels"`
+	} `json:"status"`
+}
+
+// subscriptionsTo goes by package, since the objects' names vary.
+func subscriptionsTo(ctx context.Context, hub *kube.Client, namespace, packageName string) ([]subscription, error) {
+	all, err := subscriptions.List(ctx, hub, namespace, "")
+	if err != nil {
+		return nil, fmt.Errorf("listing subscriptions.%s: %w", olmGroup, err)
+	}
+	return slices.DeleteFunc(all, func(s subscription) bool { return s.packageName() != packageName }), nil
+}
+
+// serviceVersionsOf leaves out the copies that OLM makes of other namespaces' CSVs.
+func serviceVersionsOf(ctx context.Context, hub *kube.Client, s *subscription) ([]serviceVersion, error) {
+	all, err := serviceVersions.List(ctx, hub, s.Namespace, "!olm.copiedFrom")
+	if err != nil {
+		return nil, fmt.Errorf("listing the ClusterServiceVersions in %s: %w", s.Namespace, err)
+	}
+	return slices.DeleteFunc(all, func(c serviceVersion) bool { return !s.isOf(c.Name) }), nil
+}
+
+func (s *subscription) isOf(csvName string) bool {
+	return csvName == s.Status.InstalledCSV || strings.HasPrefix(csvName, s.packageName()+".v")
+}
