@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -83,18 +85,22 @@ func nightshift(args ...string) (string, error) {
 }
 
 func kind(group, version, kind string) string {
+	scope := "Namespaced"
+	if kind == "MultiClusterEngine" {
+		scope = "Cluster"
+	}
 	return fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[4]ss.%[1]s, labels: {%[5]s: "true"}}
 spec:
   group: %[1]s
-  scope: Namespaced
+  scope: %[6]s
   names: {kind: %[3]s, plural: %[4]ss}
   versions:
     - {name: %[2]s, served: true, storage: true, subresources: {status: {}},
        schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
----`, group, version, kind, strings.ToLower(kind), ours)
+---`, group, version, kind, strings.ToLower(kind), ours, scope)
 }
 
 func namespace(name string) string {
@@ -106,6 +112,9 @@ func installKinds() {
 	documents := namespace("release-service") + kind("release.openshift.io", "v1alpha1", "ReleasePayload")
 	for _, name := range []string{"Release", "ReleasePlan", "ReleasePlanAdmission", "ReleaseServiceConfig", "Snapshot"} {
 		documents += kind("appstudio.redhat.com", "v1alpha1", name)
+	}
+	for name, apiVersion := range acm.Kinds {
+		documents += kind(path.Dir(apiVersion), path.Base(apiVersion), name)
 	}
 	kubectl(documents, "create", "-f", "-")
 	kubectl("", "wait", "--for=condition=Established", "crd", "--selector="+ours)

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ func (k *tenant) params(extra ...string) string {
 	var list []string
 	for _, param := range append(tasktest.ReferenceArgs(sample.References), extra...) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(param, "--"), "=")
+		list = slices.DeleteFunc(list, func(earlier string) bool { return strings.HasPrefix(earlier, "{name: "+name+",") })
 		list = append(list, fmt.Sprintf("{name: %s, value: %q}", name, k.rename.Replace(value)))
 	}
 	return "[" + strings.Join(list, ", ") + "]"

@@ -48,9 +48,10 @@ func newTenant(t testing.TB) *tenant {
 	return k
 }
 
-func (k *tenant) sample(pipeline string, names ...string) (documents string) {
+// sample takes a directory of pipelines/, or a path from there.
+func (k *tenant) sample(dir string, names ...string) (documents string) {
 	for _, name := range names {
-		documents += k.rename.Replace(string(tasktest.ReadFile(k.t, "../pipelines", pipeline, "samples", name+".yaml"))) + "\n---\n"
+		documents += k.rename.Replace(string(tasktest.ReadFile(k.t, "../pipelines", dir, "samples", name+".yaml"))) + "\n---\n"
 	}
 	return documents
 }

@@ -81,7 +81,7 @@ image pause "$(find "$E2E_CACHE/debian" -name busybox -type f -path '*bin/*')" /
 await kubectl get --raw /readyz
 
 controllers=$(printf '%s-controller,' serviceaccount serviceaccount-token root-ca-certificate-publisher garbage-collector \
-  clusterrole-aggregation node-lifecycle)
+  clusterrole-aggregation node-lifecycle deployment replicaset job)
 start controller-manager kube-controller-manager --kubeconfig $KUBECONFIG --leader-elect=false --secure-port 0 \
   --root-ca-file $state/ca.crt --service-account-private-key-file $state/accounts.key --flex-volume-plugin-dir /var/lib/flex \
   --kube-api-qps 200 --kube-api-burst 400 --controllers "${controllers%,}"

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -129,7 +130,7 @@ func TestPublish(t *testing.T) {
 
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(c.must("make -s try"+onePlatform)))
 	tasktest.NoError(t, err)
-	tasktest.Equal(t, run.Spec.PipelineSpec.Tasks[4].TaskSpec.Steps[0].Image, pin.Image)
+	tasktest.Equal(t, run.Spec.PipelineSpec.Tasks[slices.IndexFunc(run.Spec.PipelineSpec.Tasks, func(use pipelinev1.PipelineTask) bool { return use.Name == "tag-image" })].TaskSpec.Steps[0].Image, pin.Image)
 	tasktest.Equal(t, run.Spec.Params[5], tekton.Param("dryRun", "true"))
 
 	c.write("tasks/verify-access/main.go", strings.Replace(c.read("tasks/verify-access/main.go"), "konflux.References\n", "konflux.References\nExtra string\n", 1))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -31,10 +32,12 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 	total := &Report{failOn: cmp.Or(policy.FailOn, "error"), required: policy.Required}
 	seen := map[snapshot.Git]bool{}
 	var verdict error
+	var unread []string
 	for _, component := range components {
 		commit, err := component.Commit()
 		if err != nil {
 			g.Log.Warnf("Skipped: %v", err)
+			unread = append(unread, err.Error())
 			continue
 		}
 		key := snapshot.Git{URL: gitsource.Canonical(commit.URL), Revision: commit.Revision}
@@ -54,7 +57,8 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 	}
 	g.Log.Info(total.Summary())
 	if total.Files == 0 && policy.Required && total.failOn != "never" {
-		return total, fmt.Errorf("no component has the overrides file %s, and the admission requires one: if it has moved, correct the setting path", policy.Path)
+		return total, fmt.Errorf("no component has the overrides file %s, and the admission requires one: %s",
+			policy.Path, cmp.Or(words.List(unread), "if it has moved, correct the setting path"))
 	}
 	return total, verdict
 }

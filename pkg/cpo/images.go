@@ -103,7 +103,7 @@ func (c Checker) judge(t table, rows []row, found *inspection) (findings []Findi
 
 	var lacking []string
 	for _, architecture := range c.Policy.Architectures {
-		if platform := "linux/" + strings.TrimPrefix(architecture, "linux/"); !slices.Contains(found.image.Platforms, platform) {
+		if platform := "linux/" + goArchitectures.Replace(strings.TrimPrefix(architecture, "linux/")); !slices.Contains(found.image.Platforms, platform) {
 			lacking = append(lacking, platform)
 		}
 	}
@@ -123,3 +123,6 @@ func (c Checker) judge(t table, rows []row, found *inspection) (findings []Findi
 	}
 	return findings
 }
+
+// Release images are tagged with the kernel's names, and indexes use Go's.
+var goArchitectures = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64")

@@ -37,15 +37,19 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	clean := string(s.CI.Kubeconfig(sandbox.AdminToken))
 	for name, c := range map[string]struct{ text, complaint string }{
-		"clean":      {text: clean},
-		"CRLF":       {text: strings.ReplaceAll(clean, "\n", "\r\n")},
-		"BOM":        {text: "\ufeff" + clean},
-		"comments":   {text: "# for app.ci\n---\n" + clean + "\n# end\n"},
-		"JSON":       {text: string(tasktest.Must(kyaml.YAMLToJSON([]byte(clean))))},
-		"empty":      {complaint: "no current-context"},
-		"no context": {text: strings.Replace(clean, "current-context: sandbox", "", 1), complaint: "no current-context"},
-		"base64":     {text: base64.StdEncoding.EncodeToString([]byte(clean)), complaint: "not a kubeconfig"},
-		"bare token": {text: sandbox.AdminToken, complaint: "not a kubeconfig"},
+		"clean":       {text: clean},
+		"CRLF":        {text: strings.ReplaceAll(clean, "\n", "\r\n")},
+		"BOM":         {text: "\ufeff" + clean},
+		"comments":    {text: "# for app.ci\n---\n" + clean + "\n# end\n"},
+		"JSON":        {text: string(tasktest.Must(kyaml.YAMLToJSON([]byte(clean))))},
+		"token block": {text: strings.Replace(clean, "token: ", "token: |\n      ", 1)},
+		"tab":         {text: strings.Replace(clean, "    token", "\ttoken", 1), complaint: "broken at line"},
+		"no user":     {text: strings.Replace(clean, "user: sandbox", "user: other", 1), complaint: `no user "other"`},
+		"no cluster":  {text: strings.Replace(clean, "cluster: sandbox", "cluster: other", 1), complaint: `no cluster "other"`},
+		"empty":       {complaint: "no current-context"},
+		"no context":  {text: strings.Replace(clean, "current-context: sandbox", "", 1), complaint: "no current-context"},
+		"base64":      {text: base64.StdEncoding.EncodeToString([]byte(clean)), complaint: "not a kubeconfig"},
+		"bare token":  {text: sandbox.AdminToken, complaint: "not a kubeconfig"},
 		"plugin": {complaint: "exec plugin", text: strings.Replace(clean, "token: "+sandbox.AdminToken,
 			"exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: login}", 1)},
 	} {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -45,6 +47,8 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 		return nil, errors.New("the kubeconfig logs in through an exec plugin or auth provider, which a task cannot run: " +
 			"use one that holds a service account's token")
 	}
+	// A YAML block, or a paste, ends a token with a newline, which no header can carry.
+	config.BearerToken = strings.TrimSpace(config.BearerToken)
 	client, err := New(config, policy)
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -81,12 +85,32 @@ func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
 	switch name := cmp.Or(k.Path, "it"); {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
 		return nil, err
-	case err != nil: // The decoder's message can quote the file.
+	case err != nil && yamlLine.MatchString(err.Error()): // The rest of the decoder's message can quote the file.
+		return nil, fmt.Errorf("%s is not a kubeconfig: its YAML is broken at %s", name, yamlLine.FindStringSubmatch(err.Error())[1])
+	case err != nil:
 		return nil, fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", name)
 	case file.CurrentContext == "" && k.Context == "":
 		return nil, fmt.Errorf("%s has no current-context", name)
 	case k.Text != nil && slices.ContainsFunc(clientcmd.GetConfigFileReferences(file), func(path *string) bool { return *path != "" }):
 		return nil, fmt.Errorf("%s refers to other files, which a pod lacks: make one that does not with oc config view --flatten --minify", name)
 	}
+	if lack := whatIsMissing(file, cmp.Or(k.Context, file.CurrentContext)); lack != "" {
+		return nil, fmt.Errorf("%s has no %s", cmp.Or(k.Path, "it"), lack)
+	}
 	return clientcmd.NewNonInteractiveClientConfig(*file, k.Context, overrides, rules), nil
+}
+
+var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
+
+// whatIsMissing finds the names that lead nowhere, for which client-go would connect as nobody or to nothing.
+func whatIsMissing(file *clientcmdapi.Config, name string) string {
+	switch context := file.Contexts[name]; {
+	case context == nil:
+		return ""
+	case file.Clusters[context.Cluster] == nil:
+		return fmt.Sprintf("cluster %q, which its context %s names", context.Cluster, name)
+	case context.AuthInfo != "" && file.AuthInfos[context.AuthInfo] == nil:
+		return fmt.Sprintf("user %q, which its context %s names", context.AuthInfo, name)
+	}
+	return ""
 }

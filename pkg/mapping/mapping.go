@@ -114,6 +114,9 @@ func (m Mapper) check(c document.Object) error {
 	if image, _ := c["containerImage"].(string); !pinnedImage.MatchString(image) {
 		return fmt.Errorf("Component %s contains an invalid containerImage value. sha reference is required: %s", c["name"], image)
 	}
+	if err := m.checkNightlyKeys(c); err != nil {
+		return fmt.Errorf("component %s: %w", c["name"], err)
+	}
 	if destination, ok := c["destination-imagestream"]; ok {
 		m.Log.Infof("Component %s goes to imagestream %v", c["name"], destination)
 	} else {

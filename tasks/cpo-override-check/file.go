@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 )
 
 func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cpo.Checker) error {
-	file, err := cpo.ReadFile(t.flags.File)
+	file, err := cpo.ReadFile(cmp.Or(map[string]string{"-": os.Stdin.Name()}[t.flags.File], t.flags.File))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type overrideCheck struct {
 	}
 	settings cpo.Policy
 	flags    struct {
-		File    string `name:"file" placeholder:"FILE" help:"Check this file. No param and no cluster is then needed."`
+		File    string `name:"file" placeholder:"FILE" help:"Check this file, or - for stdin. No param and no cluster is then needed."`
 		Base    string `name:"base" placeholder:"FILE" help:"With --file: the version before the change."`
 		Offline bool   `name:"offline" help:"Ask no registry."`
 		Output  string `name:"output" short:"o" default:"text" enum:"text,json,github" help:"With --file: text, json or github."`

@@ -71,7 +71,8 @@ func (c *Catalog) ReleaseCheck() error {
 		if pin, published := c.Lock.Tasks[name]; !published {
 			problems = append(problems, fmt.Errorf("%s has never been published", name))
 		} else if pin.Interface != images.InterfaceHash(c.Interfaces[name]) {
-			problems = append(problems, fmt.Errorf("%s has outgrown its pinned image: its params, settings, secrets or results have changed", name))
+			problems = append(problems, fmt.Errorf("%s has outgrown its pinned image: its params, settings, secrets or results have changed, "+
+				"and its interface is now %s", name, images.InterfaceHash(c.Interfaces[name])))
 		}
 	}
 	if problems != nil {

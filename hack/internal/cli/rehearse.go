@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,9 +70,11 @@ func (r *rehearse) run(cmd *cobra.Command, args []string) (err error) {
 	if run.Params, err = pairs("-p", "name=value", r.params); err != nil {
 		return err
 	}
-	if run.Env, err = r.taskEnv(); err != nil {
+	dirs, err := checkouts(r.checkouts)
+	if err != nil {
 		return err
 	}
+	run.Env, run.Checkouts = r.taskEnv(dirs), slices.Sorted(maps.Keys(dirs))
 	if run.Pipeline, err = r.readPipeline(cmd); err != nil {
 		return err
 	}
@@ -96,8 +100,7 @@ func (r *rehearse) run(cmd *cobra.Command, args []string) (err error) {
 }
 
 // taskEnv is what a task may see of the user's environment: enough to read git and registries.
-func (r *rehearse) taskEnv() ([]string, error) {
-	dirs, err := checkouts(r.checkouts)
+func (r *rehearse) taskEnv(dirs map[string]string) []string {
 	var mirrors []string
 	for url, dir := range dirs {
 		mirrors = append(mirrors, url+"="+dir)
@@ -115,7 +118,7 @@ func (r *rehearse) taskEnv() ([]string, error) {
 			env = append(env, name+"="+value)
 		}
 	}
-	return env, err
+	return env
 }
 
 func (r *rehearse) isSample() bool { return len(r.files) == 0 && r.release == "" }

@@ -71,9 +71,9 @@ func TestRehearseFailures(t *testing.T) {
 	s, sample := tasktest.Sample(t)
 	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}))
 	for complaint, edit := range map[string]*strings.Replacer{
-		"task apply-mapping failed: Resulting snapshot contains 0 components": strings.NewReplacer("{name: hypershift-operator-main,", "{name: operator,"),
-		"release-version must be text, not a YAML number; put it in quotes":   strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.10}"),
-		"only well-formed http and https URLs":                                strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
+		"task apply-mapping failed: Resulting snapshot contains 0 components":                                                         strings.NewReplacer("{name: hypershift-operator-main,", "{name: operator,"),
+		"apply-mapping failed: component hypershift-operator-main: release-version must be text, not a YAML number; put it in quotes": strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.10}"),
+		"only well-formed http and https URLs":                                                                                        strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
 		"task cpo-override-check failed": strings.NewReplacer(
 			sample.GitURL, s.Git.Serve("broken", broken.Dir, sandbox.GitOptions{}), sample.Repository.Tip(), broken.Tip()),
 	} {
@@ -95,4 +95,13 @@ func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
 	} {
 		nightshift(t, shipped+addition, "rehearse --pipeline -").Failed(t, 1, "uses "+feature+", which a rehearsal does not model")
 	}
+}
+
+func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
+	s, sample := tasktest.Sample(t)
+	objects := strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}", "  data:\n", "  data:\n    nightshift: {verify-access: {strict: true}}\n",
+		"name: hypershift-nightly}\nspec:\n  applications", "name: hypershift-nightly, labels: {release.appstudio.openshift.io/block-releases: \"true\"}}\nspec:\n  applications")
+	outcome := nightshift(t, objects.Replace(sample.Objects()), "rehearse -f - --git", s.Git.URL+"/other="+t.TempDir())
+	tasktest.Contains(t, outcome.Stdout, "did you mean release-version?", "blocks releases", "nightshift.verify-access", "--git names "+s.Git.URL+"/other")
+	nightshift(t, strings.Replace(sample.Objects(), "kind: Release\n", "kind: RELEASE\n", 1), "rehearse -f -").Failed(t, 1, "kind RELEASE")
 }

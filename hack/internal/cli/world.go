@@ -116,7 +116,10 @@ func (w *world) fillSandbox(stdin io.Reader) error {
 	return err
 }
 
-var clusterScoped = []string{"MultiClusterEngine", "ClusterExtension"}
+var (
+	knownKinds    = []string{"Release", "ReleasePlan", "ReleasePlanAdmission", "Snapshot", "ImageStream", "ReleasePayload"}
+	clusterScoped = []string{"MultiClusterEngine", "ClusterExtension"}
+)
 
 // loadFiles puts the saved objects in the sandbox, each on the cluster that its kind belongs to.
 func (w *world) loadFiles(stdin io.Reader) error {
@@ -132,6 +135,9 @@ func (w *world) loadFiles(stdin io.Reader) error {
 	}
 	w.namespace = cmp.Or(w.namespace, "default")
 	for _, object := range objects {
+		if i := slices.IndexFunc(knownKinds, func(kind string) bool { return strings.EqualFold(kind, object.GetKind()) }); i >= 0 && knownKinds[i] != object.GetKind() {
+			return fmt.Errorf("%s has the kind %s: write %s", object.GetName(), object.GetKind(), knownKinds[i])
+		}
 		if !slices.Contains(clusterScoped, object.GetKind()) {
 			object.SetNamespace(cmp.Or(object.GetNamespace(), w.namespace))
 		}

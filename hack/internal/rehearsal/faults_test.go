@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -125,13 +126,17 @@ func (r *trial) wantOneTagEach(report *rehearsal.Report) {
 	for _, task := range report.Tasks {
 		tasktest.Equal(r.t, task.Warnings, nil)
 	}
-	tasktest.Equal(r.t, report.Tasks[3].Results["verdict"], "pass")
+	results := map[string]string{}
+	for _, task := range report.Tasks {
+		maps.Copy(results, task.Results)
+	}
+	tasktest.Equal(r.t, results["verdict"], "pass")
 	var got []string
 	for _, tag := range r.Sandbox.Streams.Get(sandbox.SampleStream).Spec.Tags {
 		name, _ := nightly.Parse(tag.Name)
 		got = append(got, nightly.OriginOf(tag.Annotations).Component+" "+name.Timestamp())
 	}
-	stamp := report.Tasks[4].Results["timestamp"]
+	stamp := results["timestamp"]
 	tasktest.Equal(r.t, got, []string{"b " + stamp, "c " + stamp, "a " + stamp})
 	writes := slices.DeleteFunc(r.Sandbox.Streams.Requests(), func(request sandbox.TagRequest) bool { return request.DryRun })
 	tasktest.Equal(r.t, len(writes), 3)

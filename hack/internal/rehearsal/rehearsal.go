@@ -34,6 +34,8 @@ type Rehearsal struct {
 	Skip       []string
 	// Env is added to each task's environment.
 	Env []string
+	// Checkouts are the URLs for which Env names a checkout.
+	Checkouts []string
 	// Started and Finished, if set, are told of each task.
 	Started  func(task string, kill func())
 	Finished func(TaskReport)
@@ -99,7 +101,7 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Release: r.References.Release, Succeeded: true, Warnings: r.straySettings(), Tags: []Tag{}}
+	report := &Report{Release: r.References.Release, Succeeded: true, Warnings: r.advice(), Tags: []Tag{}}
 	earlierRequests := len(r.Sandbox.Streams.Requests())
 	for _, use := range order {
 		outcome := TaskReport{Name: use.Name, Outcome: NotRun}

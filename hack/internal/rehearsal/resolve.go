@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 	"github.com/tidwall/gjson"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
@@ -94,32 +92,4 @@ func onlyStrings(params v1.ParamSpecs) error {
 		}
 	}
 	return nil
-}
-
-// straySettings warns of sections that no task will read, which only something that sees the whole Pipeline can tell.
-func (r Rehearsal) straySettings() []string {
-	var names []string
-	for _, use := range r.Pipeline.Spec.Tasks {
-		names = append(names, tekton.TaskName(use))
-	}
-	warnings := []string{}
-	for _, admission := range r.Sandbox.Konflux.List("ReleasePlanAdmission") {
-		if admission.GetNamespace()+"/"+admission.GetName() != r.References.Admission {
-			continue
-		}
-		data, _, _ := unstructured.NestedMap(admission.Object, "spec", "data")
-		for _, key := range slices.Sorted(maps.Keys(data)) {
-			if key != "nightshift" && strings.EqualFold(key, "nightshift") {
-				warnings = append(warnings, fmt.Sprintf("the admission's data has %s, which no task reads: write nightshift", key))
-			}
-		}
-		sections, _ := data["nightshift"].(map[string]any)
-		for _, section := range slices.Sorted(maps.Keys(sections)) {
-			if !slices.Contains(names, section) {
-				warnings = append(warnings, fmt.Sprintf("the admission's section nightshift.%s names no task of this Pipeline, so it has no effect; the tasks are %s",
-					section, strings.Join(names, ", ")))
-			}
-		}
-	}
-	return warnings
 }

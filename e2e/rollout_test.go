@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/crane"
+	ociv1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/acm"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+var operatorBinary = sync.OnceValue(func() []byte {
+	tasktest.Must(run("", "go", "build", "-o", work+"/operator", "./testdata/operator"))
+	return tasktest.Must(os.ReadFile(work + "/operator"))
+})
+
+// runnable pushes an image that the node can pull and run. Each name gives another digest.
+func runnable(t testing.TB, name string) string {
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	tasktest.NoError(t, files.WriteHeader(&tar.Header{Name: "operator", Mode: 0o755, Size: int64(len(operatorBinary()))}))
+	tasktest.Must(files.Write(operatorBinary()))
+	tasktest.NoError(t, files.Close())
+	image := tasktest.Must(mutate.AppendLayers(tasktest.Must(mutate.ConfigFile(empty.Image, &ociv1.ConfigFile{
+		OS: "linux", Architecture: runtime.GOARCH, RootFS: ociv1.RootFS{Type: "layers"},
+		Config: ociv1.Config{Entrypoint: []string{"/operator"}, Labels: map[string]string{"name": name}},
+	})), static.NewLayer(archive.Bytes(), types.DockerUncompressedLayer)))
+	tasktest.NoError(t, crane.Push(image, imageRegistry+"/operator:"+name))
+	return imageRegistry + "/operator@" + tasktest.Must(image.Digest()).String()
+}
+
+func admin() *kube.Client { return tasktest.Must(kube.Kubeconfig{}.Connect(network.Policy{})) }
+
+func runningOperator() string {
+	return kubectl("", "-n", "hypershift", "get", "deployment", "operator", "-o", "jsonpath={.spec.template.spec.containers[0].image}")
+}
+
+// The cluster is its own hub. Its jobs, Deployments and pulls are real. One test has it all, as the names are fixed.
+func TestRolloutConfigMap(t *testing.T) {
+	k := newTenant(t)
+	apply(namespace("local-cluster") + namespace("hypershift") + namespace(acm.AgentNamespace))
+	byDefault, a, b := runnable(t, "default"), runnable(t, "a"), runnable(t, "b")
+	agent := &acm.Agent{Hub: admin(), Hosting: admin(), Cluster: "local-cluster", Default: byDefault}
+	agent.Install()
+	kubectl("", "-n", acm.AgentNamespace, "rollout", "status", "deployment/hypershift-addon-agent")
+	kubectl("", "-n", "hypershift", "rollout", "status", "deployment/operator")
+	rollout := func(args ...string) error {
+		_, err := nightshift(append([]string{"rollout", args[0], "--cluster=local-cluster", "--settle=1s", "--timeout=4m"}, args[1:]...)...)
+		return err
+	}
+
+	// With no agent at work, everything goes on looking healthy.
+	tasktest.ErrorContains(t, rollout("configmap", "--image", a, "--timeout=4s"), byDefault+" is still running")
+	defer acm.Run(200*time.Millisecond, agent.Step)()
+	tasktest.NoError(t, rollout("configmap", "--image", a, "--enable-cpo-overrides"))
+	tasktest.Equal(t, runningOperator(), a)
+	tasktest.NoError(t, rollout("undo"))
+	tasktest.Equal(t, runningOperator(), byDefault)
+	tasktest.ErrorContains(t, rollout("configmap", "--image", a), "backed out")
+
+	// The node does not trust this registry's authority.
+	tasktest.ErrorContains(t, rollout("configmap", "--image", sample.Image), "cannot pull "+sample.Image)
+	tasktest.NoError(t, rollout("undo"))
+
+	overwritten := make(chan error)
+	go func() { overwritten <- rollout("configmap", "--image", a, "--force", "--settle=1h") }()
+	kubectl("", "-n", "local-cluster", "wait", "--for=jsonpath={.data.hypershift-operator}="+a, "configmap/hypershift-override-images")
+	kubectl("", "-n", "local-cluster", "patch", "configmap", "hypershift-override-images", "-p", fmt.Sprintf(`{"data": {"hypershift-operator": %q}}`, b))
+	tasktest.ErrorContains(t, <-overwritten, "someone else changed the override from "+a+" to "+b)
+	tasktest.ErrorContains(t, rollout("undo"), "someone else")
+
+	k.rollOutByPipeline(runnable(t, "nightly"))
+}
+
+// rollOutByPipeline goes the whole way: nightly, promotion and rollout, each with exactly its sample RBAC.
+func (k *tenant) rollOutByPipeline(image string) {
+	k.patch("snapshot/"+snapshot, fmt.Sprintf(`spec: {components: [{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]}`,
+		sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
+	tag := k.publishAccepted()
+	k.promote()
+	apply(k.sample("nightly-rollout", "admission", "rbac-ci", "rbac-hub"))
+	k.patch("releaseplanadmission/hypershift-rollout", fmt.Sprintf("spec: {data: {nightshift: {rollout-operator: {imagestream: %s, settleSeconds: 1}}}}", k.stream))
+	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(kubectl("", "-n", k.stream.Namespace, "create", "token", "nightly-reader")))
+	k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(kubectl("", "-n", "default", "create", "token", "nightly-rollout")))
+
+	run := k.manual("nightly-rollout", "release="+k.namespace+"/"+k.promotedReleases()[0],
+		"releasePlan="+k.namespace+"/hypershift-accepted", "releasePlanAdmission="+k.namespace+"/hypershift-rollout")
+	run.succeeded()
+	tasktest.Equal(k.t, []string{run.result("nightly"), run.result("verified"), runningOperator()}, []string{tag, "1", image})
+	tasktest.Lacks(k.t, k.kubectl("logs", "--tail=-1", "--selector=tekton.dev/pipelineTask=rollout-operator"), "unknown:", "cannot tell whether the agent")
+}
+
+func TestResubscribe(t *testing.T) {
+	t.Parallel()
+	apply(namespace("openshift-marketplace") + namespace("open-cluster-management") + namespace("multicluster-engine"))
+	old, oldIndex, newIndex := storage.Push("tenant/old", sandbox.Image{}), runnable(t, "old-index"), runnable(t, "new-index")
+	olm := acm.OLM{Hub: admin(), Indexes: map[string]string{oldIndex: old, newIndex: sample.Image}, Approval: "Manual"}
+	olm.Install(oldIndex)
+	defer acm.Run(300*time.Millisecond, olm.Step)()
+	csvs := func() string {
+		return kubectl("", "get", "clusterserviceversions", "-A", "-o", "jsonpath={.items[*].metadata.uid}")
+	}
+	before := csvs()
+	args := []string{"rollout", "resubscribe", "--yes", "--image", sample.Image, "--state", filepath.Join(t.TempDir(), "state"), "--timeout=4m"}
+
+	_, err := nightshift(args...)
+	tasktest.ErrorContains(t, err, "does not carry it")
+	_, err = nightshift(append(args, "--timeout=5s", "--catalog", acm.Catalog.Name+"="+sample.Image)...)
+	tasktest.ErrorContains(t, err, "to be READY with "+sample.Image)
+	tasktest.Equal(t, csvs(), before)
+
+	args = append(args, "--catalog", acm.Catalog.Name+"="+newIndex)
+	for _, step := range []string{"Subscription acm-operator-subscription to go", "ClusterServiceVersion multicluster-engine", "Creating Subscription", "Approving"} {
+		killAt(t, step, args)
+	}
+	tasktest.Contains(t, tasktest.Must(nightshift(args...)), "The new MCE carries "+sample.Image)
+	tasktest.Lacks(t, csvs(), strings.Fields(before)...)
+	tasktest.Contains(t, kubectl("", "-n", "multicluster-engine", "get", "clusterserviceversions", "-o", "json"), sample.Image)
+}
+
+// killAt sends SIGKILL as soon as the command reports a step.
+func killAt(t *testing.T, step string, args []string) {
+	command := exec.Command(filepath.Join(work, "bin", "nightshift"), args...)
+	command.Env = append(os.Environ(), "SSL_CERT_FILE="+filepath.Join(work, "ca.crt"))
+	progress := bufio.NewScanner(tasktest.Must(command.StderrPipe()))
+	tasktest.NoError(t, command.Start())
+	var said []string
+	for progress.Scan() {
+		if said = append(said, progress.Text()); strings.HasPrefix(strings.TrimPrefix(progress.Text(), "Waiting for "), step) {
+			tasktest.NoError(t, command.Process.Kill())
+			break
+		}
+	}
+	if err := command.Wait(); !strings.Contains(fmt.Sprint(err), "killed") {
+		t.Fatalf("it was not killed at %q: %v\n%s", step, err, strings.Join(said, "\n"))
+	}
+}

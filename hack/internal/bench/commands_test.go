@@ -1,0 +1,79 @@
+package bench
+
+import (
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	imagev1 "github.com/openshift/api/image/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func command(b *testing.B) string {
+	root, _ := checkout.Find()
+	program := filepath.Join(b.TempDir(), "nightshift")
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, root.Path("hack", "nightshift")).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return program
+}
+
+// Every tenth tag has been adopted and has a ReleasePayload with 27 jobs. The controller prunes the adopted, so a real
+// stream has fewer of those.
+func BenchmarkStatus(b *testing.B) {
+	s, sample := tasktest.Sample(b)
+	stream, jobs := s.Streams.Get(sandbox.SampleStream), strings.Repeat(`{ciConfigurationName: release-5.1-e2e-aks, state: Success,
+ results: [{state: Success, startTime: "2026-10-02T00:00:00Z", humanProwResultsURL: "https://prow.example.com/view/gs/results/logs/job/1"}]},`, 27)
+	for i := range 2000 {
+		at := sandbox.SampleNow.Add(-time.Duration(i) * time.Hour)
+		name := tasktest.Must(nightly.New(fmt.Sprintf("0.1.86-%d-g0bb9d28005", i), at)).String()
+		annotations := nightly.Origin{Release: sample.References.Release, Component: sandbox.SampleComponent, Repository: sample.GitURL, Revision: sample.Repository.Tip()}.Annotations()
+		if i%10 != 0 {
+			annotations["release.openshift.io/skipped"] = name
+		} else {
+			maps.Copy(annotations, sandbox.Adoption(sandbox.SampleStream, at))
+			s.CI.PutYAML(fmt.Sprintf(`{apiVersion: release.openshift.io/v1alpha1, kind: ReleasePayload, metadata: {namespace: hypershift, name: %s},
+ status: {conditions: [{type: PayloadAccepted, status: "True"}], informingJobResults: [%s]}}`, name, jobs))
+		}
+		stream.Spec.Tags = append(stream.Spec.Tags, imagev1.TagReference{Name: name, Annotations: annotations, From: &corev1.ObjectReference{Name: sample.Image}})
+		stream.Status.Tags = append(stream.Status.Tags, imagev1.NamedTagEventList{Tag: name, Items: []imagev1.TagEvent{{Created: metav1.NewTime(at), DockerImageReference: sample.Image}}})
+	}
+	s.Streams.Put(stream)
+	program, kubeconfig := command(b), s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+	requests, _ := traffic(s, "ci")
+	alone(b, func() cost {
+		requests.Store(0)
+		return measure(b, nil, program, "status", "--limit=0", "--kubeconfig="+kubeconfig)
+	})
+	b.ReportMetric(float64(requests.Load()), "requests")
+}
+
+// Both start with no clone, and list the last hundred commits of the main line.
+func BenchmarkChangelog(b *testing.B) {
+	s, repository, oc := tasktest.Sandbox(b), tasktest.HyperShiftHistory(b), tasktest.Witness(b, "oc")
+	tasktest.Must(repository.Git("repack", "-adbq"))
+	url, program := s.Git.Serve("openshift/hypershift", repository.Dir, sandbox.GitOptions{}), command(b)
+	var images []string
+	for _, revision := range []string{"main~100", "main"} {
+		commit := tasktest.Must(repository.Git("rev-parse", revision))
+		file := tasktest.Must(changelog.References("operator", "example.com/operator:"+commit, changelog.Point{Repository: url, Commit: commit}, sandbox.SampleNow))
+		images = append(images, s.Registry.Push("operator", sandbox.Image{Layers: []map[string][]byte{{changelog.ReferencesPath: file}}}))
+	}
+	compare(b, map[string]func() cost{
+		"ours": func() cost { return measure(b, nil, program, "changelog", images[0], images[1]) },
+		"oc": func() cost {
+			return measure(b, nil, oc, "adm", "release", "info", "--insecure", "--changelog="+b.TempDir(), images[0], images[1])
+		},
+	})
+}
