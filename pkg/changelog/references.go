@@ -158,7 +158,7 @@ func findInLayer(layer io.Reader, mediaType string) (text []byte, err error) {
 	}
 	for archive := tar.NewReader(io.LimitReader(plain, maxUnpacked)); ; {
 		entry, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, layer) // to the end, where the digest is checked
 			return text, err
 		}

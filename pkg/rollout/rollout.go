@@ -115,7 +115,7 @@ func await(ctx context.Context, log logrus.FieldLogger, timeout time.Duration, l
 		waitingFor, err := look(limited)
 		switch {
 		case limited.Err() != nil:
-			return false, nil
+			return false, limited.Err()
 		case errors.Is(err, network.ErrUnavailable):
 			outage = err
 			return false, nil

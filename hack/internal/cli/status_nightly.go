@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
@@ -25,7 +26,7 @@ func (s *status) showNightly(ctx context.Context, out printer, source stream.Sou
 	}
 	report := nightlyReport{Nightly: n}
 	if err := source.Jobs(ctx, found, n); err != nil {
-		report.Unseen = append(found.Unseen, err.Error())
+		report.Unseen = append(slices.Clone(found.Unseen), err.Error())
 	}
 	if n.State == stream.Rejected {
 		if s.sample {

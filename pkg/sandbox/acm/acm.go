@@ -71,8 +71,8 @@ func (a api) get(kind string, ref kube.Ref) gjson.Result {
 	return gjson.Result{}
 }
 
-func (a api) list(kind, namespace, selector string) (objects []gjson.Result) {
-	found, _ := resourceOf(kind).List(context.Background(), a.Client, namespace, selector)
+func (a api) list(kind, namespace string) (objects []gjson.Result) {
+	found, _ := resourceOf(kind).List(context.Background(), a.Client, namespace, "")
 	for _, text := range found {
 		objects = append(objects, gjson.ParseBytes(text))
 	}

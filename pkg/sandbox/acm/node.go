@@ -16,7 +16,7 @@ type Node struct {
 // Step is one pass.
 func (n Node) Step() {
 	cluster := api{n.Cluster}
-	for _, job := range cluster.list("Job", "", "") {
+	for _, job := range cluster.list("Job", "") {
 		switch ref, image := refOf(job), job.Get("spec.template.spec.containers.0.image").Str; {
 		case job.Get("status").Exists():
 		case image == n.Unpullable:
@@ -29,7 +29,7 @@ func (n Node) Step() {
 			cluster.setStatus("Job", ref, "{succeeded: 1}")
 		}
 	}
-	for _, deployment := range cluster.list("Deployment", "", "") {
+	for _, deployment := range cluster.list("Deployment", "") {
 		replicas, generation := 1, deployment.Get("metadata.generation").Int()
 		if deployment.Get("spec.template.spec.containers.0.image").Str == n.Crashes {
 			replicas = 2 // The old one stays, and is the one that is available.
@@ -38,7 +38,7 @@ func (n Node) Step() {
 			cluster.setStatus("Deployment", refOf(deployment), "{observedGeneration: %d, replicas: %d, updatedReplicas: 1, availableReplicas: 1}", generation, replicas)
 		}
 	}
-	for _, pod := range cluster.list("Pod", "", "") {
+	for _, pod := range cluster.list("Pod", "") {
 		if !pod.Get("status").Exists() && pod.Get("spec.containers.0.image").Str != n.Unpullable {
 			cluster.setStatus("Pod", refOf(pod), `{conditions: [{type: Ready, status: "True"}]}`)
 		}

@@ -92,7 +92,7 @@ func (o OLM) serveCatalog() (serving string) {
 		hub.put("Pod", pod, "labels: {olm.catalogSource: "+Catalog.Name+"}", fmt.Sprintf("spec: {terminationGracePeriodSeconds: 0, containers: [{name: c, image: %q}]}", index))
 	}
 	ready := current.Get(`status.conditions.#(type=="Ready").status`).Str == "True"
-	for _, other := range hub.list("Pod", Catalog.Namespace, "") {
+	for _, other := range hub.list("Pod", Catalog.Namespace) {
 		if refOf(other) != pod && ready {
 			hub.remove("Pod", other)
 		} else if refOf(other) != pod {
