@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
@@ -8,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"crypto/rand"
 	"github.com/tidwall/gjson"
 	kyaml "sigs.k8s.io/yaml"
 
