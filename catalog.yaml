@@ -30,7 +30,7 @@ catalog:
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "439195b67d2270cead51572b1ed36c6aa4559ef0cafeb85371a8944ffe78c884"
+        checksum: "bf58aaab7177ed1aee691f5fdcc66656037997314b916a5308bfb224077bfc45"
         signature: ""
       - name: rollout-operator
         version: 0.1.0

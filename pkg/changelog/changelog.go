@@ -74,8 +74,7 @@ func newEntry(commit gitsource.Commit, number, text string) Entry {
 	entry.Number, _ = strconv.Atoi(number)
 	text = branchLabels.ReplaceAllString(strings.TrimSpace(text), "")
 	if ids := leadingIDs.FindStringSubmatch(text); ids != nil {
-		entry.Issues = strings.Fields(strings.ReplaceAll(ids[1]+ids[2], ",", " "))
-		slices.Sort(entry.Issues)
+		entry.Issues = slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(ids[1]+ids[2], ",", " "))))
 		text = text[len(ids[0]):]
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

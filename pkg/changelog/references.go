@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/klauspost/compress/zstd"
+	"k8s.io/apimachinery/pkg/util/validation"
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
@@ -67,6 +69,12 @@ type referencesTag struct {
 func References(component, image string, at Point, committed time.Time) ([]byte, error) {
 	if _, err := (snapshot.Component{Name: component, Source: snapshot.Source{Git: snapshot.Git{URL: at.Repository, Revision: at.Commit}}}).Commit(); err != nil {
 		return nil, err
+	}
+	if address, err := url.Parse(at.Repository); err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+		return nil, errors.New("the repository must be an https URL, since the release controller clones it")
+	}
+	if len(validation.IsDNS1123Subdomain(component)) > 0 {
+		return nil, fmt.Errorf("the component is %q, and must be a name of lower-case letters, digits, dashes and dots", component)
 	}
 	if _, err := registry.ParseReference(image); err != nil {
 		return nil, err

@@ -71,19 +71,31 @@ func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
 	return credential, nil
 }
 
+// ErrNoStream says that a credential may tag, but on a cluster that lacks the stream: perhaps the wrong one.
+var ErrNoStream = errors.New("has no imagestream")
+
 // Prove has the CI cluster show, by a dry run, that the credential can tag each stream.
 func (c *Credential) Prove(ctx context.Context, streams ...kube.Ref) error {
+	var missing error
 	for _, stream := range streams {
-		switch err := imagestream.Probe(ctx, c.CI, stream); {
+		switch exists, err := imagestream.Probe(ctx, c.CI, stream); {
 		case apierrors.IsUnauthorized(err):
 			return fmt.Errorf("it has expired or was revoked: %w", err)
 		case apierrors.IsForbidden(err):
 			return fmt.Errorf("it needs get on imagestreams and create on imagestreamtags in namespace %s: %w", stream.Namespace, err)
 		case err != nil:
 			return err
+		case !exists:
+			missing = fmt.Errorf("%s %w %s", c.CI.Server(), ErrNoStream, stream)
 		}
 	}
-	return nil
+	return missing
+}
+
+// isForTheClusterOf reports whether another kubeconfig names the same server.
+func (c *Credential) isForTheClusterOf(kubeconfig []byte) bool {
+	other, err := Parse(kubeconfig, network.Policy{})
+	return err == nil && other.CI.Server() == c.CI.Server()
 }
 
 // Rotate proves the credential, and only then stores it. The Secret's other keys stay. changed is false if the Secret
@@ -99,7 +111,7 @@ func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.
 	if err != nil {
 		return false, err
 	}
-	if err := c.Prove(ctx, streams...); err != nil {
+	if err := c.Prove(ctx, streams...); err != nil && (!errors.Is(err, ErrNoStream) || !c.isForTheClusterOf(current)) {
 		return false, fmt.Errorf("the secret is unchanged, as the new kubeconfig failed its dry run: %w", err)
 	}
 	if bytes.Equal(current, c.text) {

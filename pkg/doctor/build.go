@@ -31,15 +31,33 @@ func (e *exam) checkBuild(ctx context.Context) Link {
 	if len(builds) == 0 {
 		return Unknown.as("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
-	e.build = new(slices.MaxFunc(builds, func(a, b run) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
-	switch outcome, started := e.build.outcome(), e.ago(e.build.CreationTimestamp.Time); outcome.Status {
-	case metav1.ConditionTrue:
-		return OK.as("%s, started %s, succeeded", e.build.Name, started)
-	case metav1.ConditionFalse:
-		return Broken.as("%s, started %s, failed: %s", e.build.Name, started, e.causeOf(ctx, kube.RefOf(e.build), outcome.Message)).
+	slices.SortFunc(builds, func(a, b run) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	e.build = &builds[0]
+	link := e.judgeBuild(ctx, e.build)
+	// On a busy branch some build is always running, which must not hide that they fail.
+	ended := slices.IndexFunc(builds, func(r run) bool {
+		return r.outcome().Status == metav1.ConditionTrue || r.outcome().Status == metav1.ConditionFalse
+	})
+	if link.State == Waiting && ended >= 0 {
+		if last := e.judgeBuild(ctx, &builds[ended]); last.State == Broken {
+			return Broken.as("%s; %s", last.Message, link.Message).fix("unless the running build passes, %s", last.Remedy)
+		}
+	}
+	return link
+}
+
+func (e *exam) judgeBuild(ctx context.Context, build *run) Link {
+	switch outcome, started := build.outcome(), e.ago(build.CreationTimestamp.Time); {
+	case outcome.Status == metav1.ConditionTrue:
+		return OK.as("%s, started %s, succeeded", build.Name, started)
+	case outcome.Status == metav1.ConditionFalse:
+		return Broken.as("%s, started %s, failed: %s", build.Name, started, e.causeOf(ctx, kube.RefOf(build), outcome.Message)).
 			fix("fix the build and push, or start it again in Konflux")
+	case e.now.Sub(build.CreationTimestamp.Time) > e.StuckAfter:
+		return Broken.as("%s, started %s, has not finished", build.Name, started).
+			fix("see what holds it: oc describe -n %s pipelinerun %s", build.Namespace, build.Name)
 	default:
-		return Waiting.as("%s, started %s, is running", e.build.Name, started)
+		return Waiting.as("%s, started %s, is running", build.Name, started)
 	}
 }
 
@@ -94,6 +112,10 @@ func (e *exam) judgeSnapshot(all []konflux.Snapshot) Link {
 	case reason == "":
 		return Broken.as("%s was superseded by one that is gone", subject).fix("nightshift release %s", kube.RefOf(s))
 	case s.Testing() && e.now.Sub(s.CreationTimestamp.Time) < e.StuckAfter:
+		if last := lastTested(all); last != nil && last.Ineligible() != "" {
+			return Broken.as("Snapshot %s is not eligible: %s; %s is being tested", last.Name, last.Ineligible(), s.Name).
+				fix("unless the newer one passes, fix that and push")
+		}
 		return Waiting.as("%s is being tested", subject)
 	default:
 		if passed := passedOver(s, all); passed != nil {
@@ -102,6 +124,15 @@ func (e *exam) judgeSnapshot(all []konflux.Snapshot) Link {
 		}
 		return Broken.as("%s is not eligible: %s", subject, reason).fix("fix that and push, or release it all the same: nightshift release %s", kube.RefOf(s))
 	}
+}
+
+func lastTested(all []konflux.Snapshot) (last *konflux.Snapshot) {
+	for i := range all {
+		if s := &all[i]; !s.Testing() && (last == nil || s.CreationTimestamp.After(last.CreationTimestamp.Time)) {
+			last = s
+		}
+	}
+	return last
 }
 
 // passedOver returns the Snapshot made last of those that s superseded, if it was eligible and never released.

@@ -59,7 +59,7 @@ type Doctor struct {
 	Secret string
 	// Offline keeps the Secret's credential from being tried on the cluster that it names.
 	Offline bool
-	// StuckAfter is how long tests, a pipeline or a verification may take; twelve hours if zero.
+	// StuckAfter is how long a build, tests, a pipeline or a verification may take; twelve hours if zero.
 	StuckAfter time.Duration
 	// Now is time.Now if nil.
 	Now func() time.Time
@@ -75,6 +75,8 @@ type exam struct {
 
 	plan      *konflux.ReleasePlan
 	admission *konflux.Admission
+	// planIsSure is set if its admission was seen to map to an imagestream.
+	planIsSure bool
 	// destinations are those of the components that are both built and mapped.
 	destinations []kube.Ref
 	build        *run

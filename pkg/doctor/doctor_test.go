@@ -53,7 +53,7 @@ func remove(kind string) change {
 }
 
 func put(kind, name, rest string) change {
-	group := map[string]string{"TaskRun": "tekton.dev/v1"}[kind]
+	group := map[string]string{"TaskRun": "tekton.dev/v1", "PipelineRun": "tekton.dev/v1"}[kind]
 	return func(s *sandbox.Sandbox, _ *doctor.Doctor) {
 		object := sandbox.Objects(fmt.Sprintf(`{apiVersion: %s, kind: %s, %s}`, cmp.Or(group, "appstudio.redhat.com/v1alpha1"), kind, rest))[0]
 		object.SetNamespace(sandbox.SampleNamespace)
@@ -113,7 +113,8 @@ var (
 	failedRelease = patch("Release", `status: {managedProcessing: {pipelineRun: crt-redhat-acm-tenant/managed-1}, conditions: [
  {type: Released, status: "False", reason: Failed, message: Release processing failed on managed pipelineRun},
  {type: ManagedPipelineProcessed, status: "False", reason: Failed, message: "task tag-image failed: Planning\nERROR: the image is missing\n"}]}`)
-	stillTesting = put("Snapshot", "next", `metadata: {creationTimestamp: "2026-10-02T17:55:00Z"}, spec: {application: hypershift-operator,
+	autoReleaseOff = patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
+	stillTesting   = put("Snapshot", "next", `metadata: {creationTimestamp: "2026-10-02T17:55:00Z"}, spec: {application: hypershift-operator,
  components: [{name: hypershift-operator-main}]}`)
 )
 
@@ -145,6 +146,22 @@ func TestFirstBrokenLink(t *testing.T) {
 			put("Snapshot", "newer", `metadata: {creationTimestamp: "2026-10-02T17:33:00Z", `+fmt.Sprintf(ofPush, "1790000001")+`},
  spec: {application: hypershift-operator}, status: {conditions: [{type: AppStudioTestSucceeded, status: "False"}]}`),
 		},
+		"build: has not finished": {patch("PipelineRun", `status: null`), later(24 * time.Hour)},
+		"build: no space; next": {patch("PipelineRun", `status: {conditions: [{type: Succeeded, status: "False", message: no space}]}`),
+			put("PipelineRun", "next", `metadata: {creationTimestamp: "2026-10-02T17:55:00Z",
+ labels: {pipelines.appstudio.openshift.io/type: build, pipelinesascode.tekton.dev/event-type: push}}`)},
+		"snapshot: next is being tested":  {patch("Snapshot", `status: {conditions: [{type: AppStudioTestSucceeded, status: "False"}]}`), stillTesting},
+		"plan: publishes nightlies":       {autoReleaseOff, patch("ReleasePlanAdmission", `spec: {data: null}`)},
+		"plan: nothing shows that":        {autoReleaseOff, remove("ReleasePlanAdmission")},
+		"kubeconfig: for another cluster": {kubeconfig(func(s *sandbox.Sandbox) []byte { return s.Konflux.Kubeconfig(sandbox.AdminToken) })},
+		"stream: hypershift/mistyped does not exist": {
+			patch("Snapshot", `spec: {components: [{name: hypershift-operator-main}, {name: second}]}`),
+			patch("ReleasePlanAdmission", `spec: {data: {mapping: {components: [{name: second, destination-imagestream: hypershift/mistyped},
+ {name: hypershift-operator-main, destination-imagestream: hypershift/hypershift-operator-main-nightly}]}}}`)},
+		"tags: the stream has no tag": {dropTags(7)},
+		"verification: could not make a payload": {func(s *sandbox.Sandbox, _ *doctor.Doctor) {
+			s.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadFailed, status: "True"}]}`)
+		}},
 		"plan: has no ReleasePlan":          {remove("ReleasePlan")},
 		"plan: auto-release off":            {patch("ReleasePlan", `metadata: {annotations: {release.appstudio.openshift.io/auto-release: "false"}}`)},
 		"plan: no standing attribution":     {patch("ReleasePlan", `metadata: {labels: null}`)},
@@ -197,6 +214,8 @@ func TestNothingBroken(t *testing.T) {
 		"cadence waiting not before 2026-10-02T20:00":    {verdicts},
 		"cadence ok the stream is quiet":                 {dropTags(3), remove("Release")},
 		"cadence ok faster than they are verified":       {dropTags(1), remove("Release")},
+		"stream ok watches":                              {config(`{"name": "hypershift", "as": "Layered", "maxUnreadyReleases": 1, "changelogGeneration": "Mistyped"}`)},
+		"verification ok nothing has been adopted":       {config(`{"name": "renamed", "as": "Layered", "maxUnreadyReleases": 1}`), later(-10 * time.Minute)},
 		"snapshot waiting being tested":                  {stillTesting},
 		"pipeline ok but its tag":                        {failedRelease},
 		"build unknown archives":                         {remove("PipelineRun")},

@@ -27,12 +27,15 @@ func (e *exam) findPlan(ctx context.Context) (Link, error) {
 	if e.Source.Imagestream.Name != "" {
 		destination = e.Source.Imagestream.String()
 	}
-	if nightly := konflux.NightlyPlans(ctx, e.Konflux, plans, destination); nightly != nil {
-		plans = nightly
-	}
+	sure, possible := konflux.NightlyPlans(ctx, e.Konflux, plans, destination)
+	e.planIsSure = sure != nil
 	// The plan that promotes never auto-releases.
-	if automatic := slices.DeleteFunc(slices.Clone(plans), func(p konflux.ReleasePlan) bool { on, _ := p.AutoRelease(); return !on }); len(automatic) > 0 {
-		plans = automatic
+	choices := [][]konflux.ReleasePlan{automatic(sure), sure, automatic(possible), automatic(plans), possible}
+	if i := slices.IndexFunc(choices, func(choice []konflux.ReleasePlan) bool { return len(choice) > 0 }); i >= 0 {
+		plans = choices[i]
+	} else if e.Plan == "" {
+		return Broken.as("no ReleasePlan in %s publishes nightlies", e.Namespace).
+			fix("create the plan and the admission of pipelines/nightly-release-tag/samples, or name yours with --plan"), nil
 	}
 	if len(plans) > 1 {
 		var names []string
@@ -45,6 +48,10 @@ func (e *exam) findPlan(ctx context.Context) (Link, error) {
 	return Link{}, nil
 }
 
+func automatic(plans []konflux.ReleasePlan) []konflux.ReleasePlan {
+	return slices.DeleteFunc(slices.Clone(plans), func(p konflux.ReleasePlan) bool { on, _ := p.AutoRelease(); return !on })
+}
+
 func (e *exam) checkPlan() Link {
 	const attribution = "release.appstudio.openshift.io/standing-attribution"
 	released := false
@@ -52,6 +59,9 @@ func (e *exam) checkPlan() Link {
 		released, _ = e.snapshot.AutoReleased()
 	}
 	switch on, expression := e.plan.AutoRelease(); {
+	case !on && !e.planIsSure:
+		return Broken.as("ReleasePlan %s has auto-release off, and nothing shows that it is the plan for nightlies", e.plan.Name).
+			fix("a plan that promotes must stay off. Only if this one publishes nightlies, set its label release.appstudio.openshift.io/auto-release to true")
 	case !on:
 		return Broken.as("ReleasePlan %s has auto-release off", e.plan.Name).
 			fix("set its label release.appstudio.openshift.io/auto-release to true, and remove any annotation of that name. " +

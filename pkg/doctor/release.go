@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -135,6 +136,11 @@ func (e *exam) checkKubeconfig(ctx context.Context) Link {
 		return Broken.as("the secret %s: %v", ref, err).fix(remedy, ref.Namespace)
 	case apierrors.IsForbidden(err):
 		return Broken.as("the secret %s: %v", ref, err).fix("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", credential.CI.Server())
+	case errors.Is(err, cisecret.ErrNoStream):
+		// On the CI cluster itself, that is for the stream's link to say.
+		if ci := e.Source.CI; ci != nil && ci.Server() != credential.CI.Server() {
+			return Broken.as("the secret %s is for another cluster than %s: %v", ref, ci.Server(), err).fix(remedy, ref.Namespace)
+		}
 	case err != nil:
 		return Unknown.as("trying the secret %s: %v", ref, err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gate"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -30,10 +31,31 @@ func (e *exam) checkStream(ctx context.Context) Link {
 	if e.stream = found; found.Imagestream == nil {
 		return needs("CI cluster")
 	}
+	if !found.Imagestream.Exists {
+		e.stream = nil
+	}
+	link := e.judgeStream(ref, found)
+	// The later links follow one stream, but a mistake in any destination loses nightlies.
+	others := slices.DeleteFunc(slices.Clone(e.destinations), func(other kube.Ref) bool { return other == ref })
+	if link.State != OK || len(others) == 0 || !slices.Contains(e.destinations, ref) {
+		return link
+	}
+	for _, other := range others {
+		source := e.Source
+		source.Imagestream = other
+		if found, err = source.Read(ctx); err != nil {
+			return Unknown.as("%v", err)
+		} else if link := e.judgeStream(other, found); link.State != OK {
+			return link
+		}
+	}
+	return OK.as("%s, and %s, which --stream follows instead", link.Message, words.Count(len(others), "other destination"))
+}
+
+func (e *exam) judgeStream(ref kube.Ref, found *stream.Stream) Link {
 	const remedy = "correct the stream's config in openshift/release; nightshift gate lint checks it"
 	switch is := found.Imagestream; {
 	case !is.Exists:
-		e.stream = nil
 		return Broken.as("imagestream %s does not exist on %s", ref, e.Source.CI.Server()).fix("correct destination-imagestream in the admission")
 	case is.Config == "":
 		return Broken.as("no release controller watches imagestream %s: it has no annotation release.openshift.io/config", ref).
@@ -45,7 +67,7 @@ func (e *exam) checkStream(ctx context.Context) Link {
 	}
 	findings, _ := gate.Linter{}.Lint([]byte(found.Imagestream.Config))
 	for _, finding := range findings {
-		if finding.Severity == "error" && finding.Group != gate.Presubmit {
+		if finding.StopsController() {
 			return Broken.as("the config of %s stops the release controller: %s: %s", ref, finding.Path, finding.Message).fix(remedy)
 		}
 	}
@@ -53,6 +75,7 @@ func (e *exam) checkStream(ctx context.Context) Link {
 }
 
 func (e *exam) checkTags() Link {
+	const findTheTags = "see its status.artifacts for where its tags went, and that the admission's pipelineRef is the nightly Pipeline"
 	if e.stream == nil || e.stream.Imagestream == nil {
 		return needs("imagestream")
 	}
@@ -62,7 +85,9 @@ func (e *exam) checkTags() Link {
 				fix("oc tag -d %s:%s", e.stream.Imagestream, n.Tag)
 		}
 	}
-	if len(e.stream.Nightlies) == 0 {
+	if len(e.stream.Nightlies) == 0 && e.release != nil && e.release.Succeeded() {
+		return Broken.as("Release %s succeeded, but the stream has no tag", e.release.Name).fix(findTheTags)
+	} else if len(e.stream.Nightlies) == 0 {
 		return Waiting.as("the stream has no tag")
 	}
 	switch n := e.stream.Nightlies[0]; {
@@ -73,8 +98,7 @@ func (e *exam) checkTags() Link {
 	case n.State == stream.Importing:
 		return Waiting.as("%s is being imported", n.Tag)
 	case e.release != nil && e.release.Succeeded() && e.tagOf(e.release) == nil && n.Time.Before(e.release.CreationTimestamp.Time):
-		return Broken.as("Release %s succeeded, but no tag has come since it was made", e.release.Name).
-			fix("see its status.artifacts for where its tags went, and that the admission's pipelineRef is the nightly Pipeline")
+		return Broken.as("Release %s succeeded, but no tag has come since it was made", e.release.Name).fix(findTheTags)
 	default:
 		return OK.as("the newest is %s, made %s", n.Tag, e.ago(n.Time))
 	}
@@ -110,7 +134,7 @@ func (e *exam) checkVerification(ctx context.Context) Link {
 	if e.stream == nil {
 		return needs("imagestream")
 	}
-	if verifying := e.stream.In(stream.Verifying); verifying != nil {
+	if verifying := slices.DeleteFunc(e.stream.In(stream.Verifying), func(n *stream.Nightly) bool { return n.Ignored }); len(verifying) > 0 {
 		n := verifying[len(verifying)-1]
 		since := cmp.Or(n.Adopted, n.Time)
 		if e.now.Sub(since) < e.StuckAfter {
@@ -128,10 +152,18 @@ func (e *exam) checkVerification(ctx context.Context) Link {
 				"To free the stream, set spec.payloadOverride of the ReleasePayload to Rejected", n.Tag)
 	}
 	for _, n := range e.stream.Nightlies {
+		if n.Ignored {
+			continue
+		}
 		switch n.State {
 		case stream.Unknown:
 			return Unknown.as("%s: %s", n.Tag, cmp.Or(strings.Join(e.stream.Unseen, "; "), n.Detail))
-		case stream.Accepted, stream.Rejected, stream.Failed:
+		case stream.Failed:
+			return Broken.as("the release controller could not make a payload of %s", n.Tag).
+				fix("see why: oc describe -n %s releasepayload %s", e.Source.Imagestream.Namespace, n.Tag)
+		case stream.Rejected:
+			return OK.as("nothing is verifying; the last verdict was Rejected: see nightshift status %s", n.Tag)
+		case stream.Accepted:
 			return OK.as("nothing is verifying; the last verdict was %s, for %s", n.State, n.Tag)
 		}
 	}

@@ -46,6 +46,13 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s %s: %s", f.Severity, f.Group, strings.TrimPrefix(f.Path+": "+f.Message, ": "))
 }
 
+const noProwJob = "it has no prowJob, which crashes the controller"
+
+// StopsController reports whether the stream stands still until the finding is mended.
+func (f Finding) StopsController() bool {
+	return f.Severity == "error" && f.Group == RunTime || f.Message == noProwJob
+}
+
 // Linter lints configs. The zero value looks at the config alone.
 type Linter struct {
 	// Base, unless it is nil, is the config before the change.

@@ -119,6 +119,7 @@ func TestAgainstTheReleaseRepo(t *testing.T) {
 		lint(t, repo(steps), with(""), want)
 	}
 	lint(t, repo("workflow: w"), with(`verify: {e2e: {prowJob: {name: periodic}}}`), "Prow has no periodic job periodic;")
+	lint(t, repo("workflow: w"), with(`periodic: {daily: {interval: 24h, prowJob: {name: gone}}}`), "periodic.daily: Prow has no periodic job gone")
 }
 
 func TestRealConfigsHaveNoError(t *testing.T) {

@@ -27,9 +27,16 @@ func (l *lint) checkJobs(files fs.FS) error {
 			wanted[entry.ProwJob.Name] = true
 		}
 	}
+	others := l.otherJobs()
+	for _, name := range others {
+		wanted[name] = true
+	}
 	repo, err := openRepo(files, wanted)
 	if err != nil {
 		return err
+	}
+	for path, name := range sorted(others) {
+		l.errorIf(!repo.jobs[name].Exists(), Job, path, "Prow has no periodic job %s", name)
 	}
 	for key, entry := range sorted(l.Verify) {
 		if entry.ProwJob == nil || entry.Disabled {
@@ -52,6 +59,22 @@ func (l *lint) checkJobs(files fs.FS) error {
 		}
 	}
 	return nil
+}
+
+// otherJobs need only exist. They are by their path in the config.
+func (l *lint) otherJobs() map[string]string {
+	jobs := map[string]string{}
+	for key, entry := range l.Periodic {
+		if entry.ProwJob != nil {
+			jobs["periodic."+key] = entry.ProwJob.Name
+		}
+	}
+	for key, entry := range l.Verify {
+		if aggregate := entry.AggregatedProwJob; aggregate != nil && aggregate.ProwJob != nil && !entry.Disabled {
+			jobs["verify."+key+".aggregatedProwJob"] = aggregate.ProwJob.Name
+		}
+	}
+	return jobs
 }
 
 type releaseRepo struct {

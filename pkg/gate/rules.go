@@ -60,7 +60,7 @@ func (l *lint) checkVerify(key string, entry verify) {
 		l.errorIf(qualifier.Approval != nil && *qualifier.Approval, Presubmit, path, "the qualifier %s may not set approval here", id)
 	}
 
-	l.errorIf(!entry.Disabled && entry.ProwJob == nil, Trap, path, "it has no prowJob, which crashes the controller")
+	l.errorIf(!entry.Disabled && entry.ProwJob == nil, Trap, path, noProwJob)
 	l.errorIf(entry.MaxRetries < 0, Trap, path, "maxRetries is negative")
 	l.warnIf(!fitsJobName.MatchString(key), Trap, path, "the key goes into ProwJobs' names, so use only lower-case letters, digits, dashes and dots")
 }

@@ -158,11 +158,12 @@ func Annotate(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag st
 	return nil
 }
 
-// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it.
-func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
+// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it. A first tag would make
+// a stream that does not exist.
+func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) (exists bool, err error) {
 	stream, err := Get(ctx, cluster, ref)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// An image that the stream has already passes any list of allowed registries.
 	tag := Tag{Name: "nightshift-probe", Image: "example.com/probe@sha256:" + strings.Repeat("0", 64)}
@@ -170,7 +171,7 @@ func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
 		tag.Image = stream.Tags[i].Image
 	}
 	if err := Create(ctx, cluster.DryRun(), ref, tag); !apierrors.IsAlreadyExists(err) {
-		return err
+		return stream.Exists, err
 	}
-	return nil
+	return stream.Exists, nil
 }

@@ -90,8 +90,15 @@ func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name
 		return nil, fmt.Errorf("listing the ReleasePlans in %s: %w", snapshot.Namespace, err)
 	}
 	plans = slices.DeleteFunc(plans, func(p ReleasePlan) bool { return !p.Covers(snapshot) })
-	if nightly := NightlyPlans(ctx, cluster, plans, ""); len(nightly) == 1 {
-		return &nightly[0], nil
+	sure, possible := NightlyPlans(ctx, cluster, plans, "")
+	if len(sure) == 1 {
+		return &sure[0], nil
+	}
+	// A plan that does not auto-release may be the one that promotes, which would take the Snapshot past the gate.
+	if len(sure) == 0 && len(possible) == 1 {
+		if on, _ := possible[0].AutoRelease(); on {
+			return &possible[0], nil
+		}
 	}
 	if len(plans) == 0 {
 		return nil, fmt.Errorf("no ReleasePlan in %s is for the application of Snapshot %s", snapshot.Namespace, snapshot.Name)

@@ -35,10 +35,9 @@ func (p *ReleasePlan) Admission(ctx context.Context, cluster *kube.Client) (*Adm
 	return p.Match(admissions)
 }
 
-// NightlyPlans narrows plans to those whose admission has a destination-imagestream: this one, unless it is "".
-// Where that would leave none, it drops only those that are known to be for something else.
-func NightlyPlans(ctx context.Context, cluster *kube.Client, plans []ReleasePlan, destination string) []ReleasePlan {
-	var sure, possible []ReleasePlan
+// NightlyPlans is sure of the plans whose admission has a destination-imagestream: this one, unless it is "". Those
+// whose admission cannot be found are possible.
+func NightlyPlans(ctx context.Context, cluster *kube.Client, plans []ReleasePlan, destination string) (sure, possible []ReleasePlan) {
 	byTarget := map[string][]Admission{}
 	for _, plan := range plans {
 		if _, asked := byTarget[plan.Spec.Target]; !asked {
@@ -56,10 +55,7 @@ func NightlyPlans(ctx context.Context, cluster *kube.Client, plans []ReleasePlan
 			}
 		}
 	}
-	if sure != nil {
-		return sure
-	}
-	return possible
+	return sure, possible
 }
 
 // Releases lists the plan's Releases, newest first.

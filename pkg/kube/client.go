@@ -160,5 +160,8 @@ func statusError(r request, resp *http.Response, reply []byte) error {
 	if json.Unmarshal(reply, &failure.ErrStatus) != nil || failure.ErrStatus.Kind != "Status" {
 		failure = apierrors.NewGenericServerResponse(resp.StatusCode, strings.ToLower(r.method), r.resource.GroupResource(), r.ref.Name, "", 0, true)
 	}
+	if failure.ErrStatus.Reason == "" {
+		return failure
+	}
 	return fmt.Errorf("Error from server (%s): %w", failure.ErrStatus.Reason, failure)
 }

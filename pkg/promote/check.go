@@ -36,15 +36,19 @@ func (j Job) checkOrder(ctx context.Context, found *stream.Stream, releases []ko
 	goingBack := func(newer string) error {
 		return fmt.Errorf("%s is older than %s, which has been promoted: nothing need be done, but to go back on purpose use nightshift rollout", n.Tag, newer)
 	}
-	released := map[string]bool{}
+	released, snapshots := map[string]bool{}, map[string]bool{}
 	for _, release := range releases {
 		tag := release.Annotations[keyTag]
 		if name, ok := nightly.Parse(tag); ok && name.Time.After(n.Time) && release.Annotations[keySource] == j.Source.Imagestream.String() {
 			return goingBack(tag)
 		}
-		released[tag] = true
+		if released[tag] = true; release.Succeeded() || !release.Finished() {
+			snapshots[release.Spec.Snapshot] = true
+		}
 	}
-	i := slices.IndexFunc(found.Nightlies, func(other stream.Nightly) bool { return j.promotedAs(&other) != "" || released[other.Tag] })
+	i := slices.IndexFunc(found.Nightlies, func(other stream.Nightly) bool {
+		return j.promotedAs(&other) != "" || released[other.Tag] || snapshots[nightly.OriginOf(other.Annotations).Snapshot]
+	})
 	if i < 0 {
 		return nil
 	}

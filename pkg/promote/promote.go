@@ -123,8 +123,8 @@ func (j Job) promote(ctx context.Context, plan *konflux.ReleasePlan, found *stre
 	if err != nil {
 		return "", false, err
 	}
-	// A run may have stopped between its two writes.
-	if i := slices.IndexFunc(earlier, func(r konflux.Release) bool { return r.Spec.Snapshot == snapshot && r.Annotations[keyTag] == n.Tag }); i >= 0 {
+	// A run may have stopped between its two writes, or someone may have promoted it by hand.
+	if i := slices.IndexFunc(earlier, func(r konflux.Release) bool { return promotes(&r, n) }); i >= 0 {
 		j.Log.Infof("%s has been promoted already, as Release %s", n.Tag, earlier[i].Name)
 		return earlier[i].Name, false, j.guard(ctx, j.DryRun, n, earlier[i].Name)
 	}
@@ -153,6 +153,11 @@ func (j Job) promote(ctx context.Context, plan *konflux.ReleasePlan, found *stre
 	}
 	j.Log.Infof("Promoted %s as Release %s", n.Tag, kube.RefOf(release))
 	return name, err == nil, j.guard(ctx, false, n, name)
+}
+
+// promotes counts a Release that was made by hand unless it failed.
+func promotes(r *konflux.Release, n *stream.Nightly) bool {
+	return r.Spec.Snapshot == nightly.OriginOf(n.Annotations).Snapshot && (r.Annotations[keyTag] == n.Tag || r.Succeeded() || !r.Finished())
 }
 
 // guard marks the tag, since Konflux deletes a Release after some days.

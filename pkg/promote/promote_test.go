@@ -15,6 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -56,6 +57,11 @@ func (f *fixture) releases() []*unstructured.Unstructured { return f.Sandbox.Kon
 
 func (f *fixture) guardOf(i int, key string) string {
 	return tasktest.Must(f.Source.Read(context.Background())).Nightlies[i].Annotations[guard+key]
+}
+
+func (f *fixture) releaseByHand(snapshot string) {
+	f.Sandbox.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release, metadata: {namespace: %s, name: by-hand},
+ spec: {snapshot: %s, releasePlan: %s}}`, f.Plan.Namespace, snapshot, f.Plan.Name))
 }
 
 func (f *fixture) configure(key string) {
@@ -102,6 +108,17 @@ func TestTakesTheControllersKey(t *testing.T) {
 	f.annotate(4, guard+"theirs", "made-by-the-controller")
 	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release.Name, "made-by-the-controller")
 	tasktest.Equal(t, len(f.releases()), 0)
+}
+
+func TestReleaseByHandCounts(t *testing.T) {
+	f := newFixture(t)
+	f.releaseByHand(nightly.OriginOf(f.nightlies[3].Annotations).Snapshot)
+	_, err := f.Run(t.Context())
+	tasktest.ErrorContains(t, err, "is older than "+f.nightlies[3].Tag)
+
+	f.releaseByHand("hypershift-operator-118")
+	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release.Name, "by-hand")
+	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOf(4, "prod")), "1by-hand")
 }
 
 func TestNothingAccepted(t *testing.T) {

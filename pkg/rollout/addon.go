@@ -17,11 +17,11 @@ import (
 // Addon adds the next version of an OCM addon: copies of its newest ACM and MCE bundles, with the image in MCE's. dir
 // is the addon's, such as addons/advanced-cluster-management.
 func Addon(dir string, r Release) (*Edit, error) {
-	main, err := newestBundle(filepath.Join(dir, "main"))
+	main, err := newestBundle(filepath.Join(dir, "main"), nil)
 	if err != nil {
 		return nil, err
 	}
-	mce, err := newestBundle(filepath.Join(dir, mcePackage))
+	mce, err := newestBundle(filepath.Join(dir, mcePackage), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +36,9 @@ func Addon(dir string, r Release) (*Edit, error) {
 		}
 	}
 	if r.isIn(mce.csv) && (r.Version == "" || version.EQ(current)) {
+		if before, err := newestBundle(filepath.Dir(mce.dir), &mce.number); err == nil {
+			edit.Replaced = before.image(operatorKey)
+		}
 		return edit, nil
 	}
 	if err := mustSortAbove(version, current); err != nil {
@@ -85,13 +88,15 @@ func (b addonBundle) versionAt(number olmsemver.Version) olmsemver.Version {
 	return nextVersion(b.version)
 }
 
-func newestBundle(parent string) (newest addonBundle, err error) {
+// newestBundle looks only below a number, unless that is nil.
+func newestBundle(parent string, below *olmsemver.Version) (newest addonBundle, err error) {
 	entries, err := os.ReadDir(parent)
 	if err != nil {
 		return newest, fmt.Errorf("this is not an addon of managed-tenants-bundles: %w", err)
 	}
 	for _, entry := range entries {
-		if number, err := olmsemver.Parse(entry.Name()); err == nil && entry.IsDir() && (newest.dir == "" || number.GT(newest.number)) {
+		number, err := olmsemver.Parse(entry.Name())
+		if err == nil && entry.IsDir() && (below == nil || number.LT(*below)) && (newest.dir == "" || number.GT(newest.number)) {
 			newest.dir, newest.number = filepath.Join(parent, entry.Name()), number
 		}
 	}

@@ -103,7 +103,13 @@ func (v *visit) checkHosting(ctx context.Context) (err error) {
 		v.warn("the agent's settings are unknown: %v", err)
 		return nil
 	}
-	switch container := containerOf(agent.Spec.Template.Spec, agentName); {
+	container := containerOf(agent.Spec.Template.Spec, agentName)
+	for _, arg := range container.Args {
+		if name, found := strings.CutPrefix(arg, "--cluster-name="); found && name != v.cluster {
+			return fmt.Errorf("%s is the managed cluster %s: correct the context named %s", v.hosting.Server(), name, v.cluster)
+		}
+	}
+	switch {
 	case isTrue(container.Env, "DISABLE_HO_MANAGEMENT"):
 		return errors.New("the agent installs nothing: it has DISABLE_HO_MANAGEMENT=true")
 	case !slices.Contains(container.Args, "--with-image-override=true") && !slices.Contains(container.Args, "--with-image-override"):

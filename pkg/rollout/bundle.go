@@ -43,13 +43,9 @@ func Bundle(dir string, r Release) (*Edit, error) {
 		return nil, err
 	}
 	edit := &Edit{Replaced: c.image(operatorKey), Version: version.String()}
-	if version.EQ(c.version) && r.isIn(c) {
-		// The last run may have stopped before its last step.
-		c.newName = renamed(c.newName, version)
-		edit.rewrite(c.file)
-		return edit, nil
-	}
-	if err := mustSortAbove(version, c.version); err != nil {
+	// A repeated run finishes whatever the last one left.
+	repeated := version.EQ(c.version) && r.isIn(c)
+	if err := mustSortAbove(version, c.version); err != nil && !repeated {
 		return nil, err
 	}
 	extras, err := r.editBundle(edit, dir, c, version, false)
@@ -76,7 +72,12 @@ func (r Release) editBundle(edit *Edit, dir string, c *csv, version olmsemver.Ve
 	for _, key := range slices.Sorted(maps.Keys(r.images())) {
 		c.setImage(key, r.images()[key])
 	}
-	c.setVersion(version, byRange)
+	if c.newName = renamed(c.newName, version); version.NE(c.version) {
+		c.setVersion(version, byRange)
+	}
+	if len(find(c.root, "spec", "skips", "*")) > 0 {
+		edit.warn("spec.skips stays as it was for %s: see that it still holds", c.version)
+	}
 	if err := c.finish(); err != nil {
 		return nil, err
 	}

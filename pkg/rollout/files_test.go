@@ -130,6 +130,7 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 		"without a +":          {version: "2.10.6+a"},
 		"2 values at spec.rel": {"2.10.6", []string{related, related + "    image: x\n" + related}},
 		"0 values at spec.ins": {"2.10.6", []string{"IMAGE_HYPERSHIFT_OPERATOR", "IMAGE_OTHER"}},
+		"through an anchor":    {"2.10.6", []string{`version: "2.10.5"`, "version: &v 2.10.5\n  minKubeVersion: *v"}},
 		"0 entries":            {"2.10.6", []string{`"hypershift_operator"`, `"other"`}},
 		"2 entries":            {"2.10.6", []string{"hypershift_addon_operator", "hypershift_operator"}},
 		"2.10.5.json:9: it is": {"2.10.6", []string{`[1.10],`, `[1.10]`}},
@@ -142,6 +143,19 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 		tasktest.ErrorContains(t, err, complaint)
 		tasktest.Equal(t, tree(t, dir), before)
 	}
+}
+
+func TestRepeatedBundleMendsEveryPlace(t *testing.T) {
+	before := tree(t, "testdata/bundle")
+	dir, release := tasktest.Dir(t, before), rollout.Release{Operator: imageA, Version: "2.10.6"}
+	edit, err := rollout.Bundle(dir, release)
+	write(t, edit, err)
+	want, partial := tree(t, dir), tree(t, dir)
+	partial["extras/2.10.6.json"] = before[extrasPath]
+	dir = tasktest.Dir(t, partial)
+	edit, err = rollout.Bundle(dir, release)
+	write(t, edit, err)
+	tasktest.Equal(t, tree(t, dir), want)
 }
 
 func TestFailedWriteIsTakenBack(t *testing.T) {

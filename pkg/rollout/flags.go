@@ -44,11 +44,10 @@ func (v *visit) removeFlag(ctx context.Context, r record) error {
 		if *rest == "" {
 			rest = nil
 		}
-		if rest == nil && r.MadeFlags && len(flags.stored.Data) == 1 {
-			v.result.Diff += flags.diff(nil)
-			return configMaps.Delete(ctx, v.Hub, flags.ref, flags.stored.UID)
+		if err = v.change(ctx, flags, rest, nil); err == nil && rest == nil && r.MadeFlags && len(flags.stored.Data) == 1 {
+			_ = configMaps.Delete(ctx, v.Hub, flags.ref, flags.stored.UID) // An empty one does no harm, and takes fewer rights.
 		}
-		return v.change(ctx, flags, rest, nil)
+		return err
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 const journalFormat = 1
@@ -51,7 +52,7 @@ func readJournal(path string) (*journal, error) {
 	switch {
 	case j.Format > journalFormat:
 		return nil, fmt.Errorf("%s is from a later nightshift, in format %d: use that one", path, j.Format)
-	case err != nil || j.Format < 1 || len(j.Operators) == 0 || slices.ContainsFunc(j.Operators, incomplete) || j.Indexes == nil:
+	case err != nil || j.Format < 1 || len(j.Operators) == 0 || slices.ContainsFunc(j.Operators, incomplete) || j.Indexes == nil || j.Catalogs == nil:
 		return nil, fmt.Errorf("%s is not the saved state of a resubscription: name another file", path)
 	}
 	return j, nil
@@ -68,6 +69,15 @@ func (j *journal) write(path string) error {
 
 func (j *journal) engine() savedOperator { return j.Operators[len(j.Operators)-1] }
 
+func (j *journal) movesACatalog() bool {
+	for catalog, index := range j.Indexes {
+		if j.Catalogs[catalog] != index {
+			return true
+		}
+	}
+	return false
+}
+
 // survey saves what is installed.
 func (r Resubscription) survey(ctx context.Context) (*journal, error) {
 	j := &journal{Format: journalFormat, Server: r.Hub.Server(), Catalogs: map[string]string{}, Indexes: map[string]string{}}
@@ -81,6 +91,9 @@ func (r Resubscription) survey(ctx context.Context) (*journal, error) {
 		case err != nil:
 			return nil, err
 		case len(found) == 0 && name == acmPackage:
+			if installed, _ := hubs.List(ctx, r.Hub, "", ""); len(installed) > 0 {
+				return nil, fmt.Errorf("the hub has a MultiClusterHub, but no Subscription to %s: if an earlier run deleted it, name that run's state file", name)
+			}
 			continue
 		case len(found) != 1:
 			return nil, fmt.Errorf("the hub has %d Subscriptions to %s, and must have one; if an earlier run deleted it, name that run's state file", len(found), name)
@@ -89,13 +102,40 @@ func (r Resubscription) survey(ctx context.Context) (*journal, error) {
 		if err != nil {
 			return nil, err
 		}
-		catalog, err := catalogSources.Get(ctx, r.Hub, found[0].catalog())
-		if err != nil {
-			return nil, fmt.Errorf("reading CatalogSource %s: %w", found[0].catalog(), err)
+		if err := r.saveCatalog(ctx, j, found[0].catalog()); err != nil {
+			return nil, err
 		}
-		j.Operators, j.Catalogs[found[0].catalog().String()] = append(j.Operators, operator), catalog.Spec.Image
+		j.Operators = append(j.Operators, operator)
 	}
 	return j, nil
+}
+
+// saveCatalog keeps the first index that it saw.
+func (r Resubscription) saveCatalog(ctx context.Context, j *journal, ref kube.Ref) error {
+	if _, saved := j.Catalogs[ref.String()]; saved {
+		return nil
+	}
+	catalog, err := catalogSources.Get(ctx, r.Hub, ref)
+	if err != nil {
+		return fmt.Errorf("reading CatalogSource %s: %w", ref, err)
+	}
+	j.Catalogs[ref.String()] = catalog.Spec.Image
+	return nil
+}
+
+// refresh takes up what has been changed in the Subscriptions since they were saved, perhaps to mend the last run.
+func (r Resubscription) refresh(ctx context.Context, j *journal) error {
+	for i, o := range j.Operators {
+		live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, o.Subscription.packageName())
+		if err == nil && len(live) == 1 {
+			j.Operators[i].Subscription = live[0].fresh()
+			err = r.saveCatalog(ctx, j, live[0].catalog())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r Resubscription) surveyOperator(ctx context.Context, s *subscription) (savedOperator, error) {

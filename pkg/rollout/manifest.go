@@ -36,6 +36,9 @@ func Manifest(ctx context.Context, path string, image Image, images *registry.Cl
 	}
 	edit := &Edit{Replaced: entry.before}
 	edit.rewrite(m.file)
+	if entry.source != "" && entry.before != entry.after {
+		edit.warn("image-remote-src stays %s: change it if the pipeline copies the image from there", entry.source)
+	}
 	if digestOf(entry.after) != "" {
 		return edit, nil
 	}
@@ -78,8 +81,8 @@ func readManifest(path string) (*manifest, error) {
 	return m, nil
 }
 
-// A move is from one pull spec to another.
-type move struct{ before, after string }
+// A move is from one pull spec to another. source is where the entry says that its image is mirrored from.
+type move struct{ before, after, source string }
 
 // point changes those fields of one entry that say which image it is and where that came from, and adds none.
 func (m *manifest) point(key string, image Image) (move, error) {
@@ -107,7 +110,7 @@ func (m *manifest) point(key string, image Image) (move, error) {
 		}
 	}
 	m.apply(m.splices)
-	return move{pullSpec(old), pullSpec(fields)}, nil
+	return move{pullSpec(old), pullSpec(fields), old["image-remote-src"]}, nil
 }
 
 func pullSpec(fields map[string]string) string {

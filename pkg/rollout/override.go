@@ -29,6 +29,7 @@ const (
 	Planned   State = "planned"
 	Requested State = "requested, not verified"
 	Verified  State = "verified"
+	Skipped   State = "skipped"
 	Failed    State = "failed"
 	Untouched State = "not started"
 )
@@ -68,14 +69,21 @@ type Override struct {
 	EnableCPOOverrides bool
 	// Force allows a digest that has been backed out.
 	Force bool
-	// ForwardOnly refuses a nightly that is older than the one that was rolled out last.
+	// ForwardOnly skips a cluster that has been given a newer nightly.
 	ForwardOnly bool
+	// UndoOnly, a digest or a pull spec with one, makes Undo skip clusters whose last rollout was of another image.
+	UndoOnly string
 	// Timeout is for each cluster; 15 minutes if zero.
 	Timeout time.Duration
 	// Settle is how long the operator must stay rolled out, as the agent edits it again after its job.
 	Settle time.Duration
 	Log    logrus.FieldLogger
 }
+
+// A skip is the reason to leave one cluster as it is, and go on to the next.
+type skip string
+
+func (s skip) Error() string { return string(s) }
 
 // A visit is the work on one cluster.
 type visit struct {
@@ -95,11 +103,6 @@ func (o Override) Apply(ctx context.Context, image Image, clusters ...string) ([
 	return o.each(clusters, func(v *visit) error { return v.apply(ctx, image) })
 }
 
-// Undo gives each cluster what it had before its last rollout, and bars the digest from coming back.
-func (o Override) Undo(ctx context.Context, clusters ...string) ([]Result, error) {
-	return o.each(clusters, func(v *visit) error { return v.undo(ctx) })
-}
-
 func (o Override) each(clusters []string, do func(*visit) error) ([]Result, error) {
 	o.Log, o.Timeout = logs.OrDiscard(o.Log), cmp.Or(o.Timeout, 15*time.Minute)
 	if o.DryRun {
@@ -117,7 +120,11 @@ func (o Override) each(clusters []string, do func(*visit) error) ([]Result, erro
 		if v.hosting == nil && cluster == "local-cluster" {
 			v.hosting = o.Hub
 		}
-		if err := do(v); err != nil {
+		err := do(v)
+		if reason, skipped := errors.AsType[skip](err); skipped {
+			v.result.State, v.result.Image = Skipped, ""
+			v.warn("%s", reason)
+		} else if err != nil {
 			v.result.State = Failed
 			return results, fmt.Errorf("cluster %s: %w", cluster, err)
 		}
@@ -166,7 +173,7 @@ func (v *visit) apply(ctx context.Context, image Image) error {
 			return err
 		}
 		if err = v.change(ctx, current, wanted, &next); err == nil && !v.DryRun {
-			v.Log.Infof("%s: requested %s; undo would restore %s", v.cluster, image, describe(next.Previous))
+			v.Log.Infof("%s: requested %s; undo would go back to %s", v.cluster, image, ptr.Deref(next.Previous, "MCE's own image"))
 		}
 		return err
 	})
@@ -179,7 +186,11 @@ func (v *visit) apply(ctx context.Context, image Image) error {
 	if err := check.run(ctx); errors.Is(err, errOverwritten) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out with nightshift rollout undo --cluster %s", err, v.cluster)
+		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out on the same hub with nightshift rollout undo --cluster %s --image %s",
+			err, v.cluster, image.Digest)
+	}
+	if v.result.State == Verified {
+		v.markVerified(ctx, wanted)
 	}
 	if !v.EnableCPOOverrides {
 		v.noteInactiveOverrides(ctx)
@@ -187,17 +198,32 @@ func (v *visit) apply(ctx context.Context, image Image) error {
 	return nil
 }
 
+// markVerified keeps the image as the one to go back to, even if the operator is unwell when the next rollout begins.
+func (v *visit) markVerified(ctx context.Context, image *string) {
+	err := untilUnopposed(func() error {
+		current, r, err := v.readOverride(ctx)
+		if err != nil || r.Verified || r.Undone || r.Image != *image || !current.is(image) {
+			return err
+		}
+		r.Verified = true
+		return current.write(ctx, v.Hub, image, &r)
+	})
+	if err != nil {
+		v.warn("the record does not say that the rollout was verified: %v", err)
+	}
+}
+
 func (v *visit) nextRecord(ctx context.Context, current setting, last record, image Image) (record, error) {
 	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
 		return last, fmt.Errorf("%s was backed out of this cluster, and returns only by force", image)
 	}
 	ours, _ := nightly.Parse(image.Nightly)
-	if theirs, ok := nightly.Parse(last.Nightly); ok && v.ForwardOnly && !last.Undone && theirs.Time.After(ours.Time) {
-		return last, fmt.Errorf("%s is older than %s, which was rolled out before it: nothing need be done", image.Nightly, last.Nightly)
+	if theirs, ok := nightly.Parse(last.floor()); ok && v.ForwardOnly && theirs.Time.After(ours.Time) {
+		return last, skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", image.Nightly, last.floor()))
 	}
-	next := record{Previous: current.value, BackedOut: last.BackedOut}
+	next := record{Previous: current.value, PreviousNightly: last.floor(), BackedOut: last.BackedOut}
 	// A rollout that is being repeated, or never took, is not what there is to go back to.
-	tookHold := v.operator == nil || whyNotRolledOut(v.operator, last.Image) == ""
+	tookHold := last.Verified || v.operator == nil || whyNotRolledOut(v.operator, last.Image) == ""
 	if !last.Undone && current.is(&last.Image) && (last.Image == image.String() || !tookHold) {
 		next = last
 	}
@@ -215,54 +241,6 @@ func (v *visit) nextRecord(ctx context.Context, current setting, last record, im
 		}
 	}
 	return next, nil
-}
-
-func (v *visit) undo(ctx context.Context) error {
-	// Whatever is wrong with the agent, the hub must stop asking for the image.
-	obstacle := v.checkAgent(ctx)
-	check := v.newVerification(ctx, nil)
-	err := untilUnopposed(func() error {
-		current, r, err := v.readOverride(ctx)
-		check.override, check.backedOut, v.result.Image = r.Previous, r.Image, ptr.Deref(r.Previous, "")
-		switch {
-		case err != nil:
-			return err
-		case r.Format == 0:
-			return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
-		case r.Undone && current.is(r.Previous):
-			v.Log.Infof("%s: the rollout of %s has been undone already", v.cluster, r.Image)
-			return nil
-		case r.Undone || !current.is(&r.Image):
-			return fmt.Errorf("someone else has changed the override to %s since the rollout of %s, and that is not undone: ask them, or roll out the image that you want",
-				describe(current.value), r.Image)
-		}
-		return v.restore(ctx, current, r)
-	})
-	if err == nil && obstacle != nil && !v.DryRun {
-		err = fmt.Errorf("the override is restored, but %w", obstacle)
-	}
-	if err != nil {
-		return err
-	}
-	return check.run(ctx)
-}
-
-// restore keeps a ConfigMap that the rollout made, since that holds the record. To the agent, empty is as good as gone.
-func (v *visit) restore(ctx context.Context, current setting, r record) error {
-	// The flag goes first: once the record says undone, nothing more is written.
-	if r.AddedFlag {
-		if err := v.removeFlag(ctx, r); err != nil {
-			return err
-		}
-	}
-	if r.Undone = true; !current.is(r.Previous) {
-		r.BackedOut = append(r.BackedOut[max(0, len(r.BackedOut)+1-maxBackedOut):], digestOf(r.Image))
-	}
-	err := v.change(ctx, current, r.Previous, &r)
-	if err == nil && !v.DryRun {
-		v.Log.Infof("%s: restored %s, and backed out %s", v.cluster, describe(r.Previous), r.Image)
-	}
-	return err
 }
 
 // ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing has the others, but

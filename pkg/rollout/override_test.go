@@ -146,7 +146,7 @@ func TestUndoLeavesOnlyItsRecord(t *testing.T) {
 	tasktest.NoError(t, f.undo())
 	tasktest.Equal(t, f.data(), "[{}]")
 	tasktest.EqualJSON(t, f.hub.List("ConfigMap")[0].GetAnnotations()["nightshift.hypershift.openshift.io/rollout"], fmt.Sprintf(
-		`{"format": 1, "image": %q, "previous": null, "addedFlag": true, "madeFlags": true, "undone": true, "backedOut": [%q]}`, imageA, imageA.Digest))
+		`{"format": 1, "image": %q, "previous": null, "verified": true, "addedFlag": true, "madeFlags": true, "undone": true, "backedOut": [%q]}`, imageA, imageA.Digest))
 }
 
 func TestFailedRolloutIsNotWhatUndoRestores(t *testing.T) {
@@ -224,7 +224,8 @@ func TestWhyTheAgentWouldIgnoreIt(t *testing.T) {
 		"--with-image-override": func(f *fleet) {
 			f.hosting.Patch("Deployment", fmt.Sprintf(agent, `args: [--with-image-override=false]`))
 		},
-		"no available replica": func(f *fleet) { f.hosting.Patch("Deployment", `status: {availableReplicas: 0}`) },
+		"is the managed cluster mc-2": func(f *fleet) { f.hosting.Patch("Deployment", fmt.Sprintf(agent, `args: [--cluster-name=mc-2]`)) },
+		"no available replica":        func(f *fleet) { f.hosting.Patch("Deployment", `status: {availableReplicas: 0}`) },
 		"has no tag": func(f *fleet) {
 			f.hosting.Patch("ConfigMap", "data: {imagestream: "+base64.StdEncoding.EncodeToString([]byte("spec: {tags: []}"))+"}")
 		},
@@ -257,8 +258,25 @@ func TestRecordOfALaterFormatIsLeftAlone(t *testing.T) {
 
 func TestForwardOnly(t *testing.T) {
 	f := newFleet(t)
-	older, newer := imageA, imageB
+	older, newer, newest := imageA, imageB, imageC
+	newest.Nightly = "0.0.1-0.nightly-2026-10-03-000000"
 	f.ForwardOnly, older.Nightly, newer.Nightly = true, "0.0.9-0.nightly-2026-10-01-000000", "0.0.1-0.nightly-2026-10-02-000000"
 	tasktest.NoError(t, f.apply(newer))
-	tasktest.ErrorContains(t, f.apply(older), "is older than")
+	tasktest.NoError(t, f.apply(newest))
+	for range 2 {
+		result := tasktest.Must(f.Apply(t.Context(), older, "mc-1"))[0]
+		tasktest.Equal(t, result.State, rollout.Skipped)
+		tasktest.Contains(t, result.Warnings[0], "is older than")
+		tasktest.NoError(t, f.undo())
+	}
+	tasktest.Equal(t, f.running(), newer.String())
+}
+
+func TestJobForAnotherImageHoldsSuccessBack(t *testing.T) {
+	f := newFleet(t)
+	tasktest.NoError(t, f.apply(imageA))
+	f.hosting.PutYAML(fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: %s, name: hypershift-install-job-slow},
+ spec: {template: {spec: {containers: [{name: hypershift-operator, image: %q}]}}}, status: {active: 1}}`, acm.AgentNamespace, imageB))
+	f.Timeout = 2 * time.Second
+	tasktest.ErrorContains(t, f.apply(imageA), "hypershift-install-job-slow")
 }

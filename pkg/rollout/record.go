@@ -33,12 +33,24 @@ type record struct {
 	Nightly string `json:"nightly,omitempty"`
 	// Previous is nil if the key was absent.
 	Previous *string `json:"previous"`
+	// PreviousNightly is the last one that was rolled out before, and not undone.
+	PreviousNightly string `json:"previousNightly,omitempty"`
+	// Verified is set once the cluster has been seen to run Image.
+	Verified bool `json:"verified,omitempty"`
 	// AddedFlag is set if the rollout turned CPO overrides on, and MadeFlags if that took a new ConfigMap.
 	AddedFlag bool `json:"addedFlag,omitempty"`
 	MadeFlags bool `json:"madeFlags,omitempty"`
 	Undone    bool `json:"undone,omitempty"`
 	// BackedOut are the digests that have been undone, oldest first.
 	BackedOut []string `json:"backedOut,omitempty"`
+}
+
+// floor is the nightly that a rollout must not go behind.
+func (r record) floor() string {
+	if r.Undone || r.Nightly == "" {
+		return r.PreviousNightly
+	}
+	return r.Nightly
 }
 
 // A setting is one key of a ConfigMap on the hub, as it was read.

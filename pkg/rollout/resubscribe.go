@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -26,6 +27,8 @@ import (
 type Resubscription struct {
 	Hub   *kube.Client
 	Image Image
+	// PreferSavedImage has a resumed run go on with its own image, where Image is whichever is the latest.
+	PreferSavedImage bool
 	// Indexes gives catalogs new index images. A catalog is named as name or namespace/name.
 	Indexes map[string]string
 	// StateFile holds what was installed. If it exists, the run resumes from it. Success renames it, with ".done".
@@ -39,7 +42,8 @@ type Resubscription struct {
 
 // ResubscriptionPlan is a Resubscription that has been checked, and has changed nothing yet.
 type ResubscriptionPlan struct {
-	// Steps is empty if the hub has the image already.
+	Image Image `json:"-"`
+	// Steps is empty if the hub has the image and the indexes already.
 	Steps []string `json:"steps"`
 	Diff  string   `json:"diff,omitempty"`
 	// Resumed is set if an earlier run was stopped.
@@ -52,36 +56,59 @@ type ResubscriptionPlan struct {
 // Plan only reads.
 func (r Resubscription) Plan(ctx context.Context) (*ResubscriptionPlan, error) {
 	r.Log, r.Timeout = logs.OrDiscard(r.Log), cmp.Or(r.Timeout, 15*time.Minute)
-	j, err := readJournal(r.StateFile)
-	plan := &ResubscriptionPlan{Steps: []string{}, Resumed: j != nil, job: r}
-	if err == nil && j == nil {
-		j, err = r.survey(ctx)
-	}
-	switch {
-	case err != nil:
+	j, resumed, err := r.open(ctx)
+	if err != nil {
 		return nil, err
-	case j.Server != r.Hub.Server():
-		return nil, fmt.Errorf("%s is of an unfinished run on another hub, %s: name another state file", r.StateFile, j.Server)
-	case !plan.Resumed && !r.Force && sameImage(j.engine().CSV.operatorImage(), r.Image.String()):
-		return plan, nil
 	}
-	// Another image, or another index, is a new attempt with the Subscriptions that were saved.
+	if resumed && r.PreferSavedImage {
+		r.Image = Image{}
+		r.Image.Repository, r.Image.Digest, _ = strings.Cut(j.Image, "@")
+	}
+	plan := &ResubscriptionPlan{Image: r.Image, Steps: []string{}, Resumed: resumed, job: r}
 	earlier := maps.Clone(j.Indexes)
 	if err := r.chooseIndexes(j); err != nil {
 		return nil, err
 	}
+	if !resumed && !r.Force && !j.movesACatalog() && sameImage(j.engine().CSV.operatorImage(), r.Image.String()) {
+		return plan, nil
+	}
+	// Another image, or another index, is a new attempt with the Subscriptions that were saved.
 	j.Deleted = j.Deleted && j.Image == r.Image.String() && maps.Equal(earlier, j.Indexes)
+	if err := r.checkOffers(ctx, j, earlier); err != nil && resumed {
+		return nil, fmt.Errorf("%w; the unfinished run in %s is for %s", err, r.StateFile, j.Image)
+	} else if err != nil {
+		return nil, err
+	}
 	plan.journal, j.Image = j, r.Image.String()
+	plan.describe()
+	return plan, nil
+}
+
+func (r Resubscription) open(ctx context.Context) (j *journal, resumed bool, err error) {
+	switch j, err = readJournal(r.StateFile); {
+	case err != nil:
+		return nil, false, err
+	case j == nil:
+		j, err = r.survey(ctx)
+		return j, false, err
+	case j.Server != r.Hub.Server():
+		return nil, false, fmt.Errorf("%s is of an unfinished run on another hub, %s: name another state file", r.StateFile, j.Server)
+	}
+	return j, true, r.refresh(ctx, j)
+}
+
+// checkOffers leaves to Run the catalogs that may not have their new index yet.
+func (r Resubscription) checkOffers(ctx context.Context, j *journal, earlierIndexes map[string]string) error {
 	for _, o := range j.Operators {
-		if j.Deleted || j.Indexes[o.Subscription.catalog().String()] != "" {
+		catalog := o.Subscription.catalog().String()
+		if index := j.Indexes[catalog]; j.Deleted || index != earlierIndexes[catalog] || index != "" && j.Image == r.Image.String() {
 			continue
 		}
 		if lack, err := r.lookAtOffer(ctx, o.Subscription); err != nil || lack != "" {
-			return nil, cmp.Or(err, fmt.Errorf("nothing was changed, for want of %s", lack))
+			return cmp.Or(err, fmt.Errorf("nothing was changed, for want of %s", lack))
 		}
 	}
-	plan.describe()
-	return plan, nil
+	return nil
 }
 
 func (r Resubscription) chooseIndexes(j *journal) error {

@@ -161,6 +161,39 @@ func TestResubscribeFailsOnAnotherImageAndCanGoBack(t *testing.T) {
 	tasktest.NoError(t, h.run(t.Context()))
 }
 
+func TestResubscribeAfterACrash(t *testing.T) {
+	t.Parallel()
+	h := newHub(t, acm.OLM{})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	h.onWrite(func(r *http.Request) {
+		if r.Method == http.MethodDelete {
+			stop()
+		}
+	})
+	tasktest.ErrorContains(t, h.run(ctx), "run it again")
+	h.Intercept(nil)
+
+	elsewhere := h.Resubscription
+	elsewhere.StateFile += ".other"
+	_, err := elsewhere.Plan(t.Context())
+	tasktest.ErrorContains(t, err, "has a MultiClusterHub, but no Subscription")
+
+	h.Image = imageC
+	tasktest.ErrorContains(t, h.run(t.Context()), "does not carry it", "is for "+imageB.String())
+	h.PreferSavedImage = true
+	h.Konflux.Patch("Subscription", "metadata: {labels: {changed: meanwhile}}")
+	tasktest.NoError(t, h.run(t.Context()))
+	h.wantNewImage()
+	tasktest.Contains(t, string(tasktest.ReadFile(t, h.StateFile+".done")), "meanwhile")
+}
+
+func TestNewIndexWithTheSameImageIsAChange(t *testing.T) {
+	h := newHub(t, acm.OLM{})
+	h.Image = imageA
+	tasktest.Contains(t, tasktest.Must(h.Plan(t.Context())).Diff, "+image: "+newIndex)
+}
+
 func TestLeftovers(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	client := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)

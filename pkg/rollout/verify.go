@@ -168,7 +168,15 @@ func (c *verification) installJobs(ctx context.Context) []batchv1.Job {
 
 // lookAtJobs goes by the newest job for the image, since the agent starts another if one is slow or fails.
 func (c *verification) lookAtJobs(ctx context.Context, image string) (waitingFor string, err error) {
-	for _, job := range c.installJobs(ctx) {
+	all := c.installJobs(ctx)
+	for _, job := range all {
+		// A job for another image would replace the operator after it was verified, unless that job can never start.
+		other := containerOf(job.Spec.Template.Spec, overrideKey).Image
+		if job.Status.Succeeded+job.Status.Failed == 0 && !sameImage(other, image) && c.checkPulls(ctx, job.Namespace, "job-name="+job.Name, other) == nil {
+			return fmt.Sprintf("the install job %s, which is for %s, to end", job.Name, other), nil
+		}
+	}
+	for _, job := range all {
 		switch {
 		case c.oldJobs[job.UID] || !sameImage(containerOf(job.Spec.Template.Spec, overrideKey).Image, image):
 		case job.Status.Succeeded > 0:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,6 +20,8 @@ type yamlFile struct {
 	// lines are the offsets at which they start, and then the file's length.
 	lines   []int
 	splices []splice
+	// changed has a node once for each path by which it was set.
+	changed []*yaml.Node
 	// err is the first edit that could not be made.
 	err error
 }
@@ -110,6 +113,7 @@ func (y *yamlFile) set(value string, path ...string) {
 		return
 	}
 	y.splices = append(y.splices, splice{start + within, start + within + len(old), value})
+	y.changed = append(y.changed, node)
 }
 
 // lineOf returns the lines that a key of spec and its value take, if they share them with nothing else.
@@ -134,7 +138,27 @@ func (y *yamlFile) addToSpec(key, value, before string) {
 	y.splices = append(y.splices, splice{start, start, indent + key + ": " + value + cmp.Or(lineBreak.FindString(y.before), "\n")})
 }
 
+// uses counts the paths from node to target, through aliases too. It stops counting at a thousand.
+func uses(node, target *yaml.Node, counted map[*yaml.Node]int) int {
+	if node = cmp.Or(node.Alias, node); node == target {
+		return 1
+	}
+	if _, seen := counted[node]; !seen {
+		counted[node] = 0
+		for _, child := range node.Content {
+			counted[node] = min(uses(child, target, counted)+counted[node], 1000)
+		}
+	}
+	return counted[node]
+}
+
 func (y *yamlFile) finish() error {
+	for _, node := range y.changed {
+		meant := slices.DeleteFunc(slices.Clone(y.changed), func(other *yaml.Node) bool { return other != node })
+		if uses(y.root, node, map[*yaml.Node]int{}) > len(meant) {
+			y.fail("the value at line %d is shared, through an anchor, with a place that must not change: write it out there", node.Line)
+		}
+	}
 	if y.err == nil {
 		y.apply(y.splices)
 	}

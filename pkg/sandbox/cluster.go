@@ -33,6 +33,8 @@ const AdminToken = "sandbox-admin-token"
 type Cluster struct {
 	// Partial says that the cluster holds only some kinds, so that a kind without objects is unknown and not empty.
 	Partial bool
+	// MayBeEmpty are the resources that a partial cluster has even without objects.
+	MayBeEmpty []string
 
 	server *httptest.Server
 	images *ImageStreams
@@ -125,8 +127,9 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !c.allows(token, call):
 		err = apierrors.NewForbidden(call.GroupResource, call.name, fmt.Errorf(
 			"User \"sandbox\" cannot %s resource %q in API group %q in the namespace %q", call.verb, call.Resource, call.Group, call.namespace))
-	case c.Partial && !c.holds(call.GroupResource):
-		err = apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
+	case c.Partial && !c.holds(call.GroupResource) && !slices.Contains(c.MayBeEmpty, call.Resource):
+		unsaved := apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
+		unsaved.ErrStatus.Reason, err = "", unsaved
 	case call.subresource == "log":
 		err = apierrors.NewNotFound(call.GroupResource, call.name)
 	case call.Group == imageGroup && c.images != nil:

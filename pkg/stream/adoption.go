@@ -44,7 +44,7 @@ func (s *Stream) NextAdoption(now time.Time) Adoption {
 	var unknown int
 	var arrived time.Time
 	for _, n := range s.Nightlies {
-		if _, kept := n.Annotations[prefix+"keep"]; kept && n.State != Candidate {
+		if _, kept := n.Annotations[prefix+"keep"]; n.Ignored || kept && n.State != Candidate {
 			continue
 		}
 		if end := n.Adopted.Add(time.Duration(s.Config.MinCreationIntervalSeconds) * time.Second); !n.Adopted.IsZero() && end.After(next.NotBefore) {

@@ -49,7 +49,9 @@ type Nightly struct {
 	// Detail is the reason for the state, if there is one to give.
 	Detail    string `json:"detail,omitempty"`
 	SkippedBy string `json:"skippedBy,omitempty"`
-	Image     string `json:"image"`
+	// Ignored is set if the tag was adopted under another name or imagestream, so that the controller passes over it.
+	Ignored bool   `json:"ignored,omitempty"`
+	Image   string `json:"image"`
 	// Commit is the full id if the tag is annotated with it, and otherwise what the name has of it.
 	Commit string `json:"commit,omitempty"`
 	// Time is the name's, or else that of arrival.
@@ -138,7 +140,19 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 	if stream.unjudged = judge(ctx, stream); stream.unjudged != nil {
 		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the verdicts are unknown: %v", stream.unjudged))
 	}
+	s.markIgnored(stream)
 	return nil
+}
+
+func (s Source) markIgnored(stream *Stream) {
+	for i := range stream.Nightlies {
+		n := &stream.Nightlies[i]
+		for _, own := range [][2]string{{"name", stream.Config.Name}, {"source", s.Imagestream.String()}} {
+			if got := n.Annotations[prefix+own[0]]; got != "" && own[1] != "" && got != own[1] {
+				n.Ignored, n.Detail = true, fmt.Sprintf("the controller ignores it: its %s is %s, not %s", own[0], got, own[1])
+			}
+		}
+	}
 }
 
 var commitInName = regexp.MustCompile(`-g([0-9a-f]{7,40})$`)

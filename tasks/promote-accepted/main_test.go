@@ -20,6 +20,7 @@ func TestPromotesOnce(t *testing.T) {
 	tasktest.Equal(t, refused.Results, map[string]string{"tag": "", "release": "", "created": "false"})
 
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
+	s.Konflux.Delete("Release")
 	first, second := run(), run()
 	first.Succeeded(t, "Promoted 0.1.86-118-")
 	second.Succeeded(t, "promoted already")

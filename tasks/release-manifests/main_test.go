@@ -26,5 +26,7 @@ func TestRenders(t *testing.T) {
 
 	run("--image=example.com/operator:latest").Succeeded(t, "empty changelog")
 	run("--commit=main").Failed(t, 1, "not a full commit id")
+	run("--repository=git@example.com:a/b").Failed(t, 1, "https URL")
+	run("--component=My Operator").Failed(t, 1, "lower-case")
 	run("--commitTime=yesterday").Failed(t, 1, "--format=%ct")
 }

@@ -84,6 +84,9 @@ spec:
 
     It belongs in the build pipeline, between the clone and the build. oc reads only an image's last layer,
     so the Containerfile must end with COPY release-manifests/ /release-manifests/, and the build must keep that layer apart.
+
+    The source comes and goes as a trusted artifact, so it may have no link that leaves it, and at most 1 GiB and 100,000
+    entries. For another source, give none and pass the result imageReferences to the build as an argument.
   steps:
     - name: release-manifests
       image: example.com/nightshift/release-manifests:unpublished

@@ -45,5 +45,5 @@ func TestRollout(t *testing.T) {
 	done := run(accepted.Tag, accepted.Image, local+fmt.Sprintf(`, "controller": %q`, s.Controller.URL), "")
 	done.Succeeded(t, "local-cluster: verified")
 	tasktest.Equal(t, done.Results, map[string]string{"nightly": accepted.Tag, "image": accepted.Image, "verified": "1"})
-	run(older.Tag, older.Image, local, "").Failed(t, 1, "is older than")
+	run(older.Tag, older.Image, local, "").Succeeded(t, "is older than", "local-cluster: skipped")
 }

@@ -63,7 +63,7 @@ func (c *changes) show(cmd *cobra.Command, out printer, args []string) (err erro
 		return err
 	}
 	for i := range ends {
-		if ends[i].Commit, err = git.Resolve(cmd.Context(), repository, ends[i].Commit); err != nil {
+		if ends[i].Commit, err = resolve(cmd.Context(), git, repository, ends[i].Commit); err != nil {
 			return err
 		}
 	}
@@ -96,11 +96,7 @@ func (c *changes) point(ctx context.Context, word string) (changelog.Point, erro
 			return changelog.Point{}, err
 		}
 	}
-	find := c.found.Find
-	if word == "latest" {
-		find = c.found.Accepted
-	}
-	n, err := find(word)
+	n, err := findNightly(c.found, word)
 	if err != nil {
 		return changelog.Point{}, err
 	}
@@ -122,10 +118,25 @@ func (w *world) openRepository(ctx context.Context, repo, known string) (gitsour
 	if err != nil {
 		return git, "", fmt.Errorf("--repo takes an https URL or a checkout: %w", err)
 	}
+	gitDir, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--absolute-git-dir").Output()
+	if err != nil {
+		return git, "", fmt.Errorf("--repo takes an https URL or a checkout, and git finds none at %s: %w", repo, err)
+	}
 	if known == "" {
 		origin, _ := exec.CommandContext(ctx, "git", "-C", dir, "remote", "get-url", "origin").Output()
 		known = cmp.Or(strings.TrimSpace(string(origin)), dir)
 	}
-	git.Checkouts = map[string]string{known: dir}
+	git.Checkouts = map[string]string{known: strings.TrimSpace(string(gitDir))}
 	return git, known, nil
+}
+
+// resolve lets git itself read a revision of a checkout, so that HEAD~3 works there.
+func resolve(ctx context.Context, git gitsource.Client, repository, revision string) (string, error) {
+	if dir := git.Checkouts[repository]; dir != "" {
+		id, err := exec.CommandContext(ctx, "git", "--git-dir", dir, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}").Output()
+		if err == nil {
+			return strings.TrimSpace(string(id)), nil
+		}
+	}
+	return git.Resolve(ctx, repository, revision)
 }

@@ -39,7 +39,10 @@ func TestMain(m *testing.M) {
 }
 
 func TestUsage(t *testing.T) {
-	for _, line := range []string{"rehearse --nope", "rehearse -o xml", "rehearse -p dryrun=true", "rehearse -p dryRun", "rehearse file.yaml", "nope"} {
+	for _, line := range []string{
+		"rehearse --nope", "rehearse -o xml", "rehearse -p dryrun=true", "rehearse -p dryRun", "rehearse file.yaml", "nope",
+		"rollout undo --cluster a --image example.com/a:b", "status --stream a/b --controller http://127.0.0.1:1",
+	} {
 		outcome := nightshift(t, "", line)
 		tasktest.Equal(t, outcome.Code, 2)
 		tasktest.Contains(t, outcome.Log, "--help")

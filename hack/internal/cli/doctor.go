@@ -29,9 +29,8 @@ It exits with 1 if a link is broken, and otherwise with 3 if one could not be se
 			if d.Source, err = where.source(&w); err != nil {
 				return err
 			}
-			if d.Namespace, d.Now, d.Offline = w.namespace, w.now, len(w.files) > 0; d.Offline {
-				w.sandbox.Konflux.Partial = true
-			}
+			d.Namespace, d.Now, d.Offline = w.namespace, w.now, len(w.files) > 0
+			w.savedOnly()
 			report, err := d.Examine(cmd.Context())
 			if err != nil {
 				return err
@@ -46,7 +45,7 @@ It exits with 1 if a link is broken, and otherwise with 3 if one could not be se
 	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME (default: the admission's destination)"
 	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
 	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
-	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour, "how long tests, a pipeline or a verification may take")
+	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour, "how long a build, tests, a pipeline or a verification may take")
 	return cmd
 }
 

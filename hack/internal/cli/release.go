@@ -62,6 +62,9 @@ func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) 
 	if r.dryRun = r.dryRun || !r.live(); r.dryRun {
 		cluster = cluster.DryRun()
 	}
+	if r.savedOnly("releases"); len(r.files) > 0 && len(r.sandbox.Konflux.List("Release")) == 0 {
+		newPrinter(cmd.ErrOrStderr()).warn("earlier Releases are unknown: none is among the saved objects")
+	}
 	done, err := konflux.ReleaseByHand(cmd.Context(), cluster, snapshot, r.plan)
 	if err != nil {
 		return err
@@ -72,7 +75,8 @@ func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) 
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), r.waitFor, fmt.Errorf("it is still running after %s; the same command follows it further", r.waitFor))
 		defer cancel()
 		if release, err = konflux.AwaitRelease(ctx, cluster, kube.RefOf(release)); err != nil {
-			return err
+			report.State = "running"
+			return errors.Join(err, r.print(out, report, func() {}))
 		}
 	}
 	if release.Finished() {

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -28,7 +31,9 @@ func TestReleaseByHand(t *testing.T) {
 	tasktest.Equal(t, count(), 1)
 	tasktest.Contains(t, output(t, line), "Created Release", "by the plan hypershift-nightly")
 	tasktest.Contains(t, output(t, line), "is running already")
-	nightshift(t, "", line, "--wait", "--timeout=50ms").Failed(t, 3, "still running")
+	impatient := nightshift(t, "", line, "--wait", "--timeout=50ms", "-o", "json")
+	impatient.Failed(t, 3, "still running")
+	tasktest.Equal(t, pick(impatient.Stdout, "state"), `"running"`)
 	tasktest.Equal(t, count(), 2)
 
 	finishAs := func(status string) {
@@ -73,7 +78,26 @@ func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
 	nightshift(t, "", line).Failed(t, 1, "name one of hypershift-nightly with --plan")
 	s.Konflux.Patch("ReleasePlanAdmission", `metadata: {labels: {release.appstudio.openshift.io/block-releases: "true"}}`)
 	nightshift(t, "", line, "--plan=hypershift-nightly").Failed(t, 1, "block-releases")
+	s.Konflux.Delete("ReleasePlanAdmission")
+	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
+	nightshift(t, "", line).Failed(t, 1, "with --plan")
 	tasktest.Equal(t, len(s.Konflux.List("Release")), 0)
+}
+
+func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
+	s, sample := tasktest.History(t)
+	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"))
+	outcome := nightshift(t, saved, "release -f - "+sample.References.Snapshot)
+	outcome.Succeeded(t, "earlier Releases are unknown")
+	tasktest.Contains(t, outcome.Stdout, "would create")
+
+	typed := jsonOf(corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Name: "typed"},
+		StringData: map[string]string{"kubeconfig": string(s.CI.Kubeconfig("made-up"))},
+	})
+	report := nightshift(t, saved+typed, "doctor -f - --secret typed").Stdout
+	tasktest.Contains(t, report, "holds a kubeconfig", "no releases are among the saved objects")
+	tasktest.Lacks(t, report, "Error from server")
 }
 
 func TestRotateKubeconfig(t *testing.T) {
@@ -85,6 +109,7 @@ func TestRotateKubeconfig(t *testing.T) {
 	good := string(s.CI.Kubeconfig(sandbox.AdminToken))
 	for text, complaint := range map[string]string{
 		string(s.CI.Kubeconfig("made-up-old")): "expired or was revoked", string(s.CI.Kubeconfig("made-up-reader")): "create on imagestreamtags",
+		string(s.Konflux.Kubeconfig(sandbox.AdminToken)): "has no imagestream",
 		"made-up-bare": "bare token", "\n": "empty", good + "- {name: admin, user: {token: made-up-admin}}\n": "2 users",
 		strings.Replace(good, "token: "+sandbox.AdminToken, "tokenFile: /token", 1): "refers to other files",
 	} {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -56,12 +57,17 @@ A cluster for which there is no context is "requested, not verified", and the ex
 	return cmd
 }
 
+var endsInDigest = regexp.MustCompile(`(^|@)sha256:[0-9a-f]{64}$`)
+
 func undoCommand() *cobra.Command {
 	o := new(overrideFlags)
 	cmd := &cobra.Command{
 		Use:   "undo --cluster NAME...",
 		Short: "Give clusters what they had before the last rollout configmap, and verify it",
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
+			if only := o.override.UndoOnly; cmd.Flag("image").Changed && !endsInDigest.MatchString(only) {
+				return usagef("--image takes a digest, or a pull spec with one, not %q", only)
+			}
 			if err := o.connect(cmd, args); err != nil {
 				return err
 			}
@@ -70,6 +76,7 @@ func undoCommand() *cobra.Command {
 		}),
 	}
 	o.registerHub(cmd)
+	cmd.Flags().StringVar(&o.override.UndoOnly, "image", "", "undo only rollouts of this digest, and skip the other clusters")
 	o.registerClusters(cmd)
 	return cmd
 }
@@ -79,6 +86,7 @@ func (o *overrideFlags) connect(cmd *cobra.Command, moreClusters []string) (err 
 	if len(o.clusters) == 0 {
 		return usagef("--cluster names no cluster")
 	}
+	o.savedOnly("configmaps")
 	if o.override.Hub, err = o.cluster(); err != nil || !o.live() {
 		return err
 	}

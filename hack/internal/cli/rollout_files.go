@@ -57,6 +57,9 @@ func (f *fileFlags) pinImages(ctx context.Context) (err error) {
 		return err
 	}
 	source := &f.release.Operator.Source
+	if f.commit != "" && !strings.HasPrefix(f.commit, source.Commit) {
+		return fmt.Errorf("--commit is %s, but the image was built from %s", f.commit, source.Commit)
+	}
 	if source.Commit = cmp.Or(f.commit, source.Commit); f.cliImage == "" {
 		return nil
 	}
@@ -87,9 +90,9 @@ func (f *fileFlags) report(out printer, edit *rollout.Edit) error {
 			out.diff(edit.Diff())
 		default:
 			f.log.Infof("Wrote %s. Nothing is committed or pushed.", strings.Join(edit.Paths(), ", "))
-			if f.mergeRequest != "" {
-				out.line("%s", strings.TrimSpace(f.mergeRequest))
-			}
+		}
+		if f.mergeRequest != "" {
+			out.line("%s", strings.TrimSpace(f.mergeRequest))
 		}
 	})
 }
@@ -141,7 +144,7 @@ func (a *addonFlags) plan(ctx context.Context, dir string) (*rollout.Edit, error
 		dir = filepath.Join(dir, "addons", a.name)
 	}
 	edit, err := rollout.Addon(dir, a.release)
-	if err != nil || len(edit.Paths()) == 0 {
+	if err != nil || edit.Replaced == a.release.Operator.String() && len(edit.Paths()) == 0 {
 		return edit, err
 	}
 	log, err := a.changelogFrom(ctx, edit.Replaced)
@@ -167,7 +170,7 @@ func (a *addonFlags) changelogFrom(ctx context.Context, replaced string) (*chang
 	}
 	git, repository, err := a.openRepository(ctx, a.repo, to.Repository)
 	if err == nil {
-		from, err = git.Resolve(ctx, repository, from)
+		from, err = resolve(ctx, git, repository, from)
 	}
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func resubscribeCommand() *cobra.Command {
 		Long: `Have OLM install ACM and MCE afresh from their catalogs, and check that MCE then carries the image.
 
 The hub has neither operator for some minutes. If the command is stopped, run it again with the same state file.`,
-		Example: "  nightshift rollout resubscribe --image IMAGE --catalog multiclusterengine-catalog=INDEX",
+		Example: "  nightshift rollout resubscribe --context hub --image IMAGE --catalog multiclusterengine-catalog=INDEX",
 		RunE:    r.run(r.resubscribe),
 	}
 	r.register(cmd)
@@ -42,7 +42,7 @@ The hub has neither operator for some minutes. If the command is stopped, run it
 
 func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []string) (err error) {
 	ctx, log := cmd.Context(), progressLog(cmd)
-	r.job.Log, r.dryRun = log, r.dryRun || !r.live()
+	r.job.Log, r.job.PreferSavedImage, r.dryRun = log, r.nightly == "latest", r.dryRun || !r.live()
 	if r.job.Indexes, err = pairs("--catalog", "NAME=IMAGE", r.catalogs); err != nil {
 		return err
 	}
@@ -56,6 +56,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	if err != nil {
 		return err
 	}
+	r.job.Image = plan.Image
 	r.warnOfLeftovers(ctx, log, r.job.Image)
 	r.showSteps(plan)
 	if !r.dryRun && len(plan.Steps) > 0 {
@@ -73,7 +74,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	}{plan, r.job.Image.String(), r.dryRun}, func() {
 		switch {
 		case len(plan.Steps) == 0:
-			out.line("MCE carries %s already, so nothing changes.", r.job.Image.String())
+			out.line("MCE carries %s already, so nothing changes. --force installs it afresh all the same.", r.job.Image.String())
 		case r.dryRun:
 			out.diff(plan.Diff)
 		default:
@@ -84,7 +85,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 
 func (r *resubscribeFlags) showSteps(plan *rollout.ResubscriptionPlan) {
 	if plan.Resumed {
-		r.job.Log.Infof("Resuming from %s.", r.job.StateFile)
+		r.job.Log.Infof("Resuming from %s, with %s.", r.job.StateFile, plan.Image)
 	}
 	if len(plan.Steps) > 0 {
 		r.job.Log.Infof("On %s:", r.job.Hub.Server())

@@ -62,6 +62,8 @@ func TestRolloutFiles(t *testing.T) {
 	addon := nightshift(t, "", "rollout addon "+checkout+flags, "--from", sample.Repository.Commits[114][:10])
 	addon.Succeeded(t, "cluster mc-2 has the override old", "main/2.10.6-1")
 	tasktest.Contains(t, addon.Stdout, "Addon 2.10.6-1: ", "#9358", "#9357")
+	tasktest.Equal(t, nightshift(t, "", "rollout addon "+checkout+flags, "--from", sample.Repository.Commits[114][:10]).Stdout, addon.Stdout)
+	nightshift(t, "", "rollout addon "+checkout+flags, "--commit", sample.Repository.Commits[114]).Failed(t, 1, "was built from")
 
 	tasktest.Contains(t, output(t, "rollout bundle --dry-run --version 2.11.0 "+bundle+flags), "+    image: "+accepted)
 	tasktest.Equal(t, pick(output(t, "rollout manifest -o json "+bundle+"/extras/2.10.5.json"+flags), "paths.#"), "1")

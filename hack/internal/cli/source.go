@@ -75,6 +75,8 @@ func (f *streamFlags) read(ctx context.Context, w *world, ownCluster bool) (stre
 		}
 	case f.controller == "":
 		err = usagef("the stream is needed: give --ci-context, --ci-kubeconfig or --controller, or its saved ImageStream and ReleasePayloads")
+	case f.imagestream != "":
+		err = usagef("--stream names an imagestream, which takes the CI cluster: with --controller alone, use --controller-stream")
 	}
 	if err != nil {
 		return source, nil, err
@@ -84,4 +86,12 @@ func (f *streamFlags) read(ctx context.Context, w *world, ownCluster bool) (stre
 		err = found.CheckExists()
 	}
 	return source, found, err
+}
+
+// findNightly takes "latest" for the newest Accepted one.
+func findNightly(found *stream.Stream, tag string) (*stream.Nightly, error) {
+	if tag == "latest" {
+		return found.Accepted(tag)
+	}
+	return found.Find(tag)
 }

@@ -55,6 +55,9 @@ func (s *status) show(cmd *cobra.Command, out printer, args []string) error {
 		if err != nil {
 			return err
 		}
+		if !strings.Contains(n.Image, "@") {
+			newPrinter(cmd.ErrOrStderr()).warn("this pull spec has no digest, so it lasts only as long as its tag")
+		}
 		return s.print(out, n, func() { out.line("%s", n.Image) })
 	}
 	report := struct {

@@ -20,7 +20,7 @@ type nightlyReport struct {
 }
 
 func (s *status) showNightly(ctx context.Context, out printer, source stream.Source, found *stream.Stream, tag string) error {
-	n, err := found.Find(tag)
+	n, err := findNightly(found, tag)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,7 @@ func TestStatusFromEverySource(t *testing.T) {
 	tasktest.Contains(t, unjudged.Stdout, "unknown", "no releasepayloads are among the saved objects")
 	tasktest.Lacks(t, unjudged.Stdout, "Accepted", "\x1b")
 	nightshift(t, savedStream(s), "status -f - --latest-accepted").Failed(t, 1, "is unknown")
+	tasktest.Contains(t, output(t, "status latest"+clusters(s)), "0.1.86-118-", "is Accepted")
 	nightshift(t, "", "status --stream a/b"+clusters(s)).Failed(t, 1, "imagestream a/b does not exist")
 }
 
@@ -99,4 +100,14 @@ func TestGateLint(t *testing.T) {
 	dir := tasktest.Dir(t, map[string]string{"base": sandbox.SampleConfig, "new": strings.Replace(sandbox.SampleConfig, `"optional": true, `, "", 1)})
 	report := output(t, "gate lint -o json "+dir+"/new --base "+dir+"/base")
 	tasktest.Equal(t, pick(report, "findings.#.[severity,path]"), `[["warning","verify.release-5.0-e2e-aks"]]`)
+}
+
+func TestChangelogReadsRevisionsAsGitDoes(t *testing.T) {
+	checkout := tasktest.Dir(t, map[string]string{"docs/index.md": ""})
+	git := []string{"-C", checkout, "-c", "user.name=test", "-c", "user.email=test@example.com"}
+	tasktest.Command(t, nil, "git", append(git, "init", "-q")...)
+	for _, subject := range []string{"Begin", "Second (#2)", "OCPBUGS-3,OCPBUGS-3: third (#3)"} {
+		tasktest.Command(t, nil, "git", append(git, "commit", "-q", "--allow-empty", "-m", subject)...)
+	}
+	tasktest.Equal(t, pick(output(t, "changelog -o json HEAD~1 HEAD --repo "+checkout+"/docs"), "pullRequests.#.[number,issues]"), `[[3,["OCPBUGS-3"]]]`)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"os"
@@ -52,6 +53,13 @@ func (w *world) offerSample(cmd *cobra.Command) {
 
 // live is false where a write would only reach the sandbox.
 func (w *world) live() bool { return len(w.files) == 0 && !w.sample }
+
+// savedOnly makes a kind that no file holds unknown, rather than empty, but for the resources that are named.
+func (w *world) savedOnly(mayBeEmpty ...string) {
+	if len(w.files) > 0 {
+		w.sandbox.Konflux.Partial, w.sandbox.Konflux.MayBeEmpty = true, mayBeEmpty
+	}
+}
 
 func (w *world) now() time.Time {
 	if w.sample {
@@ -151,11 +159,22 @@ func (w *world) loadFiles(stdin io.Reader) error {
 			w.sandbox.Streams.Put(&stream)
 		case "ReleasePayload":
 			w.sandbox.CI.Put(object)
+		case "Secret":
+			foldStringData(object)
+			fallthrough
 		default:
 			w.sandbox.Konflux.Put(object)
 		}
 	}
 	return nil
+}
+
+// foldStringData does what an API server does to a Secret that was typed by hand.
+func foldStringData(secret *unstructured.Unstructured) {
+	typed, _, _ := unstructured.NestedStringMap(secret.Object, "stringData")
+	for key, value := range typed {
+		_ = unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+	}
 }
 
 // cluster connects to the sandbox if that holds the objects, and otherwise to the live cluster.

@@ -41,7 +41,7 @@ func (a *Agent) Install() {
 	list := base64.StdEncoding.EncodeToString(toJSON(`spec: {tags: [{name: hypershift-operator, from: {name: %q}}]}`, a.Default))
 	hosting.put("ConfigMap", kube.Ref{Namespace: AgentNamespace, Name: "hypershift-operator-imagestream"}, "", fmt.Sprintf("data: {imagestream: %q}", list))
 	hosting.put("Deployment", kube.Ref{Namespace: AgentNamespace, Name: "hypershift-addon-agent"}, "",
-		"spec: "+deploymentSpec("hypershift-addon-agent", a.Default, "args: [--with-image-override=true]"))
+		"spec: "+deploymentSpec("hypershift-addon-agent", a.Default, "args: [--with-image-override=true, --cluster-name="+a.Cluster+"]"))
 	hosting.put("Deployment", operator, "", "spec: "+deploymentSpec("operator", a.Default, ""))
 	a.seen = a.Default + " "
 }
