@@ -55,8 +55,8 @@ func (f *fixture) annotate(i int, key, value string) {
 
 func (f *fixture) releases() []*unstructured.Unstructured { return f.Sandbox.Konflux.List("Release") }
 
-func (f *fixture) guardOf(i int, key string) string {
-	return tasktest.Must(f.Source.Read(context.Background())).Nightlies[i].Annotations[guard+key]
+func (f *fixture) guardOfAccepted() string {
+	return tasktest.Must(f.Source.Read(context.Background())).Nightlies[4].Annotations[guard+"prod"]
 }
 
 func (f *fixture) releaseByHand(snapshot string) {
@@ -88,11 +88,11 @@ func TestOnceEvenAfterTheReleaseExpires(t *testing.T) {
 	f := newFixture(t)
 	f.DryRun = true
 	planned := tasktest.Must(f.Run(t.Context()))
-	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOf(4, "prod")), "0")
+	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOfAccepted()), "0")
 
 	f.DryRun = false
 	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release, planned.Release)
-	tasktest.Equal(t, f.guardOf(4, "prod"), planned.Release.Name)
+	tasktest.Equal(t, f.guardOfAccepted(), planned.Release.Name)
 	release := tasktest.Must(konflux.Releases.Get(t.Context(), f.Job.Konflux, planned.Release))
 	tasktest.Equal(t, []string{release.Spec.Snapshot, release.Annotations["release.openshift.io/releaseTag"]}, []string{"hypershift-operator-118", f.nightlies[4].Tag})
 
@@ -118,7 +118,7 @@ func TestReleaseByHandCounts(t *testing.T) {
 
 	f.releaseByHand("hypershift-operator-118")
 	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release.Name, "by-hand")
-	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOf(4, "prod")), "1by-hand")
+	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOfAccepted()), "1by-hand")
 }
 
 func TestNothingAccepted(t *testing.T) {
@@ -183,6 +183,6 @@ func TestStoppedAtAnyRequest(t *testing.T) {
 		f.Intercept(nil)
 		outcome := tasktest.Must(f.Run(t.Context()))
 		tasktest.Equal(t, len(f.releases()), 1)
-		tasktest.Equal(t, f.guardOf(4, "prod"), outcome.Release.Name)
+		tasktest.Equal(t, f.guardOfAccepted(), outcome.Release.Name)
 	}
 }
