@@ -90,7 +90,7 @@ func (e *exam) checkSnapshot(ctx context.Context) Link {
 	if ours := slices.DeleteFunc(slices.Clone(all), func(s konflux.Snapshot) bool { return !mapped(s.Component()) }); len(ours) > 0 {
 		all = ours
 	}
-	newest := new(slices.MaxFunc(all, func(a, b konflux.Snapshot) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	newest := madeLast(all, func(*konflux.Snapshot) bool { return true })
 	e.snapshot = cmp.Or(newest.SupersededBy(all), newest)
 	if b := e.build; b != nil && b.outcome().Status == metav1.ConditionTrue && b.CreationTimestamp.After(newest.CreationTimestamp.Time) {
 		if e.now.Sub(cmp.Or(b.Status.CompletionTime, b.CreationTimestamp).Time) < grace {
@@ -112,7 +112,7 @@ func (e *exam) judgeSnapshot(all []konflux.Snapshot) Link {
 	case reason == "":
 		return Broken.as("%s was superseded by one that is gone", subject).fix("nightshift release %s", kube.RefOf(s))
 	case s.Testing() && e.now.Sub(s.CreationTimestamp.Time) < e.StuckAfter:
-		if last := lastTested(all); last != nil && last.Ineligible() != "" {
+		if last := madeLast(all, func(other *konflux.Snapshot) bool { return !other.Testing() }); last != nil && last.Ineligible() != "" {
 			return Broken.as("Snapshot %s is not eligible: %s; %s is being tested", last.Name, last.Ineligible(), s.Name).
 				fix("unless the newer one passes, fix that and push")
 		}
@@ -126,9 +126,10 @@ func (e *exam) judgeSnapshot(all []konflux.Snapshot) Link {
 	}
 }
 
-func lastTested(all []konflux.Snapshot) (last *konflux.Snapshot) {
+// madeLast is nil if no Snapshot counts.
+func madeLast(all []konflux.Snapshot, counts func(*konflux.Snapshot) bool) (last *konflux.Snapshot) {
 	for i := range all {
-		if s := &all[i]; !s.Testing() && (last == nil || s.CreationTimestamp.After(last.CreationTimestamp.Time)) {
+		if s := &all[i]; counts(s) && (last == nil || s.CreationTimestamp.After(last.CreationTimestamp.Time)) {
 			last = s
 		}
 	}
@@ -136,12 +137,8 @@ func lastTested(all []konflux.Snapshot) (last *konflux.Snapshot) {
 }
 
 // passedOver returns the Snapshot made last of those that s superseded, if it was eligible and never released.
-func passedOver(s *konflux.Snapshot, all []konflux.Snapshot) (last *konflux.Snapshot) {
-	for i := range all {
-		if other := &all[i]; other.SupersededBy([]konflux.Snapshot{*s}) != nil && (last == nil || other.CreationTimestamp.After(last.CreationTimestamp.Time)) {
-			last = other
-		}
-	}
+func passedOver(s *konflux.Snapshot, all []konflux.Snapshot) *konflux.Snapshot {
+	last := madeLast(all, func(other *konflux.Snapshot) bool { return other.SupersededBy([]konflux.Snapshot{*s}) != nil })
 	if last == nil || last.Ineligible() != "" {
 		return nil
 	}

@@ -85,9 +85,11 @@ func (e *exam) checkTags() Link {
 				fix("oc tag -d %s:%s", e.stream.Imagestream, n.Tag)
 		}
 	}
-	if len(e.stream.Nightlies) == 0 && e.release != nil && e.release.Succeeded() {
-		return Broken.as("Release %s succeeded, but the stream has no tag", e.release.Name).fix(findTheTags)
-	} else if len(e.stream.Nightlies) == 0 {
+	released := e.release != nil && e.release.Succeeded()
+	if len(e.stream.Nightlies) == 0 {
+		if released {
+			return Broken.as("Release %s succeeded, but the stream has no tag", e.release.Name).fix(findTheTags)
+		}
 		return Waiting.as("the stream has no tag")
 	}
 	switch n := e.stream.Nightlies[0]; {
@@ -97,7 +99,7 @@ func (e *exam) checkTags() Link {
 		return Broken.as("%s is still being imported", n.Tag).fix("see that the CI cluster can pull %s", n.Image)
 	case n.State == stream.Importing:
 		return Waiting.as("%s is being imported", n.Tag)
-	case e.release != nil && e.release.Succeeded() && e.tagOf(e.release) == nil && n.Time.Before(e.release.CreationTimestamp.Time):
+	case released && e.tagOf(e.release) == nil && n.Time.Before(e.release.CreationTimestamp.Time):
 		return Broken.as("Release %s succeeded, but no tag has come since it was made", e.release.Name).fix(findTheTags)
 	default:
 		return OK.as("the newest is %s, made %s", n.Tag, e.ago(n.Time))

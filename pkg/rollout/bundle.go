@@ -72,7 +72,9 @@ func (r Release) editBundle(edit *Edit, dir string, c *csv, version olmsemver.Ve
 	for _, key := range slices.Sorted(maps.Keys(r.images())) {
 		c.setImage(key, r.images()[key])
 	}
-	if c.newName = renamed(c.newName, version); version.NE(c.version) {
+	if version.EQ(c.version) {
+		c.newName = renamed(c.newName, version) // The last run may have stopped before its last step.
+	} else {
 		c.setVersion(version, byRange)
 	}
 	if len(find(c.root, "spec", "skips", "*")) > 0 {

@@ -36,18 +36,18 @@ type verification struct {
 	image    string
 	// backedOut is set in an undo.
 	backedOut string
-	// oldJobs had finished before the change, so they say nothing of it.
+	// oldJobs had ended before the agent could act on the change, so they say nothing of it.
 	oldJobs map[k8stypes.UID]bool
 
 	steadySince      time.Time
 	steadyGeneration int64
 }
 
-// newVerification must be called before the write.
+// newVerification belongs before the write, or soon after: a job that has ended by then is not reported.
 func (v *visit) newVerification(ctx context.Context, override *string) *verification {
 	check := &verification{visit: v, override: override, oldJobs: map[k8stypes.UID]bool{}}
 	for _, job := range check.installJobs(ctx) {
-		check.oldJobs[job.UID] = job.Status.Succeeded+job.Status.Failed > 0
+		check.oldJobs[job.UID] = hasEnded(job)
 	}
 	return check
 }
@@ -152,6 +152,8 @@ func whyNotRolledOut(operator *appsv1.Deployment, image string) string {
 	return ""
 }
 
+func hasEnded(job batchv1.Job) bool { return job.Status.Succeeded+job.Status.Failed > 0 }
+
 // installJobs are newest first.
 func (c *verification) installJobs(ctx context.Context) []batchv1.Job {
 	if c.hosting == nil {
@@ -172,7 +174,7 @@ func (c *verification) lookAtJobs(ctx context.Context, image string) (waitingFor
 	for _, job := range all {
 		// A job for another image would replace the operator after it was verified, unless that job can never start.
 		other := containerOf(job.Spec.Template.Spec, overrideKey).Image
-		if job.Status.Succeeded+job.Status.Failed == 0 && !sameImage(other, image) && c.checkPulls(ctx, job.Namespace, "job-name="+job.Name, other) == nil {
+		if !hasEnded(job) && !sameImage(other, image) && c.checkPulls(ctx, job.Namespace, "job-name="+job.Name, other) == nil {
 			return fmt.Sprintf("the install job %s, which is for %s, to end", job.Name, other), nil
 		}
 	}
