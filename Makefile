@@ -6,7 +6,7 @@ export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 catalog := go run ./hack/catalog
 archive = nightshift-$(shell sed -n 's/^version: //p' images/lock.yaml)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: help nightly build test lint e2e bench e2e-bench generate new-task images publish try release-check dist
+.PHONY: help nightly build test lint compat record-release e2e bench e2e-bench generate new-task images publish try release-check dist
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +23,12 @@ test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds t
 lint: ## Type-check and lint everything.
 	go build ./... && go vet ./... && golangci-lint run
 	cd e2e && go build ./... && go vet ./... && golangci-lint run
+
+compat: ## Check that nothing which a release offered or stored is broken.
+	NIGHTSHIFT_LONG_TESTS=1 go test ./hack/internal/compat
+
+record-release: ## Record what the released COMMIT offers and stores, for compat to check from then on.
+	go test ./hack/internal/compat -run=TestRecord -record="$${COMMIT:?name the released commit}"
 
 e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test binary.
 	@e2e/run $(ARGS)

@@ -2,7 +2,7 @@
 // cluster with its imagestreams, a registry and a git server. They speak the real protocols. `nightshift rehearse`
 // uses them, as do this project's tests, and so may the tests of your own tasks.
 //
-// This package makes no promise of compatibility. Like net/http/httptest, it panics when it is given a broken fixture.
+// Like net/http/httptest, it panics when it is given a broken fixture.
 package sandbox
 
 import (

@@ -1,5 +1,4 @@
-// Package tasktest runs a task's main as a real process, from that task's own tests. Like the sandbox, it makes no
-// promise of compatibility.
+// Package tasktest runs a task's main as a real process, from that task's own tests.
 package tasktest
 
 import (
