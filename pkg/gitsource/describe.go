@@ -27,7 +27,7 @@ type Description struct {
 // String is what `git describe --tags --abbrev=10` prints.
 func (d Description) String() string { return d.Padded(0) }
 
-// Padded is String with at least so many digits of distance, so that descriptions sort correctly as text.
+// Padded is String with the distance padded by zeros to digits, so that descriptions sort correctly as text.
 func (d Description) Padded(digits int) string {
 	if d.Hash == "" {
 		return d.Tag
@@ -38,25 +38,63 @@ func (d Description) Padded(digits int) string {
 // Describe names a commit as git 2.39 does. It follows git's walk step by step instead of counting exactly, because
 // the two differ when commit dates are skewed.
 func (h *History) Describe(id string) (Description, error) {
+	return h.DescribeWith(id, func(string) bool { return true })
+}
+
+// DescribeWith is Describe with only the tags that usable accepts, as with `git describe --exclude`. It returns
+// ErrNoTag if none of those is reachable. An annotated tag whose own name differs from its ref's counts only if usable
+// accepts both names.
+func (h *History) DescribeWith(id string, usable func(tag string) bool) (Description, error) {
 	start := h.commits[id]
 	if start == nil {
 		return Description{}, fmt.Errorf("%w: %s", ErrUnknownCommit, id)
 	}
-	if name, tagged := h.names[id]; tagged && !name.misnamed {
-		return Description{Tag: name.name}, nil
-	} else if tagged {
-		return Description{Tag: name.name, Hash: id[:abbreviation]}, nil
+	tags := h.chooseTags(usable)
+	if own, tagged := tags[id]; tagged {
+		if own.name != own.ref {
+			// Git adds the hash, because no ref has that name.
+			return Description{Tag: own.name, Hash: id[:abbreviation]}, nil
+		}
+		return Description{Tag: own.name}, nil
 	}
 	w := &walk{marks: map[*commit]uint{start: 0}}
 	w.enqueue(start)
-	candidates := w.findCandidates(h.names)
+	candidates := w.findCandidates(tags)
 	if len(candidates) == 0 {
 		return Description{}, ErrNoTag
 	}
-	best := slices.MinFunc(candidates, func(a, b candidate) int { return a.depth - b.depth })
+	best := nearest(candidates)
 	return Description{Tag: best.name, Distance: best.depth + w.countRest(best.mark), Hash: id[:abbreviation]}, nil
 }
 
+// chooseTags returns one usable tag for each commit that has any. Like git, it prefers an annotated tag to a
+// lightweight one, then the later annotated tag, then the first in byte order.
+func (h *History) chooseTags(usable func(string) bool) map[string]tag {
+	chosen := map[string]tag{}
+	for id, tags := range h.tags {
+		if h.commits[id] == nil {
+			continue
+		}
+		for _, t := range tags {
+			if !usable(t.ref) || !usable(t.name) {
+				continue
+			}
+			if best, found := chosen[id]; !found || t.outranks(best) {
+				chosen[id] = t
+			}
+		}
+	}
+	return chosen
+}
+
+func (t tag) outranks(other tag) bool {
+	if t.annotated && other.annotated {
+		return t.time > other.time
+	}
+	return t.annotated
+}
+
+// A candidate is a tag that the walk has met. Its depth counts the visited commits that it lacks.
 type candidate struct {
 	name  string
 	depth int
@@ -64,26 +102,26 @@ type candidate struct {
 	mark uint
 }
 
-func (w *walk) findCandidates(names map[string]tagName) (candidates []candidate) {
+func (w *walk) findCandidates(tags map[string]tag) (candidates []candidate) {
 	anyAnnotated := false
 	for visited := 0; w.Len() > 0; visited++ {
 		c := w.next()
-		if name, tagged := names[c.id]; tagged {
+		if t, tagged := tags[c.id]; tagged {
 			if len(candidates) == maxCandidates {
 				w.enqueue(c)
 				break
 			}
 			mark := uint(1) << len(candidates)
-			candidates = append(candidates, candidate{name.name, visited, mark})
+			candidates = append(candidates, candidate{name: t.name, depth: visited, mark: mark})
 			w.marks[c] |= mark
-			anyAnnotated = anyAnnotated || name.annotated
+			anyAnnotated = anyAnnotated || t.annotated
 		}
 		for i := range candidates {
 			if w.marks[c]&candidates[i].mark == 0 {
 				candidates[i].depth++
 			}
 		}
-		if anyAnnotated && w.Len() == 0 && nearestCover(candidates, w.marks[c]) {
+		if anyAnnotated && w.Len() == 0 && hasMarksOfNearest(w.marks[c], candidates) {
 			break
 		}
 		w.visitParents(c)
@@ -91,10 +129,20 @@ func (w *walk) findCandidates(names map[string]tagName) (candidates []candidate)
 	return candidates
 }
 
-// nearestCover reports whether marks has those of all the nearest candidates.
-func nearestCover(candidates []candidate, marks uint) bool {
-	nearest := slices.MinFunc(candidates, func(a, b candidate) int { return a.depth - b.depth }).depth
-	return !slices.ContainsFunc(candidates, func(c candidate) bool { return c.depth == nearest && marks&c.mark == 0 })
+// nearest returns the first candidate of the least depth.
+func nearest(candidates []candidate) candidate {
+	return slices.MinFunc(candidates, func(a, b candidate) int { return a.depth - b.depth })
+}
+
+// hasMarksOfNearest reports whether marks includes the mark of every candidate of the least depth.
+func hasMarksOfNearest(marks uint, candidates []candidate) bool {
+	leastDepth := nearest(candidates).depth
+	for _, c := range candidates {
+		if c.depth == leastDepth && marks&c.mark == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // countRest goes on until everything queued has the mark, and counts the commits that lack it.
@@ -145,7 +193,10 @@ func (w *walk) Push(x any)    { w.queue = append(w.queue, x.(queued)) }
 
 func (w *walk) Less(i, j int) bool {
 	a, b := w.queue[i], w.queue[j]
-	return a.time > b.time || a.time == b.time && a.arrival < b.arrival
+	if a.time != b.time {
+		return a.time > b.time
+	}
+	return a.arrival < b.arrival
 }
 
 func (w *walk) Pop() any {

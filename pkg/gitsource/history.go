@@ -15,7 +15,8 @@ import (
 // History is some commits with all their ancestors, and the tags among them.
 type History struct {
 	commits map[string]*commit
-	names   map[string]tagName // by commit
+	// tags has the tags of each commit, by the commit's id, in the byte order of their refs.
+	tags map[string][]tag
 }
 
 type commit struct {
@@ -25,12 +26,11 @@ type commit struct {
 	content []byte
 }
 
-type tagName struct {
-	name      string
+type tag struct {
+	// ref is what follows "refs/tags/". name is the same, unless an annotated tag calls itself something else.
+	ref, name string
 	annotated bool
 	time      int64
-	// misnamed is set if an annotated tag calls itself something other than its ref.
-	misnamed bool
 }
 
 // History fetches the given commits, by full id, and their ancestors. From a server with filters it fetches no trees
@@ -63,7 +63,7 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	if err != nil {
 		return nil, err
 	}
-	history := &History{commits: linkCommits(objects), names: nameCommits(s.tags, objects)}
+	history := &History{commits: linkCommits(objects), tags: tagsByCommit(s.tags, objects)}
 	for _, tip := range tips {
 		if history.commits[tip] == nil {
 			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
@@ -106,22 +106,18 @@ func linkCommits(objects map[string]object) map[string]*commit {
 	return commits
 }
 
-// nameCommits picks one name for each tagged commit: annotated before lightweight, then the later annotated one,
-// then the first in byte order.
-func nameCommits(tags map[string]tagRef, objects map[string]object) map[string]tagName {
-	names := map[string]tagName{}
-	for _, ref := range slices.Sorted(maps.Keys(tags)) {
-		tag := tags[ref]
-		name := tagName{name: ref, annotated: tag.object != tag.commit}
-		if o := objects[tag.object]; o.kind == plumbing.TagObject {
-			name.name, name.time = headerOf(o.content, "tag"), signatureTime(headerOf(o.content, "tagger"))
-			name.misnamed = name.name != ref
+func tagsByCommit(refs map[string]tagRef, objects map[string]object) map[string][]tag {
+	tags := map[string][]tag{}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		ref := refs[name]
+		t := tag{ref: name, name: name, annotated: ref.object != ref.commit}
+		if o := objects[ref.object]; o.kind == plumbing.TagObject {
+			t.name = headerOf(o.content, "tag")
+			t.time = signatureTime(headerOf(o.content, "tagger"))
 		}
-		if held, taken := names[tag.commit]; !taken || name.annotated && (!held.annotated || name.time > held.time) {
-			names[tag.commit] = name
-		}
+		tags[ref.commit] = append(tags[ref.commit], t)
 	}
-	return names
+	return tags
 }
 
 // headerOf returns one header of a commit or a tag.
