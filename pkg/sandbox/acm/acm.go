@@ -3,7 +3,6 @@
 package acm
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,9 +21,15 @@ import (
 
 // Kinds maps the custom kinds that the stand-ins use to their API versions.
 var Kinds = map[string]string{
-	"ManagedClusterAddOn": "addon.open-cluster-management.io/v1alpha1", "AddOnDeploymentConfig": "addon.open-cluster-management.io/v1alpha1",
-	"Subscription": olm, "ClusterServiceVersion": olm, "InstallPlan": olm, "CatalogSource": olm, "PackageManifest": "packages.operators.coreos.com/v1",
-	"MultiClusterEngine": "multicluster.openshift.io/v1", "MultiClusterHub": "operator.open-cluster-management.io/v1",
+	"ManagedClusterAddOn":   "addon.open-cluster-management.io/v1alpha1",
+	"AddOnDeploymentConfig": "addon.open-cluster-management.io/v1alpha1",
+	"Subscription":          olm,
+	"ClusterServiceVersion": olm,
+	"InstallPlan":           olm,
+	"CatalogSource":         olm,
+	"PackageManifest":       "packages.operators.coreos.com/v1",
+	"MultiClusterEngine":    "multicluster.openshift.io/v1",
+	"MultiClusterHub":       "operator.open-cluster-management.io/v1",
 }
 
 const olm = "operators.coreos.com/v1alpha1"
@@ -45,14 +50,26 @@ func Run(every time.Duration, steps ...func()) (stop func()) {
 			}
 		}
 	})
-	return sync.OnceFunc(func() { close(done); running.Wait() })
+	return sync.OnceFunc(func() {
+		close(done)
+		running.Wait()
+	})
 }
 
 // An api drops errors, as a controller would: the next step tries again.
 type api struct{ *kube.Client }
 
 func versionOf(kind string) string {
-	return cmp.Or(Kinds[kind], map[string]string{"Deployment": "apps/v1", "Job": "batch/v1"}[kind], "v1")
+	if version, custom := Kinds[kind]; custom {
+		return version
+	}
+	switch kind {
+	case "Deployment":
+		return "apps/v1"
+	case "Job":
+		return "batch/v1"
+	}
+	return "v1"
 }
 
 func resourceOf(kind string) kube.Resource[json.RawMessage] {
@@ -89,8 +106,10 @@ func toJSON(format string, args ...any) json.RawMessage {
 
 // put creates or patches an object. metadata and fields are the insides of YAML maps.
 func (a api) put(kind string, ref kube.Ref, metadata, fields string) {
-	object := toJSON(`{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, %s}`, versionOf(kind), kind, ref.Name, metadata, fields)
-	if _, err := resourceOf(kind).Create(context.Background(), a.Client, ref.Namespace, &object); apierrors.IsAlreadyExists(err) {
+	const format = `{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, %s}`
+	object := toJSON(format, versionOf(kind), kind, ref.Name, metadata, fields)
+	_, err := resourceOf(kind).Create(context.Background(), a.Client, ref.Namespace, &object)
+	if apierrors.IsAlreadyExists(err) {
 		_, _ = resourceOf(kind).Patch(context.Background(), a.Client, ref, object)
 	}
 }
@@ -100,7 +119,8 @@ func (a api) setStatus(kind string, ref kube.Ref, format string, args ...any) {
 }
 
 func (a api) remove(kind string, object gjson.Result) {
-	_ = resourceOf(kind).Delete(context.Background(), a.Client, refOf(object), k8stypes.UID(object.Get("metadata.uid").Str))
+	uid := k8stypes.UID(object.Get("metadata.uid").Str)
+	_ = resourceOf(kind).Delete(context.Background(), a.Client, refOf(object), uid)
 }
 
 // deploymentSpec has one container. rest is more of that container's fields.

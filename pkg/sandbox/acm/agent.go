@@ -25,46 +25,96 @@ type Agent struct {
 	Cluster      string
 	// Default is MCE's own image.
 	Default string
+	// Degrades is an image. While the operator runs it, the addon reports Degraded=True.
+	Degrades string
 
-	seen string
+	// seen is what the last job was started for.
+	seen installation
 	// job is under way, or else failed at failedAt.
 	job      kube.Ref
 	failedAt time.Time
 }
 
+// An installation is the operator's image, and the flags that it is installed with.
+type installation struct{ image, flags string }
+
 // Install makes the addon, the agent and an operator with the default image.
 func (a *Agent) Install() {
 	hub, hosting := api{a.Hub}, api{a.Hosting}
-	addon := kube.Ref{Namespace: a.Cluster, Name: "hypershift-addon"}
-	hub.put("ManagedClusterAddOn", addon, "", "spec: {}")
-	hub.setStatus("ManagedClusterAddOn", addon, `{conditions: [{type: Degraded, status: "False", reason: HypershiftDeployed}]}`)
-	list := base64.StdEncoding.EncodeToString(toJSON(`spec: {tags: [{name: hypershift-operator, from: {name: %q}}]}`, a.Default))
-	hosting.put("ConfigMap", kube.Ref{Namespace: AgentNamespace, Name: "hypershift-operator-imagestream"}, "", fmt.Sprintf("data: {imagestream: %q}", list))
-	hosting.put("Deployment", kube.Ref{Namespace: AgentNamespace, Name: "hypershift-addon-agent"}, "",
-		"spec: "+deploymentSpec("hypershift-addon-agent", a.Default, "args: [--with-image-override=true, --cluster-name="+a.Cluster+"]"))
-	hosting.put("Deployment", operator, "", "spec: "+deploymentSpec("operator", a.Default, ""))
-	a.seen = a.Default + " "
+	hub.put("ManagedClusterAddOn", a.addon(), "", "spec: {}")
+	a.reportHealth(a.Default)
+
+	images := kube.Ref{Namespace: AgentNamespace, Name: "hypershift-operator-imagestream"}
+	stream := toJSON(`spec: {tags: [{name: hypershift-operator, from: {name: %q}}]}`, a.Default)
+	hosting.put("ConfigMap", images, "", fmt.Sprintf("data: {imagestream: %q}", base64.StdEncoding.EncodeToString(stream)))
+
+	agent := kube.Ref{Namespace: AgentNamespace, Name: "hypershift-addon-agent"}
+	args := "args: [--with-image-override=true, --cluster-name=" + a.Cluster + "]"
+	hosting.put("Deployment", agent, "", "spec: "+deploymentSpec(agent.Name, a.Default, args))
+	hosting.put("Deployment", operator, "", "spec: "+deploymentSpec(operator.Name, a.Default, ""))
+	a.seen = installation{image: a.Default}
 }
 
 // Step is one pass.
 func (a *Agent) Step() {
-	hub, hosting := api{a.Hub}, api{a.Hosting}
-	image := cmp.Or(hub.get("ConfigMap", kube.Ref{Namespace: a.Cluster, Name: "hypershift-override-images"}).Get("data.hypershift-operator").Str, a.Default)
-	flags := hub.get("ConfigMap", kube.Ref{Namespace: a.Cluster, Name: "hypershift-operator-install-flags"}).Get("data.installFlagsToAdd").Str
-	if wanted := image + " " + flags; wanted != a.seen || !a.failedAt.IsZero() && time.Since(a.failedAt) > 2*time.Second {
-		a.seen, a.failedAt, a.job = wanted, time.Time{}, kube.Ref{Namespace: AgentNamespace, Name: "hypershift-install-job-" + rand.String(5)}
-		hosting.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never,
- containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, image))
+	hosting := api{a.Hosting}
+	desired := a.desired()
+	retryIsDue := !a.failedAt.IsZero() && time.Since(a.failedAt) > 2*time.Second
+	if desired != a.seen || retryIsDue {
+		a.startJob(desired)
 	}
-	switch status := hosting.get("Job", a.job).Get("status"); {
+	status := hosting.get("Job", a.job).Get("status")
+	switch {
 	case status.Get("failed").Int() > 0:
-		a.job, a.failedAt = kube.Ref{}, time.Now()
-	case status.Get("succeeded").Int() > 0:
-		env := ""
-		if slices.Contains(strings.Fields(flags), "--enable-cpo-overrides") {
-			env = `env: [{name: ENABLE_CPO_OVERRIDES, value: "1"}]`
-		}
 		a.job = kube.Ref{}
-		hosting.put("Deployment", operator, "", "spec: "+deploymentSpec("operator", image, env))
+		a.failedAt = time.Now()
+	case status.Get("succeeded").Int() > 0:
+		a.job = kube.Ref{}
+		a.deploy(desired)
 	}
+	if a.Degrades != "" {
+		a.reportHealth(hosting.get("Deployment", operator).Get(firstImage).Str)
+	}
+}
+
+func (a *Agent) addon() kube.Ref { return kube.Ref{Namespace: a.Cluster, Name: "hypershift-addon"} }
+
+// desired returns what the cluster's ConfigMaps on the hub ask for.
+func (a *Agent) desired() installation {
+	hub := api{a.Hub}
+	images := hub.get("ConfigMap", kube.Ref{Namespace: a.Cluster, Name: "hypershift-override-images"})
+	flags := hub.get("ConfigMap", kube.Ref{Namespace: a.Cluster, Name: "hypershift-operator-install-flags"})
+	return installation{
+		image: cmp.Or(images.Get("data.hypershift-operator").Str, a.Default),
+		flags: flags.Get("data.installFlagsToAdd").Str,
+	}
+}
+
+func (a *Agent) startJob(desired installation) {
+	a.seen = desired
+	a.failedAt = time.Time{}
+	a.job = kube.Ref{Namespace: AgentNamespace, Name: "hypershift-install-job-" + rand.String(5)}
+	api{a.Hosting}.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never,
+ containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
+}
+
+// deploy does what a successful install job does.
+func (a *Agent) deploy(desired installation) {
+	if desired.image == a.Degrades {
+		a.reportHealth(desired.image) // First, so that nobody sees this image beside a healthy addon.
+	}
+	env := ""
+	if slices.Contains(strings.Fields(desired.flags), "--enable-cpo-overrides") {
+		env = `env: [{name: ENABLE_CPO_OVERRIDES, value: "1"}]`
+	}
+	api{a.Hosting}.put("Deployment", operator, "", "spec: "+deploymentSpec(operator.Name, desired.image, env))
+}
+
+// reportHealth sets the addon's condition for an operator that runs image.
+func (a *Agent) reportHealth(image string) {
+	condition := `{type: Degraded, status: "False", reason: HypershiftDeployed}`
+	if a.Degrades != "" && image == a.Degrades {
+		condition = `{type: Degraded, status: "True", reason: OperatorNotAllAvailableReplicas}`
+	}
+	api{a.Hub}.setStatus("ManagedClusterAddOn", a.addon(), "{conditions: [%s]}", condition)
 }

@@ -18,7 +18,11 @@ func Example() {
 	agent := &acm.Agent{Hub: cluster, Hosting: cluster, Cluster: "local-cluster", Default: "example.com/operator:old"}
 	agent.Install()
 
-	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: local-cluster, name: hypershift-override-images}, data: {hypershift-operator: new}}`)
+	s.Konflux.PutYAML(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: local-cluster, name: hypershift-override-images}
+data: {hypershift-operator: new}`)
 	agent.Step()
 	fmt.Println(len(s.Konflux.List("Job")))
 	// Output: 1

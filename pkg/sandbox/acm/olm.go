@@ -11,11 +11,18 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// The namespaces and the catalog of the stand-in for OLM.
+// Catalog is the CatalogSource of the stand-in for OLM.
+var Catalog = kube.Ref{Namespace: "openshift-marketplace", Name: "acm-custom-registry"}
+
 var (
-	Catalog = kube.Ref{Namespace: "openshift-marketplace", Name: "acm-custom-registry"}
-	acm     = product{"advanced-cluster-management", kube.Ref{Namespace: "open-cluster-management", Name: "acm-operator-subscription"}}
-	mce     = product{"multicluster-engine", kube.Ref{Namespace: "multicluster-engine", Name: "multicluster-engine"}}
+	acm = product{
+		name:         "advanced-cluster-management",
+		subscription: kube.Ref{Namespace: "open-cluster-management", Name: "acm-operator-subscription"},
+	}
+	mce = product{
+		name:         "multicluster-engine",
+		subscription: kube.Ref{Namespace: "multicluster-engine", Name: "multicluster-engine"},
+	}
 )
 
 type product struct {
@@ -56,14 +63,18 @@ func (o OLM) Install(index string) {
 		hub.setStatus("MultiClusterHub", acm.deployment(), "{phase: Running}")
 	}
 	o.subscribe(first, ", startingCSV: "+first.csv().Name)
-	for o.Approval = "Automatic"; hub.get("Subscription", mce.subscription).Get("status.state").Str != "AtLatestKnown"; time.Sleep(10 * time.Millisecond) {
+	o.Approval = "Automatic" // o is a copy, so the caller's later steps keep its own.
+	for hub.get("Subscription", mce.subscription).Get("status.state").Str != "AtLatestKnown" {
 		o.Step()
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
-func (o OLM) subscribe(p product, more string) {
-	api{o.Hub}.put("Subscription", p.subscription, "", fmt.Sprintf("spec: {name: %s, channel: stable-2.10, source: %s, sourceNamespace: %s, installPlanApproval: %s%s}",
-		p.name, Catalog.Name, Catalog.Namespace, cmp.Or(o.Approval, "Automatic"), more))
+// subscribe makes a product's Subscription. moreSpec is more of its spec's fields, each after a comma.
+func (o OLM) subscribe(p product, moreSpec string) {
+	spec := fmt.Sprintf("{name: %s, channel: stable-2.10, source: %s, sourceNamespace: %s, installPlanApproval: %s%s}",
+		p.name, Catalog.Name, Catalog.Namespace, cmp.Or(o.Approval, "Automatic"), moreSpec)
+	api{o.Hub}.put("Subscription", p.subscription, "", "spec: "+spec)
 }
 
 // Step is one pass.
@@ -71,9 +82,11 @@ func (o OLM) Step() {
 	hub := api{o.Hub}
 	index := o.serveCatalog()
 	for _, p := range []product{acm, mce} {
-		if subscription := hub.get("Subscription", p.subscription); subscription.Exists() && index != "" {
+		subscription := hub.get("Subscription", p.subscription)
+		switch {
+		case subscription.Exists() && index != "":
 			o.resolve(p, subscription, index)
-		} else if p == mce && !subscription.Exists() && hub.get("Deployment", acm.deployment()).Exists() {
+		case p == mce && !subscription.Exists() && hub.get("Deployment", acm.deployment()).Exists():
 			o.subscribe(mce, "")
 		}
 		if !hub.get("ClusterServiceVersion", p.csv()).Exists() {
@@ -89,44 +102,69 @@ func (o OLM) serveCatalog() (serving string) {
 	pod := kube.Ref{Namespace: Catalog.Namespace, Name: fmt.Sprintf("catalog-%.4x", sha256.Sum256([]byte(index)))}
 	current := hub.get("Pod", pod)
 	if !current.Exists() {
-		hub.put("Pod", pod, "labels: {olm.catalogSource: "+Catalog.Name+"}", fmt.Sprintf("spec: {terminationGracePeriodSeconds: 0, containers: [{name: c, image: %q}]}", index))
+		spec := fmt.Sprintf("spec: {terminationGracePeriodSeconds: 0, containers: [{name: c, image: %q}]}", index)
+		hub.put("Pod", pod, "labels: {olm.catalogSource: "+Catalog.Name+"}", spec)
 	}
 	ready := current.Get(`status.conditions.#(type=="Ready").status`).Str == "True"
-	for _, other := range hub.list("Pod", Catalog.Namespace) {
-		if refOf(other) != pod && ready {
-			hub.remove("Pod", other)
-		} else if refOf(other) != pod {
-			serving = other.Get("spec.containers.0.image").Str
+	for _, old := range hub.list("Pod", Catalog.Namespace) {
+		if refOf(old) == pod {
+			continue
+		}
+		if ready {
+			hub.remove("Pod", old)
+		} else {
+			serving = old.Get("spec.containers.0.image").Str
 		}
 	}
 	if !ready {
 		return serving
 	}
-	hub.setStatus("CatalogSource", Catalog, "{connectionState: {lastObservedState: READY, lastConnect: %q}}", current.Get("metadata.creationTimestamp").Str)
-	for _, p := range []product{acm, mce} {
-		ref := kube.Ref{Namespace: Catalog.Namespace, Name: p.name}
-		hub.put("PackageManifest", ref, "labels: {catalog: "+Catalog.Name+"}", "")
-		hub.setStatus("PackageManifest", ref, "{catalogSourceNamespace: %s, channels: [{name: stable-2.10, currentCSV: %s, currentCSVDesc: {relatedImages: [%q]}}]}",
-			Catalog.Namespace, p.csv().Name, o.Indexes[index])
-	}
+	started := current.Get("metadata.creationTimestamp").Str
+	hub.setStatus("CatalogSource", Catalog, "{connectionState: {lastObservedState: READY, lastConnect: %q}}", started)
+	o.offer(acm, index)
+	o.offer(mce, index)
 	return index
 }
 
+// offer publishes what an index has of a product.
+func (o OLM) offer(p product, index string) {
+	hub := api{o.Hub}
+	ref := kube.Ref{Namespace: Catalog.Namespace, Name: p.name}
+	channel := fmt.Sprintf("{name: stable-2.10, currentCSV: %s, currentCSVDesc: {relatedImages: [%q]}}",
+		p.csv().Name, o.Indexes[index])
+	hub.put("PackageManifest", ref, "labels: {catalog: "+Catalog.Name+"}", "")
+	hub.setStatus("PackageManifest", ref, "{catalogSourceNamespace: %s, channels: [%s]}", Catalog.Namespace, channel)
+}
+
+// resolve takes a Subscription one step nearer to an installed operator.
 func (o OLM) resolve(p product, subscription gjson.Result, index string) {
 	hub := api{o.Hub}
-	plan := kube.Ref{Namespace: p.subscription.Namespace, Name: "install-" + subscription.Get("metadata.uid").Str[:8]}
-	switch exists := hub.get("ClusterServiceVersion", p.csv()).Exists(); {
-	case exists && !subscription.Get("status.installedCSV").Exists():
-		hub.setStatus("Subscription", p.subscription, `{conditions: [{type: ResolutionFailed, status: "True", message: %s exists and is not referenced by a subscription}]}`, p.csv().Name)
-	case exists:
-	case !hub.get("InstallPlan", plan).Exists():
-		hub.put("InstallPlan", plan, "", fmt.Sprintf("spec: {approved: %t, clusterServiceVersionNames: [%s]}", o.Approval != "Manual", p.csv().Name))
-		hub.setStatus("Subscription", p.subscription, "{state: UpgradePending, installPlanRef: {name: %s}}", plan.Name)
-	case hub.get("InstallPlan", plan).Get("spec.approved").Bool():
-		spec := deploymentSpec(p.deployment().Name, index, fmt.Sprintf("env: [{name: OPERAND_IMAGE_HYPERSHIFT_OPERATOR, value: %q}]", o.Indexes[index]))
-		hub.put("ClusterServiceVersion", p.csv(), "", fmt.Sprintf("spec: {install: {spec: {deployments: [{name: %s, spec: %s}]}}}", p.deployment().Name, spec))
-		hub.put("Deployment", p.deployment(), "", "spec: "+spec)
-		hub.setStatus("ClusterServiceVersion", p.csv(), "{phase: Succeeded}")
-		hub.setStatus("Subscription", p.subscription, "{state: AtLatestKnown, installedCSV: %s}", p.csv().Name)
+	if hub.get("ClusterServiceVersion", p.csv()).Exists() {
+		if !subscription.Get("status.installedCSV").Exists() {
+			const failed = `{conditions: [{type: ResolutionFailed, status: "True", message: %s}]}`
+			hub.setStatus("Subscription", p.subscription, failed, p.csv().Name+" exists and is not referenced by a subscription")
+		}
+		return
 	}
+	ref := kube.Ref{Namespace: p.subscription.Namespace, Name: "install-" + subscription.Get("metadata.uid").Str[:8]}
+	plan := hub.get("InstallPlan", ref)
+	switch {
+	case !plan.Exists():
+		spec := fmt.Sprintf("spec: {approved: %t, clusterServiceVersionNames: [%s]}", o.Approval != "Manual", p.csv().Name)
+		hub.put("InstallPlan", ref, "", spec)
+		hub.setStatus("Subscription", p.subscription, "{state: UpgradePending, installPlanRef: {name: %s}}", ref.Name)
+	case plan.Get("spec.approved").Bool():
+		o.installOperator(p, index)
+	}
+}
+
+func (o OLM) installOperator(p product, index string) {
+	hub := api{o.Hub}
+	env := fmt.Sprintf("env: [{name: OPERAND_IMAGE_HYPERSHIFT_OPERATOR, value: %q}]", o.Indexes[index])
+	spec := deploymentSpec(p.deployment().Name, index, env)
+	install := fmt.Sprintf("spec: {install: {spec: {deployments: [{name: %s, spec: %s}]}}}", p.deployment().Name, spec)
+	hub.put("ClusterServiceVersion", p.csv(), "", install)
+	hub.put("Deployment", p.deployment(), "", "spec: "+spec)
+	hub.setStatus("ClusterServiceVersion", p.csv(), "{phase: Succeeded}")
+	hub.setStatus("Subscription", p.subscription, "{state: AtLatestKnown, installedCSV: %s}", p.csv().Name)
 }
