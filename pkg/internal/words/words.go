@@ -20,13 +20,30 @@ func Nearest(word string, candidates []string) (nearest string, likely bool) {
 	best := -1
 	for _, candidate := range candidates {
 		lower := strings.ToLower(candidate[:min(len(candidate), longest)])
-		if distance := levenshtein.ComputeDistance(typed, lower); best < 0 || distance < best {
+		distance := levenshtein.ComputeDistance(typed, lower)
+		if best < 0 || distance < best {
 			best, nearest = distance, candidate
 			likely = distance <= max(len(typed), len(lower))/3 || strings.HasPrefix(lower, typed+"-") ||
 				strings.HasPrefix(typed, lower+"-")
 		}
 	}
 	return nearest, likely
+}
+
+var separators = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
+
+// Misspelling returns the name that word is a slip for, or "" if it is another word. It is stricter than Nearest, for
+// where other words are allowed: case and separators aside, at most a third of the name's letters may be wrong.
+func Misspelling(word string, names []string) string {
+	typed := separators.Replace(strings.ToLower(word))
+	for _, name := range names {
+		plain := separators.Replace(name)
+		allowed := len(plain) / 3
+		if len(typed) <= len(plain)+allowed && levenshtein.ComputeDistance(typed, plain) <= allowed {
+			return name
+		}
+	}
+	return ""
 }
 
 // List joins items with commas. Past the first twenty it only counts.
@@ -46,10 +63,10 @@ func Count(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// OneLine turns line breaks and other control characters into spaces.
+// OneLine turns line breaks and other control characters into spaces, and so the marks that reverse the text after them.
 func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
 			return ' '
 		}
 		return r

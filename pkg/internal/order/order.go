@@ -1,0 +1,83 @@
+// Package order has the one rule for whether a nightly is older than another, which publishing, promotion and rollout
+// all follow.
+//
+// Commits decide where they can: a build of an ancestor is the older one, whenever it was made. Otherwise the times
+// that the server gave decide. The time in a name comes from some pod's clock, or from a person, so it counts only
+// where the server gave none, and never if it lies ahead.
+package order
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/nightly"
+)
+
+// Clocks that are in order differ by less than this.
+const clockSkew = 10 * time.Minute
+
+// Build is what is known of a nightly's age. Any part may be missing.
+type Build struct {
+	Tag                string
+	Repository, Commit string
+	// Arrived and Adopted are the server's times.
+	Arrived, Adopted time.Time
+	// Named is the time in the tag's name, unless that cannot be true.
+	Named time.Time
+}
+
+// Of describes a tag by its annotations, and by when the stream was first seen to hold its image.
+func Of(tag string, annotations map[string]string, arrived time.Time) Build {
+	origin := nightly.OriginOf(annotations)
+	adopted, _ := time.Parse(time.RFC3339, annotations["release.openshift.io/creationTimestamp"])
+	build := ByName(tag, cmp.Or(arrived, adopted, time.Now()))
+	build.Repository, build.Commit = origin.Repository, origin.Revision
+	build.Arrived, build.Adopted = arrived, adopted
+	return build
+}
+
+// ByName describes a tag of which nothing is known but its name, and that it existed at the time seen.
+func ByName(tag string, seen time.Time) Build {
+	name, isNightly := nightly.Parse(tag)
+	if !isNightly || name.Time.After(seen.Add(clockSkew)) {
+		return Build{Tag: tag}
+	}
+	return Build{Tag: tag, Named: name.Time}
+}
+
+func (b Build) time() time.Time { return cmp.Or(b.Arrived, b.Adopted, b.Named) }
+
+// ByTime is negative if a came before b. A build with no time at all comes first.
+func ByTime(a, b Build) int {
+	// The server's times are in whole seconds, so they can tie.
+	byAdoption := 0
+	if !a.Adopted.IsZero() && !b.Adopted.IsZero() {
+		byAdoption = a.Adopted.Compare(b.Adopted)
+	}
+	return cmp.Or(a.time().Compare(b.time()), byAdoption, a.Named.Compare(b.Named), strings.Compare(a.Tag, b.Tag))
+}
+
+// Fetch returns the history of commits, as gitsource.Client.History does.
+type Fetch func(ctx context.Context, repository string, commits ...string) (*gitsource.History, error)
+
+// Older reports whether a is older than b. An error says that git could not be asked, so that the answer is by time
+// alone.
+func Older(ctx context.Context, fetch Fetch, a, b Build) (bool, error) {
+	earlier := !a.time().IsZero() && ByTime(a, b) < 0
+	if a.Commit == "" || b.Commit == "" || a.Commit == b.Commit || a.Repository != b.Repository {
+		return earlier, nil
+	}
+	// Git is only asked whether it contradicts the times.
+	first, second := b, a
+	if earlier {
+		first, second = a, b
+	}
+	history, err := fetch(ctx, first.Repository, first.Commit)
+	if err == nil && history.Contains(first.Commit, second.Commit) {
+		return !earlier, nil
+	}
+	return earlier, err
+}
