@@ -14,17 +14,23 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
+// maxResponse is the limit on one object, alone or in a list.
 const maxResponse = 64 << 20
+
+var errTooLarge = errors.New("the API server's answer is larger than the limit of 64 MiB")
 
 // Client talks to one API server. Its errors work with k8s.io/apimachinery/pkg/api/errors.
 type Client struct {
@@ -33,6 +39,8 @@ type Client struct {
 	http      *http.Client
 	policy    network.Policy
 	dryRun    bool
+	// warned has the server's warnings that have been shown.
+	warned *sync.Map
 }
 
 // New returns a client for config. The policy's roots are trusted only if config names no CA of its own.
@@ -55,11 +63,13 @@ func New(config *rest.Config, policy network.Policy) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{server: server, namespace: metav1.NamespaceDefault, policy: policy, http: &http.Client{
+	client := &Client{server: server, namespace: metav1.NamespaceDefault, policy: policy, warned: new(sync.Map)}
+	client.http = &http.Client{
 		Transport: transport,
 		// client-go would send the token along to wherever a redirect points.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}
+	return client, nil
 }
 
 // Server is the API server's address.
@@ -107,22 +117,39 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 	}
 	object := new(T)
 	if err := document.Decode(reply, object); err != nil {
-		return nil, fmt.Errorf("reading the answer of %s about %s: %w", c.Server(), r.resource.Resource, err)
+		return nil, c.unreadable(r, err)
 	}
 	return object, nil
 }
 
+func (c *Client) unreadable(r request, err error) error {
+	return fmt.Errorf("reading the answer of %s about %s: %w", c.Server(), r.resource.Resource, err)
+}
+
+// send returns the whole reply.
 func (c *Client) send(ctx context.Context, r request) (reply []byte, err error) {
+	err = c.stream(ctx, r, func(body io.Reader) (err error) {
+		reply, err = io.ReadAll(io.LimitReader(body, maxResponse+1))
+		if len(reply) > maxResponse {
+			return errTooLarge
+		}
+		return err
+	})
+	return reply, err
+}
+
+// stream calls read with the body of a good reply, and again after each passing fault.
+func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) error) (err error) {
 	if r.ref.Name == "." || r.ref.Name == ".." || r.ref.Namespace == "." || r.ref.Namespace == ".." {
-		return nil, fmt.Errorf("%q is not an object's name", r.ref)
+		return fmt.Errorf("%q is not an object's name", r.ref)
 	}
 	var body []byte
 	if r.body != nil {
 		if body, err = json.Marshal(r.body); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	err = c.policy.Retry(ctx, func() error {
+	return c.policy.Retry(ctx, func() error {
 		req, err := http.NewRequestWithContext(ctx, r.method, c.url(r), bytes.NewReader(body))
 		if err != nil {
 			return err
@@ -138,27 +165,37 @@ func (c *Client) send(ctx context.Context, r request) (reply []byte, err error) 
 			return err
 		}
 		defer resp.Body.Close()
-		if reply, err = io.ReadAll(io.LimitReader(resp.Body, maxResponse+1)); err != nil {
-			return err
+		c.showWarnings(resp)
+		if resp.StatusCode >= http.StatusMultipleChoices {
+			return statusError(r, resp)
 		}
-		if len(reply) > maxResponse {
-			return errors.New("the API server's answer is larger than the limit of 64 MiB")
-		}
-		return statusError(r, resp, reply)
+		return read(resp.Body)
 	})
-	return reply, err
 }
 
-func statusError(r request, resp *http.Response, reply []byte) error {
-	if resp.StatusCode < http.StatusMultipleChoices {
-		return nil
+// showWarnings logs each of the server's warnings once. They are how it says that an API or a token will stop working.
+func (c *Client) showWarnings(resp *http.Response) {
+	warnings, _ := utilnet.ParseWarningHeaders(resp.Header.Values("Warning"))
+	for _, warning := range warnings {
+		if _, shown := c.warned.LoadOrStore(warning.Text, true); !shown {
+			logs.OrDiscard(c.policy.Log).Warnf("%s warns: %s", c.Server(), warning.Text)
+		}
 	}
+}
+
+func statusError(r request, resp *http.Response) error {
 	if resp.StatusCode < http.StatusBadRequest {
-		return fmt.Errorf("the API server answered %s; redirects are not followed, so correct the kubeconfig's server", resp.Status)
+		return fmt.Errorf("the API server answered %s; redirects are not followed, so correct the kubeconfig's server",
+			resp.Status)
+	}
+	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	if err != nil {
+		return err
 	}
 	failure := &apierrors.StatusError{}
 	if json.Unmarshal(reply, &failure.ErrStatus) != nil || failure.ErrStatus.Kind != "Status" {
-		failure = apierrors.NewGenericServerResponse(resp.StatusCode, strings.ToLower(r.method), r.resource.GroupResource(), r.ref.Name, "", 0, true)
+		verb, resource := strings.ToLower(r.method), r.resource.GroupResource()
+		failure = apierrors.NewGenericServerResponse(resp.StatusCode, verb, resource, r.ref.Name, "", 0, true)
 	}
 	if failure.ErrStatus.Reason == "" {
 		return failure

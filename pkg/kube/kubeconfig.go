@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,8 +43,8 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	if (k.NoPlugins || k.Text != nil) && (config.ExecProvider != nil || config.AuthProvider != nil) {
-		return nil, errors.New("the kubeconfig logs in through an exec plugin or auth provider, which a task cannot run: " +
-			"use one that holds a service account's token")
+		return nil, errors.New("the kubeconfig logs in through an exec plugin or auth provider, " +
+			"which a task cannot run: use one that holds a service account's token")
 	}
 	// A YAML block, or a paste, ends a token with a newline, which no header can carry.
 	config.BearerToken = strings.TrimSpace(config.BearerToken)
@@ -60,7 +59,8 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 // ConnectSecret is Connect for a kubeconfig that a task has mounted from a Secret, whose name its errors give.
 func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client *Client, err error) {
 	k.NoPlugins = true
-	if client, err = k.Connect(policy); errors.Is(err, fs.ErrNotExist) {
+	client, err = k.Connect(policy)
+	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
 	}
 	if err != nil {
@@ -72,45 +72,31 @@ func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client 
 func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = k.Path, nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
-	if k.Path == "" && k.Text == nil {
-		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), nil
-	}
-	// The deferred loader would take an empty file to mean the cluster that this pod runs in.
+	name := cmp.Or(k.Path, "the kubeconfig")
 	load := rules.Load
 	if k.Text != nil {
+		name = cmp.Or(k.Path, "it")
 		load = func() (*clientcmdapi.Config, error) { return clientcmd.Load(k.Text) }
 	}
 	file, err := load()
-	switch name := cmp.Or(k.Path, "it"); {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
-		return nil, err
-	case err != nil && yamlLine.MatchString(err.Error()): // The rest of the decoder's message can quote the file.
-		return nil, fmt.Errorf("%s is not a kubeconfig: its YAML is broken at %s", name, yamlLine.FindStringSubmatch(err.Error())[1])
-	case err != nil:
-		return nil, fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", name)
+	if err != nil {
+		return nil, explainLoadError(name, err)
+	}
+	if err := checkContext(file, cmp.Or(k.Context, file.CurrentContext)); err != nil {
+		return nil, fmt.Errorf("%s %w", name, err)
+	}
+
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
+	isSet := func(path *string) bool { return *path != "" }
+	switch {
+	case k.Path == "" && k.Text == nil:
+		// Only this loader falls back on the cluster that the pod runs in, which an empty file must not mean.
+		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), nil
 	case file.CurrentContext == "" && k.Context == "":
 		return nil, fmt.Errorf("%s has no current-context", name)
-	case k.Text != nil && slices.ContainsFunc(clientcmd.GetConfigFileReferences(file), func(path *string) bool { return *path != "" }):
-		return nil, fmt.Errorf("%s refers to other files, which a pod lacks: make one that does not with oc config view --flatten --minify", name)
-	}
-	if lack := whatIsMissing(file, cmp.Or(k.Context, file.CurrentContext)); lack != "" {
-		return nil, fmt.Errorf("%s has no %s", cmp.Or(k.Path, "it"), lack)
+	case k.Text != nil && slices.ContainsFunc(clientcmd.GetConfigFileReferences(file), isSet):
+		return nil, fmt.Errorf("%s refers to other files, which a pod lacks: "+
+			"make one that does not with oc config view --flatten --minify", name)
 	}
 	return clientcmd.NewNonInteractiveClientConfig(*file, k.Context, overrides, rules), nil
-}
-
-var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
-
-// whatIsMissing finds the names that lead nowhere, for which client-go would connect as nobody or to nothing.
-func whatIsMissing(file *clientcmdapi.Config, name string) string {
-	switch context := file.Contexts[name]; {
-	case context == nil:
-		return ""
-	case file.Clusters[context.Cluster] == nil:
-		return fmt.Sprintf("cluster %q, which its context %s names", context.Cluster, name)
-	case context.AuthInfo != "" && file.AuthInfos[context.AuthInfo] == nil:
-		return fmt.Sprintf("user %q, which its context %s names", context.AuthInfo, name)
-	}
-	return ""
 }

@@ -50,32 +50,6 @@ func (r Resource[T]) Get(ctx context.Context, c *Client, ref Ref) (*T, error) {
 	return call[T](ctx, c, r.request(http.MethodGet, ref, nil))
 }
 
-// List reads the objects that match a label selector. An empty namespace means all, and so does an empty selector.
-func (r Resource[T]) List(ctx context.Context, c *Client, namespace, selector string) ([]T, error) {
-	req := r.request(http.MethodGet, Ref{Namespace: namespace}, nil)
-	if selector != "" {
-		req.query = url.Values{"labelSelector": {selector}}
-	}
-	return r.list(ctx, c, req)
-}
-
-// ListNamed reads the objects of one name, in every namespace.
-func (r Resource[T]) ListNamed(ctx context.Context, c *Client, name string) ([]T, error) {
-	req := r.request(http.MethodGet, Ref{}, nil)
-	req.query = url.Values{"fieldSelector": {"metadata.name=" + name}}
-	return r.list(ctx, c, req)
-}
-
-func (r Resource[T]) list(ctx context.Context, c *Client, req request) ([]T, error) {
-	list, err := call[struct {
-		Items []T `json:"items"`
-	}](ctx, c, req)
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
-}
-
 // Create stores a new object. If a reply is lost the retry finds the object there, so AlreadyExists can mean success.
 func (r Resource[T]) Create(ctx context.Context, c *Client, namespace string, object *T) (*T, error) {
 	return call[T](ctx, c, r.request(http.MethodPost, Ref{Namespace: namespace}, object))
@@ -103,16 +77,18 @@ func (r Resource[T]) Delete(ctx context.Context, c *Client, ref Ref, uid k8stype
 	if c.dryRun { // With a body, the server does not read the query.
 		options.DryRun = []string{metav1.DryRunAll}
 	}
-	if _, err := c.send(ctx, r.request(http.MethodDelete, ref, options)); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return err
+	_, err := c.send(ctx, r.request(http.MethodDelete, ref, options))
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // PodLog returns the last lines of a container's log.
 func (c *Client) PodLog(ctx context.Context, pod Ref, container string, lines int) (string, error) {
 	log, err := c.send(ctx, request{
-		method: http.MethodGet, resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, ref: pod, subresource: "log",
+		method: http.MethodGet, ref: pod,
+		resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, subresource: "log",
 		query: url.Values{"container": {container}, "tailLines": {strconv.Itoa(lines)}},
 	})
 	return string(log), err

@@ -22,6 +22,10 @@ const (
 // ErrUnavailable matches, with errors.Is, any failure to reach a server. Trying again later may help.
 var ErrUnavailable = errors.New("unavailable")
 
+// ErrTooLarge matches a Kubernetes API server's answer that an object has outgrown what etcd stores. Its status is
+// 500, but it is no outage, and a retry cannot help.
+var ErrTooLarge = errors.New("the object is too large to store")
+
 // Policy says how requests are made. The zero value is ready to use.
 type Policy struct {
 	// Timeout is how long a request may go without progress; 30 seconds if zero. The pause before the first retry
@@ -29,7 +33,7 @@ type Policy struct {
 	Timeout time.Duration
 	// RootCAs are the trusted certificate authorities; the system's if nil.
 	RootCAs *x509.CertPool
-	// Log, if set, is told of each retry.
+	// Log, if set, is told of each retry, and of the warnings that an API server sends.
 	Log logrus.FieldLogger
 }
 
@@ -42,6 +46,11 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 		InitialInterval: p.timeout() / 100, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: p.timeout(),
 	}
 	var last error
+	notify := func(_ error, pause time.Duration) {
+		if p.Log != nil {
+			p.Log.Infof("Trying again in %s: %v", pause.Round(time.Millisecond), last)
+		}
+	}
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
 		last = op()
 		fault, ok := errors.AsType[*outage](last)
@@ -52,11 +61,7 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 			return struct{}{}, &backoff.RetryAfterError{Duration: min(fault.retryAfter, p.timeout())}
 		}
 		return struct{}{}, last
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithNotify(func(_ error, pause time.Duration) {
-		if p.Log != nil {
-			p.Log.Infof("Trying again in %s: %v", pause.Round(time.Millisecond), last)
-		}
-	}))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithNotify(notify))
 	if fault, ok := errors.AsType[*outage](last); ok && fault.passing {
 		return Unavailable(fmt.Errorf("gave up retrying: %w", last))
 	}

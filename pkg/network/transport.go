@@ -8,10 +8,13 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/internal/version"
 )
 
 // A request that keeps making progress may last this many timeouts in all.
@@ -30,8 +33,8 @@ func NewTransport(config *tls.Config) *http.Transport {
 	return base
 }
 
-// Guard gives each request of base its deadline, and turns resets, stalls, cut-off bodies and the statuses 408, 429
-// and 5xx into errors that Retry repeats.
+// Guard gives each request of base its deadline and our name. It turns resets, stalls, cut-off bodies and the statuses
+// 408, 429 and 5xx into errors that Retry repeats.
 func (p Policy) Guard(base http.RoundTripper) http.RoundTripper {
 	return guard{base: base, timeout: p.timeout()}
 }
@@ -43,8 +46,12 @@ type guard struct {
 
 func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := newWatchdog(req.Context(), g.timeout)
-	req = req.WithContext(w.ctx)
-	if req.ContentLength > 1<<20 || req.ContentLength <= 0 && req.Body != nil && req.Body != http.NoBody {
+	req = req.Clone(w.ctx)
+	if req.Header.Get("User-Agent") == "" {
+		req.Header.Set("User-Agent", version.UserAgent())
+	}
+	unknownLength := req.ContentLength <= 0 && req.Body != nil && req.Body != http.NoBody
+	if req.ContentLength > 1<<20 || unknownLength {
 		req.Body = upload{req.Body, w}
 	}
 	resp, err := g.base.RoundTrip(req)
@@ -53,11 +60,11 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, w.explain(err)
 	}
 	resp.Body = download{resp.Body, w}
-	if passingStatus(resp.StatusCode) {
-		defer resp.Body.Close()
-		return nil, statusFault(resp)
+	if !passingStatus(resp.StatusCode) {
+		return resp, nil
 	}
-	return resp, nil
+	defer resp.Body.Close()
+	return nil, statusFault(resp)
 }
 
 func passingStatus(code int) bool {
@@ -65,11 +72,17 @@ func passingStatus(code int) bool {
 		code >= 500 && code != http.StatusNotImplemented
 }
 
+// An API server passes on the refusal of etcd, or of its client for etcd, as a 500.
+var tooLargeToStore = regexp.MustCompile(`etcdserver: request is too large|trying to send message larger than max`)
+
 func statusFault(resp *http.Response) error {
 	text := "the server answered " + resp.Status
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 2048))
 	if message := gjson.GetBytes(body, "message").Str; message != "" {
 		text += ": " + message
+	}
+	if tooLargeToStore.MatchString(text) {
+		return fmt.Errorf("%w: %s", ErrTooLarge, text)
 	}
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
 	return &outage{error: errors.New(text), passing: true, retryAfter: time.Duration(seconds) * time.Second}
@@ -85,7 +98,8 @@ type watchdog struct {
 
 func newWatchdog(caller context.Context, timeout time.Duration) *watchdog {
 	ctx, cancel := context.WithTimeout(caller, timeoutsPerRequest*timeout)
-	return &watchdog{caller: caller, ctx: ctx, cancel: cancel, timer: time.AfterFunc(timeout, cancel), timeout: timeout}
+	timer := time.AfterFunc(timeout, cancel)
+	return &watchdog{caller: caller, ctx: ctx, cancel: cancel, timer: timer, timeout: timeout}
 }
 
 func (w *watchdog) feed() { w.timer.Reset(w.timeout) }
@@ -106,7 +120,7 @@ func (w *watchdog) explain(err error) error {
 		return Unavailable(err)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("%w (a private CA belongs in the trusted-ca ConfigMap, or in --caCertPath)", err)
+		return fmt.Errorf("%w (a private CA belongs in the trusted-ca ConfigMap, or in the system's roots)", err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return err
