@@ -27,7 +27,7 @@ func (d destination) target() (catalog.Target, error) {
 	if _, err := registry.ParseReference(strings.TrimSuffix(d.Registry, "/") + "/task:tag"); err != nil {
 		return catalog.Target{}, fmt.Errorf("REGISTRY is %q, and must be a registry and a path, as in REGISTRY=quay.io/team/nightshift", d.Registry)
 	}
-	client, err := registry.New(network.Policy{}, registry.Options{AuthFile: task.FindAuthFile()})
+	client, err := registry.New(network.Policy{}, task.FindRegistryLogins())
 	return catalog.Target{Prefix: d.Registry, Platforms: d.Platforms, Client: client, Log: os.Stderr}, err
 }
 

@@ -25,6 +25,8 @@ type Image struct {
 	Digest v1.Hash
 	// Platforms are distinct and sorted, as "linux/arm64". An attestation in an index is not one.
 	Platforms []string
+	// WithoutPlatform are the entries of an index that name no platform. OpenShift cannot import such an index.
+	WithoutPlatform []v1.Hash
 	// Annotations are in the manifest's order.
 	Annotations []Annotation
 	ConfigType  string
@@ -89,12 +91,18 @@ func (i *Image) readIndex(text []byte) (v1.Hash, error) {
 	if err != nil {
 		return v1.Hash{}, fmt.Errorf("reading the index: %w", err)
 	}
-	children := slices.DeleteFunc(index.Manifests, func(d v1.Descriptor) bool { return d.Platform == nil || d.Platform.Architecture == "unknown" })
+	var children []v1.Descriptor
+	for _, child := range index.Manifests {
+		platform := child.Platform
+		if platform == nil || platform.OS == "" || platform.Architecture == "" {
+			i.WithoutPlatform = append(i.WithoutPlatform, child.Digest)
+		} else if platform.Architecture != "unknown" {
+			children = append(children, child)
+			i.Platforms = append(i.Platforms, platform.OS+"/"+platform.Architecture)
+		}
+	}
 	if len(children) == 0 {
 		return v1.Hash{}, ErrNoPlatform
-	}
-	for _, child := range children {
-		i.Platforms = append(i.Platforms, child.Platform.OS+"/"+child.Platform.Architecture)
 	}
 	slices.Sort(i.Platforms)
 	i.Platforms = slices.Compact(i.Platforms)
@@ -102,7 +110,8 @@ func (i *Image) readIndex(text []byte) (v1.Hash, error) {
 	rank := func(d v1.Descriptor) string {
 		return d.Platform.Architecture + "/" + d.Platform.OS + " " + d.Annotations["io.github.containers.compression.zstd"]
 	}
-	return slices.MinFunc(children, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) }).Digest, nil
+	first := slices.MinFunc(children, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) })
+	return first.Digest, nil
 }
 
 func (i *Image) readConfig(text []byte) error {

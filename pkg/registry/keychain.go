@@ -2,11 +2,15 @@ package registry
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -14,32 +18,111 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 )
 
-// A keychain maps "host" or "host/path" to credentials. go-containerregistry's own tries only the whole repository
-// and the bare host, and failing those takes any entry on that host.
-type keychain map[string]authn.AuthConfig
+// A keychain finds the login for a repository as podman does: in the first file that has one, by the longest matching
+// path. go-containerregistry's own reads one file only, refuses all of it for one bad entry, and may send the
+// credentials of one repository to another on the same host.
+type keychain struct {
+	files []authFile
 
-func readKeychain(path string) (keychain, error) {
-	if path == "" {
-		return nil, nil
+	mu sync.Mutex
+	// fromHelpers keeps each helper's answer for each host, as a helper may be slow or ask the user.
+	fromHelpers map[[2]string]login
+}
+
+// An authFile is in the format of Docker's config.json.
+type authFile struct {
+	// Auths are decoded only when they are used, so that a bad one harms no other host.
+	Auths        map[string]json.RawMessage `json:"auths"`
+	HostHelpers  map[string]string          `json:"credHelpers"`
+	CommonHelper string                     `json:"credsStore"`
+
+	path string
+}
+
+// A login is what the keychain has for a repository. The zero value is anonymous.
+type login struct {
+	config authn.AuthConfig
+	// source says where the credentials are from. problem says why those that were meant cannot be used.
+	source, problem string
+}
+
+func (l login) authenticator() authn.Authenticator {
+	if l.source == "" {
+		return authn.Anonymous
 	}
-	text, err := textfile.Read(path, 4<<20)
-	if err != nil {
-		return nil, fmt.Errorf("reading the registry credentials: %w", err)
+	return authn.FromConfig(l.config)
+}
+
+func readKeychain(options Options) (*keychain, error) {
+	paths := filepath.SplitList(options.AuthSearchPath)
+	if len(paths) == 0 && options.AuthFile != "" {
+		paths = []string{options.AuthFile}
 	}
-	var file struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
-	}
-	// The decoder's message can quote the file, so it is left out.
-	if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &file) != nil {
-		return nil, fmt.Errorf(`the registry credentials in %s are not JSON of the form {"auths": {"HOST": {"auth": "BASE64 of USER:PASSWORD"}}}`, path)
-	}
-	keys := keychain{}
-	for _, key := range slices.Sorted(maps.Keys(file.Auths)) {
-		if config := file.Auths[key]; config.Password != "" || config.IdentityToken != "" || config.RegistryToken != "" {
-			keys[normalKey(key)] = config
+	keys := &keychain{fromHelpers: map[[2]string]login{}}
+	for _, path := range paths {
+		text, err := textfile.Read(path, 4<<20)
+		if err != nil {
+			return nil, fmt.Errorf("reading the registry credentials: %w", err)
 		}
+		file := authFile{path: path}
+		// The decoder's message can quote the file, so it is left out.
+		if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &file) != nil {
+			return nil, fmt.Errorf("the registry credentials in %s are not JSON of the form "+
+				`{"auths": {"HOST": {"auth": "BASE64 of USER:PASSWORD"}}}`, path)
+		}
+		keys.files = append(keys.files, file)
 	}
 	return keys, nil
+}
+
+func (k *keychain) find(ctx context.Context, repo name.Repository) login {
+	var problem string
+	for _, file := range k.files {
+		found := k.findIn(ctx, file, repo)
+		if found.source != "" {
+			return found
+		}
+		if problem == "" {
+			problem = found.problem
+		}
+	}
+	return login{problem: problem}
+}
+
+func (k *keychain) findIn(ctx context.Context, file authFile, repo name.Repository) login {
+	for _, host := range slices.Sorted(maps.Keys(file.HostHelpers)) {
+		if normalKey(host) == repo.RegistryStr() {
+			return k.askHelper(ctx, file.HostHelpers[host], host)
+		}
+	}
+	found := file.entryFor(repo)
+	if found != (login{}) || file.CommonHelper == "" {
+		return found
+	}
+	if repo.RegistryStr() == name.DefaultRegistry {
+		return k.askHelper(ctx, file.CommonHelper, authn.DefaultAuthKey)
+	}
+	return k.askHelper(ctx, file.CommonHelper, repo.RegistryStr())
+}
+
+// entryFor returns the entry with a secret that shares the most whole path segments with repo.
+func (f authFile) entryFor(repo name.Repository) login {
+	keys := slices.Sorted(maps.Keys(f.Auths))
+	for prefix := repo.Name(); prefix != "."; prefix = path.Dir(prefix) {
+		for _, key := range keys {
+			if normalKey(key) != prefix {
+				continue
+			}
+			var config authn.AuthConfig
+			if json.Unmarshal(f.Auths[key], &config) != nil {
+				return login{problem: fmt.Sprintf("the entry %q of %s is not BASE64 of USER:PASSWORD", key, f.path)}
+			}
+			if config.Password != "" || config.IdentityToken != "" || config.RegistryToken != "" {
+				return login{config: config, source: fmt.Sprintf("the entry %q", prefix)}
+			}
+		}
+	}
+	return login{}
 }
 
 // normalKey undoes the spellings that `docker login` leaves, such as https://index.docker.io/v1/.
@@ -52,16 +135,4 @@ func normalKey(key string) string {
 		host = name.DefaultRegistry
 	}
 	return strings.TrimSuffix(host+"/"+path, "/")
-}
-
-// find returns the entry that shares the most whole path segments with repo.
-func (k keychain) find(repo name.Repository) (entry string, auth authn.Authenticator) {
-	for key := repo.Name(); ; key = key[:strings.LastIndex(key, "/")] {
-		if config, ok := k[key]; ok {
-			return key, authn.FromConfig(config)
-		}
-		if !strings.Contains(key, "/") {
-			return "", authn.Anonymous
-		}
-	}
 }

@@ -18,7 +18,8 @@ func ParseReference(image string) (name.Reference, error) {
 	host, _, _ := strings.Cut(image, "/")
 	ref, err := name.ParseReference(image, name.StrictValidation)
 	if err != nil || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		return nil, fmt.Errorf("%q is not a full image reference (registry/repository, then :tag or @sha256:digest)", image)
+		return nil, fmt.Errorf("%q is not a full image reference (registry/repository, then :tag or @sha256:digest)",
+			image)
 	}
 	return ref, nil
 }
@@ -55,7 +56,8 @@ func (c *Client) ReadBlob(ctx context.Context, blob name.Digest, read func(io.Re
 // ReadDocument returns a blob of at most 4 MiB.
 func (c *Client) ReadDocument(ctx context.Context, blob name.Digest) (content []byte, err error) {
 	err = c.ReadBlob(ctx, blob, func(r io.Reader) (err error) {
-		if content, err = io.ReadAll(io.LimitReader(r, maxDocument+1)); len(content) > maxDocument {
+		content, err = io.ReadAll(io.LimitReader(r, maxDocument+1))
+		if len(content) > maxDocument {
 			return fmt.Errorf("%s is larger than the limit of 4 MiB", blob)
 		}
 		return err

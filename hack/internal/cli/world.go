@@ -69,7 +69,7 @@ func (w *world) now() time.Time {
 }
 
 func (w *world) registry() (*registry.Client, error) {
-	return registry.New(w.policy(), registry.Options{AuthFile: task.FindAuthFile()})
+	return registry.New(w.policy(), task.FindRegistryLogins())
 }
 
 func (w *world) git() gitsource.Client {
