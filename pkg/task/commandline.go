@@ -36,6 +36,11 @@ var errHelpShown = errors.New("help was shown")
 
 type usageError struct{ error }
 
+func isUsage(err error) bool {
+	_, usage := errors.AsType[usageError](err)
+	return usage
+}
+
 // A commandLine is a Spec whose structs have been filled from arguments.
 type commandLine struct {
 	spec   Spec
@@ -70,7 +75,7 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	}
 	line.flags = parser.Model.Flags
 	for _, setting := range line.group(groupSettings) {
-		setting.Aliases = append(setting.Aliases, settingKey(setting))
+		setting.Aliases = append(setting.Aliases, keyOf(setting))
 	}
 
 	parsed, err := parser.Parse(args)

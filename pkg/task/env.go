@@ -2,14 +2,12 @@ package task
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -17,10 +15,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
-
-// Tekton writes a service account's credentials here, and copies them to $HOME only if it can.
-const tektonCredentials = "/tekton/creds"
 
 // Env is what a running task knows of its surroundings.
 type Env struct {
@@ -28,14 +24,15 @@ type Env struct {
 	Stdout io.Writer
 	// Network trusts the mounted CA and carries --request-timeout.
 	Network network.Policy
-	// AuthFile and GitCredentialsFile are the credential files that were found, or empty.
+	// AuthFile and GitCredentialsFile are the first credential files that were found, or empty.
 	AuthFile, GitCredentialsFile string
 	// Checkouts maps a repository's URL to a directory that stands in for it.
 	Checkouts map[string]string
 	// InPod reports whether the task runs in a cluster.
 	InPod bool
 
-	line *commandLine
+	line   *commandLine
+	logins registry.Options
 }
 
 func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, error) {
@@ -43,12 +40,15 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 	if err != nil {
 		return nil, err
 	}
-	home := os.Getenv("HOME")
+	logins := registry.Options{AuthFile: line.common.AuthFile}
+	if logins.AuthFile == "" {
+		logins = FindRegistryLogins()
+	}
 	env := &Env{
-		Log: log, Stdout: stdout, line: line,
+		Log: log, Stdout: stdout, line: line, logins: logins,
 		Network:            network.Policy{Timeout: line.common.RequestTimeout, RootCAs: roots, Log: log},
-		AuthFile:           cmp.Or(line.common.AuthFile, FindAuthFile()),
-		GitCredentialsFile: firstFile([2]string{home, ".git-credentials"}, [2]string{tektonCredentials, ".git-credentials"}),
+		AuthFile:           logins.AuthFile,
+		GitCredentialsFile: findGitCredentials(),
 		Checkouts:          map[string]string{},
 		InPod:              os.Getenv("KUBERNETES_SERVICE_HOST") != "",
 	}
@@ -64,47 +64,36 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 
 // Git returns a client with the task's credentials and checkouts. In a pod it follows only http and https URLs.
 func (e *Env) Git() gitsource.Client {
-	return gitsource.Client{Network: e.Network, CredentialsFile: e.GitCredentialsFile, Checkouts: e.Checkouts, AllowLocal: !e.InPod}
-}
-
-// FindAuthFile returns the registry credentials file that Tekton, podman or Docker wrote, or "" if there is none.
-func FindAuthFile() string {
-	home := os.Getenv("HOME")
-	return cmp.Or(os.Getenv("AUTHFILE"), os.Getenv("REGISTRY_AUTH_FILE"), firstFile(
-		[2]string{os.Getenv("DOCKER_CONFIG"), "config.json"},
-		[2]string{os.Getenv("XDG_RUNTIME_DIR"), "containers/auth.json"},
-		[2]string{home, ".docker/config.json"},
-		[2]string{home, ".config/containers/auth.json"},
-		[2]string{tektonCredentials, ".docker/config.json"},
-	))
-}
-
-// firstFile takes pairs of a directory, which may be unset, and a name.
-func firstFile(places ...[2]string) string {
-	for _, place := range places {
-		path := filepath.Join(place[:]...)
-		if _, err := os.Stat(path); err == nil && place[0] != "" {
-			return path
-		}
+	return gitsource.Client{
+		Network: e.Network, CredentialsFile: e.GitCredentialsFile, Checkouts: e.Checkouts, AllowLocal: !e.InPod,
 	}
-	return ""
+}
+
+// RegistryOptions say where the task's registry credentials are.
+func (e *Env) RegistryOptions() registry.Options {
+	if e.AuthFile != e.logins.AuthFile { // The task has chosen another file.
+		return registry.Options{AuthFile: e.AuthFile}
+	}
+	return e.logins
 }
 
 // trustedRoots adds the bundle at path to the system's roots. Without a bundle it returns nil, which means the
 // system's alone.
 func trustedRoots(path string) (*x509.CertPool, error) {
 	bundle, err := textfile.Read(path, 16<<20)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(bundle)) == 0 {
-		return nil, nil
-	} else if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the CA bundle: %w", err)
+	}
+	if len(bytes.TrimSpace(bundle)) == 0 {
+		return nil, nil
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, fmt.Errorf("reading the system's certificate authorities: %w", err)
 	}
 	if !roots.AppendCertsFromPEM(bundle) {
-		return nil, fmt.Errorf("the CA bundle %s holds no PEM certificate: check caTrustConfigMapName and caTrustConfigMapKey", path)
+		return nil, fmt.Errorf("the CA bundle %s holds no PEM certificate: "+
+			"check caTrustConfigMapName and caTrustConfigMapKey", path)
 	}
 	return roots, nil
 }

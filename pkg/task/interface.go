@@ -30,12 +30,15 @@ type Field struct {
 
 func (l *commandLine) describe() Interface {
 	s := l.spec
-	face := Interface{Name: s.Name, Summary: s.Summary, Description: s.Description, Secrets: s.Secrets, MemoryMiB: cmp.Or(s.MemoryMiB, 64)}
+	face := Interface{
+		Name: s.Name, Summary: s.Summary, Description: s.Description, Secrets: s.Secrets, MemoryMiB: cmp.Or(s.MemoryMiB, 64),
+	}
 	for _, param := range l.group(groupParams) {
 		face.Params = append(face.Params, Field{param.Name, param.Help, param.Default, !param.HasDefault})
 	}
 	for _, setting := range l.group(groupSettings) {
-		face.Settings = append(face.Settings, Field{Name: settingKey(setting), Help: setting.Help, Default: setting.Default})
+		field := Field{Name: keyOf(setting), Help: setting.Help, Default: setting.Default}
+		face.Settings = append(face.Settings, field)
 	}
 	for _, flag := range l.group(groupFlags) {
 		face.Flags = append(face.Flags, Field{Name: flag.Name, Help: flag.Help, Default: flag.Default})
@@ -46,7 +49,8 @@ func (l *commandLine) describe() Interface {
 	return face
 }
 
-func settingKey(setting *kong.Flag) string { return setting.Tag.Get("json") }
+// keyOf returns a setting's key in the admission.
+func keyOf(setting *kong.Flag) string { return setting.Tag.Get("json") }
 
 // fieldsOf yields the exported fields of the struct that pointer points to, with those of embedded structs.
 func fieldsOf(pointer any) func(func(reflect.StructField, reflect.Value) bool) {

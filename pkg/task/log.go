@@ -16,16 +16,23 @@ func newLogger(out io.Writer) *logrus.Logger {
 
 var urlCredentials = regexp.MustCompile(`://[^/\s]+@`)
 
+// SafeLine makes text from outside fit to show as one line. It has no control character, no password of a URL, and
+// nothing that GitHub Actions would obey as a command.
+func SafeLine(text string) string {
+	text = urlCredentials.ReplaceAllString(words.OneLine(text), "://")
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, "::", `\::`, 1)
+	}
+	return strings.ReplaceAll(text, "##[", "# #[")
+}
+
 // plainLines writes each entry as exactly one line, so that text from outside cannot pose as another entry.
 type plainLines struct{}
 
 func (plainLines) Format(entry *logrus.Entry) ([]byte, error) {
-	line := words.OneLine(strings.ReplaceAll(strings.TrimSpace(entry.Message), "\n", "; "))
-	if strings.Contains(line, "://") {
-		line = urlCredentials.ReplaceAllString(line, "://")
-	}
+	line := strings.ReplaceAll(strings.TrimSpace(entry.Message), "\n", "; ")
 	if entry.Level <= logrus.WarnLevel {
 		line = strings.ToUpper(entry.Level.String()) + ": " + line
 	}
-	return []byte(line + "\n"), nil
+	return []byte(SafeLine(line) + "\n"), nil
 }

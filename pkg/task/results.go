@@ -39,32 +39,41 @@ func encodeResults(declared any) (results []result, err error) {
 		text := value.String()
 		if value.Kind() != reflect.String {
 			encoded, failure := json.Marshal(value.Interface())
-			text, err = string(encoded), errors.Join(err, failure)
+			text = string(encoded)
+			err = errors.Join(err, failure)
 		}
 		results = append(results, result{Key: field.Tag.Get("name"), Value: text, Type: 1})
 	}
 	return results, err
 }
 
-func (l *commandLine) writeResults(stdout io.Writer, outcome error) error {
-	results, err := encodeResults(l.spec.Results)
+// shorten empties the longest results until the rest fit, and returns an error that names each.
+func shorten(results []result) (err error) {
 	for !fit(results) {
 		longest := slices.MaxFunc(results, func(a, b result) int { return len(a.Value) - len(b.Value) })
 		if longest.Value == "" {
 			return fmt.Errorf("the results' names alone take more than the %d bytes that Tekton keeps", resultBudget)
 		}
 		results[slices.Index(results, longest)].Value = ""
-		err = errors.Join(err, fmt.Errorf("result %s is %d bytes long, and Tekton keeps %d for all results together: use shorter names and paths",
-			longest.Key, len(longest.Value), resultBudget))
+		err = errors.Join(err, fmt.Errorf("result %s is %d bytes long, and Tekton keeps %d for all results together: "+
+			"use shorter names and paths", longest.Key, len(longest.Value), resultBudget))
 	}
+	return err
+}
+
+// writeResults writes every result to --results-dir. Without that flag it prints them, unless the usage was wrong or
+// the task has standard output to itself.
+func (l *commandLine) writeResults(stdout io.Writer, wrongUsage bool) error {
+	results, err := encodeResults(l.spec.Results)
+	err = errors.Join(err, shorten(results))
 	if dir := l.common.ResultsDir; dir != "" {
 		err = errors.Join(err, os.MkdirAll(dir, 0o777))
 		for _, r := range results {
 			err = errors.Join(err, os.WriteFile(filepath.Join(dir, r.Key), []byte(r.Value), 0o666))
 		}
-	} else if _, usage := errors.AsType[usageError](outcome); !usage && !l.standalone() {
+	} else if !wrongUsage && !l.standalone() {
 		for _, r := range results {
-			fmt.Fprintf(stdout, "%s=%s\n", r.Key, r.Value)
+			fmt.Fprintln(stdout, SafeLine(r.Key+"="+r.Value))
 		}
 	}
 	return err

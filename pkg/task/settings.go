@@ -15,18 +15,24 @@ import (
 )
 
 // LoadSettings fills the task's settings from nightshift.<task name> in data, the merged data.json. A key that the
-// task does not declare is an error.
+// task does not declare is an error, and so is a misspelling of nightshift or of a task's name.
 func (e *Env) LoadSettings(data []byte) error {
-	var all struct {
-		Sections map[string]json.RawMessage `json:"nightshift"`
-	}
+	var all, sections map[string]json.RawMessage
 	if err := document.Decode(data, &all); err != nil {
 		return fmt.Errorf("reading the admission's data: %w", err)
 	}
+	if text, present := all[settingsKey]; present {
+		if err := document.Decode(text, &sections); err != nil {
+			return fmt.Errorf("reading %s in the admission's data: %w", settingsKey, err)
+		}
+	}
+	if err := e.checkSections(all, sections); err != nil {
+		return err
+	}
 	name := e.line.spec.Name
-	if section, ok := all.Sections[name]; ok {
+	if section, present := sections[name]; present {
 		if err := e.line.applySettings(section); err != nil {
-			return fmt.Errorf("reading nightshift.%s in the admission's data: %w", name, err)
+			return fmt.Errorf("reading %s.%s in the admission's data: %w", settingsKey, name, err)
 		}
 	}
 	return nil
@@ -39,7 +45,7 @@ func (l *commandLine) applySettings(section []byte) error {
 	}
 	declared := map[string]*kong.Flag{}
 	for _, setting := range l.group(groupSettings) {
-		declared[settingKey(setting)] = setting
+		declared[keyOf(setting)] = setting
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		setting, ok := declared[key]
@@ -57,7 +63,8 @@ func (l *commandLine) applySettings(section []byte) error {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 		if setting.Enum != "" && !setting.EnumMap()[fmt.Sprint(value.Elem())] {
-			return fmt.Errorf("%s is %s, but must be one of: %s", key, values[key], strings.Join(setting.EnumSlice(), ", "))
+			choices := slices.DeleteFunc(setting.EnumSlice(), func(choice string) bool { return choice == "" })
+			return fmt.Errorf("%s is %s, but must be one of: %s", key, values[key], strings.Join(choices, ", "))
 		}
 		setting.Target.Set(value.Elem())
 	}

@@ -6,10 +6,11 @@
 //	0  done
 //	1  the input, the configuration or the check is at fault
 //	2  usage
-//	3  something could not be reached (the error matches network.ErrUnavailable), and a retry may help
+//	3  it was stopped, or something could not be reached (the error matches network.ErrUnavailable): a retry may help
 package task
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -85,34 +87,61 @@ func Main(spec Spec) {
 // Execute runs the task with the given arguments and returns its exit code. The log goes to stderr.
 func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	log := newLogger(stderr)
-	line, err := s.parse(args, stdout)
+	// This holds nothing back, but remembers a write that failed.
+	checked := bufio.NewWriterSize(stdout, 1)
+	err := s.execute(ctx, args, log, checked)
+	if failure := checked.Flush(); failure != nil && !errors.Is(err, failure) {
+		err = errors.Join(err, fmt.Errorf("writing to standard output: %w", failure))
+	}
 	switch {
-	case errors.Is(err, errHelpShown):
-		return exitDone
-	case err == nil && line.common.PrintInterface:
-		err = json.NewEncoder(stdout).Encode(line.describe())
-	case err == nil:
-		err = s.run(ctx, line, log, stdout)
-		fallthrough
-	default:
-		err = errors.Join(err, line.writeResults(stdout, err))
-	}
-	if err == nil {
-		return exitDone
-	}
-	switch _, usage := errors.AsType[usageError](err); {
-	case usage:
+	case isUsage(err):
 		log.Errorf("%v; see %s --help", err, s.Name)
 		return exitUsage
 	case ctx.Err() != nil:
-		log.Errorf("stopped before it had finished (%v), and can be run again: %v", context.Cause(ctx), err)
+		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
+		log.Error(errors.Join(stopped, err))
 		return exitUnavailable
 	case errors.Is(err, network.ErrUnavailable):
 		log.Errorf("%v; this is an outage, so run it again later", err)
 		return exitUnavailable
+	case err != nil:
+		log.Error(err)
+		return exitFailed
 	}
-	log.Error(err)
-	return exitFailed
+	return exitDone
+}
+
+func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, stdout io.Writer) error {
+	line, err := s.parse(args, stdout)
+	switch {
+	case errors.Is(err, errHelpShown):
+		return nil
+	case err == nil && line.common.PrintInterface:
+		return json.NewEncoder(stdout).Encode(line.describe())
+	case err == nil:
+		err = s.runUntilStopped(ctx, line, log, stdout)
+	}
+	return errors.Join(err, line.writeResults(stdout, isUsage(err)))
+}
+
+// A task that was stopped gets this long to end by itself.
+const timeToStop = 2 * time.Second
+
+// runUntilStopped leaves behind a task that waits for something that no context can end, such as standard input.
+func (s Spec) runUntilStopped(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) error {
+	ended := make(chan error, 1)
+	go func() { ended <- s.run(ctx, line, log, stdout) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-ended:
+		return err
+	case <-time.After(timeToStop):
+		return nil
+	}
 }
 
 func (s Spec) run(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) (err error) {

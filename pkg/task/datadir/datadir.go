@@ -160,7 +160,7 @@ func (d *Dir) skipped() bool {
 }
 
 func (d *Dir) registry() (*registry.Client, error) {
-	options := registry.Options{AuthFile: d.env.AuthFile}
+	options := d.env.RegistryOptions()
 	for option := range strings.FieldsSeq(d.params.OrasOptions) {
 		switch name, value, _ := strings.Cut(option, "="); {
 		case name == "--insecure":
