@@ -125,18 +125,26 @@ func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.
 
 // Destinations lists the imagestreams that the admissions of a namespace map to.
 func Destinations(ctx context.Context, cluster *kube.Client, namespace string) (streams []kube.Ref, err error) {
-	admissions, err := konflux.Admissions.List(ctx, cluster, namespace, "")
+	tags := func(a *konflux.Admission) bool { return len(destinationsOf(a)) > 0 }
+	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", tags)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
 	}
 	for _, admission := range admissions {
-		for _, destination := range slices.Sorted(maps.Values(admission.Destinations())) {
-			if stream, err := imagestream.ParseRef(destination); err != nil && destination != "" {
+		for _, destination := range destinationsOf(&admission) {
+			stream, err := imagestream.ParseRef(destination)
+			if err != nil {
 				return nil, fmt.Errorf("ReleasePlanAdmission %s: %w", admission.Name, err)
-			} else if err == nil && !slices.Contains(streams, stream) {
+			}
+			if !slices.Contains(streams, stream) {
 				streams = append(streams, stream)
 			}
 		}
 	}
 	return streams, nil
+}
+
+func destinationsOf(admission *konflux.Admission) []string {
+	all := slices.Sorted(maps.Values(admission.Destinations()))
+	return slices.DeleteFunc(all, func(destination string) bool { return destination == "" })
 }

@@ -4,6 +4,7 @@ package imagestream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,14 +14,12 @@ import (
 	imagev1 "github.com/openshift/api/image/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 var (
 	streams = kube.Resource[imagev1.ImageStream]{Group: imagev1.GroupName, Version: "v1", Resource: "imagestreams"}
-	tags    = kube.Resource[imagev1.ImageStreamTag]{Group: imagev1.GroupName, Version: "v1", Resource: "imagestreamtags"}
 
 	refPattern = regexp.MustCompile(`^([a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)/([a-z0-9]+(?:[._-][a-z0-9]+)*)$`)
 )
@@ -29,7 +28,8 @@ var (
 func ParseRef(text string) (kube.Ref, error) {
 	parts := refPattern.FindStringSubmatch(text)
 	if parts == nil || len(text) > 255 {
-		return kube.Ref{}, fmt.Errorf("%q is not an imagestream: write namespace/name, in lower case and without a tag", text)
+		return kube.Ref{}, fmt.Errorf("%q is not an imagestream: write namespace/name, in lower case and without a tag",
+			text)
 	}
 	return kube.Ref{Namespace: parts[1], Name: parts[2]}, nil
 }
@@ -45,7 +45,19 @@ type Stream struct {
 	Public bool
 	// Tags are sorted by name.
 	Tags []Tag
+	// Size is how many bytes it takes in etcd.
+	Size int
 }
+
+// etcd stores a stream as one object, and by default refuses one past sizeLimit. A tag with its status takes about
+// 1,300 bytes, and a write adds some of its own.
+const sizeLimit, roomForATag = 1536 << 10, 4 << 10
+
+// ErrFull matches a write to a stream that has no room left.
+var ErrFull = errors.New("the imagestream is full and must be pruned: delete its old skipped tags with oc tag -d")
+
+// Full reports whether the stream is so near etcd's usual limit that a write may fail.
+func (s *Stream) Full() bool { return s.Size > sizeLimit-roomForATag }
 
 // Tag is one entry of a stream.
 type Tag struct {
@@ -72,7 +84,7 @@ func Get(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*Stream, erro
 	}
 	stream := &Stream{
 		Ref: ref, Exists: true, Config: found.Annotations["release.openshift.io/config"],
-		Public: found.Status.PublicDockerImageRepository != "",
+		Public: found.Status.PublicDockerImageRepository != "", Size: found.Size(),
 	}
 	history := make(map[string]imagev1.NamedTagEventList, len(found.Status.Tags))
 	for _, events := range found.Status.Tags {
@@ -95,7 +107,8 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 		generation = *spec.Generation
 	}
 	for _, condition := range status.Conditions {
-		if condition.Type == imagev1.ImportSuccess && condition.Status == corev1.ConditionFalse && condition.Generation >= generation {
+		failed := condition.Type == imagev1.ImportSuccess && condition.Status == corev1.ConditionFalse
+		if failed && condition.Generation >= generation {
 			tag.Failure = "the import failed: " + strings.TrimSpace(condition.Reason+" "+condition.Message)
 			return tag
 		}
@@ -107,6 +120,7 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 	_, digest, pinned := strings.Cut(tag.Image, "@")
 	switch {
 	case spec.Reference && event.DockerImageReference != tag.Image, !spec.Reference && event.Generation < generation:
+		// The event is of what the tag pointed at before.
 	case !spec.Reference && pinned && event.Image != digest:
 		tag.Failure = fmt.Sprintf("the import gave %s instead of %s", event.Image, digest)
 	default:
@@ -117,61 +131,11 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 
 // Find returns the tag of that name, or nil.
 func (s *Stream) Find(name string) *Tag {
-	if i, found := slices.BinarySearchFunc(s.Tags, name, func(t Tag, name string) int { return strings.Compare(t.Name, name) }); found {
-		return &s.Tags[i]
-	}
-	return nil
-}
-
-// Create adds a tag as `oc tag --source=docker --reference-policy=source --import-mode=PreserveOriginal` would, and
-// the stream too if it is missing. If the name is taken the error is AlreadyExists.
-func Create(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag Tag) error {
-	_, err := tags.Create(ctx, cluster, stream.Namespace, &imagev1.ImageStreamTag{
-		TypeMeta: metav1.TypeMeta{APIVersion: imagev1.GroupVersion.String(), Kind: "ImageStreamTag"},
-		// The server wants the annotations in both places.
-		ObjectMeta: metav1.ObjectMeta{Namespace: stream.Namespace, Name: stream.Name + ":" + tag.Name, Annotations: tag.Annotations},
-		Tag: &imagev1.TagReference{
-			Name: tag.Name, Annotations: tag.Annotations, Reference: tag.Reference, Generation: new(int64),
-			From:            &corev1.ObjectReference{Kind: "DockerImage", Name: tag.Image},
-			ImportPolicy:    imagev1.TagImportPolicy{ImportMode: imagev1.ImportModePreserveOriginal},
-			ReferencePolicy: imagev1.TagReferencePolicy{Type: imagev1.SourceTagReferencePolicy},
-		},
+	i, found := slices.BinarySearchFunc(s.Tags, name, func(t Tag, name string) int {
+		return strings.Compare(t.Name, name)
 	})
-	if err != nil {
-		return fmt.Errorf("creating tag %s:%s: %w", stream, tag.Name, err)
+	if !found {
+		return nil
 	}
-	return nil
-}
-
-// Annotate adds annotations to a tag, and keeps its others.
-func Annotate(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag string, annotations map[string]string) (err error) {
-	patch := map[string]map[string]map[string]string{"metadata": {"annotations": annotations}}
-	// A change to any tag of the stream is a conflict.
-	for range 5 {
-		if _, err = tags.Patch(ctx, cluster, kube.Ref{Namespace: stream.Namespace, Name: stream.Name + ":" + tag}, patch); !apierrors.IsConflict(err) {
-			break
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("annotating tag %s:%s: %w", stream, tag, err)
-	}
-	return nil
-}
-
-// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it. A first tag would make
-// a stream that does not exist.
-func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) (exists bool, err error) {
-	stream, err := Get(ctx, cluster, ref)
-	if err != nil {
-		return false, err
-	}
-	// An image that the stream has already passes any list of allowed registries.
-	tag := Tag{Name: "nightshift-probe", Image: "example.com/probe@sha256:" + strings.Repeat("0", 64)}
-	if i := slices.IndexFunc(stream.Tags, func(t Tag) bool { return strings.Contains(t.Image, "/") }); i >= 0 {
-		tag.Image = stream.Tags[i].Image
-	}
-	if err := Create(ctx, cluster.DryRun(), ref, tag); !apierrors.IsAlreadyExists(err) {
-		return stream.Exists, err
-	}
-	return stream.Exists, nil
+	return &s.Tags[i]
 }
