@@ -2,6 +2,7 @@ package konflux
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,9 @@ type AccessCheck struct {
 
 // Run returns one error that lists every denied permission, each with the rule that would grant it.
 func (a AccessCheck) Run(ctx context.Context, cluster *kube.Client) error {
+	if cluster == nil {
+		return errors.New("konflux.AccessCheck needs a cluster")
+	}
 	log := logs.OrDiscard(a.Log)
 	refs, err := a.parse("Expected 'namespace/name'")
 	if err != nil {

@@ -40,10 +40,22 @@ func (s *Snapshot) Component() string { return s.Labels["appstudio.openshift.io/
 
 // IsPush reports whether the Snapshot is of merged code, as integration-service judges it.
 func (s *Snapshot) IsPush() bool {
-	event, hasEvent := s.Labels[prefixPaC+"event-type"]
-	_, hasPullRequest := s.Labels[prefixPaC+"pull-request"]
-	queued := strings.HasPrefix(strings.TrimPrefix(s.Annotations[prefixPaC+"source-branch"], "refs/heads/"), "gh-readonly-queue/")
-	return s.Labels[prefixTest+"type"] != "group" && !queued && (event == "push" || event == "Push" || !hasEvent || !hasPullRequest)
+	return s.Labels[prefixTest+"type"] != "group" && isPush(s, prefixPaC)
+}
+
+// IsPushBuild is IsPush for the PipelineRun of a build.
+func IsPushBuild(build metav1.Object) bool { return isPush(build, "pipelinesascode.tekton.dev/") }
+
+// isPush goes by what Pipelines as Code recorded, under the given prefix. A push that was built again by a comment such
+// as /retest has that for its event, and is known by having no pull request.
+func isPush(object metav1.Object, prefix string) bool {
+	branch := strings.TrimPrefix(object.GetAnnotations()[prefix+"source-branch"], "refs/heads/")
+	if strings.HasPrefix(branch, "gh-readonly-queue/") {
+		return false
+	}
+	event, hasEvent := object.GetLabels()[prefix+"event-type"]
+	_, hasPullRequest := object.GetLabels()[prefix+"pull-request"]
+	return event == "push" || event == "Push" || !hasEvent || !hasPullRequest
 }
 
 func (s *Snapshot) condition(name, formerName string) metav1.Condition {

@@ -94,15 +94,20 @@ func ReadRelease(dir interface {
 
 // Finished reports whether the Release has succeeded or failed.
 func (r *Release) Finished() bool {
+	if r.Status.CompletionTime != nil || r.Succeeded() {
+		return true
+	}
 	released := meta.FindStatusCondition(r.Status.Conditions, "Released")
-	return r.Status.CompletionTime != nil || r.Succeeded() ||
-		released != nil && released.Status == metav1.ConditionFalse && released.Reason != "Progressing"
+	return released != nil && released.Status == metav1.ConditionFalse && released.Reason != "Progressing"
 }
 
 // Succeeded reports whether the Release has finished well.
 func (r *Release) Succeeded() bool {
 	return meta.IsStatusConditionTrue(r.Status.Conditions, "Released")
 }
+
+// Failed reports whether the Release has finished, and not well.
+func (r *Release) Failed() bool { return r.Finished() && !r.Succeeded() }
 
 // Failure is what release-service recorded of a Release that failed: for a failed task, the end of its log.
 func (r *Release) Failure() string {
@@ -123,11 +128,12 @@ func (r *Release) Failure() string {
 func NewRelease(ref kube.Ref, snapshot, plan string) *Release {
 	return &Release{
 		TypeMeta:   metav1.TypeMeta{APIVersion: group + "/" + version, Kind: "Release"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, Spec: ReleaseSpec{Snapshot: snapshot, ReleasePlan: plan},
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name},
+		Spec:       ReleaseSpec{Snapshot: snapshot, ReleasePlan: plan},
 	}
 }
 
-// ReleasePlan is a tenant's wish to release an application to a target namespace.
+// ReleasePlan is a tenant's request to release an application to a target namespace.
 type ReleasePlan struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,6 +16,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
+
+// ErrWhichPlan matches the error that lists several plans, of which the caller must name one.
+var ErrWhichPlan = errors.New("cannot tell which ReleasePlan publishes the nightlies")
 
 // ManualRelease is what ReleaseByHand did.
 type ManualRelease struct {
@@ -43,20 +47,22 @@ func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, plan
 		return nil, err
 	}
 	earlier = slices.DeleteFunc(earlier, func(r Release) bool { return r.Spec.Snapshot != ref.Name })
-	if i := slices.IndexFunc(earlier, func(r Release) bool { return r.Succeeded() || !r.Finished() }); i >= 0 {
+	if i := slices.IndexFunc(earlier, func(r Release) bool { return !r.Failed() }); i >= 0 {
 		return &ManualRelease{Release: &earlier[i]}, nil
 	}
 	done := &ManualRelease{Failed: earlier}
 	if !slices.ContainsFunc(earlier, func(r Release) bool { return r.Automated() }) {
-		rivals, _ := Snapshots.List(ctx, cluster, ref.Namespace, "") // They only add to an explanation.
-		done.WhyNotAuto = snapshot.whyNotAutoReleased(plan, rivals)
+		others, _ := plan.PushSnapshots(ctx, cluster) // They only add to an explanation.
+		done.WhyNotAuto = snapshot.whyNotAutoReleased(plan, others)
 	}
 	if err := plan.checkAdmitted(ctx, cluster); err != nil {
 		return nil, err
 	}
-	release := NewRelease(kube.Ref{Namespace: ref.Namespace, Name: manualName(ref.Name, plan.Name, earlier)}, ref.Name, plan.Name)
+	name := manualName(ref.Name, plan.Name, earlier)
+	release := NewRelease(kube.Ref{Namespace: ref.Namespace, Name: name}, ref.Name, plan.Name)
 	done.Release, err = Releases.Create(ctx, cluster, ref.Namespace, release)
-	if done.Created = err == nil; apierrors.IsAlreadyExists(err) {
+	done.Created = err == nil
+	if apierrors.IsAlreadyExists(err) {
 		done.Release, err = Releases.Get(ctx, cluster, kube.RefOf(release))
 	}
 	if err != nil {
@@ -85,11 +91,11 @@ func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name
 		}
 		return plan, nil
 	}
-	plans, err := ReleasePlans.List(ctx, cluster, snapshot.Namespace, "")
+	mayPublish := func(p *ReleasePlan) bool { return p.Covers(snapshot) && p.HasTarget() }
+	plans, err := ReleasePlans.Select(ctx, cluster, snapshot.Namespace, "", mayPublish)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlans in %s: %w", snapshot.Namespace, err)
 	}
-	plans = slices.DeleteFunc(plans, func(p ReleasePlan) bool { return !p.Covers(snapshot) })
 	sure, possible := NightlyPlans(ctx, cluster, plans, "")
 	if len(sure) == 1 {
 		return &sure[0], nil
@@ -101,31 +107,36 @@ func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name
 		}
 	}
 	if len(plans) == 0 {
-		return nil, fmt.Errorf("no ReleasePlan in %s is for the application of Snapshot %s", snapshot.Namespace, snapshot.Name)
+		return nil, fmt.Errorf("no ReleasePlan in %s has a target and is for the application of Snapshot %s",
+			snapshot.Namespace, snapshot.Name)
 	}
 	var names []string
 	for _, plan := range plans {
 		names = append(names, plan.Name)
 	}
-	return nil, fmt.Errorf("cannot tell which ReleasePlan publishes the nightlies of Snapshot %s: name one of %s with --plan", snapshot.Name, words.List(names))
+	return nil, fmt.Errorf("%w of Snapshot %s: name one of %s", ErrWhichPlan, snapshot.Name, words.List(names))
 }
 
-// checkAdmitted refuses a Release that is sure to fail. A tenant need not be able to read the target's admissions.
+// checkAdmitted refuses a Release that is sure to fail.
 func (p *ReleasePlan) checkAdmitted(ctx context.Context, cluster *kube.Client) error {
-	admissions, unseen := Admissions.List(ctx, cluster, p.Spec.Target, "")
+	admissions, err := p.Candidates(ctx, cluster)
+	if err != nil || !p.HasTarget() {
+		return nil //nolint:nilerr // A tenant need not be able to read the target's admissions.
+	}
 	admission, err := p.Match(admissions)
-	switch {
-	case unseen == nil && err != nil:
+	if err != nil {
 		return fmt.Errorf("a Release would fail: %w", err)
-	case unseen == nil && admission.Blocks():
-		return fmt.Errorf("a Release would fail: ReleasePlanAdmission %s has its label block-releases set to true", admission.Name)
+	}
+	if admission.Blocks() {
+		return fmt.Errorf("a Release would fail: ReleasePlanAdmission %s has its label block-releases set to true",
+			admission.Name)
 	}
 	return nil
 }
 
-// AwaitRelease returns the Release once it has finished, well or not.
+// AwaitRelease returns the Release once it has finished, well or not. It rides out outages until ctx ends.
 func AwaitRelease(ctx context.Context, cluster *kube.Client, ref kube.Ref) (release *Release, err error) {
-	err = poll.Until(ctx, func() (bool, error) {
+	err = poll.Until(ctx, 0, func(ctx context.Context) (bool, error) {
 		release, err = Releases.Get(ctx, cluster, ref)
 		return err == nil && release.Finished(), err
 	})

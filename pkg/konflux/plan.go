@@ -3,7 +3,6 @@ package konflux
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -26,45 +25,53 @@ func (a *Admission) Destinations() map[string]string {
 	return destinations
 }
 
+// HasTarget reports whether the plan leads to a managed pipeline. One without a target runs only a pipeline of the
+// tenant's own, so it never publishes nightlies.
+func (p *ReleasePlan) HasTarget() bool { return p.Spec.Target != "" }
+
 // Admission reads the admissions of the plan's target, and returns the one that admits it.
 func (p *ReleasePlan) Admission(ctx context.Context, cluster *kube.Client) (*Admission, error) {
-	admissions, err := Admissions.List(ctx, cluster, p.Spec.Target, "")
+	admissions, err := p.Candidates(ctx, cluster)
 	if err != nil {
-		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", p.Spec.Target, err)
+		return nil, err
 	}
 	return p.Match(admissions)
 }
 
-// NightlyPlans is sure of the plans whose admission has a destination-imagestream: this one, unless it is "". Those
-// whose admission cannot be found are possible.
-func NightlyPlans(ctx context.Context, cluster *kube.Client, plans []ReleasePlan, destination string) (sure, possible []ReleasePlan) {
+// NightlyPlans returns those of the plans that surely publish nightlies, and those that possibly do.
+//
+// A plan is sure if its admission maps a component to the imagestream destination, or to any imagestream if
+// destination is "". It is possible if it has a target, but its admission cannot be read or found.
+func NightlyPlans(
+	ctx context.Context, cluster *kube.Client, plans []ReleasePlan, destination string,
+) (sure, possible []ReleasePlan) {
+	admitsAny := func(a *Admission) bool {
+		return slices.ContainsFunc(plans, func(plan ReleasePlan) bool { return a.admits(&plan) })
+	}
 	byTarget := map[string][]Admission{}
 	for _, plan := range plans {
+		if !plan.HasTarget() {
+			continue
+		}
 		if _, asked := byTarget[plan.Spec.Target]; !asked {
-			byTarget[plan.Spec.Target], _ = Admissions.List(ctx, cluster, plan.Spec.Target, "")
+			byTarget[plan.Spec.Target], _ = Admissions.Select(ctx, cluster, plan.Spec.Target, "", admitsAny)
 		}
 		admission, err := plan.Match(byTarget[plan.Spec.Target])
 		if err != nil {
 			possible = append(possible, plan)
-			continue
-		}
-		for _, mapped := range admission.Destinations() {
-			if mapped != "" && cmp.Or(destination, mapped) == mapped {
-				sure = append(sure, plan)
-				break
-			}
+		} else if admission.mapsTo(destination) {
+			sure = append(sure, plan)
 		}
 	}
 	return sure, possible
 }
 
-// Releases lists the plan's Releases, newest first.
-func (p *ReleasePlan) Releases(ctx context.Context, cluster *kube.Client) ([]Release, error) {
-	releases, err := Releases.List(ctx, cluster, p.Namespace, "")
-	if err != nil {
-		return nil, fmt.Errorf("listing the Releases in %s: %w", p.Namespace, err)
+// mapsTo takes "" for any imagestream.
+func (a *Admission) mapsTo(destination string) bool {
+	for _, mapped := range a.Destinations() {
+		if mapped != "" && (destination == "" || mapped == destination) {
+			return true
+		}
 	}
-	releases = slices.DeleteFunc(releases, func(r Release) bool { return r.Spec.ReleasePlan != p.Name })
-	slices.SortStableFunc(releases, func(a, b Release) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	return releases, nil
+	return false
 }

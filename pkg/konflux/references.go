@@ -71,11 +71,15 @@ func FindReferences(ctx context.Context, cluster *kube.Client, ref kube.Ref) (Re
 
 // Match picks the admission that admits p, by release-service's rules and with its words for a failure.
 func (p *ReleasePlan) Match(admissions []Admission) (*Admission, error) {
+	if !p.HasTarget() {
+		return nil, fmt.Errorf("ReleasePlan %s has no target, so it has no admission and publishes no nightly", p.Name)
+	}
 	var matches []*Admission
 	var names []string
 	for i := range admissions {
 		if a := &admissions[i]; a.admits(p) {
-			matches, names = append(matches, a), append(names, a.Name)
+			matches = append(matches, a)
+			names = append(names, a.Name)
 		}
 	}
 	where := fmt.Sprintf("in namespace (%s) with the origin (%s) for '%s'", p.Spec.Target, p.Namespace, p.group())
@@ -85,7 +89,8 @@ func (p *ReleasePlan) Match(admissions []Admission) (*Admission, error) {
 	case len(matches) > 1:
 		return nil, fmt.Errorf("multiple ReleasePlanAdmissions found %s: %s", where, words.List(names))
 	case p.Labels[labelAdmission] != "":
-		return nil, fmt.Errorf("no ReleasePlanAdmission found %s: the plan's label asks for %s", where, p.Labels[labelAdmission])
+		return nil, fmt.Errorf("no ReleasePlanAdmission found %s: the plan's label asks for %s",
+			where, p.Labels[labelAdmission])
 	}
 	return nil, fmt.Errorf("no ReleasePlanAdmission found %s", where)
 }
