@@ -1,10 +1,14 @@
-// Package changelog lists the pull requests between two builds as `oc adm release info --changelog` does, from commits
-// alone. It also writes and reads the file by which an image tells oc its commit.
+// Package changelog lists the pull requests between two builds, from commits alone. It also writes and reads the file by
+// which an image tells oc its commit.
+//
+// The list is that of `oc adm release info --changelog`, but for where oc is wrong: oc leaves out a squashed pull
+// request if the range also has a merge, and lists the revert of a squashed one under the number of the original.
 package changelog
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -37,13 +41,21 @@ type Entry struct {
 
 var (
 	mergeNumber  = regexp.MustCompile(`^Merge pull request #(\d+) from`)
-	squashNumber = regexp.MustCompile(`\(#(\d+)\)`)
+	titleNumber  = regexp.MustCompile(`\(#(\d+)\)\s*$`)
 	branchLabels = regexp.MustCompile(`^(?:\[[\w.-]+\]\s*)*`)
 	leadingIDs   = regexp.MustCompile(`^(?:[Bb]ugs?\s([\d\s,]+)|((?:[A-Z]+-\d+[\s,]*)+))[:-]\s*`)
 )
 
-// Between fetches the commits of a repository, and lists those that to has and from lacks.
+// Between fetches the commits of a repository, and lists those that to has and from lacks. Each is a full commit id,
+// or anything else that gitsource.Client.Resolve takes.
 func Between(ctx context.Context, git gitsource.Client, repository, from, to string) (*Changelog, error) {
+	from, err := git.Resolve(ctx, repository, from)
+	if err != nil {
+		return nil, err
+	}
+	if to, err = git.Resolve(ctx, repository, to); err != nil {
+		return nil, err
+	}
 	history, err := git.History(ctx, repository, from, to)
 	if err != nil {
 		return nil, err
@@ -52,21 +64,45 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 		return nil, fmt.Errorf("commit %.10s is older than %.10s, so nothing went in between them: swap the two", to, from)
 	}
 	log := &Changelog{Repository: gitsource.Canonical(repository), From: from, To: to, Entries: []Entry{}}
-	commits := history.FirstParents(from, to)
-	// A range without any merge is taken for that of a repository that squashes.
-	squashes := !slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.IsMerge })
-	for _, commit := range commits {
-		pattern, text := mergeNumber, commit.Body
-		if squashes {
-			pattern, text = squashNumber, commit.Subject
-		}
-		if number := pattern.FindStringSubmatch(commit.Subject); number != nil && commit.IsMerge != squashes {
-			log.Entries = append(log.Entries, newEntry(commit, number[1], text))
-		} else if !commit.IsMerge {
+	for _, commit := range history.FirstParents(from, to) {
+		if number, title, found := pullRequestOf(commit); found {
+			log.Entries = append(log.Entries, newEntry(commit, number, title))
+		} else {
 			log.Elided++
 		}
 	}
 	return log, nil
+}
+
+// ErrRepository matches the error of two builds that name no repository, or different ones.
+var ErrRepository = errors.New("the repository is not known")
+
+// BetweenBuilds is Between for what two builds say of their source. They are read from repository, or if that is ""
+// from the one that they name.
+func BetweenBuilds(ctx context.Context, git gitsource.Client, repository string, from, to Point) (*Changelog, error) {
+	if repository == "" {
+		older, newer := gitsource.Canonical(from.Repository), gitsource.Canonical(to.Repository)
+		if older != "" && newer != "" && older != newer {
+			return nil, fmt.Errorf("%w, as the two are of different repositories, %s and %s", ErrRepository, older, newer)
+		}
+		repository = cmp.Or(to.Repository, from.Repository)
+	}
+	if repository == "" {
+		return nil, ErrRepository
+	}
+	return Between(ctx, git, repository, from.Commit, to.Commit)
+}
+
+// pullRequestOf reads the two messages that GitHub writes. A merge names the pull request and has its title for a body.
+// A squash, and a merge where the repository is set up so, has the title and then the number. A rebase leaves neither.
+func pullRequestOf(commit gitsource.Commit) (number, title string, found bool) {
+	if match := mergeNumber.FindStringSubmatch(commit.Subject); match != nil && commit.IsMerge {
+		return match[1], commit.Body, true
+	}
+	if match := titleNumber.FindStringSubmatch(commit.Subject); match != nil {
+		return match[1], commit.Subject, true
+	}
+	return "", "", false
 }
 
 func newEntry(commit gitsource.Commit, number, text string) Entry {

@@ -58,7 +58,7 @@ func TestSameAsOc(t *testing.T) {
 		squashed = append(squashed, sandbox.Commit{Message: fmt.Sprintf("%s (#%d)\n\nOCPBUGS-99: the body", title, 200+i)}, sandbox.Commit{})
 	}
 	n := len(merged)
-	merged = append(merged, sandbox.Commit{Message: "pushed (#5)"}, sandbox.Commit{}, sandbox.Commit{Parents: []int{n, n + 1}, Message: "Merge branch 'x'"})
+	merged = append(merged, sandbox.Commit{Message: "pushed"}, sandbox.Commit{}, sandbox.Commit{Parents: []int{n, n + 1}, Message: "Merge branch 'x'"})
 
 	for _, commits := range [][]sandbox.Commit{merged, squashed} {
 		s, repository := tasktest.Sandbox(t), tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
@@ -102,12 +102,12 @@ func TestFlaws(t *testing.T) {
 		{"is not an ImageStream", true, []layer{{changelog.ReferencesPath: []byte("kind: List")}}},
 		{"put it in quotes", false, []layer{{changelog.ReferencesPath: bytes.Replace(good, []byte(`"`+want.Commit+`"`), []byte(want.Commit), 1)}}},
 		{"wrong changelog", false, []layer{{changelog.ReferencesPath: referencesTo(want.Repository, strings.Repeat("2", 40))}}},
-		{"too large", false, []layer{{changelog.ReferencesPath: good, "binary": noise}}},
+		{"", false, []layer{{"binary": noise}}}, // too large to check, which is no flaw
 	} {
 		t.Run(c.flaw, func(t *testing.T) {
 			ref := imageOf(s, c.layers...)
 			image := tasktest.Must(client.Inspect(t.Context(), ref))
-			if c.flaw == "too large" {
+			if c.layers[0]["binary"] != nil {
 				s.Intercept(func(string, http.ResponseWriter, *http.Request, http.Handler) { t.Error("the layer was downloaded") })
 			}
 			if flaw := changelog.Flaw(t.Context(), client, ref.Context(), image, want); !strings.Contains(flaw, c.flaw) || c.flaw == "" && flaw != "" {

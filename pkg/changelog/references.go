@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -89,32 +90,50 @@ func References(component, image string, at Point, committed time.Time) ([]byte,
 // PointOf reads the commit that an image says it was built from.
 func PointOf(ctx context.Context, client *registry.Client, ref name.Reference) (Point, error) {
 	image, err := client.Inspect(ctx, ref)
-	var points []Point
-	if err == nil {
-		points, err = readPoints(ctx, client, ref.Context(), image)
+	if err != nil {
+		return Point{}, fmt.Errorf("reading the commit of %s: %w", ref, err)
 	}
+	labelled := Labelled(image)
+	if labelled.Repository != "" && labelled.Commit != "" && !HasSmallLastLayer(image) {
+		return labelled, nil
+	}
+	points, err := readPoints(ctx, client, ref.Context(), image)
 	if err != nil {
 		return Point{}, fmt.Errorf("reading the commit of %s: %w", ref, err)
 	}
 	return points[0], nil
 }
 
+// Labelled returns what an image's labels say of its source. Either part may be "".
+func Labelled(image *registry.Image) Point {
+	return Point{
+		Repository: image.Labels["org.opencontainers.image.source"],
+		Commit:     cmp.Or(image.Labels["vcs-ref"], image.Labels["org.opencontainers.image.revision"]),
+	}
+}
+
+// HasSmallLastLayer reports whether it costs little to read an image's references. Konflux puts them in one layer with
+// the binaries, which is too large to fetch without need.
+func HasSmallLastLayer(image *registry.Image) bool {
+	return len(image.Layers) == 0 || image.Layers[len(image.Layers)-1].Size <= smallLayer
+}
+
 // Flaw says why an image would give no changelog, or not that of want, as the end of a sentence about the image. It
-// is "" if all is well. No large layer is downloaded.
+// is "" if all is well, and also if that is not known: a last layer that is large, or cannot be read, is not judged.
 func Flaw(ctx context.Context, client *registry.Client, repo name.Repository, image *registry.Image, want Point) string {
-	if n := len(image.Layers); n > 0 && image.Layers[n-1].Size > smallLayer {
-		return "may give no changelog: its last layer is too large to look into, so add " + ReferencesPath + " in a layer of its own"
+	if !HasSmallLastLayer(image) {
+		return ""
 	}
 	points, err := readPoints(ctx, client, repo, image)
-	switch {
-	case errors.Is(err, ErrNoReferences):
+	if errors.Is(err, ErrNoReferences) {
 		return fmt.Sprintf("gives %v", err)
-	case err != nil:
-		return fmt.Sprintf("may give no changelog, as its last layer could not be read: %v", err)
-	case want.Commit != "" && !slices.ContainsFunc(points, func(p Point) bool { return len(p.Commit) >= 7 && strings.HasPrefix(want.Commit, p.Commit) }):
-		return fmt.Sprintf("gives a wrong changelog: %s names commit %s, and the Snapshot %s", ReferencesPath, points[0].Commit, want.Commit)
 	}
-	return ""
+	isWanted := func(p Point) bool { return len(p.Commit) >= 7 && strings.HasPrefix(want.Commit, p.Commit) }
+	if err != nil || want.Commit == "" || slices.ContainsFunc(points, isWanted) {
+		return ""
+	}
+	return fmt.Sprintf("gives a wrong changelog: %s names commit %s, and the Snapshot %s",
+		ReferencesPath, points[0].Commit, want.Commit)
 }
 
 // readPoints returns at least one point, or an error.
