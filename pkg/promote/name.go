@@ -1,9 +1,17 @@
 package promote
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 var nameEncoding = base32.NewEncoding("bcdfghijklmnpqrstvwxyz0123456789").WithPadding(base32.NoPadding)
@@ -22,4 +30,28 @@ func releaseName(tag, key, snapshot string) string {
 		name = strings.TrimSuffix(name[:longest-len(suffix)], "-")
 	}
 	return name + suffix
+}
+
+// publishKey returns the key under which the release controller would promote to the same plan.
+func (j Job) publishKey(found *stream.Stream) (string, error) {
+	for _, key := range slices.Sorted(maps.Keys(found.Config.Publish)) {
+		entry := found.Config.Publish[key].KonfluxRelease
+		if entry.Namespace != j.Plan.Namespace || entry.ReleasePlan != j.Plan.Name {
+			continue
+		}
+		if j.Key != "" && j.Key != key {
+			return "", fmt.Errorf("the release controller publishes to this plan under the key %s, not %s, "+
+				"so both would release: leave publishKey empty", key, j.Key)
+		}
+		return key, nil
+	}
+	key := cmp.Or(j.Key, j.Plan.Name)
+	if other := found.Config.Publish[key].KonfluxRelease.ReleasePlan; other != "" {
+		return "", fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
+			"choose another publishKey", key, other)
+	}
+	if len(validation.IsDNS1123Label(key)) > 0 || len(key) > 47 {
+		return "", fmt.Errorf("the publish key %q is not a DNS label of at most 47 characters: set publishKey to one", key)
+	}
+	return key, nil
 }

@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,47 +34,60 @@ type Adoption struct {
 
 // NextAdoption applies the controller's two gates for a Layered stream.
 func (s *Stream) NextAdoption(now time.Time) Adoption {
-	switch {
-	case s.Imagestream == nil:
+	if s.Imagestream == nil {
 		return Adoption{Hold: HoldUnknown, Message: "unknown without the CI cluster"}
-	case s.Config.Name == "" || s.Config.EndOfLife:
-		return Adoption{Hold: Unwatched, Message: "never: the imagestream's release.openshift.io/config is missing, unreadable or has endOfLife"}
 	}
-	next := Adoption{Hold: NotHeld}
-	var unready []string
-	var unknown int
-	var arrived time.Time
+	if s.Config.Name == "" || s.Config.EndOfLife {
+		const never = "never: the imagestream's release.openshift.io/config is missing, unreadable or has endOfLife"
+		return Adoption{Hold: Unwatched, Message: never}
+	}
+	next := Adoption{Hold: NotHeld, Candidate: s.nextCandidate()}
+	interval := time.Duration(s.Config.MinCreationIntervalSeconds) * time.Second
+	var unready, unknown []string
 	for _, n := range s.Nightlies {
-		if _, kept := n.Annotations[prefix+"keep"]; n.Ignored || kept && n.State != Candidate {
+		if _, kept := n.Annotations[prefix+"keep"]; kept || n.Ignored {
 			continue
 		}
-		if end := n.Adopted.Add(time.Duration(s.Config.MinCreationIntervalSeconds) * time.Second); !n.Adopted.IsZero() && end.After(next.NotBefore) {
-			next.NotBefore = end
+		if !n.Adopted.IsZero() && n.Adopted.Add(interval).After(next.NotBefore) {
+			next.NotBefore = n.Adopted.Add(interval)
 		}
-		switch {
-		case n.State == Verifying:
+		switch n.State {
+		case Verifying:
 			unready = append(unready, n.Tag)
-		case n.State == Unknown:
-			unknown++
-		case n.State == Candidate && cmp.Or(n.Arrived.Compare(arrived), strings.Compare(n.Tag, next.Candidate)) > 0:
-			next.Candidate, arrived = n.Tag, n.Arrived
+		case Unknown:
+			unknown = append(unknown, n.Tag)
 		}
 	}
+
+	limit := s.Config.MaxUnreadyReleases
+	coolingDown := now.Before(next.NotBefore)
 	cooldown := "not before " + next.NotBefore.UTC().Format(time.RFC3339) + " (minCreationIntervalSeconds)"
-	switch limit := s.Config.MaxUnreadyReleases; {
+	switch {
 	case limit > 0 && len(unready) >= limit:
-		next.Hold, next.Message = Unready, fmt.Sprintf("after a verdict on %s (maxUnreadyReleases is %d)", words.List(unready), limit)
-	case limit > 0 && len(unready)+unknown >= limit:
+		next.Hold = Unready
+		next.Message = fmt.Sprintf("after a verdict on %s (maxUnreadyReleases is %d)", words.List(unready), limit)
+	case limit > 0 && len(unready)+len(unknown) >= limit:
 		next.Hold, next.Message = HoldUnknown, "unknown, as some verdicts are"
-	case now.Before(next.NotBefore):
+	case coolingDown:
 		next.Hold, next.Message = CoolingDown, cooldown
 	case next.Candidate == "":
 		next.Message = "as soon as a candidate arrives"
 	default:
 		next.Message = "now"
 	}
-	if next.Hold != CoolingDown && now.Before(next.NotBefore) {
+	if coolingDown && next.Hold != CoolingDown {
 		next.Message += ", and " + cooldown
 	}
 	return next
+}
+
+// nextCandidate chooses as the controller does: the last to arrive, and of equals the greater name.
+func (s *Stream) nextCandidate() string {
+	candidates := s.In(Candidate)
+	if len(candidates) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(candidates, func(a, b *Nightly) int {
+		return cmp.Or(a.Arrived.Compare(b.Arrived), strings.Compare(a.Tag, b.Tag))
+	}).Tag
 }

@@ -1,86 +1,174 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 var payloads = kube.Resource[payload]{Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads"}
 
+// The states in which a payload's job has ended. They differ from those of the HTTP API.
+const (
+	payloadSuccess = "Success"
+	payloadFailure = "Failure"
+)
+
+// earlyVerdict is the Detail of a nightly that the controller calls Accepted too soon.
+const earlyVerdict = "the controller says Accepted, but its jobs do not show that"
+
+// A payload is a ReleasePayload, which has a tag's name and holds its verdict.
 type payload struct {
 	Metadata struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
 	Spec struct {
+		Coordinates struct {
+			Imagestream string `json:"imagestreamName"`
+		} `json:"payloadCoordinates"`
 		Override struct {
-			Override string `json:"override"`
-			Reason   string `json:"reason"`
+			Verdict State  `json:"override"`
+			Reason  string `json:"reason"`
 		} `json:"payloadOverride"`
+		Jobs struct {
+			Blocking  []payloadJob `json:"blockingJobs"`
+			Informing []payloadJob `json:"informingJobs"`
+		} `json:"payloadVerificationConfig"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []struct {
-			Type   string `json:"type"`
-			Status string `json:"status"`
-		} `json:"conditions"`
-		Blocking  []payloadJob `json:"blockingJobResults"`
-		Informing []payloadJob `json:"informingJobResults"`
+		Conditions []payloadCondition `json:"conditions"`
+		Blocking   []payloadJob       `json:"blockingJobResults"`
+		Informing  []payloadJob       `json:"informingJobResults"`
 	} `json:"status"`
 }
 
-type payloadJob struct {
-	Key     string `json:"ciConfigurationName"`
-	State   string `json:"state"`
-	Results []struct {
-		URL string `json:"humanProwResultsURL"`
-	} `json:"results"`
+type payloadCondition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
 }
 
-func (s Source) judgeByPayloads(ctx context.Context, stream *Stream) error {
-	found, err := payloads.List(ctx, s.CI, s.Imagestream.Namespace, "")
+type payloadJob struct {
+	Key      string    `json:"ciConfigurationName"`
+	State    string    `json:"state"`
+	Attempts []attempt `json:"results"`
+}
+
+type attempt struct {
+	// URL is "" until Prow has started the job.
+	URL     string    `json:"humanProwResultsURL"`
+	Started time.Time `json:"startTime"`
+}
+
+// judgeByPayloads gives each adopted nightly its state.
+func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly) error {
+	// Payloads have no label to select by, and the namespace may hold those of other streams.
+	isOurs := func(p *payload) bool { return adopted[p.Metadata.Name] != nil }
+	found, err := payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", isOurs)
 	if err != nil {
 		return fmt.Errorf("listing the ReleasePayloads: %w", err)
 	}
-	byTag := make(map[string]*payload, len(found))
 	for i := range found {
-		byTag[found[i].Metadata.Name] = &found[i]
-	}
-	for _, n := range stream.In(Unknown) {
-		if n.payload = byTag[n.Tag]; n.payload == nil {
-			n.Detail = "it has no ReleasePayload, and " + n.Detail
+		p := &found[i]
+		n := adopted[p.Metadata.Name]
+		if owner := p.Spec.Coordinates.Imagestream; owner != "" && owner != s.Imagestream.Name {
+			n.Ignored, n.Detail = true, "the ReleasePayload of its name belongs to imagestream "+owner
 			continue
 		}
-		n.State, n.Detail = n.payload.state(), ""
-		if override := n.payload.Spec.Override; override.Override != "" {
-			n.Detail = "by hand: " + override.Reason
+		n.payload = p
+		n.State, n.Detail = p.verdict()
+	}
+	for _, n := range adopted {
+		if n.payload == nil && !n.Ignored {
+			n.Detail = "it has no ReleasePayload, and " + n.Detail
 		}
 	}
 	return nil
 }
 
-func (p *payload) state() State {
-	for _, verdict := range []State{Accepted, Rejected, Failed} {
-		for _, condition := range p.Status.Conditions {
-			if condition.Type == "Payload"+string(verdict) && condition.Status == "True" {
-				return verdict
-			}
+// verdict does not believe the condition PayloadAccepted alone. The controller sets it on a new payload whose results
+// are still empty, and takes it back some seconds later.
+func (p *payload) verdict() (state State, detail string) {
+	override := p.Spec.Override
+	byHand := "by hand: " + override.Reason
+	switch {
+	case override.Verdict == Rejected:
+		return Rejected, byHand
+	case override.Verdict == Accepted && p.says(Accepted):
+		return Accepted, byHand
+	case p.says(Rejected):
+		return Rejected, ""
+	case p.says(Failed):
+		return Failed, ""
+	case p.says(Accepted) && p.hasPassed():
+		return Accepted, ""
+	case p.says(Accepted):
+		return Verifying, earlyVerdict
+	}
+	return Verifying, ""
+}
+
+func (p *payload) says(verdict State) bool {
+	return slices.Contains(p.Status.Conditions, payloadCondition{"Payload" + string(verdict), "True"})
+}
+
+// hasPassed reports whether each blocking job has passed or, if there is none, each informing one has ended.
+func (p *payload) hasPassed() bool {
+	if blocking := p.blockingJobs(); len(blocking) > 0 {
+		return !slices.ContainsFunc(blocking, func(job payloadJob) bool { return job.State != payloadSuccess })
+	}
+	return !slices.ContainsFunc(p.informingJobs(), func(job payloadJob) bool {
+		return job.State != payloadSuccess && job.State != payloadFailure
+	})
+}
+
+func (p *payload) blockingJobs() []payloadJob {
+	return withUnstarted(p.Status.Blocking, p.Spec.Jobs.Blocking)
+}
+
+func (p *payload) informingJobs() []payloadJob {
+	return withUnstarted(p.Status.Informing, p.Spec.Jobs.Informing)
+}
+
+// withUnstarted adds to the results each job that is wanted but has none yet.
+func withUnstarted(results, wanted []payloadJob) []payloadJob {
+	all := slices.Clone(results)
+	for _, job := range wanted {
+		if !slices.ContainsFunc(results, func(result payloadJob) bool { return result.Key == job.Key }) {
+			all = append(all, payloadJob{Key: job.Key})
 		}
 	}
-	return Verifying
+	return all
 }
 
 func (p *payload) jobs() (jobs []Job) {
-	for i, result := range slices.Concat(p.Status.Blocking, p.Status.Informing) {
-		// The payload's words differ from those of the HTTP API.
-		state := cmp.Or(map[string]string{"Success": JobSucceeded, "Failure": JobFailed, "": JobPending}[result.State], result.State)
-		job := Job{Key: result.Key, Blocking: i < len(p.Status.Blocking), State: state, Attempts: []string{}}
-		for _, attempt := range result.Results {
-			job.Attempts = append(job.Attempts, attempt.URL)
-		}
-		jobs = append(jobs, job)
+	for _, job := range p.blockingJobs() {
+		jobs = append(jobs, job.convert(true))
+	}
+	for _, job := range p.informingJobs() {
+		jobs = append(jobs, job.convert(false))
 	}
 	return jobs
+}
+
+func (j payloadJob) convert(blocking bool) Job {
+	job := Job{Key: j.Key, Blocking: blocking, State: j.State, Attempts: []string{}}
+	switch j.State {
+	case payloadSuccess:
+		job.State = JobSucceeded
+	case payloadFailure:
+		job.State = JobFailed
+	case "":
+		job.State = JobPending
+	}
+	// The payload sorts them by the names of their ProwJobs, which puts the first attempt last.
+	byStart := func(a, b attempt) int { return a.Started.Compare(b.Started) }
+	for _, attempt := range slices.SortedStableFunc(slices.Values(j.Attempts), byStart) {
+		if attempt.URL != "" {
+			job.Attempts = append(job.Attempts, attempt.URL)
+		}
+	}
+	return job
 }

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
@@ -16,6 +17,7 @@ type promoteAccepted struct {
 	params struct {
 		Plan        string `name:"releasePlan" help:"The ReleasePlan to release by, as namespace/name. It must not auto-release."`
 		Imagestream string `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		Component   string `name:"component" default:"" help:"The component whose nightlies are promoted. Needed only if the stream holds several."`
 		Key         string `name:"publishKey" default:"" help:"The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name."`
 		Controller  string `name:"controller" default:"" help:"The release controller's URL, to take verdicts from there instead of the ReleasePayloads."`
 		DryRun      bool   `name:"dryRun" default:"false" help:"Check everything, and write nothing."`
@@ -51,7 +53,7 @@ than one it has promoted. samples/ runs it as a CronJob.`,
 func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	job := promote.Job{
 		Key: t.params.Key, DryRun: t.params.DryRun, Git: env.Git(), Log: env.Log,
-		Source: stream.Source{Controller: t.params.Controller, Network: env.Network},
+		Source: stream.Source{Controller: t.params.Controller, Component: t.params.Component, Network: env.Network},
 	}
 	if job.Plan, err = kube.ParseRef(t.params.Plan); err != nil {
 		return fmt.Errorf("the param releasePlan: %w", err)
@@ -67,8 +69,12 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	}
 
 	outcome, err := job.Run(ctx)
-	if t.results.Tag, t.results.Created = outcome.Tag, outcome.Created; outcome.Release.Name != "" {
+	t.results.Tag, t.results.Created = outcome.Tag, outcome.Created
+	if outcome.Release.Name != "" {
 		t.results.Release = outcome.Release.String()
+	}
+	if errors.Is(err, stream.ErrWhichComponent) {
+		return fmt.Errorf("%w; name one in the param component", err)
 	}
 	return err
 }

@@ -1,0 +1,51 @@
+package promote
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// NightlyOf returns the nightly that a Release is of, if that is Accepted and its Snapshot's components hold the image.
+// A Release that was made by hand names no nightly, so it goes by the image alone.
+func NightlyOf(
+	release *konflux.Release, components []snapshot.Component, nightlies *stream.Stream,
+) (*stream.Nightly, error) {
+	if err := nightlies.CheckExists(); err != nil {
+		return nil, err
+	}
+	tag := release.Annotations[keyTag]
+	if tag == "" {
+		tag = tagOf(components, nightlies)
+	}
+	if tag == "" {
+		return nil, fmt.Errorf("no nightly is of Snapshot %s, so nothing shows that it passed the gate",
+			release.Spec.Snapshot)
+	}
+	n, err := nightlies.Accepted(tag)
+	if err != nil {
+		return nil, err
+	}
+	if !n.IsOf(components) {
+		return nil, notTested(release.Spec.Snapshot, n)
+	}
+	return n, nil
+}
+
+// tagOf returns the newest Accepted nightly of a Snapshot's components. Failing that it returns the newest of any state,
+// whose refusal then says why, or "".
+func tagOf(components []snapshot.Component, nightlies *stream.Stream) (newest string) {
+	for _, n := range nightlies.Nightlies {
+		if !nightlies.IsMeant(&n) || !n.IsOf(components) {
+			continue
+		}
+		if n.State == stream.Accepted {
+			return n.Tag
+		}
+		newest = cmp.Or(newest, n.Tag)
+	}
+	return newest
+}

@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+// State is where a nightly stands.
+type State string
+
+// Those in capitals are the controller's verdicts.
+const (
+	Candidate    State = "candidate"
+	Importing    State = "importing"
+	ImportFailed State = "import failed"
+	Skipped      State = "skipped"
+	Verifying    State = "verifying"
+	Accepted     State = "Accepted"
+	Rejected     State = "Rejected"
+	Failed       State = "Failed"
+	Unknown      State = "unknown"
+)
+
+// Nightly is one tag of a stream.
+type Nightly struct {
+	Tag   string `json:"tag"`
+	State State  `json:"state"`
+	// Detail is the reason for the state, if there is one to give.
+	Detail    string `json:"detail,omitempty"`
+	SkippedBy string `json:"skippedBy,omitempty"`
+	// Ignored is set if the tag can get no verdict, so that its state stays Unknown. It was adopted under another name
+	// or imagestream, or the ReleasePayload of its name belongs to another imagestream.
+	Ignored bool   `json:"ignored,omitempty"`
+	Image   string `json:"image"`
+	// Commit is the full id if the tag is annotated with it, and otherwise what the name has of it.
+	Commit string `json:"commit,omitempty"`
+	// Time is the name's. If the name has none, or one that lies ahead of the server's, it is the server's.
+	Time    time.Time `json:"time,omitzero"`
+	Arrived time.Time `json:"arrived,omitzero"`
+	Adopted time.Time `json:"adopted,omitzero"`
+	// Jobs is set only by Source.Jobs.
+	Jobs []Job `json:"jobs,omitempty"`
+
+	Annotations map[string]string `json:"-"`
+	payload     *payload
+}
+
+var commitInName = regexp.MustCompile(`-g([0-9a-f]{7,40})$`)
+
+// newNightly fills in all but the state.
+func newNightly(tag imagestream.Tag) Nightly {
+	n := Nightly{Tag: tag.Name, Image: tag.Image, Annotations: tag.Annotations, Arrived: tag.Arrived}
+	build := n.build()
+	n.Adopted, n.Commit = build.Adopted, build.Commit
+	n.Time = cmp.Or(build.Named, n.Arrived, n.Adopted)
+	if name, ok := nightly.Parse(n.Tag); ok && n.Commit == "" {
+		if match := commitInName.FindStringSubmatch(name.Version); match != nil {
+			n.Commit = match[1]
+		}
+	}
+	return n
+}
+
+// fromTag leaves the state of an adopted tag Unknown, as the tag alone cannot tell it.
+func fromTag(tag imagestream.Tag) Nightly {
+	n := newNightly(tag)
+	n.SkippedBy = tag.Annotations[prefix+"skipped"]
+	phase := tag.Annotations[prefix+"phase"]
+	switch {
+	case phase != "" || tag.Annotations[prefix+"source"] != "":
+		n.State, n.Detail = Unknown, "its annotation says "+cmp.Or(phase, "nothing")
+	case n.SkippedBy != "":
+		n.State = Skipped
+	case tag.Failure != "":
+		n.State, n.Detail = ImportFailed, tag.Failure
+	case tag.Arrived.IsZero():
+		n.State = Importing
+	default:
+		n.State = Candidate
+	}
+	return n
+}
+
+func (n *Nightly) build() order.Build { return order.Of(n.Tag, n.Annotations, n.Arrived) }
+
+// Point returns the commit that a nightly was built from, by its tag's annotations or else by its image.
+func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog.Point, error) {
+	if origin := nightly.OriginOf(n.Annotations); origin.Repository != "" && origin.Revision != "" {
+		return changelog.Point{Repository: origin.Repository, Commit: origin.Revision}, nil
+	}
+	ref, err := registry.ParseReference(n.Image)
+	if err != nil {
+		return changelog.Point{}, err
+	}
+	return changelog.PointOf(ctx, images, ref)
+}
+
+// IsOf reports whether the components of a Snapshot have this nightly's digest, under the name that its tag gives.
+func (n *Nightly) IsOf(components []snapshot.Component) bool {
+	name, digest := nightly.OriginOf(n.Annotations).Component, digestPattern.FindString(n.Image)
+	return digest != "" && slices.ContainsFunc(components, func(c snapshot.Component) bool {
+		return (name == "" || name == c.Name) && strings.HasSuffix(c.ContainerImage, "@"+digest)
+	})
+}

@@ -1,0 +1,95 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nightshift/nightshift/pkg/network"
+)
+
+// ProwStorage is where OpenShift's Prow keeps its jobs' logs.
+const ProwStorage = "https://storage.googleapis.com"
+
+const (
+	overrideWarning = "WARNING: Overriding OPERATOR_IMAGE"
+	// The storage looks at a thousand objects for each page, and the largest jobs leave some tens of thousands.
+	maxPages = 1000
+)
+
+var digestPattern = regexp.MustCompile(`sha256:[0-9a-f]{64}`)
+
+// CheckTested reads the install log of each failed job's last attempt, to tell whether the job ran this nightly or
+// some other operator. storage speaks the API of Google Cloud Storage.
+func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storage string) {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range n.Jobs {
+		job := &n.Jobs[i]
+		if job.State != JobFailed {
+			continue
+		}
+		group.Go(func() error {
+			log, err := installLog(ctx, policy, strings.TrimSuffix(storage, "/"), job.Attempts)
+			if err != nil {
+				job.Tested, job.Evidence = "unknown", err.Error()
+			} else {
+				job.Tested, job.Evidence = n.testedBy(log)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func (n *Nightly) testedBy(log []byte) (tested, evidence string) {
+	_, rest, found := bytes.Cut(log, []byte(overrideWarning))
+	if !found {
+		return "no", "its install log lacks " + overrideWarning
+	}
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	logged, own := digestPattern.Find(line), digestPattern.FindString(n.Image)
+	if logged != nil && !bytes.Contains(line, []byte(own)) {
+		return "no", "it installed " + string(logged)
+	}
+	return "yes", "its install log has " + overrideWarning
+}
+
+func installLog(ctx context.Context, policy network.Policy, storage string, attempts []string) ([]byte, error) {
+	if len(attempts) == 0 {
+		return nil, errors.New("it has no link to Prow")
+	}
+	_, location, found := strings.Cut(attempts[len(attempts)-1], "/view/gs/")
+	if !found {
+		return nil, errors.New("its link to Prow names no bucket")
+	}
+	bucket, run, _ := strings.Cut(strings.TrimSuffix(location, "/"), "/")
+	objects := storage + "/storage/v1/b/" + url.PathEscape(bucket) + "/o"
+	query := url.Values{
+		"prefix": {run + "/artifacts/"}, "matchGlob": {run + "/artifacts/*/hypershift-install/build-log.txt"},
+	}
+	// A page may be empty although a later one has a match.
+	for range maxPages {
+		var page struct {
+			Items         []struct{ Name string }
+			NextPageToken string
+		}
+		if err := getJSON(ctx, policy, objects+"?"+query.Encode(), &page); err != nil {
+			return nil, err
+		}
+		if len(page.Items) > 0 {
+			return get(ctx, policy, objects+"/"+url.PathEscape(page.Items[0].Name)+"?alt=media")
+		}
+		if page.NextPageToken == "" {
+			break
+		}
+		query.Set("pageToken", page.NextPageToken)
+	}
+	return nil, errors.New("it has no log of hypershift-install: " +
+		"it failed before that step, does not use it, or its logs have expired")
+}

@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/registry"
+)
+
+// Report is what there is to know of one nightly.
+type Report struct {
+	*Nightly
+	// LastAccepted and Changelog are given for a rejected nightly: what went in since the last good one.
+	LastAccepted string               `json:"lastAccepted,omitempty"`
+	Changelog    *changelog.Changelog `json:"changelog,omitempty"`
+	// Unseen says what could not be read.
+	Unseen []string `json:"unseen,omitempty"`
+}
+
+// Reporter gathers reports.
+type Reporter struct {
+	Source Source
+	// Registry gives the commit of a nightly whose tag does not.
+	Registry *registry.Client
+	Git      gitsource.Client
+	// Storage is where the logs of Prow's jobs are; ProwStorage if "".
+	Storage string
+}
+
+// Report gives a nightly's jobs. For a rejected one it adds whether each failed job really tested it, and the pull
+// requests since the last Accepted one. What cannot be read is no error, but is listed in Unseen.
+func (r Reporter) Report(ctx context.Context, stream *Stream, n *Nightly) (*Report, error) {
+	if err := (required.Fields{"Registry": r.Registry != nil}).Check("stream.Reporter"); err != nil {
+		return nil, err
+	}
+	report := &Report{Nightly: n}
+	if err := r.Source.Jobs(ctx, stream, n); err != nil {
+		report.Unseen = append(slices.Clone(stream.Unseen), err.Error())
+	}
+	if n.State != Rejected {
+		return report, ctx.Err()
+	}
+	n.CheckTested(ctx, r.Source.Network, cmp.Or(r.Storage, ProwStorage))
+	base := stream.AcceptedBefore(n)
+	if base == nil {
+		report.Unseen = append(report.Unseen, "no older nightly is Accepted, so there is nothing to compare it with")
+		return report, ctx.Err()
+	}
+	changes, err := r.changesBetween(ctx, base, n)
+	if err != nil {
+		report.Unseen = append(report.Unseen, fmt.Sprintf("the commits since %s are unknown: %v", base.Tag, err))
+	} else {
+		report.LastAccepted, report.Changelog = base.Tag, changes
+	}
+	return report, ctx.Err()
+}
+
+func (r Reporter) changesBetween(ctx context.Context, older, newer *Nightly) (*changelog.Changelog, error) {
+	from, err := older.Point(ctx, r.Registry)
+	if err != nil {
+		return nil, err
+	}
+	to, err := newer.Point(ctx, r.Registry)
+	if err != nil {
+		return nil, err
+	}
+	return changelog.BetweenBuilds(ctx, r.Git, to.Repository, from, to)
+}
