@@ -2,98 +2,99 @@ package publish
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
-// noteRivals gives each entry the newest nightly of its component, if that is of another commit.
-func (r *run) noteRivals(context.Context) error {
-	type line struct {
+// The values of the setting older.
+const (
+	olderWarn = "warn"
+	olderSkip = "skip"
+	olderFail = "fail"
+)
+
+// olderPolicy says what to do with a commit that is older than the newest nightly's. A person who makes a Release, or
+// starts a run, may mean to go back, so only an automated Release is ever held back.
+func (r *run) olderPolicy() string {
+	switch {
+	case !r.Release.Automated() || r.Force || r.DryRun || r.Destination != "":
+		return olderWarn
+	case r.Settings.Older != "":
+		return r.Settings.Older
+	case r.Settings.Strict:
+		return olderFail
+	}
+	return olderWarn
+}
+
+// findNewest gives each missing entry the newest nightly of its component, if that is of another commit.
+func (r *run) findNewest(context.Context) error {
+	type series struct {
 		stream                kube.Ref
 		component, repository string
 	}
-	newest := map[line]rival{}
+	newest := map[series]order.Build{}
 	for ref, stream := range r.streams {
 		for _, tag := range stream.Tags {
-			name, isNightly := nightly.Parse(tag.Name)
 			origin := nightly.OriginOf(tag.Annotations)
-			if at := (line{ref, origin.Component, origin.Repository}); isNightly && tag.Failure == "" && !name.Time.Before(newest[at].name.Time) {
-				newest[at] = rival{name, origin.Revision}
+			key := series{ref, origin.Component, origin.Repository}
+			build := order.Of(tag.Name, tag.Annotations, tag.Arrived)
+			if tag.Failure == "" && order.ByTime(build, newest[key]) > 0 {
+				newest[key] = build
 			}
 		}
 	}
 	for _, e := range r.missing() {
-		other := newest[line{e.stream, e.origin.Component, e.origin.Repository}]
-		if _, err := e.component.Commit(); err == nil && other.revision != e.origin.Revision {
-			e.rival = other
+		e.newest = newest[series{e.stream, e.origin.Component, e.origin.Repository}]
+		if _, err := e.component.Commit(); err != nil || e.newest.Commit == e.origin.Revision {
+			e.newest = order.Build{}
 		}
 	}
 	return nil
 }
 
-type rival struct {
-	name     nightly.Name
-	revision string
+// uncompared returns the missing entries that have not been compared with the commit of their newest nightly.
+func (r *run) uncompared() []*entry {
+	return slices.DeleteFunc(r.missing(), func(e *entry) bool {
+		return e.newest.Commit == "" || e.newest.Commit == e.comparedWith
+	})
 }
 
-// checkOrder finds a commit that is an ancestor of the newest nightly's. The release controller adopts by arrival,
-// so such a tag displaces newer work.
+// checkOrder finds each commit that is older than the newest nightly's. The release controller adopts by arrival, so
+// its tag would displace newer work.
 func (r *run) checkOrder(ctx context.Context) error {
-	for _, e := range r.missing() {
-		if e.rival.revision == "" {
-			continue
+	for _, e := range r.uncompared() {
+		e.comparedWith = e.newest.Commit
+		// This build will arrive after the newest one, so only its commit can make it the older.
+		ours := order.Build{Repository: e.origin.Repository, Commit: e.origin.Revision}
+		fetch := func(ctx context.Context, _ string, commits ...string) (*gitsource.History, error) {
+			return r.history(ctx, e, commits[0])
 		}
-		history, err := r.history(ctx, e)
+		older, err := order.Older(ctx, fetch, ours, e.newest)
 		if err != nil {
-			r.Log.Warnf("cannot tell whether component %s is older than %s: %v", e.component.Name, e.rival.name, err)
+			r.Log.Warnf("cannot tell whether component %s is older than %s: %v", e.component.Name, e.newest.Tag, err)
+		}
+		if !older {
 			continue
 		}
-		if !history.Contains(e.rival.revision, e.origin.Revision) {
-			continue
-		}
-		problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, and the release controller adopts by arrival",
-			e.component.Name, e.origin.Revision, e.rival.name)
-		if r.Settings.Strict && r.Release.Automated() && !r.Force && !r.DryRun && r.Destination == "" {
-			return fmt.Errorf("%s: nothing need be done, but to go back on purpose make a manual Release", problem)
-		}
-		r.Log.Warn(problem)
-	}
-	return nil
-}
-
-type fetched struct {
-	history *gitsource.History
-	err     error
-}
-
-// history fetches an entry's repository once, with the commits that any entry needs from it.
-func (r *run) history(ctx context.Context, e *entry) (*gitsource.History, error) {
-	if known, ok := r.histories[e.origin.Repository]; ok {
-		return known.history, known.err
-	}
-	var needed, rivals []string
-	for _, other := range r.missing() {
-		if other.origin.Repository != e.origin.Repository {
-			continue
-		}
-		if _, err := other.component.Commit(); err == nil && other.component.ReleaseVersion == "" {
-			needed = append(needed, other.origin.Revision)
-		}
-		if other.rival.revision != "" {
-			rivals = append(rivals, other.rival.revision)
+		problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, "+
+			"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, e.newest.Tag)
+		const advice = "there is nothing to do, but to go back on purpose make a manual Release"
+		switch r.olderPolicy() {
+		case olderFail:
+			return fmt.Errorf("%s: %s", problem, advice)
+		case olderSkip:
+			r.Log.Infof("Skipped, so it gets no tag: %s: %s", problem, advice)
+			r.skipped = append(r.skipped, Skip{Component: e.component.Name, Imagestream: e.stream.String(), Reason: problem})
+			r.entries = slices.DeleteFunc(r.entries, func(other *entry) bool { return other == e })
+		default:
+			r.Log.Warn(problem)
 		}
 	}
-	history, err := r.Git.History(ctx, e.component.Source.Git.URL, slices.Concat(needed, rivals)...)
-	// A rival's commit may have been force-pushed away, which must not fail this Release.
-	if err != nil && rivals != nil && needed != nil && !errors.Is(err, network.ErrUnavailable) {
-		history, err = r.Git.History(ctx, e.component.Source.Git.URL, needed...)
-	}
-	r.histories[e.origin.Repository] = fetched{history, err}
-	return history, err
+	return ctx.Err()
 }

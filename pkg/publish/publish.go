@@ -9,37 +9,35 @@
 //   - No tag is ever repointed. If a name is taken, the timestamp moves on before the first write; after it, the run
 //     fails and names the holder.
 //
-// Two runs of one Release at the same moment can both publish.
+// It reads the stream again just before its first write. Two runs of one Release can both publish only if each makes
+// that read before the other's write is stored.
 package publish
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sirupsen/logrus"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
-	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
 // Settings are the admission's choices.
 type Settings struct {
-	Strict            bool `json:"strict" default:"false" help:"Fail on a stream that no release controller watches, and on an automated Release of a commit older than the newest nightly's."`
-	Reference         bool `json:"reference" default:"false" help:"Tag as 'oc tag --reference' does: nothing is imported."`
-	CommitCountDigits int  `json:"commitCountDigits" default:"0" help:"Pad the commit count with zeros. 4 gives 0148-g..., which sorts correctly as semver."`
+	Strict            bool   `json:"strict" default:"false" help:"Fail on a stream that no release controller watches, and, unless older is set, on an automated Release of a commit older than the newest nightly's."`
+	Reference         bool   `json:"reference" default:"false" help:"Tag as 'oc tag --reference' does: nothing is imported."`
+	CommitCountDigits int    `json:"commitCountDigits" default:"0" help:"Pad the commit count with zeros. 4 gives 0148-g..., which sorts correctly as semver."`
+	Older             string `json:"older" default:"" enum:",warn,skip,fail" help:"What an automated Release does with a commit older than the newest nightly's: warn and publish it, skip it and succeed, or fail. If not set, it fails with strict and otherwise warns."`
 }
 
-// Job is the publishing of one Release.
+// Job is the publishing of one Release. It needs Release, CI and Registry.
 type Job struct {
 	Release    *konflux.Release
 	Snapshot   string
@@ -61,23 +59,6 @@ type Job struct {
 	Now func() time.Time
 }
 
-// Tag is a nightly that a Release has, or in a dry run would have.
-type Tag struct {
-	Component   string `json:"component"`
-	Imagestream string `json:"imagestream"`
-	Name        string `json:"tag"`
-	Image       string `json:"image"`
-}
-
-func (t Tag) String() string { return t.Imagestream + ":" + t.Name }
-
-// Outcome lists a Release's tags. After a failure it has those that were published all the same.
-type Outcome struct {
-	// Timestamp is the earliest among the tags.
-	Timestamp string
-	Tags      []Tag
-}
-
 // A run is a Job under way.
 type run struct {
 	Job
@@ -85,100 +66,43 @@ type run struct {
 	entries []*entry
 	streams map[kube.Ref]*imagestream.Stream
 	// histories are by repository.
-	histories map[string]fetched
-}
-
-// An entry is one component on its way to a tag.
-type entry struct {
-	component snapshot.Component
-	stream    kube.Ref
-	image     string
-	origin    nightly.Origin
-	name      nightly.Name
-	// rival is the newest nightly of this component, if that is of another commit.
-	rival rival
-	// changelogFlaw says why the release controller's changelog would be missing or wrong.
-	changelogFlaw string
-	// exists is set once the tag is in the stream, whichever run put it there.
-	exists bool
-	// redo is set if an earlier run's tag failed to import.
-	redo bool
-	// failed is set if this tag's import is known to have failed.
-	failed bool
-}
-
-func (e *entry) tag() Tag {
-	return Tag{Component: e.component.Name, Imagestream: e.stream.String(), Name: e.name.String(), Image: e.image}
+	histories map[string][]fetched
+	skipped   []Skip
+	// lastTaken is the last name that the log has said is taken.
+	lastTaken string
 }
 
 // Run publishes the Release.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	r := &run{Job: j, start: time.Now(), streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string]fetched{}}
-	if j.Now != nil {
-		r.start = j.Now()
+	fields := required.Fields{"Release": j.Release != nil, "CI": j.CI != nil, "Registry": j.Registry != nil}
+	if err := fields.Check("publish.Job"); err != nil {
+		return Outcome{}, err
 	}
-	r.start, r.Log = r.start.UTC().Truncate(time.Second), logs.OrDiscard(j.Log)
+	j.Log = logs.OrDiscard(j.Log)
+	if j.Now == nil {
+		j.Now = time.Now
+	}
+	r := &run{
+		Job: j, start: j.Now().UTC().Truncate(time.Second),
+		streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string][]fetched{},
+	}
+	err := runSteps(ctx,
+		r.checkSettings, r.readComponents, r.readStreams, r.checkDestinations,
+		r.findNewest, r.findVersions, r.checkOrder, r.chooseNames,
+		r.checkImages, r.dryRunWrites,
+		r.write, r.awaitImports,
+	)
+	if err != nil {
+		return r.failure(err)
+	}
+	return r.success(), nil
+}
 
-	for _, step := range []func(context.Context) error{
-		r.readComponents, r.readStreams, r.checkDestinations, r.noteRivals, r.findVersions, r.chooseNames,
-		r.checkOrder, r.checkImages, r.rehearseWrites, r.write, r.awaitImports,
-	} {
+func runSteps(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
-			return r.failure(err)
+			return err
 		}
 	}
-	r.report()
-	return r.outcome(func(*entry) bool { return true }), nil
-}
-
-func (r *run) missing() (entries []*entry) {
-	for _, e := range r.entries {
-		if !e.exists {
-			entries = append(entries, e)
-		}
-	}
-	return entries
-}
-
-func (r *run) outcome(include func(*entry) bool) Outcome {
-	outcome := Outcome{Tags: []Tag{}}
-	for _, e := range r.entries {
-		if include(e) {
-			outcome.Tags = append(outcome.Tags, e.tag())
-			if stamp := e.name.Timestamp(); outcome.Timestamp == "" || stamp < outcome.Timestamp {
-				outcome.Timestamp = stamp
-			}
-		}
-	}
-	return outcome
-}
-
-func (r *run) report() {
-	for _, e := range r.entries {
-		if e.exists {
-			r.Log.Infof("Published %s as %s", e.image, e.tag())
-		} else {
-			r.Log.Infof("Dry run: would publish %s as %s", e.image, e.tag())
-		}
-	}
-}
-
-func (r *run) failure(err error) (Outcome, error) {
-	switch {
-	case apierrors.IsUnauthorized(err):
-		err = fmt.Errorf("%w: the CI kubeconfig has expired or was revoked, so replace the key kubeconfig of the secret %s", err, r.Secret)
-	case apierrors.IsForbidden(err):
-		err = fmt.Errorf("%w: RBAC is missing on the CI cluster %s, where the kubeconfig's user needs get on imagestreams and "+
-			"create on imagestreamtags (group image.openshift.io) in that namespace", err, r.CI.Server())
-	}
-	outcome := r.outcome(func(e *entry) bool { return e.exists && !e.failed })
-	var published []string
-	for _, tag := range outcome.Tags {
-		r.Log.Infof("In the stream: %s as %s", tag.Image, tag)
-		published = append(published, tag.String())
-	}
-	if published != nil {
-		err = errors.Join(err, fmt.Errorf("published all the same: %s", words.List(published)))
-	}
-	return outcome, err
+	return nil
 }

@@ -122,7 +122,7 @@ func TestATestRunCannotPublishByAccident(t *testing.T) {
 func TestRerunAddsOnlyWhatIsMissing(t *testing.T) {
 	f := newFixture(t)
 	f.beforeWrite(2, func() int { return http.StatusForbidden })
-	tasktest.ErrorContains(t, f.run(), "published all the same", f.described()+stamp)
+	tasktest.ErrorContains(t, f.run(), "published anyway", f.described()+stamp)
 
 	f.later()
 	tasktest.Must(f.sample.Repository.Git("tag", "v0.2.0", "main"))
@@ -187,7 +187,7 @@ func TestNameTakenBeforeTheFirstWrite(t *testing.T) {
 func TestNameTakenAfterTheFirstWrite(t *testing.T) {
 	f := newFixture(t)
 	f.beforeWrite(2, func() int { return f.squat("0.0.2-0" + stamp) })
-	tasktest.ErrorContains(t, f.run(), "is held by registry.example.com/other@", "published all the same")
+	tasktest.ErrorContains(t, f.run(), "is held by registry.example.com/other@", "published anyway")
 }
 
 func TestTwentyReleasesAtOnce(t *testing.T) {

@@ -23,10 +23,11 @@ func (r *run) findVersions(ctx context.Context) error {
 	for _, e := range r.missing() {
 		at := commit{e.origin.Repository, e.origin.Revision}
 		if e.component.ReleaseVersion == "" && described[at] == "" {
-			var err error
-			if described[at], err = r.describe(ctx, e); err != nil {
+			version, err := r.describe(ctx, e)
+			if err != nil {
 				return err
 			}
+			described[at] = version
 		}
 		name, err := nightly.New(cmp.Or(e.component.ReleaseVersion, described[at]), r.start)
 		if err != nil {
@@ -37,18 +38,34 @@ func (r *run) findVersions(ctx context.Context) error {
 	return nil
 }
 
+// describe passes over the git tags that cannot give a nightly's name, such as api/v0.2.0.
 func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 	if _, err := e.component.Commit(); err != nil {
 		return "", fmt.Errorf("%w, and no release-version: one of the two must give its version", err)
 	}
-	history, err := r.history(ctx, e)
+	history, err := r.history(ctx, e, e.origin.Revision)
 	if err != nil {
 		return "", fmt.Errorf("component %s has no release-version, so git must describe it: %w", e.component.Name, err)
 	}
-	description, err := history.Describe(e.origin.Revision)
-	if errors.Is(err, gitsource.ErrNoTag) {
-		return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s: set release-version "+
-			"in the admission, or push a git tag such as v0.1.0", e.component.Name, e.origin.Revision, e.origin.Repository)
+	givesName := func(version string) bool {
+		_, err := nightly.New(version, r.start)
+		return err == nil
 	}
-	return description.Padded(r.Settings.CommitCountDigits), err
+	// A tag that is a version may still be too long once the count and the hash are added.
+	tooLong := map[string]bool{}
+	for {
+		description, err := history.DescribeWith(e.origin.Revision, func(tag string) bool {
+			return givesName(tag) && !tooLong[tag]
+		})
+		if errors.Is(err, gitsource.ErrNoTag) {
+			return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s that gives a "+
+				"version which the release controller would adopt: set release-version in the admission, or push a git "+
+				"tag such as v0.1.0", e.component.Name, e.origin.Revision, e.origin.Repository)
+		}
+		version := description.Padded(r.Settings.CommitCountDigits)
+		if err != nil || givesName(version) || tooLong[description.Tag] {
+			return version, err
+		}
+		tooLong[description.Tag] = true
+	}
 }

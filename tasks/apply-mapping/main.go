@@ -88,7 +88,7 @@ func (t *applyMapping) apply(ctx context.Context, env *task.Env, dir *datadir.Di
 		FailOnEmpty: t.params.FailOnEmptyResult, Strict: t.settings.Strict, Log: env.Log,
 		InspectImages: t.params.InspectImages, ImplicitTimestampTag: t.params.ImplicitTimestamp,
 	}
-	if mapper.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+	if mapper.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
 		return nil, err
 	}
 	mapped, err := mapper.Apply(ctx, spec, data)

@@ -48,7 +48,7 @@ With --file it checks one file, on a laptop or in a pull request. docs/cpo-overr
 func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	var checker cpo.Checker
 	if !t.flags.Offline {
-		if checker.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+		if checker.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	if job.Release, err = konflux.ReadRelease(dir, t.params.ReleasePath); err != nil {
 		return err
 	}
-	if job.Registry, err = registry.New(env.Network, registry.Options{AuthFile: env.AuthFile}); err != nil {
+	if job.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
 		return err
 	}
 	if job.CI, err = (kube.Kubeconfig{Path: t.flags.Kubeconfig}).ConnectSecret(env.Network, t.params.Secret); err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 
@@ -27,27 +26,26 @@ type tagList struct {
 
 // report tells later tasks and the Release what was published. The tags are out by now, so trouble here is only a
 // warning.
-func (t *tagImage) report(ctx context.Context, env *task.Env, dir *datadir.Dir, release *konflux.Release, outcome publish.Outcome) {
-	// Konflux's update-cr-status copies resultsDir onto the Release, where a dry run must not pass for a real one.
-	key := "nightlies"
-	if t.params.DryRun {
-		key = "plannedNightlies"
-	}
-	full, _ := json.Marshal(map[string][]publish.Tag{key: outcome.Tags})
-	if t.params.ResultsDir != "" && len(outcome.Tags) > 0 {
-		if err := t.saveList(ctx, dir, full); err != nil {
+func (t *tagImage) report(
+	ctx context.Context, env *task.Env, dir *datadir.Dir, release *konflux.Release, outcome publish.Outcome,
+) {
+	// Konflux's update-cr-status copies resultsDir onto the Release, so both have one form.
+	artifacts := outcome.Artifacts(t.params.DryRun)
+	if artifacts != nil && t.params.ResultsDir != "" {
+		if err := t.saveList(ctx, dir, artifacts); err != nil {
 			env.Log.Warnf("the list of tags did not reach resultsDir: %v", err)
 		}
 	}
-	if t.params.PipelineRun != "" && len(outcome.Tags) > 0 && !t.params.DryRun {
-		t.record(ctx, env, release, full)
+	if artifacts != nil && t.params.PipelineRun != "" && !t.params.DryRun {
+		t.record(ctx, env, release, artifacts)
 	}
 
 	t.results.Timestamp = outcome.Timestamp
 	list := &t.results.Tags
 	list.Count, list.DryRun = len(outcome.Tags), t.params.DryRun
 	for i, tag := range outcome.Tags {
-		if list.Tags = append(list.Tags, tag.String()); !env.ResultsFit() {
+		list.Tags = append(list.Tags, tag.String())
+		if !env.ResultsFit() {
 			list.Tags = list.Tags[:i]
 			break
 		}

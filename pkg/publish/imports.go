@@ -1,0 +1,74 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/network"
+)
+
+// awaitImports returns when every tag has been seen to hold its image, or to have failed.
+func (r *run) awaitImports(ctx context.Context) error {
+	if r.DryRun {
+		return nil
+	}
+	err := poll.Until(ctx, cmp.Or(r.ImportTimeout, 5*time.Minute), func(ctx context.Context) (bool, error) {
+		err := r.lookAtImports(ctx)
+		return len(r.in(written)) == 0, err
+	})
+	if err != nil {
+		err = r.explainUnfinished(err)
+	}
+	var failures []string
+	for _, e := range r.in(importFailed) {
+		failures = append(failures, fmt.Sprintf("tag %s does not hold its image: %s", e.tag(), e.failure))
+	}
+	if failures == nil {
+		return err
+	}
+	return errors.Join(fmt.Errorf("%s; check that the CI cluster can pull the image, then run again for a new tag",
+		words.List(failures)), err)
+}
+
+func (r *run) lookAtImports(ctx context.Context) error {
+	pending := r.in(written)
+	for _, ref := range streamsOf(pending) {
+		if err := r.readStream(ctx, ref); err != nil {
+			return err
+		}
+	}
+	for _, e := range pending {
+		tag := r.streams[e.stream].Find(e.name.String())
+		switch {
+		case tag == nil:
+			e.state, e.failure = importFailed, "someone deleted it"
+		case tag.Image != e.image:
+			e.state, e.failure = importFailed, "someone repointed it to "+tag.Image
+		case tag.Failure != "":
+			e.state, e.failure = importFailed, tag.Failure
+		case !tag.Arrived.IsZero():
+			e.state = imported
+		}
+	}
+	return nil
+}
+
+func (r *run) explainUnfinished(err error) error {
+	pending := r.in(written)
+	if errors.Is(err, poll.ErrTimeout) {
+		// A stream may have room for a tag and none for its status. The server then says nothing at all.
+		if slices.ContainsFunc(pending, func(e *entry) bool { return r.streams[e.stream].Full() }) {
+			return fmt.Errorf("the import of %s has no room to be recorded: %w", names(pending), imagestream.ErrFull)
+		}
+		err = network.Unavailable(err)
+	}
+	return fmt.Errorf("waiting for the import of %s: %w; the import may still land, and a rerun will wait for it",
+		names(pending), err)
+}
