@@ -14,20 +14,13 @@ import (
 )
 
 func (e *exam) checkBuild(ctx context.Context) Link {
-	builds, err := pipelineRuns.List(ctx, e.Konflux, e.Namespace,
-		"pipelines.appstudio.openshift.io/type=build,pipelinesascode.tekton.dev/event-type in (push,Push,incoming)")
+	builds, err := pipelineRuns.Select(ctx, e.Konflux, e.Namespace, "pipelines.appstudio.openshift.io/type=build", e.isOurBuild)
 	if err != nil {
 		return Unknown.as("listing the PipelineRuns in %s: %v", e.Namespace, err)
 	}
 	if e.plan == nil {
 		return needs("plan")
 	}
-	mapped := e.mappedComponents()
-	builds = slices.DeleteFunc(builds, func(r run) bool {
-		return !mapped(r.Labels["appstudio.openshift.io/component"]) ||
-			cmp.Or(r.Labels["appstudio.openshift.io/application"], e.plan.Spec.Application) != e.plan.Spec.Application ||
-			strings.Contains(r.Annotations["pipelinesascode.tekton.dev/source-branch"], "gh-readonly-queue/")
-	})
 	if len(builds) == 0 {
 		return Unknown.as("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
@@ -44,6 +37,16 @@ func (e *exam) checkBuild(ctx context.Context) Link {
 		}
 	}
 	return link
+}
+
+// isOurBuild reports whether a PipelineRun built a push to a mapped component of the plan's application.
+func (e *exam) isOurBuild(build *run) bool {
+	if e.plan == nil || !konflux.IsPushBuild(build) {
+		return false
+	}
+	application := build.Labels["appstudio.openshift.io/application"]
+	ofAnother := application != "" && e.plan.Spec.Application != "" && application != e.plan.Spec.Application
+	return !ofAnother && e.mappedComponents()(build.Labels["appstudio.openshift.io/component"])
 }
 
 func (e *exam) judgeBuild(ctx context.Context, build *run) Link {
@@ -77,11 +80,10 @@ func (e *exam) checkSnapshot(ctx context.Context) Link {
 	if e.plan == nil {
 		return needs("plan")
 	}
-	all, err := konflux.Snapshots.List(ctx, e.Konflux, e.Namespace, "")
+	all, err := e.plan.PushSnapshots(ctx, e.Konflux)
 	if err != nil {
-		return Unknown.as("listing the Snapshots in %s: %v", e.Namespace, err)
+		return Unknown.as("%v", err)
 	}
-	all = slices.DeleteFunc(all, func(s konflux.Snapshot) bool { return !e.plan.Covers(&s) || !s.IsPush() })
 	if len(all) == 0 {
 		return Broken.as("the plan's application has no Snapshot of a push").fix("see that the component builds on a push to main, and that the plan names its application")
 	}

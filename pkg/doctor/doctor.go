@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -89,8 +90,12 @@ type exam struct {
 }
 
 // Examine returns the links build, snapshot, plan, admission, release, pipeline, kubeconfig, stream, tags, cadence and
-// verification. The error says that it cannot tell which plan is meant.
+// verification. If several plans may be meant, the error matches konflux.ErrWhichPlan.
 func (d Doctor) Examine(ctx context.Context) (Report, error) {
+	fields := required.Fields{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
+	if err := fields.Check("doctor.Doctor"); err != nil {
+		return nil, err
+	}
 	e := &exam{Doctor: d, now: time.Now()}
 	if d.Now != nil {
 		e.now = d.Now()

@@ -101,7 +101,7 @@ func later(d time.Duration) change {
 }
 
 func verdicts(s *sandbox.Sandbox, _ *doctor.Doctor) {
-	s.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadAccepted, status: "True"}]}`)
+	s.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadRejected, status: "True"}]}`)
 }
 
 const (

@@ -14,14 +14,19 @@ import (
 )
 
 func (e *exam) findPlan(ctx context.Context) (Link, error) {
-	plans, err := konflux.ReleasePlans.List(ctx, e.Konflux, e.Namespace, "")
+	isNamed := func(p *konflux.ReleasePlan) bool { return e.Plan == "" || p.Name == e.Plan }
+	plans, err := konflux.ReleasePlans.Select(ctx, e.Konflux, e.Namespace, "", isNamed)
 	if err != nil {
 		return Unknown.as("listing the ReleasePlans in %s: %v", e.Namespace, err), nil
 	}
-	plans = slices.DeleteFunc(plans, func(p konflux.ReleasePlan) bool { return e.Plan != "" && p.Name != e.Plan })
 	if len(plans) == 0 {
 		return Broken.as("namespace %s has no %s", e.Namespace, strings.TrimSpace("ReleasePlan "+e.Plan)).
 			fix("name the tenant's namespace with -n, or create the plan of pipelines/nightly-release-tag/samples"), nil
+	}
+	plans = slices.DeleteFunc(plans, func(p konflux.ReleasePlan) bool { return !p.HasTarget() })
+	if len(plans) == 0 && e.Plan != "" {
+		return Broken.as("ReleasePlan %s has no target, so it publishes no nightly", e.Plan).
+			fix("name the plan whose admission maps to the stream with --plan"), nil
 	}
 	destination := ""
 	if e.Source.Imagestream.Name != "" {
@@ -42,7 +47,7 @@ func (e *exam) findPlan(ctx context.Context) (Link, error) {
 		for _, plan := range plans {
 			names = append(names, plan.Name)
 		}
-		return Link{}, fmt.Errorf("cannot tell which ReleasePlan is meant: name one of %s with --plan", words.List(names))
+		return Link{}, fmt.Errorf("%w: name one of %s", konflux.ErrWhichPlan, words.List(names))
 	}
 	e.plan = &plans[0]
 	return Link{}, nil
@@ -80,9 +85,9 @@ func (e *exam) findAdmission(ctx context.Context) Link {
 	if e.plan == nil {
 		return needs("plan")
 	}
-	admissions, err := konflux.Admissions.List(ctx, e.Konflux, e.plan.Spec.Target, "")
+	admissions, err := e.plan.Candidates(ctx, e.Konflux)
 	if err != nil {
-		return Unknown.as("listing the ReleasePlanAdmissions in %s: %v", e.plan.Spec.Target, err)
+		return Unknown.as("%v", err)
 	}
 	if e.admission, err = e.plan.Match(admissions); err != nil {
 		return Broken.as("%v", err).fix("exactly one admission in the plan's target must have the plan's namespace as its origin, and list its application")

@@ -13,6 +13,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -65,6 +66,8 @@ func (e *exam) checkPipeline(ctx context.Context) Link {
 	switch {
 	case r == nil:
 		return Unknown.as("no Release has been seen to run it")
+	case r.Succeeded() && len(publish.OutcomeOf(r).Skipped) > 0:
+		return OK.as("Release %s succeeded, and skipped a build: %s", r.Name, publish.OutcomeOf(r).Skipped[0].Reason)
 	case r.Succeeded():
 		return OK.as("Release %s succeeded", r.Name)
 	case !r.Finished() && e.now.Sub(r.CreationTimestamp.Time) > e.StuckAfter:

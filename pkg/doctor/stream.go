@@ -11,8 +11,10 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/nightshift/nightshift/pkg/gate"
+	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -85,7 +87,8 @@ func (e *exam) checkTags() Link {
 				fix("oc tag -d %s:%s", e.stream.Imagestream, n.Tag)
 		}
 	}
-	released := e.release != nil && e.release.Succeeded()
+	// A Release that skipped an older commit has succeeded without a tag.
+	released := e.release != nil && e.release.Succeeded() && len(publish.OutcomeOf(e.release).Skipped) == 0
 	if len(e.stream.Nightlies) == 0 {
 		if released {
 			return Broken.as("Release %s succeeded, but the stream has no tag", e.release.Name).fix(findTheTags)
@@ -95,6 +98,8 @@ func (e *exam) checkTags() Link {
 	switch n := e.stream.Nightlies[0]; {
 	case n.State == stream.ImportFailed:
 		return Broken.as("%s: %s", n.Tag, n.Detail).fix("see that the CI cluster can pull %s, then release its Snapshot again", n.Image)
+	case n.State == stream.Importing && e.stream.Imagestream.Full():
+		return Broken.as("%s is not imported, as the stream is full", n.Tag).fix("%v", imagestream.ErrFull)
 	case n.State == stream.Importing && e.now.Sub(n.Time) > grace:
 		return Broken.as("%s is still being imported", n.Tag).fix("see that the CI cluster can pull %s", n.Image)
 	case n.State == stream.Importing:

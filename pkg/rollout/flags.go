@@ -22,7 +22,7 @@ func (v *visit) readFlags(ctx context.Context) (flags setting, enabled bool, err
 }
 
 func (v *visit) addFlag(ctx context.Context) error {
-	return untilUnopposed(func() error {
+	return retryOnConflict(func() error {
 		flags, enabled, err := v.readFlags(ctx)
 		if err != nil || enabled {
 			return err
@@ -35,7 +35,7 @@ var addedFlag = regexp.MustCompile(`(?:^|\s)` + cpoFlag + `(\s|$)`)
 
 // removeFlag keeps whatever else has been put there since.
 func (v *visit) removeFlag(ctx context.Context, r record) error {
-	return untilUnopposed(func() error {
+	return retryOnConflict(func() error {
 		flags, _, err := v.readFlags(ctx)
 		if err != nil || flags.value == nil {
 			return err

@@ -5,20 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // State is how far the rollout to one cluster got.
@@ -71,6 +71,9 @@ type Override struct {
 	Force bool
 	// ForwardOnly skips a cluster that has been given a newer nightly.
 	ForwardOnly bool
+	// Nightlies and Git tell ForwardOnly which of two nightlies is the older. Without Nightlies it goes by their names.
+	Nightlies *stream.Stream
+	Git       gitsource.Client
 	// UndoOnly, a digest or a pull spec with one, makes Undo skip clusters whose last rollout was of another image.
 	UndoOnly string
 	// Timeout is for each cluster; 15 minutes if zero.
@@ -79,6 +82,9 @@ type Override struct {
 	Settle time.Duration
 	Log    logrus.FieldLogger
 }
+
+// hubItself is the name under which a hub manages itself.
+const hubItself = "local-cluster"
 
 // A skip is the reason to leave one cluster as it is, and go on to the next.
 type skip string
@@ -100,11 +106,19 @@ type visit struct {
 
 // Apply rolls image out to each cluster in turn, and stops at the first failure.
 func (o Override) Apply(ctx context.Context, image Image, clusters ...string) ([]Result, error) {
-	return o.each(clusters, func(v *visit) error { return v.apply(ctx, image) })
+	fields := required.Fields{
+		"Hub": o.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
+	}
+	if err := fields.Check("rollout.Override"); err != nil {
+		return nil, err
+	}
+	request := &request{image: image, olderThan: map[string]bool{}}
+	return o.each(clusters, func(v *visit) error { return v.apply(ctx, request) })
 }
 
 func (o Override) each(clusters []string, do func(*visit) error) ([]Result, error) {
-	o.Log, o.Timeout = logs.OrDiscard(o.Log), cmp.Or(o.Timeout, 15*time.Minute)
+	o.Log = logs.OrDiscard(o.Log)
+	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
 	if o.DryRun {
 		o.Hub = o.Hub.DryRun()
 	}
@@ -116,8 +130,11 @@ func (o Override) each(clusters []string, do func(*visit) error) ([]Result, erro
 		results[i] = Result{Cluster: cluster, State: Untouched}
 	}
 	for i, cluster := range clusters {
-		v := &visit{Override: o, cluster: cluster, hosting: o.Hosting[cluster], result: &results[i], agentNamespace: defaultAgentNamespace}
-		if v.hosting == nil && cluster == "local-cluster" {
+		v := &visit{
+			Override: o, cluster: cluster, hosting: o.Hosting[cluster], result: &results[i],
+			agentNamespace: defaultAgentNamespace,
+		}
+		if v.hosting == nil && cluster == hubItself {
 			v.hosting = o.Hub
 		}
 		err := do(v)
@@ -156,105 +173,22 @@ func (v *visit) change(ctx context.Context, s setting, value *string, r *record)
 	return err
 }
 
-func (v *visit) apply(ctx context.Context, image Image) error {
-	wanted := new(image.String())
-	v.result.Image = *wanted
-	if err := v.checkAgent(ctx); err != nil {
-		return fmt.Errorf("nothing was changed, as %w", err)
-	}
-	check := v.newVerification(ctx, wanted)
-	err := untilUnopposed(func() error {
-		current, last, err := v.readOverride(ctx)
-		if err != nil {
-			return err
-		}
-		next, err := v.nextRecord(ctx, current, last, image)
-		if err != nil || current.is(wanted) && reflect.DeepEqual(next, last) {
-			return err
-		}
-		if err = v.change(ctx, current, wanted, &next); err == nil && !v.DryRun {
-			v.Log.Infof("%s: requested %s; undo would go back to %s", v.cluster, image, ptr.Deref(next.Previous, "MCE's own image"))
-		}
-		return err
-	})
-	if err == nil && v.EnableCPOOverrides {
-		err = v.addFlag(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if err := check.run(ctx); errors.Is(err, errOverwritten) {
-		return err
-	} else if err != nil {
-		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out on the same hub with nightshift rollout undo --cluster %s --image %s",
-			err, v.cluster, image.Digest)
-	}
-	if v.result.State == Verified {
-		v.markVerified(ctx, wanted)
-	}
-	if !v.EnableCPOOverrides {
-		v.noteInactiveOverrides(ctx)
-	}
-	return nil
-}
-
-// markVerified keeps the image as the one to go back to, even if the operator is unwell when the next rollout begins.
-func (v *visit) markVerified(ctx context.Context, image *string) {
-	err := untilUnopposed(func() error {
-		current, r, err := v.readOverride(ctx)
-		if err != nil || r.Verified || r.Undone || r.Image != *image || !current.is(image) {
-			return err
-		}
-		r.Verified = true
-		return current.write(ctx, v.Hub, image, &r)
-	})
-	if err != nil {
-		v.warn("the record does not say that the rollout was verified: %v", err)
-	}
-}
-
-func (v *visit) nextRecord(ctx context.Context, current setting, last record, image Image) (record, error) {
-	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
-		return last, fmt.Errorf("%s was backed out of this cluster, and returns only by force", image)
-	}
-	ours, _ := nightly.Parse(image.Nightly)
-	if theirs, ok := nightly.Parse(last.floor()); ok && v.ForwardOnly && theirs.Time.After(ours.Time) {
-		return last, skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", image.Nightly, last.floor()))
-	}
-	next := record{Previous: current.value, PreviousNightly: last.floor(), BackedOut: last.BackedOut}
-	// A rollout that is being repeated, or never took, is not what there is to go back to.
-	tookHold := last.Verified || v.operator == nil || whyNotRolledOut(v.operator, last.Image) == ""
-	if !last.Undone && current.is(&last.Image) && (last.Image == image.String() || !tookHold) {
-		next = last
-	}
-	if next.Image != image.String() || image.Nightly != "" {
-		next.Nightly = image.Nightly
-	}
-	next.Format, next.Image = recordFormat, image.String()
-	next.BackedOut = slices.DeleteFunc(slices.Clone(next.BackedOut), func(digest string) bool { return digest == image.Digest })
-	if v.EnableCPOOverrides {
-		flags, enabled, err := v.readFlags(ctx)
-		if err != nil {
-			return next, err
-		} else if !enabled {
-			next.AddedFlag, next.MadeFlags = true, flags.stored == nil
-		}
-	}
-	return next, nil
-}
-
-// ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing has the others, but
-// for local-cluster, which needs none.
-func ConnectHosting(kubeconfig kube.Kubeconfig, policy network.Policy, clusters []string) (hosting map[string]*kube.Client, missing []string, err error) {
+// ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing lists the clusters
+// that have no context. local-cluster is never among them, as it needs none.
+func ConnectHosting(
+	kubeconfig kube.Kubeconfig, policy network.Policy, clusters []string,
+) (hosting map[string]*kube.Client, missing []string, err error) {
 	hosting = map[string]*kube.Client{}
-	for _, kubeconfig.Context = range clusters {
-		switch client, err := kubeconfig.Connect(policy); {
+	for _, cluster := range clusters {
+		kubeconfig.Context = cluster
+		client, err := kubeconfig.Connect(policy)
+		switch {
 		case err == nil:
-			hosting[kubeconfig.Context] = client
+			hosting[cluster] = client
 		case !errors.Is(err, kube.ErrNoContext):
-			return nil, nil, fmt.Errorf("the hosting cluster %s: %w", kubeconfig.Context, err)
-		case kubeconfig.Context != "local-cluster":
-			missing = append(missing, kubeconfig.Context)
+			return nil, nil, fmt.Errorf("the hosting cluster %s: %w", cluster, err)
+		case cluster != hubItself:
+			missing = append(missing, cluster)
 		}
 	}
 	return hosting, missing, nil

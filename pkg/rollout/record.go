@@ -45,8 +45,8 @@ type record struct {
 	BackedOut []string `json:"backedOut,omitempty"`
 }
 
-// floor is the nightly that a rollout must not go behind.
-func (r record) floor() string {
+// currentNightly is the last nightly that the cluster was given and that was not undone, or "".
+func (r record) currentNightly() string {
 	if r.Undone || r.Nightly == "" {
 		return r.PreviousNightly
 	}
@@ -86,11 +86,14 @@ func (s setting) record() (r record, err error) {
 	if s.stored == nil || s.stored.Annotations[recordAnnotation] == "" {
 		return r, nil
 	}
-	switch err := json.Unmarshal([]byte(s.stored.Annotations[recordAnnotation]), &r); {
+	err = json.Unmarshal([]byte(s.stored.Annotations[recordAnnotation]), &r)
+	switch {
 	case r.Format > recordFormat:
-		return r, fmt.Errorf("the record on ConfigMap %s is from a later nightshift, in format %d: use that one", s.ref, r.Format)
+		return r, fmt.Errorf("the record on ConfigMap %s is from a later nightshift, in format %d: use that one",
+			s.ref, r.Format)
 	case err != nil || r.Format < 1 || r.Image == "":
-		return r, fmt.Errorf("the annotation %s of ConfigMap %s is not a rollout's record: restore or remove it", recordAnnotation, s.ref)
+		return r, fmt.Errorf("the annotation %s of ConfigMap %s is not a rollout's record: restore or remove it",
+			recordAnnotation, s.ref)
 	}
 	return r, nil
 }
@@ -109,10 +112,12 @@ func (s setting) write(ctx context.Context, hub *kube.Client, value *string, r *
 	if s.stored == nil {
 		patch.Metadata.Name = s.ref.Name
 		_, err = configMaps.Create(ctx, hub, s.ref.Namespace, &corev1.ConfigMap{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: patch.Metadata, Data: map[string]string{s.key: *value},
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: patch.Metadata,
+			Data: map[string]string{s.key: *value},
 		})
 	} else {
-		patch.Metadata.ResourceVersion, patch.Data = s.stored.ResourceVersion, map[string]*string{s.key: value}
+		patch.Metadata.ResourceVersion = s.stored.ResourceVersion
+		patch.Data = map[string]*string{s.key: value}
 		_, err = configMaps.Patch(ctx, hub, s.ref, patch)
 	}
 	if err != nil {
@@ -127,7 +132,8 @@ func (s setting) diff(value *string) string {
 		maps.Copy(before, s.stored.Data)
 		maps.Copy(after, s.stored.Data)
 	}
-	if delete(after, s.key); value != nil {
+	delete(after, s.key)
+	if value != nil {
 		after[s.key] = *value
 	}
 	render := func(data map[string]string) string {
@@ -140,10 +146,11 @@ func (s setting) diff(value *string) string {
 	return udiff.Unified("configmap/"+s.ref.String(), "configmap/"+s.ref.String(), render(before), render(after))
 }
 
-// untilUnopposed repeats a read and a guarded write for as long as someone else writes between them.
-func untilUnopposed(readAndWrite func() error) (err error) {
+// retryOnConflict repeats a read and a guarded write if someone else writes between them.
+func retryOnConflict(readAndWrite func() error) (err error) {
 	for range 5 {
-		if err = readAndWrite(); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		err = readAndWrite()
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			break
 		}
 	}

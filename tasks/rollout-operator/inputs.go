@@ -20,8 +20,10 @@ import (
 
 func (t *rolloutOperator) connect(env *task.Env) (o rollout.Override, err error) {
 	o = rollout.Override{
-		DryRun: t.params.DryRun, Force: t.params.Force, ForwardOnly: !t.params.Force, EnableCPOOverrides: t.settings.EnableCPOOverrides, Log: env.Log,
-		Timeout: time.Duration(t.settings.TimeoutMinutes) * time.Minute, Settle: time.Duration(t.settings.SettleSeconds) * time.Second,
+		DryRun: t.params.DryRun, Force: t.params.Force, ForwardOnly: !t.params.Force, Git: env.Git(), Log: env.Log,
+		EnableCPOOverrides: t.settings.EnableCPOOverrides,
+		Timeout:            time.Duration(t.settings.TimeoutMinutes) * time.Minute,
+		Settle:             time.Duration(t.settings.SettleSeconds) * time.Second,
 	}
 	if len(t.settings.Clusters) == 0 {
 		return o, errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters in its data")
@@ -31,47 +33,59 @@ func (t *rolloutOperator) connect(env *task.Env) (o rollout.Override, err error)
 		return o, err
 	}
 	var missing []string
-	if o.Hosting, missing, err = rollout.ConnectHosting(kubeconfig, env.Network, t.settings.Clusters); missing != nil && !t.settings.AllowUnverified {
-		err = fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be verified: add it, or set allowUnverified",
-			t.params.HubSecret, strings.Join(missing, ", "))
+	o.Hosting, missing, err = rollout.ConnectHosting(kubeconfig, env.Network, t.settings.Clusters)
+	if missing != nil && !t.settings.AllowUnverified {
+		return o, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
+			"verified: add it, or set allowUnverified", t.params.HubSecret, strings.Join(missing, ", "))
 	}
 	return o, err
 }
 
-func (t *rolloutOperator) promotedImage(ctx context.Context, env *task.Env, dir *datadir.Dir) (image rollout.Image, err error) {
+// promotedImage returns the image of the Release's nightly, and the stream in which that is Accepted.
+func (t *rolloutOperator) promotedImage(
+	ctx context.Context, env *task.Env, dir *datadir.Dir,
+) (image rollout.Image, nightlies *stream.Stream, err error) {
 	release, err := konflux.ReadRelease(dir, t.params.ReleasePath)
 	if err != nil {
-		return image, err
+		return image, nil, err
 	}
 	if release.Finished() && !t.params.DryRun && !t.params.Force {
-		return image, fmt.Errorf("Release %s has already finished: for a test run set dryRun, and to roll it out all the same set force", release.Name)
+		return image, nil, fmt.Errorf("Release %s has already finished: "+
+			"for a test run set dryRun, and to roll it out anyway set force", release.Name)
 	}
 	components, err := dir.Components(t.params.SnapshotPath)
 	if err != nil {
-		return image, err
+		return image, nil, err
 	}
-	nightlies, err := t.readStream(ctx, env)
-	if err != nil {
-		return image, err
+	if nightlies, err = t.readStream(ctx, env); err != nil {
+		return image, nil, err
 	}
 	n, err := promote.NightlyOf(release, components, nightlies)
 	if err != nil {
-		return image, err
+		return image, nil, err
 	}
-	images, err := registry.New(env.Network, registry.Options{AuthFile: env.AuthFile})
-	if err != nil {
-		return image, err
+	pinner := rollout.Pinner{Log: env.Log, NoLayers: true}
+	if pinner.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
+		return image, nil, err
 	}
-	return rollout.PinNightly(ctx, images, nightlies, n.Tag, env.Log)
+	image, err = pinner.PinNightly(ctx, nightlies, n.Tag)
+	return image, nightlies, err
 }
 
-func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (_ *stream.Stream, err error) {
-	source := stream.Source{Controller: t.settings.Controller, Name: t.settings.ControllerStream, Network: env.Network}
-	if source.Imagestream, err = imagestream.ParseRef(t.settings.Imagestream); err == nil && source.Controller == "" {
-		source.CI, err = kube.Kubeconfig{Path: t.flags.CI}.ConnectSecret(env.Network, t.params.CISecret)
-	}
+func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*stream.Stream, error) {
+	ref, err := imagestream.ParseRef(t.settings.Imagestream)
 	if err != nil {
 		return nil, err
+	}
+	source := stream.Source{
+		Imagestream: ref, Component: t.settings.Component, Network: env.Network,
+		Controller: t.settings.Controller, Name: t.settings.ControllerStream,
+	}
+	if source.Controller == "" {
+		source.CI, err = kube.Kubeconfig{Path: t.flags.CI}.ConnectSecret(env.Network, t.params.CISecret)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return source.Read(ctx)
 }

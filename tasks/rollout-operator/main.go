@@ -3,9 +3,12 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -24,6 +27,7 @@ type rolloutOperator struct {
 	settings struct {
 		Clusters           []string `json:"clusters" help:"The managed clusters, in order. Required."`
 		Imagestream        string   `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
+		Component          string   `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
 		Controller         string   `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
 		ControllerStream   string   `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
 		EnableCPOOverrides bool     `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
@@ -75,10 +79,13 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	image, err := t.promotedImage(ctx, env, dir)
-	if err != nil {
+	image, nightlies, err := t.promotedImage(ctx, env, dir)
+	if errors.Is(err, stream.ErrWhichComponent) {
+		return fmt.Errorf("%w; name the operator's in the setting nightshift.rollout-operator.component", err)
+	} else if err != nil {
 		return err
 	}
+	override.Nightlies = nightlies
 	t.results.Nightly, t.results.Image = image.Nightly, image.String()
 
 	results, err := override.Apply(ctx, image, t.settings.Clusters...)
@@ -86,9 +93,13 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 		for line := range strings.Lines(result.Diff) {
 			env.Log.Info(strings.TrimSuffix(line, "\n"))
 		}
-		if env.Log.Infof("%s: %s", result.Cluster, result.State); result.State == rollout.Verified {
+		env.Log.Infof("%s: %s", result.Cluster, result.State)
+		if result.State == rollout.Verified {
 			t.results.Verified++
 		}
+	}
+	if errors.Is(err, rollout.ErrBackedOut) {
+		return fmt.Errorf("%w: set the param force to roll it out again", err)
 	}
 	return err
 }

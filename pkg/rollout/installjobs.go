@@ -1,0 +1,88 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+var (
+	jobs = kube.Resource[batchv1.Job]{Group: "batch", Version: "v1", Resource: "jobs"}
+	pods = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+)
+
+func hasEnded(job batchv1.Job) bool { return job.Status.Succeeded > 0 || job.Status.Failed > 0 }
+
+func imageOfJob(job batchv1.Job) string {
+	return containerOf(job.Spec.Template.Spec, overrideKey).Image
+}
+
+// installJobs returns the agent's jobs, newest first.
+func (c *verification) installJobs(ctx context.Context) ([]batchv1.Job, error) {
+	if c.hosting == nil {
+		return nil, nil
+	}
+	installs := func(job *batchv1.Job) bool { return strings.HasPrefix(job.Name, "hypershift-install-job-") }
+	all, err := jobs.Select(ctx, c.hosting, c.agentNamespace, "", installs)
+	if err != nil {
+		return nil, c.tolerate("the agent's install jobs are unknown", err)
+	}
+	slices.SortFunc(all, func(a, b batchv1.Job) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	return all, nil
+}
+
+// lookAtJobs goes by the newest job for the image, since the agent starts another if one is slow or fails.
+func (c *verification) lookAtJobs(ctx context.Context, image string) (waitingFor string, err error) {
+	all, err := c.installJobs(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, job := range all {
+		// A job for another image would replace the operator after it was verified, unless that job can never start.
+		if !hasEnded(job) && !sameImage(imageOfJob(job), image) && c.checkJobPull(ctx, job) == nil {
+			return fmt.Sprintf("the install job %s, which is for %s, to end", job.Name, imageOfJob(job)), nil
+		}
+	}
+	i := slices.IndexFunc(all, func(job batchv1.Job) bool { return !c.oldJobs[job.UID] && sameImage(imageOfJob(job), image) })
+	if i < 0 {
+		return "", nil
+	}
+	switch job := all[i]; {
+	case job.Status.Succeeded > 0:
+		return "", nil
+	case job.Status.Failed > 0:
+		return "", fmt.Errorf("the install job failed: see oc logs -n %s job/%s on the hosting cluster",
+			job.Namespace, job.Name)
+	default:
+		return "the install job " + job.Name, c.checkJobPull(ctx, job)
+	}
+}
+
+func (c *verification) checkJobPull(ctx context.Context, job batchv1.Job) error {
+	return c.checkPulls(ctx, job.Namespace, "job-name="+job.Name, imageOfJob(job))
+}
+
+// checkPulls returns an error if a pod has given up pulling image.
+func (c *verification) checkPulls(ctx context.Context, namespace, selector, image string) error {
+	found, _ := pods.List(ctx, c.hosting, namespace, selector) // Without them a failure only takes longer to show.
+	for _, pod := range found {
+		for _, status := range pod.Status.ContainerStatuses {
+			waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
+			// ErrImagePull alone is a first try.
+			stuck := waiting.Reason == "ImagePullBackOff" || waiting.Reason == "InvalidImageName"
+			if stuck && pod.DeletionTimestamp == nil && sameImage(containerOf(pod.Spec, status.Name).Image, image) {
+				return fmt.Errorf("pod %s cannot pull %s with the addon's pull secret: %s",
+					kube.RefOf(&pod), image, cmp.Or(waiting.Message, waiting.Reason))
+			}
+		}
+	}
+	return nil
+}
