@@ -109,7 +109,7 @@ func TestTaskInAnOutsideModule(t *testing.T) {
 }
 
 func TestPublish(t *testing.T) {
-	c, s := newClone(t), tasktest.Sandbox(t)
+	c, s := newClone(t), tasktest.RealisticSandbox(t)
 	s.Registry.RequireLogin("user", "secret")
 	prefix := s.Registry.Host + "/team"
 	c.env = append(c.env, "REGISTRY="+prefix, "AUTHFILE="+s.WriteFile("auth", sandbox.AuthFile(prefix, "user", "secret")))

@@ -61,7 +61,7 @@ func TestSameAsOc(t *testing.T) {
 	merged = append(merged, sandbox.Commit{Message: "pushed"}, sandbox.Commit{}, sandbox.Commit{Parents: []int{n, n + 1}, Message: "Merge branch 'x'"})
 
 	for _, commits := range [][]sandbox.Commit{merged, squashed} {
-		s, repository := tasktest.Sandbox(t), tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
+		s, repository := tasktest.RealisticSandbox(t), tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
 		url, client := s.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{}), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
 		var images []string
 		var points []changelog.Point
@@ -86,7 +86,7 @@ func TestSameAsOc(t *testing.T) {
 }
 
 func TestFlaws(t *testing.T) {
-	s, client := tasktest.Sandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
+	s, client := tasktest.RealisticSandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
 	want := changelog.Point{Repository: s.Git.URL + "/operator", Commit: strings.Repeat("1", 40)}
 	type layer = map[string][]byte
 	good, noise := referencesTo(want.Repository, want.Commit), make([]byte, 2<<20)

@@ -120,7 +120,7 @@ var (
 
 func examine(t *testing.T, changes ...change) doctor.Report {
 	t.Parallel()
-	s, _ := tasktest.History(t)
+	s, _ := tasktest.RealisticHistory(t)
 	d := newDoctor(s)
 	for _, change := range changes {
 		change(s, &d)

@@ -34,7 +34,7 @@ func Example() {
 
 func TestStoresWhatOcWould(t *testing.T) {
 	oc := tasktest.Witness(t, "oc")
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.CI.Kubeconfig(sandbox.AdminToken))}
 	for _, reference := range []bool{false, true} {
 		theirs, ours := kube.Ref{Namespace: "oc", Name: fmt.Sprint(reference)}, kube.Ref{Namespace: "ours", Name: fmt.Sprint(reference)}

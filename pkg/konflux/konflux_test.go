@@ -36,7 +36,7 @@ func TestOnlyTheAdmissionChooses(t *testing.T) {
 		{"Release", `status: {collectors: {tenant: {jira: {mapping: {components: [{source: {}}]}}}}}`, "mapping.components[].source in resource Release (status.collectors.tenant.jira)"},
 		{"ReleasePlan", `spec: {data: {mapping: {components: [{destination-imagestream: a/b}]}}}`, "mapping.components[].destination-imagestream in resource ReleasePlan"},
 	} {
-		s, sample := tasktest.Sample(t)
+		s, sample := tasktest.RealisticSample(t)
 		s.Konflux.Patch(c.kind, c.patch)
 		_, err := konflux.Collect(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), sample.References)
 		tasktest.ErrorContains(t, err, "Found disallowed key: "+c.want)
@@ -44,7 +44,7 @@ func TestOnlyTheAdmissionChooses(t *testing.T) {
 }
 
 func TestFindReferencesExplainsAMismatch(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	find := func() error {
 		_, err := konflux.FindReferences(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), tasktest.Must(kube.ParseRef(sample.References.Release)))
 		return err

@@ -34,7 +34,7 @@ func Example() {
 }
 
 func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	clean := string(s.CI.Kubeconfig(sandbox.AdminToken))
 	for name, c := range map[string]struct{ text, complaint string }{
 		"clean":       {text: clean},
@@ -68,7 +68,7 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer other.Close()
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {

@@ -43,7 +43,7 @@ func setUp(s *sandbox.Sandbox) *fixture {
 }
 
 func newFixture(t *testing.T) *fixture {
-	s, _ := tasktest.History(t)
+	s, _ := tasktest.RealisticHistory(t)
 	return setUp(s)
 }
 

@@ -36,7 +36,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	f := &fixture{t: t}
-	f.Sandbox, f.sample = tasktest.Sample(t)
+	f.Sandbox, f.sample = tasktest.RealisticSample(t)
 	f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"), sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
 	f.job = publish.Job{
 		Release:  &konflux.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "tenant", Name: "release", UID: "first"}},

@@ -43,7 +43,7 @@ func resolve(t *testing.T, policy network.Policy, authFile, image string) error 
 }
 
 func TestCredentialsByLongestPath(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	s.Registry.RequireLogin("user", "right-secret")
 	for name, c := range map[string]struct {
@@ -75,7 +75,7 @@ func TestCredentialsByLongestPath(t *testing.T) {
 }
 
 func TestOutageIsNotMissing(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	s.Intercept(func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.WriteHeader(http.StatusBadGateway)
@@ -86,7 +86,7 @@ func TestOutageIsNotMissing(t *testing.T) {
 }
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	s.Registry.RequireLogin("user", "secret")
 	var followed atomic.Bool

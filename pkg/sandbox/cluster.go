@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,8 +37,9 @@ type Cluster struct {
 	// MayBeEmpty are the resources that a partial cluster has even without objects.
 	MayBeEmpty []string
 
-	server *httptest.Server
-	images *ImageStreams
+	server    *httptest.Server
+	images    *ImageStreams
+	realistic atomic.Bool
 
 	mu      sync.Mutex
 	users   map[string][]rbacv1.PolicyRule
@@ -77,14 +79,17 @@ type apiCall struct {
 	subresource string
 	selector    string
 	// named is the one field selector that is known.
-	named  string
-	dryRun bool
-	body   []byte
+	named string
+	// limit and after ask for one page of a list.
+	limit, after string
+	dryRun       bool
+	body         []byte
 }
 
 func parseCall(r *http.Request) (apiCall, error) {
 	call := apiCall{selector: r.URL.Query().Get("labelSelector"), dryRun: r.URL.Query().Has("dryRun")}
 	call.named = strings.TrimPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name=")
+	call.limit, call.after = r.URL.Query().Get("limit"), r.URL.Query().Get("continue")
 	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case len(path) > 2 && path[0] == "api":

@@ -18,9 +18,10 @@ import (
 type Controller struct {
 	URL string
 
-	sandbox *Sandbox
-	runs    atomic.Int64
-	logs    sync.Map
+	sandbox   *Sandbox
+	realistic atomic.Bool
+	runs      atomic.Int64
+	logs      sync.Map
 }
 
 // AddRun stores the install log of one run of a job, unless that is empty, and returns the run's page on Prow.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	imagev1 "github.com/openshift/api/image/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,8 @@ type Importer func(image string) (digest string, err error)
 // ImageStreams stands in for OpenShift's image API: reading a stream, and creating, replacing or annotating a tag.
 // As a handler of its own it checks no credentials, so that it can sit behind a real API server.
 type ImageStreams struct {
+	realistic atomic.Bool
+
 	mu       sync.Mutex
 	streams  map[kube.Ref]*imagev1.ImageStream
 	importer Importer

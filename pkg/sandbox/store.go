@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -52,7 +51,7 @@ func Objects(documents string) (objects []*unstructured.Unstructured) {
 func (c *Cluster) List(kind string) []*unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.list(func(_ objectKey, object *unstructured.Unstructured) bool { return object.GetKind() == kind })
+	return copies(c.matching(func(_ objectKey, o *unstructured.Unstructured) bool { return o.GetKind() == kind }))
 }
 
 // Patch applies a merge patch, written in YAML, to every object of one kind.
@@ -74,17 +73,37 @@ func (c *Cluster) Delete(kind string) {
 	}
 }
 
-func (c *Cluster) list(keep func(objectKey, *unstructured.Unstructured) bool) []*unstructured.Unstructured {
-	found := []*unstructured.Unstructured{}
+// matching returns the stored objects themselves, in order.
+func (c *Cluster) matching(keep func(objectKey, *unstructured.Unstructured) bool) []*unstructured.Unstructured {
+	var found []*unstructured.Unstructured
 	for key, object := range c.objects {
 		if keep(key, object) {
-			found = append(found, object.DeepCopy())
+			found = append(found, object)
 		}
 	}
-	slices.SortFunc(found, func(a, b *unstructured.Unstructured) int {
-		return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()))
-	})
+	slices.SortFunc(found, func(a, b *unstructured.Unstructured) int { return strings.Compare(sortKey(a), sortKey(b)) })
 	return found
+}
+
+// sortKey orders by namespace and then by name, since a space sorts before all that a name may hold.
+func sortKey(object *unstructured.Unstructured) string {
+	return object.GetNamespace() + " " + object.GetName()
+}
+
+func copies(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	copied := []*unstructured.Unstructured{}
+	for _, object := range objects {
+		copied = append(copied, object.DeepCopy())
+	}
+	return copied
+}
+
+// labelAsWebhook gives a Release the labels by which Konflux's own controllers select it.
+func labelAsWebhook(release *unstructured.Unstructured) {
+	for _, field := range []string{"releasePlan", "snapshot"} {
+		value, _, _ := unstructured.NestedString(release.Object, "spec", field)
+		_ = unstructured.SetNestedField(release.Object, value, "metadata", "labels", "release.appstudio.openshift.io/"+field)
+	}
 }
 
 func (c *Cluster) store(key objectKey, object *unstructured.Unstructured) {
@@ -97,6 +116,9 @@ func (c *Cluster) store(key objectKey, object *unstructured.Unstructured) {
 	if old := c.objects[key]; old != nil && !reflect.DeepEqual(old.Object["spec"], object.Object["spec"]) {
 		object.SetGeneration(old.GetGeneration() + 1)
 	}
+	if c.realistic.Load() && object.GetKind() == "Release" {
+		labelAsWebhook(object)
+	}
 	c.objects[key] = object
 }
 
@@ -104,15 +126,7 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if call.verb == "list" {
-		selector, err := labels.Parse(call.selector)
-		if err != nil {
-			return nil, err
-		}
-		items := c.list(func(key objectKey, object *unstructured.Unstructured) bool {
-			return key.GroupResource == call.GroupResource && (call.namespace == "" || key.namespace == call.namespace) &&
-				cmp.Or(call.named, key.name) == key.name && selector.Matches(labels.Set(object.GetLabels()))
-		})
-		return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, nil
+		return c.serveList(call)
 	}
 	sent := &unstructured.Unstructured{}
 	if len(call.body) > 0 {

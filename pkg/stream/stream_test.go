@@ -36,7 +36,7 @@ func Example() {
 }
 
 func history(t *testing.T) (*sandbox.Sandbox, stream.Source) {
-	s, _ := tasktest.History(t)
+	s, _ := tasktest.RealisticHistory(t)
 	return s, stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Imagestream: sandbox.SampleStream, Network: tasktest.Quick}
 }
 

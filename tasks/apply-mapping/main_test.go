@@ -13,7 +13,7 @@ import (
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 func TestApplyMapping(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	spec := fmt.Sprintf(`{"components": [{"name": "cli"}, {"name": "op", "containerImage": %q}]}`, s.Registry.Push("op", sandbox.Image{}))
 	run := func(data string, args ...string) (tasktest.Outcome, string) {
 		dir := tasktest.Dir(t, map[string]string{"snapshot.json": spec, "data.json": data})

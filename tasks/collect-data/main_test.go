@@ -38,7 +38,7 @@ func TestSameAsKonflux(t *testing.T) {
 				text, _ := os.ReadFile(filepath.Join("testdata", entry.Name(), name))
 				return string(text)
 			}
-			s := tasktest.Sandbox(t)
+			s := tasktest.RealisticSandbox(t)
 			for document := range strings.SplitSeq(read("resources.yaml"), "\n---\n") {
 				var object any // in YAML 1.2, since the cases use n as a key
 				tasktest.NoError(t, yaml.Unmarshal([]byte(document), &object))
@@ -85,7 +85,7 @@ func TestSameAsKonflux(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Delete("ReleaseServiceConfig")
 	s.Konflux.Patch("Release", `spec: {snapshot: another}`)
 	outcome, _ := collect(t, s, sample.References)
@@ -94,7 +94,7 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestSubdirectoryStaysInside(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	for subdirectory, complaint := range map[string]string{"../up": "path must stay under", filepath.Join(t.TempDir(), "a"): "path must be relative to"} {
 		outcome, _ := collect(t, s, sample.References, "--subdirectory="+subdirectory)
 		outcome.Failed(t, 1, complaint)
@@ -102,7 +102,7 @@ func TestSubdirectoryStaysInside(t *testing.T) {
 }
 
 func TestPushSecret(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	s.Registry.RequireLogin("user", "secret")
 	store := "--ociStorage=" + s.Registry.Host + "/team/artifacts"
 	outcome, _ := collect(t, s, sample.References, store)

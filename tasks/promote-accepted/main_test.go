@@ -10,7 +10,7 @@ import (
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 func TestPromotesOnce(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	run := func() tasktest.Outcome {
 		return tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))},
 			"--releasePlan="+sample.References.ReleasePlan, "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)))

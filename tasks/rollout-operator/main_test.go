@@ -14,7 +14,7 @@ import (
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 func TestRollout(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	hub := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
 	agent, node := &acm.Agent{Hub: hub, Hosting: hub, Cluster: "local-cluster", Default: sample.Image}, acm.Node{Cluster: hub}
 	agent.Install()

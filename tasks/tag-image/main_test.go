@@ -36,7 +36,7 @@ func release(t testing.TB, s *sandbox.Sandbox, n int) (args []string, dir string
 }
 
 func TestManyTagsFitInTheResults(t *testing.T) {
-	args, dir := release(t, tasktest.Sandbox(t), 200)
+	args, dir := release(t, tasktest.RealisticSandbox(t), 200)
 	outcome := tasktest.Run(t, nil, args...)
 	outcome.Succeeded(t, "team/nightly:0.0.199-0.nightly-"+outcome.Results["timestamp"])
 	var list tagList
@@ -48,7 +48,7 @@ func TestManyTagsFitInTheResults(t *testing.T) {
 }
 
 func TestDryRunSaysSo(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	args, dir := release(t, s, 1)
 	outcome := tasktest.Run(t, nil, append(args, "--dryRun=true")...)
 	outcome.Succeeded(t, "Dry run: would publish")
@@ -58,7 +58,7 @@ func TestDryRunSaysSo(t *testing.T) {
 }
 
 func TestMissingInputs(t *testing.T) {
-	args, dir := release(t, tasktest.Sandbox(t), 1)
+	args, dir := release(t, tasktest.RealisticSandbox(t), 1)
 	for arg, complaint := range map[string]string{
 		"--ci-kubeconfig=" + dir + "/absent": "create that secret",
 		"--snapshotPath=absent":              "mapped snapshot spec file not found at",
@@ -71,7 +71,7 @@ func TestMissingInputs(t *testing.T) {
 }
 
 func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
-	s := tasktest.Sandbox(t)
+	s := tasktest.RealisticSandbox(t)
 	args, dir := release(t, s, 1)
 	s.Konflux.PutYAML(`{"apiVersion": "appstudio.redhat.com/v1alpha1", "kind": "Release",` + string(tasktest.ReadFile(t, dir, "release.json"))[1:])
 	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: managed/own}, artifacts: {others: kept}}`)

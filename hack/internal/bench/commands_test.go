@@ -32,7 +32,7 @@ func command(b *testing.B) string {
 // Every tenth tag has been adopted and has a ReleasePayload with 27 jobs. The controller prunes the adopted, so a real
 // stream has fewer of those.
 func BenchmarkStatus(b *testing.B) {
-	s, sample := tasktest.Sample(b)
+	s, sample := tasktest.RealisticSample(b)
 	stream, jobs := s.Streams.Get(sandbox.SampleStream), strings.Repeat(`{ciConfigurationName: release-5.1-e2e-aks, state: Success,
  results: [{state: Success, startTime: "2026-10-02T00:00:00Z", humanProwResultsURL: "https://prow.example.com/view/gs/results/logs/job/1"}]},`, 27)
 	for i := range 2000 {
@@ -61,7 +61,7 @@ func BenchmarkStatus(b *testing.B) {
 
 // Both start with no clone, and list the last hundred commits of the main line.
 func BenchmarkChangelog(b *testing.B) {
-	s, repository, oc := tasktest.Sandbox(b), tasktest.HyperShiftHistory(b), tasktest.Witness(b, "oc")
+	s, repository, oc := tasktest.RealisticSandbox(b), tasktest.HyperShiftHistory(b), tasktest.Witness(b, "oc")
 	tasktest.Must(repository.Git("repack", "-adbq"))
 	url, program := s.Git.Serve("openshift/hypershift", repository.Dir, sandbox.GitOptions{}), command(b)
 	var images []string

@@ -38,7 +38,7 @@ func BenchmarkApplyMapping(b *testing.B) {
 		latency time.Duration
 	}{{300, 0}, {300, 50 * time.Millisecond}, {3000, 0}} {
 		b.Run(fmt.Sprintf("%d+%s", c.n, c.latency), func(b *testing.B) {
-			s, program := tasktest.Sandbox(b), binary(b, "apply-mapping")
+			s, program := tasktest.RealisticSandbox(b), binary(b, "apply-mapping")
 			spec := componentsJSON(built(s, c.n))
 			delay(s, c.latency)
 			alone(b, func() cost {
@@ -50,7 +50,7 @@ func BenchmarkApplyMapping(b *testing.B) {
 }
 
 func BenchmarkFirstTasks(b *testing.B) {
-	s, sample := tasktest.Sample(b)
+	s, sample := tasktest.RealisticSample(b)
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
 	args, verify, collect := tasktest.ReferenceArgs(sample.References), binary(b, "verify-access"), binary(b, "collect-data")
 	compare(b, map[string]func() cost{
@@ -74,7 +74,7 @@ func tagImage(b *testing.B, s *sandbox.Sandbox, components []snapshot.Component)
 
 func BenchmarkTagImage(b *testing.B) {
 	b.Run("20", func(b *testing.B) {
-		s, oc := tasktest.Sandbox(b), tasktest.Witness(b, "oc")
+		s, oc := tasktest.RealisticSandbox(b), tasktest.Witness(b, "oc")
 		components, kubeconfig := built(s, 20), s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 		compare(b, map[string]func() cost{"ours": tagImage(b, s, components), "oc": func() (total cost) {
 			for _, component := range components {
@@ -85,14 +85,14 @@ func BenchmarkTagImage(b *testing.B) {
 		}})
 	})
 	b.Run("3000", func(b *testing.B) {
-		s := tasktest.Sandbox(b)
+		s := tasktest.RealisticSandbox(b)
 		alone(b, tagImage(b, s, built(s, 3000)))
 	})
 }
 
 // Ours is the whole of tag-image, and git's is a fetch and a describe.
 func BenchmarkDescribe(b *testing.B) {
-	s, repository := tasktest.Sandbox(b), tasktest.HyperShiftHistory(b)
+	s, repository := tasktest.RealisticSandbox(b), tasktest.HyperShiftHistory(b)
 	tasktest.Must(repository.Git("repack", "-adbq")) // as a forge keeps it
 	components := built(s, 1)
 	git := snapshot.Git{URL: s.Git.Serve("hypershift", repository.Dir, sandbox.GitOptions{}), Revision: tasktest.Must(repository.Git("rev-parse", "main"))}
@@ -115,7 +115,7 @@ func BenchmarkDescribe(b *testing.B) {
 }
 
 func BenchmarkOverrideCheck(b *testing.B) {
-	program, s := binary(b, "cpo-override-check"), tasktest.Sandbox(b)
+	program, s := binary(b, "cpo-override-check"), tasktest.RealisticSandbox(b)
 	run := func(file string, args ...string) func(*testing.B) {
 		args = append(args, "--file="+s.WriteFile(rand.Text(), []byte(file)))
 		return func(b *testing.B) { alone(b, func() cost { return measure(b, nil, program, args...) }) }

@@ -38,7 +38,7 @@ func TestRehearseSample(t *testing.T) {
 }
 
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-images: {strict: true}}}}`)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -59,7 +59,7 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 
 // The shipped samples, with a Snapshot whose repository is read from a checkout.
 func TestRehearseShippedSamples(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	url := s.Git.URL + "/not-served"
 	snapshot := strings.Replace(string(tasktest.Must(json.Marshal(s.Konflux.List("Snapshot")))), sample.GitURL, url, 1)
 	outcome := nightshift(t, snapshot, "rehearse -f ../../../pipelines/nightly-release-tag/samples -f -", "--git", url+"="+sample.Repository.Dir)
@@ -68,7 +68,7 @@ func TestRehearseShippedSamples(t *testing.T) {
 }
 
 func TestRehearseFailures(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}))
 	for complaint, edit := range map[string]*strings.Replacer{
 		"task apply-mapping failed: Resulting snapshot contains 0 components":                                                         strings.NewReplacer("{name: hypershift-operator-main,", "{name: operator,"),
@@ -98,7 +98,7 @@ func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
 }
 
 func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	objects := strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}", "  data:\n", "  data:\n    nightshift: {verify-access: {strict: true}}\n",
 		"name: hypershift-nightly}\nspec:\n  applications", "name: hypershift-nightly, labels: {release.appstudio.openshift.io/block-releases: \"true\"}}\nspec:\n  applications")
 	outcome := nightshift(t, objects.Replace(sample.Objects()), "rehearse -f - --git", s.Git.URL+"/other="+t.TempDir())

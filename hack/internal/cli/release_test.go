@@ -20,7 +20,7 @@ func konfluxOf(s *sandbox.Sandbox) string {
 const failedStatus = `status: {conditions: [{type: Released, status: "False", reason: Failed, message: "task tag-image failed: ERROR: expired"}]}`
 
 func TestReleaseByHand(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	s.Konflux.PutYAML(string(tasktest.ReadFile(t, "../../../tasks/promote-accepted/samples/plan.yaml")))
 	line := "release" + konfluxOf(s) + path.Base(sample.References.Snapshot)
 	count := func() int { return len(s.Konflux.List("Release")) }
@@ -62,7 +62,7 @@ func TestReleaseSaysWhyNotAuto(t *testing.T) {
 		"for a pull request":       `metadata: {annotations: {pac.test.appstudio.openshift.io/source-branch: refs/heads/gh-readonly-queue/main}}`,
 		"Released in newer":        `status: {conditions: [` + tested + `, {type: AutoReleased, status: "True", message: Released in newer Snapshot}]}`,
 	} {
-		s, sample := tasktest.Sample(t)
+		s, sample := tasktest.RealisticSample(t)
 		s.Konflux.Delete("Release")
 		s.Konflux.Patch("Snapshot", `status: {conditions: [`+tested+`]}`)
 		s.Konflux.Patch("Snapshot", patch)
@@ -71,7 +71,7 @@ func TestReleaseSaysWhyNotAuto(t *testing.T) {
 }
 
 func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
-	s, sample := tasktest.Sample(t)
+	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Delete("Release")
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: null}`)
 	line := "release" + konfluxOf(s) + sample.References.Snapshot
@@ -85,7 +85,7 @@ func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
 }
 
 func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"))
 	outcome := nightshift(t, saved, "release -f - "+sample.References.Snapshot)
 	outcome.Succeeded(t, "earlier Releases are unknown")
@@ -101,7 +101,7 @@ func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
 }
 
 func TestRotateKubeconfig(t *testing.T) {
-	s, _ := tasktest.History(t)
+	s, _ := tasktest.RealisticHistory(t)
 	s.Konflux.Patch("Secret", "data: {other: a2VwdA==}")
 	stored := func() string { return jsonOf(s.Konflux.List("Secret")[0].Object["data"]) }
 	before, line := stored(), "rotate-kubeconfig -"+konfluxOf(s)

@@ -13,7 +13,7 @@ import (
 
 // newHub makes the Konflux cluster a hub too, with an agent for cluster.
 func newHub(t *testing.T, cluster string) (*sandbox.Sandbox, *sandbox.Sample, string) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	hub := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
 	agent, node := &acm.Agent{Hub: hub, Hosting: hub, Cluster: cluster, Default: sample.Image}, acm.Node{Cluster: hub}
 	agent.Install()

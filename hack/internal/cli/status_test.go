@@ -31,7 +31,7 @@ func savedStream(s *sandbox.Sandbox) string {
 }
 
 func TestStatusFromEverySource(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	const all = `["candidate","verifying","skipped","Rejected","Accepted","import failed","Accepted"]`
 	files := tasktest.Dir(t, map[string]string{"stream.json": savedStream(s), "payloads.json": jsonOf(s.CI.List("ReleasePayload"))})
 	for flags, want := range map[string]string{
@@ -62,7 +62,7 @@ func TestStatusOfRejected(t *testing.T) {
 }
 
 func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	from, to := sample.Repository.Commits[118], sample.Repository.Commits[126]
 	tasktest.Must(sample.Repository.Git("-c", "user.name=Test", "-c", "user.email=test@example.com", "tag", "-a", "-m", "old", "old", from))
 	tasktest.Must(sample.Repository.Git("branch", "release/new", to))
@@ -81,7 +81,7 @@ func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
 func TestDoctorExitCodes(t *testing.T) {
 	tasktest.Contains(t, output(t, "doctor --sample"), "Nothing is broken")
 
-	s, sample := tasktest.History(t)
+	s, sample := tasktest.RealisticHistory(t)
 	partial := nightshift(t, sample.Objects(), "doctor -f - -o json")
 	partial.Failed(t, 3, "build is unknown")
 	tasktest.Equal(t, pick(partial.Stdout, `links.#(state=="ok")#.name`), `["plan","admission","release"]`)
