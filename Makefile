@@ -6,7 +6,11 @@ export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 catalog := go run ./hack/catalog
 archive = nightshift-$(shell sed -n 's/^version: //p' images/lock.yaml)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: help nightly build test lint compat record-release e2e bench e2e-bench generate new-task images publish try release-check dist
+# Where a missed guard would publish, promote or roll out the wrong image.
+MUTATE ?= publish promote stream konflux rollout internal/cosign
+tool := go tool -modfile=hack/tools/go.mod
+
+.PHONY: help nightly build test lint mutate compat record-release e2e bench e2e-bench generate new-task images publish try release-check dist
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +27,12 @@ test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds t
 lint: ## Type-check and lint everything.
 	go build ./... && go vet ./... && golangci-lint run
 	cd e2e && go build ./... && go vet ./... && golangci-lint run
+
+mutate: ## Break each condition of the packages in MUTATE in turn, and list the breaks that no test notices.
+	@for package in $(MUTATE); do \
+		echo "pkg/$$package"; \
+		GOFLAGS="$(GOFLAGS) -count=1 -vet=off -ldflags=-s" $(tool) gremlins unleash ./pkg/$$package || exit; \
+	done
 
 compat: ## Check that nothing which a release offered or stored is broken.
 	NIGHTSHIFT_LONG_TESTS=1 go test ./hack/internal/compat
