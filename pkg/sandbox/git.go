@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -26,6 +27,8 @@ type GitOptions struct {
 	// Version0 refuses version 2 of the protocol.
 	Version0       bool
 	User, Password string
+	// ReferenceDeltas makes packs name a delta's base by its id, even if the client can read offsets.
+	ReferenceDeltas bool
 }
 
 type served struct {
@@ -41,13 +44,14 @@ func (g *GitServer) Serve(name, dir string, options GitOptions) string {
 
 func (g *GitServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, advertise := strings.CutSuffix(r.URL.Path, "/info/refs")
-	entry, found := g.repositories.Load(strings.TrimSuffix(strings.TrimSuffix(name, "/git-upload-pack"), ".git"))
+	name = strings.TrimSuffix(name, "/git-upload-pack")
+	entry, found := g.repositories.Load(strings.TrimSuffix(name, ".git"))
 	if !found {
 		http.NotFound(w, r)
 		return
 	}
 	repository := entry.(served)
-	if user, password, _ := r.BasicAuth(); repository.User != "" && (user != repository.User || password != repository.Password) {
+	if !repository.admits(r) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="sandbox"`)
 		http.Error(w, "log in", http.StatusUnauthorized)
 		return
@@ -57,12 +61,18 @@ func (g *GitServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	if repository.ReferenceDeltas {
+		request = withoutOffsetDeltas(request)
+	}
 	protocol := cmp.Or(r.Header.Get("Git-Protocol"), "version=0")
 	if repository.Version0 {
 		protocol = "version=0"
 	}
-	able := fmt.Sprint(!repository.NoFilters)
-	args := []string{"-c", "uploadpack.allowFilter=" + able, "-c", "uploadpack.allowAnySHA1InWant=" + able, "upload-pack", "--stateless-rpc"}
+	filters := strconv.FormatBool(!repository.NoFilters)
+	args := []string{
+		"-c", "uploadpack.allowFilter=" + filters, "-c", "uploadpack.allowAnySHA1InWant=" + filters,
+		"upload-pack", "--stateless-rpc",
+	}
 	w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
 	if advertise {
 		args = append(args, "--advertise-refs")
@@ -70,8 +80,28 @@ func (g *GitServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "001e# service=git-upload-pack\n0000")
 	}
 	git := exec.CommandContext(r.Context(), "git", append(args, "--", repository.dir)...)
-	git.Env, git.Stdin, git.Stdout = append(gitEnv(), "GIT_PROTOCOL="+protocol), bytes.NewReader(request), w
+	git.Env = append(gitEnv(), "GIT_PROTOCOL="+protocol)
+	git.Stdin = bytes.NewReader(request)
+	git.Stdout = w
 	_ = git.Run() // git has told the client in its own way
+}
+
+func (s served) admits(r *http.Request) bool {
+	if s.User == "" {
+		return true
+	}
+	user, password, _ := r.BasicAuth()
+	return user == s.User && password == s.Password
+}
+
+// withoutOffsetDeltas takes the option ofs-delta out of a request, so that git answers with reference deltas.
+func withoutOffsetDeltas(request []byte) []byte {
+	// In version 2 it is a packet of its own, with or without a newline.
+	request = bytes.ReplaceAll(request, []byte("000eofs-delta\n"), nil)
+	request = bytes.ReplaceAll(request, []byte("000dofs-delta"), nil)
+	// In version 0 it is one word of a packet, which must keep its length.
+	word := []byte(" ofs-delta")
+	return bytes.ReplaceAll(request, word, bytes.Repeat([]byte(" "), len(word)))
 }
 
 func readBody(r *http.Request) ([]byte, error) {

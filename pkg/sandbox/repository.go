@@ -35,26 +35,6 @@ type Repository struct {
 
 // NewRepository makes a repository in dir. Its ids depend only on the commits.
 func NewRepository(dir string, commits ...Commit) (*Repository, error) {
-	var script bytes.Buffer
-	at := time.Date(2026, time.September, 1, 0, 0, 0, 0, time.UTC)
-	for i, c := range commits {
-		at = cmp.Or(c.Time, at.Add(time.Hour))
-		message := cmp.Or(c.Message, fmt.Sprintf("Change %d", i))
-		fmt.Fprintf(&script, "commit refs/heads/main\nmark :%d\ncommitter Sandbox <sandbox@example.com> %d +0000\ndata %d\n%s\n", i+1, at.Unix(), len(message), message)
-		for n, parent := range c.Parents {
-			fmt.Fprintf(&script, "%s :%d\n", []string{"from", "merge"}[min(n, 1)], parent+1)
-		}
-		for _, path := range slices.Sorted(maps.Keys(c.Files)) {
-			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", path, len(c.Files[path]), c.Files[path])
-		}
-		fmt.Fprintf(&script, "\nget-mark :%d\n", i+1)
-		for _, tag := range c.Tags {
-			fmt.Fprintf(&script, "reset refs/tags/%s\nfrom :%d\n", tag, i+1)
-		}
-		if i > 0 && len(c.Parents) > 0 && !slices.Contains(c.Parents, i-1) {
-			fmt.Fprintf(&script, "reset refs/heads/side-%d\nfrom :%d\n", i-1, i)
-		}
-	}
 	r := &Repository{Dir: dir}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -62,9 +42,42 @@ func NewRepository(dir string, commits ...Commit) (*Repository, error) {
 	if _, err := r.Git("init", "--quiet", "--bare", "--initial-branch=main", "--template="); err != nil {
 		return nil, err
 	}
-	ids, err := r.git(script.Bytes(), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+	ids, err := r.git(importScript(commits), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
 	r.Commits = strings.Fields(ids)
 	return r, err
+}
+
+// importScript returns the input for git fast-import, which then prints each commit's id.
+func importScript(commits []Commit) []byte {
+	var script bytes.Buffer
+	at := time.Date(2026, time.September, 1, 0, 0, 0, 0, time.UTC)
+	for i, c := range commits {
+		mark := i + 1 // Marks count from 1.
+		at = cmp.Or(c.Time, at.Add(time.Hour))
+		message := cmp.Or(c.Message, fmt.Sprintf("Change %d", i))
+		fmt.Fprintf(&script, "commit refs/heads/main\nmark :%d\n", mark)
+		fmt.Fprintf(&script, "committer Sandbox <sandbox@example.com> %d +0000\n", at.Unix())
+		fmt.Fprintf(&script, "data %d\n%s\n", len(message), message)
+		for n, parent := range c.Parents {
+			command := "merge"
+			if n == 0 {
+				command = "from"
+			}
+			fmt.Fprintf(&script, "%s :%d\n", command, parent+1)
+		}
+		for _, path := range slices.Sorted(maps.Keys(c.Files)) {
+			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", path, len(c.Files[path]), c.Files[path])
+		}
+		fmt.Fprintf(&script, "\nget-mark :%d\n", mark)
+		for _, tag := range c.Tags {
+			fmt.Fprintf(&script, "reset refs/tags/%s\nfrom :%d\n", tag, mark)
+		}
+		if i > 0 && len(c.Parents) > 0 && !slices.Contains(c.Parents, i-1) {
+			// main leaves the commit before this one, so a branch keeps it reachable.
+			fmt.Fprintf(&script, "reset refs/heads/side-%d\nfrom :%d\n", i-1, mark-1)
+		}
+	}
+	return script.Bytes()
 }
 
 // Tip is the last commit's id.
@@ -74,12 +87,15 @@ func (r *Repository) Tip() string { return r.Commits[len(r.Commits)-1] }
 func (r *Repository) Git(args ...string) (string, error) { return r.git(nil, args...) }
 
 func (r *Repository) git(input []byte, args ...string) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	git := exec.Command("git", args...)
-	git.Dir, git.Env, git.Stdin, git.Stderr = r.Dir, gitEnv(), bytes.NewReader(input), &complaint
+	git.Dir = r.Dir
+	git.Env = gitEnv()
+	git.Stdin = bytes.NewReader(input)
+	git.Stderr = &stderr
 	out, err := git.Output()
 	if err != nil {
-		return "", fmt.Errorf("git %s in %s: %w: %s", strings.Join(args, " "), filepath.Base(r.Dir), err, complaint.String())
+		return "", fmt.Errorf("git %s in %s: %w: %s", strings.Join(args, " "), filepath.Base(r.Dir), err, stderr.String())
 	}
 	return strings.TrimSpace(string(out)), nil
 }
