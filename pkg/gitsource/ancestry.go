@@ -10,10 +10,13 @@ func (h *History) Contains(tip, commit string) bool { return h.reachable(tip)[h.
 
 func (h *History) reachable(tip string) map[*commit]bool {
 	seen := map[*commit]bool{}
-	for stack := []*commit{h.commits[tip]}; len(stack) > 0; {
+	stack := []*commit{h.commits[tip]}
+	for len(stack) > 0 {
 		c := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; c != nil && !seen[c] {
-			seen[c], stack = true, append(stack, c.parents...)
+		stack = stack[:len(stack)-1]
+		if c != nil && !seen[c] {
+			seen[c] = true
+			stack = append(stack, c.parents...)
 		}
 	}
 	return seen
@@ -30,15 +33,30 @@ type Commit struct {
 
 // FirstParents returns what `git log --first-parent from..to` does, newest first.
 func (h *History) FirstParents(from, to string) (commits []Commit) {
-	for c, excluded := h.commits[to], h.reachable(from); c != nil && !excluded[c]; c = c.parents[0] {
-		_, message, _ := strings.Cut(strings.ReplaceAll(string(c.content), "\r\n", "\n"), "\n\n")
-		subject, body, _ := strings.Cut(strings.TrimSpace(message), "\n\n")
-		commits = append(commits, Commit{
-			ID: c.id, Time: time.Unix(c.time, 0).UTC(), IsMerge: len(c.parents) > 1, Subject: strings.ReplaceAll(subject, "\n", " "), Body: body,
-		})
-		if len(c.parents) == 0 {
-			break
-		}
+	excluded := h.reachable(from)
+	for c := h.commits[to]; c != nil && !excluded[c]; c = c.firstParent() {
+		commits = append(commits, c.summary())
 	}
 	return commits
+}
+
+// firstParent returns nil for a root.
+func (c *commit) firstParent() *commit {
+	if len(c.parents) == 0 {
+		return nil
+	}
+	return c.parents[0]
+}
+
+func (c *commit) summary() Commit {
+	text := strings.ReplaceAll(string(c.content), "\r\n", "\n")
+	_, message, _ := strings.Cut(text, "\n\n")
+	subject, body, _ := strings.Cut(strings.TrimSpace(message), "\n\n")
+	return Commit{
+		ID:      c.id,
+		Time:    time.Unix(c.time, 0).UTC(),
+		IsMerge: len(c.parents) > 1,
+		Subject: strings.ReplaceAll(subject, "\n", " "),
+		Body:    body,
+	}
 }

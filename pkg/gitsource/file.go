@@ -3,6 +3,7 @@ package gitsource
 import (
 	"bytes"
 	"context"
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -10,6 +11,12 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// The modes in a tree. A regular file's mode ends in its permissions.
+const (
+	directoryMode  = "40000"
+	fileModePrefix = "100"
 )
 
 // ErrNoFile says that a commit was read, and its tree lacks the path.
@@ -32,12 +39,12 @@ func (c Client) readFile(ctx context.Context, repository, commit, path string) (
 	if err != nil {
 		return nil, err
 	}
-	w := wish{objects: []string{commit}, shallow: true}
+	request := fetchRequest{objects: []string{commit}, shallow: true}
 	// Leaving the files out helps only if one can then be asked for by its id.
-	if s.version2 || s.offers("allow-tip-sha1-in-want") && s.offers("allow-reachable-sha1-in-want") {
-		w.filter = "blob:none"
+	if s.version2 || (s.offers("allow-tip-sha1-in-want") && s.offers("allow-reachable-sha1-in-want")) {
+		request.filter = "blob:none"
 	}
-	trees, err := s.fetch(ctx, w)
+	trees, err := s.fetch(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -50,21 +57,28 @@ func (c Client) readFile(ctx context.Context, repository, commit, path string) (
 	if err != nil {
 		return nil, err
 	}
-	if content, found, err := trees.findBlob(id); found || err != nil {
+	content, found, err := trees.findBlob(id)
+	if found || err != nil {
 		return content, err
 	}
-	blob, err := s.fetch(ctx, wish{objects: []string{id}})
+	return s.fetchBlob(ctx, id)
+}
+
+func (s *session) fetchBlob(ctx context.Context, id string) ([]byte, error) {
+	pack, err := s.fetch(ctx, fetchRequest{objects: []string{id}})
 	if err != nil {
 		return nil, err
 	}
-	defer blob.discard()
-	if objects, err = blob.load(plumbing.BlobObject); err != nil {
+	defer pack.discard()
+	blobs, err := pack.load(plumbing.BlobObject)
+	if err != nil {
 		return nil, err
 	}
-	if _, sent := objects[id]; !sent {
+	blob, sent := blobs[id]
+	if !sent {
 		return nil, errors.New("the server did not send the file")
 	}
-	return objects[id].content, nil
+	return blob.content, nil
 }
 
 // lookUp returns the id of the regular file at name.
@@ -72,35 +86,37 @@ func lookUp(objects map[string]object, commit, name string) (string, error) {
 	if objects[commit].kind != plumbing.CommitObject {
 		return "", ErrUnknownCommit
 	}
-	mode, id := "40000", headerOf(objects[commit].content, "tree")
+	mode, id := directoryMode, headerOf(objects[commit].content, "tree")
 	for part := range strings.SplitSeq(strings.TrimPrefix(path.Clean("/"+name), "/"), "/") {
-		if mode != "40000" {
+		if mode != directoryMode {
 			return "", errors.New("the path goes through a file, a link or a submodule")
 		}
 		tree, sent := objects[id]
 		if !sent {
 			return "", errors.New("the server did not send all of the commit's directories")
 		}
-		if mode, id = treeEntry(tree.content, part); id == "" {
+		mode, id = treeEntry(tree.content, part)
+		if id == "" {
 			return "", ErrNoFile
 		}
 	}
-	if !strings.HasPrefix(mode, "100") {
+	if !strings.HasPrefix(mode, fileModePrefix) {
 		return "", errors.New("it is a directory, a link or a submodule, not a file")
 	}
 	return id, nil
 }
 
-// treeEntry searches a tree, which is a run of "MODE NAME", a zero byte, and 20 bytes of id.
+// treeEntry returns the mode and id of name, or "". Each entry of a tree is "MODE NAME", a zero byte, and the id.
 func treeEntry(tree []byte, name string) (mode, id string) {
 	for {
 		entry, rest, _ := bytes.Cut(tree, []byte{0})
-		if len(rest) < 20 {
+		if len(rest) < sha1.Size {
 			return "", ""
 		}
-		if mode, found, _ := strings.Cut(string(entry), " "); found == name {
-			return strings.TrimLeft(mode, "0"), hex.EncodeToString(rest[:20])
+		mode, entryName, _ := strings.Cut(string(entry), " ")
+		if entryName == name {
+			return strings.TrimLeft(mode, "0"), hex.EncodeToString(rest[:sha1.Size])
 		}
-		tree = rest[20:]
+		tree = rest[sha1.Size:]
 	}
 }

@@ -20,7 +20,7 @@ func FuzzPackets(f *testing.F) {
 	f.Fuzz(func(t *testing.T, answer []byte) {
 		s := &session{tags: map[string]tagRef{}, heads: map[string]string{}}
 		err := readPackets(bytes.NewReader(answer), func(packet []byte) error {
-			s.noteRef(string(packet))
+			s.noteAdvertisement(string(packet))
 			return nil
 		})
 		if err == nil && !bytes.HasSuffix(answer, []byte(flush)) {
@@ -36,7 +36,8 @@ func FuzzObjects(f *testing.F) {
 		if _, id := treeEntry(content, "name"); id != "" && len(id) != 40 {
 			t.Errorf("got the id %q", id)
 		}
-		history := History{commits: linkCommits(map[string]object{"self": {plumbing.CommitObject, content}})}
+		commits, _ := linkCommits(map[string]object{"self": {plumbing.CommitObject, content}})
+		history := History{commits: commits}
 		if _, err := history.Describe("self"); !errors.Is(err, ErrNoTag) {
 			t.Errorf("got %v, want ErrNoTag", err)
 		}
@@ -48,12 +49,15 @@ func FuzzPack(f *testing.F) {
 		Files: map[string]string{"a": strings.Repeat("text\n", 50), "b": strings.Repeat("text\n", 51)},
 	}))
 	f.Add(tasktest.ReadFile(f, tasktest.Must(filepath.Glob(repository.Dir + "/objects/pack/*.pack"))[0]))
+	f.Add(buildPack(plumbing.BlobObject, []testEntry{referenceDelta("base", "base+"), whole("base")}))
 	file := tasktest.Must(os.Create(filepath.Join(f.TempDir(), "pack")))
 	defer file.Close()
 	f.Fuzz(func(t *testing.T, content []byte) {
-		p := &pack{file: file, size: int64(tasktest.Must(file.WriteAt(content, 0)))}
-		blobs, _ := p.load(plumbing.BlobObject)
+		size := int64(tasktest.Must(file.WriteAt(content, 0)))
+		blobs, _ := (&pack{file: file, size: size}).load(plumbing.BlobObject)
 		for id, blob := range blobs {
+			p := &pack{file: file, size: size}
+			_, _ = p.load()
 			if found, ok, _ := p.findBlob(id); !ok || !bytes.Equal(found, blob.content) {
 				t.Errorf("the two ways of reading %s disagree", id)
 			}

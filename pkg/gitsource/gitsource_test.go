@@ -1,8 +1,7 @@
 package gitsource_test
 
 import (
-	"crypto/rand"
-	"errors"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -13,14 +12,32 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// bulky has a megabyte that neither question needs.
+var servers = map[string]sandbox.GitOptions{
+	"modern":                {},
+	"v0":                    {Version0: true},
+	"no-filters":            {NoFilters: true},
+	"oldest":                {NoFilters: true, Version0: true},
+	"references":            {ReferenceDeltas: true},
+	"references-no-filters": {ReferenceDeltas: true, NoFilters: true},
+	"references-oldest":     {ReferenceDeltas: true, NoFilters: true, Version0: true},
+}
+
+const oddName = `dir/it's "new"`
+
+var longText = strings.Repeat("a line of the file\n", 200)
+
+// bulky has a megabyte that neither History nor ReadFile needs, and commits and files that git stores as deltas.
 func bulky(t *testing.T) *sandbox.Repository {
 	noise := make([]byte, 1<<20)
-	_, _ = rand.Read(noise)
-	text := strings.Repeat("a line of the file\n", 200)
-	return tasktest.Must(sandbox.NewRepository(t.TempDir(),
-		sandbox.Commit{Tags: []string{"v1.0.0"}, Files: map[string]string{"noise": string(noise), "dir/similar": text + "more", "dir/it's \"new\"": text}},
-		sandbox.Commit{}, sandbox.Commit{Files: map[string]string{"dir/it's \"new\"": "later"}}))
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	files := map[string]string{"noise": string(noise), "dir/similar": longText + "more", oddName: longText}
+	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(),
+		sandbox.Commit{Message: longText, Tags: []string{"v1.0.0"}, Files: files},
+		sandbox.Commit{Message: longText},
+		sandbox.Commit{Message: longText, Files: map[string]string{oddName: "later"}},
+	))
+	runGit(repository, "repack -adf")
+	return repository
 }
 
 type countingWriter struct {
@@ -42,28 +59,25 @@ func countBytes(s *sandbox.Sandbox) *atomic.Int64 {
 }
 
 func TestEveryKindOfServer(t *testing.T) {
-	repository, s := bulky(t), tasktest.Sandbox(t)
-	client := gitsource.Client{CredentialsFile: s.WriteFile("credentials", []byte(
-		"https://user:other@git.example.com\r\n"+strings.Replace(s.Git.URL, "://", "://user:p%40ss@", 1)+"\r\n"))}
-	for name, options := range map[string]sandbox.GitOptions{
-		"modern": {}, "v0": {Version0: true}, "no-filters": {NoFilters: true}, "oldest": {NoFilters: true, Version0: true},
-		"private": {User: "user", Password: "p@ss"},
-	} {
+	t.Parallel()
+	repository, s, client := bulky(t), tasktest.Sandbox(t), gitsource.Client{}
+	commit := repository.Commits[1]
+	for name, options := range servers {
 		t.Run(name, func(t *testing.T) {
-			url, commit, sent := s.Git.Serve(name, repository.Dir, options), repository.Commits[1], countBytes(s)
+			url, sent := s.Git.Serve(name, repository.Dir, options), countBytes(s)
 			history, err := client.History(t.Context(), url+".git", commit)
 			tasktest.NoError(t, err)
 			tasktest.Equal(t, tasktest.Must(history.Describe(commit)).String(), "v1.0.0-1-g"+commit[:10])
 
-			content, err := client.ReadFile(t.Context(), url, commit, `dir/it's "new"`)
-			tasktest.NoError(t, err)
-			tasktest.Equal(t, string(content), strings.Repeat("a line of the file\n", 200))
-			if _, err := client.ReadFile(t.Context(), url, commit, "dir/absent"); !errors.Is(err, gitsource.ErrNoFile) {
-				t.Errorf("got %v, want ErrNoFile", err)
+			for path, want := range map[string]string{oddName: longText, "dir/similar": longText + "more"} {
+				content, err := client.ReadFile(t.Context(), url, commit, path)
+				tasktest.NoError(t, err)
+				tasktest.Equal(t, string(content), want)
 			}
-			if _, err := client.ReadFile(t.Context(), url, strings.Repeat("1", 40), "noise"); !errors.Is(err, gitsource.ErrUnknownCommit) {
-				t.Errorf("got %v, want ErrUnknownCommit", err)
-			}
+			_, err = client.ReadFile(t.Context(), url, commit, "dir/absent")
+			wantError(t, err, gitsource.ErrNoFile)
+			_, err = client.ReadFile(t.Context(), url, strings.Repeat("1", 40), "noise")
+			wantError(t, err, gitsource.ErrUnknownCommit)
 			if !options.NoFilters && sent.Load() > 20_000 {
 				t.Errorf("the server sent %d bytes, so other files came too", sent.Load())
 			}
@@ -71,21 +85,95 @@ func TestEveryKindOfServer(t *testing.T) {
 	}
 }
 
+func withLogin(url, login string) string { return strings.Replace(url, "://", "://"+login+"@", 1) }
+
+func TestCredentialsFile(t *testing.T) {
+	t.Parallel()
+	repository, s := bulky(t), tasktest.Sandbox(t)
+	url := s.Git.Serve("team/private", repository.Dir, sandbox.GitOptions{User: "user", Password: "p@ss"})
+	const otherHost = "https://user:other@git.example.com"
+	for name, entries := range map[string][]string{
+		"the server's entry": {otherHost, withLogin(s.Git.URL, "user:p%40ss")},
+		"the longest path":   {withLogin(s.Git.URL+"/team", "user:other"), withLogin(url, "user:p%40ss")},
+	} {
+		client := gitsource.Client{CredentialsFile: s.WriteFile("credentials", []byte(strings.Join(entries, "\r\n")))}
+		if _, err := client.History(t.Context(), url, repository.Tip()); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
+	tasktest.ErrorContains(t, err, "401", "check the URL, and for a private repository")
+}
+
 func TestCredentialStaysWithItsServer(t *testing.T) {
+	t.Parallel()
 	repository, first, second := bulky(t), tasktest.Sandbox(t), tasktest.Sandbox(t)
 	second.Git.Serve("moved", repository.Dir, sandbox.GitOptions{User: "user", Password: "secret"})
 	first.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Redirect(w, r, second.Git.URL+r.URL.RequestURI(), http.StatusFound)
 	})
-	_, err := gitsource.Client{}.History(t.Context(), strings.Replace(first.Git.URL, "://", "://user:secret@", 1)+"/moved", repository.Tip())
+	url := withLogin(first.Git.URL, "user:secret") + "/moved"
+	_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
 	tasktest.ErrorContains(t, err, "401")
 	tasktest.Lacks(t, err.Error(), "user:secret")
 }
 
 func TestOnlyHTTPIsFollowed(t *testing.T) {
+	t.Parallel()
 	repository := bulky(t)
-	for _, url := range []string{repository.Dir, "file://" + repository.Dir, "git@git.invalid:a/b", "ext::true", "--upload-pack=true"} {
+	urls := []string{repository.Dir, "file://" + repository.Dir, "git@git.invalid:a/b", "ext::true", "--upload-pack=true"}
+	for _, url := range urls {
 		_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
 		tasktest.ErrorContains(t, err, "only well-formed http and https")
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	t.Parallel()
+	repository, client := bulky(t), gitsource.Client{AllowLocal: true}
+	dir, tip := repository.Dir, repository.Tip()
+
+	_, err := client.History(t.Context(), dir)
+	tasktest.ErrorContains(t, err, "no commit was named")
+	_, err = client.History(t.Context(), dir, tip[:10])
+	tasktest.ErrorContains(t, err, "not a full commit id")
+	_, err = client.ReadFile(t.Context(), dir, strings.Repeat("g", 40), "noise")
+	tasktest.ErrorContains(t, err, "not a full commit id")
+
+	tree := tasktest.Must(repository.Git("rev-parse", "main^{tree}"))
+	_, err = client.History(t.Context(), dir, tree)
+	wantError(t, err, gitsource.ErrUnknownCommit)
+	_, err = client.ReadFile(t.Context(), dir, tree, "noise")
+	wantError(t, err, gitsource.ErrUnknownCommit)
+
+	_, err = client.ReadFile(t.Context(), dir, tip, "dir")
+	tasktest.ErrorContains(t, err, "not a file")
+	_, err = client.ReadFile(t.Context(), dir, tip, "noise/inside")
+	tasktest.ErrorContains(t, err, "goes through a file")
+}
+
+func TestBadAnswers(t *testing.T) {
+	t.Parallel()
+	const gitType = "application/x-git-upload-pack-advertisement"
+	s, client := tasktest.Sandbox(t), gitsource.Client{Network: tasktest.Quick}
+	for _, c := range []struct {
+		status                  int
+		contentType, body, want string
+	}{
+		{http.StatusTeapot, gitType, "0000", "the server answered 418"},
+		{http.StatusOK, "text/html", "0000", "does not speak git's smart HTTP"},
+		{http.StatusOK, gitType, "<html>", "not in git's protocol"},
+		{http.StatusOK, gitType, "0009half", "ended early"},
+		{http.StatusOK, gitType, "000cERR busy", "the server said: busy"},
+		{http.StatusOK, gitType, "0000", "too old"},
+		{http.StatusOK, gitType, "000dversion 20000", "did not send a pack"},
+	} {
+		s.Intercept(func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.Header().Set("Content-Type", c.contentType)
+			w.WriteHeader(c.status)
+			_, _ = w.Write([]byte(c.body))
+		})
+		_, err := client.History(t.Context(), s.Git.URL+"/any", strings.Repeat("1", 40))
+		tasktest.ErrorContains(t, err, c.want)
 	}
 }

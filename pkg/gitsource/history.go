@@ -3,6 +3,7 @@ package gitsource
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,7 +37,7 @@ type tag struct {
 // History fetches the given commits, by full id, and their ancestors. From a server with filters it fetches no trees
 // and no files.
 func (c Client) History(ctx context.Context, repository string, commits ...string) (*History, error) {
-	history, err := c.history(ctx, repository, slices.Compact(slices.Sorted(slices.Values(commits))))
+	history, err := c.history(ctx, repository, sortedSet(commits))
 	if err != nil {
 		return nil, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err)
 	}
@@ -51,10 +52,10 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	if err != nil {
 		return nil, err
 	}
-	if err := s.listRefs(ctx, "refs/tags/"); err != nil {
+	if err := s.listRefs(ctx, tagPrefix); err != nil {
 		return nil, err
 	}
-	pack, err := s.fetch(ctx, wish{objects: tips, filter: "tree:0", withTags: true})
+	pack, err := s.fetch(ctx, fetchRequest{objects: tips, filter: "tree:0", withTags: true})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,12 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	if err != nil {
 		return nil, err
 	}
-	history := &History{commits: linkCommits(objects), tags: tagsByCommit(s.tags, objects)}
+	commits, complete := linkCommits(objects)
+	if !complete && len(pack.deltasByID) > 0 {
+		// The missing parent may be a delta whose base was not sent. Taking its child for a root would give wrong answers.
+		return nil, errDamaged
+	}
+	history := &History{commits: commits, tags: tagsByCommit(s.tags, objects)}
 	for _, tip := range tips {
 		if history.commits[tip] == nil {
 			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
@@ -72,9 +78,11 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	return history, nil
 }
 
+func sortedSet(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
+
 func checkIDs(ids ...string) error {
 	if len(ids) == 0 {
-		return fmt.Errorf("no commit was named")
+		return errors.New("no commit was named")
 	}
 	for _, id := range ids {
 		if len(id) != 40 || strings.Trim(id, "0123456789abcdef") != "" {
@@ -84,26 +92,38 @@ func checkIDs(ids ...string) error {
 	return nil
 }
 
-func linkCommits(objects map[string]object) map[string]*commit {
-	commits := make(map[string]*commit, len(objects))
+// linkCommits returns the commits among objects, by id, and whether all their parents are there too. A shallow checkout
+// lacks some parents, and git then takes the child for a root.
+func linkCommits(objects map[string]object) (commits map[string]*commit, complete bool) {
+	commits = make(map[string]*commit, len(objects))
 	for id, o := range objects {
 		if o.kind == plumbing.CommitObject {
 			commits[id] = &commit{id: id, time: signatureTime(headerOf(o.content, "committer")), content: o.content}
 		}
 	}
+	complete = true
 	for _, c := range commits {
-		for line := range bytes.Lines(c.content) {
-			if id, ok := bytes.CutPrefix(line, []byte("parent ")); ok {
-				// A shallow checkout lacks some parents, and git then takes the child for a root.
-				if parent := commits[string(bytes.TrimSpace(id))]; parent != nil {
-					c.parents = append(c.parents, parent)
-				}
-			} else if !bytes.HasPrefix(line, []byte("tree ")) {
-				break
+		for _, id := range parentIDs(c.content) {
+			if parent := commits[id]; parent != nil {
+				c.parents = append(c.parents, parent)
+			} else {
+				complete = false
 			}
 		}
 	}
-	return commits
+	return commits, complete
+}
+
+// parentIDs reads the lines "parent ID", which follow a commit's first line, "tree ID".
+func parentIDs(content []byte) (ids []string) {
+	for line := range bytes.Lines(content) {
+		if id, ok := bytes.CutPrefix(line, []byte("parent ")); ok {
+			ids = append(ids, string(bytes.TrimSpace(id)))
+		} else if !bytes.HasPrefix(line, []byte("tree ")) {
+			break
+		}
+	}
+	return ids
 }
 
 func tagsByCommit(refs map[string]tagRef, objects map[string]object) map[string][]tag {
@@ -124,7 +144,7 @@ func tagsByCommit(refs map[string]tagRef, objects map[string]object) map[string]
 func headerOf(content []byte, key string) string {
 	for line := range bytes.Lines(content) {
 		if len(line) == 1 {
-			break
+			break // An empty line ends the headers.
 		}
 		if len(line) > len(key) && line[len(key)] == ' ' && string(line[:len(key)]) == key {
 			return strings.TrimSuffix(string(line[len(key)+1:]), "\n")
@@ -135,7 +155,8 @@ func headerOf(content []byte, key string) string {
 
 // signatureTime reads the seconds of "NAME <EMAIL> SECONDS ZONE".
 func signatureTime(signature string) int64 {
-	text, _, _ := strings.Cut(strings.TrimSpace(signature[strings.LastIndexByte(signature, '>')+1:]), " ")
+	afterEmail := signature[strings.LastIndexByte(signature, '>')+1:]
+	text, _, _ := strings.Cut(strings.TrimSpace(afterEmail), " ")
 	seconds, _ := strconv.ParseInt(text, 10, 64)
 	return seconds
 }

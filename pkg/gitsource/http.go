@@ -2,7 +2,6 @@ package gitsource
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,14 +56,8 @@ func (s *httpServer) exchange(ctx context.Context, request []byte, read func(io.
 			return err
 		}
 		defer resp.Body.Close()
-		switch {
-		case resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusNotFound:
-			return fmt.Errorf("the server answered %s: check the URL, and for a private repository link a basic-auth secret "+
-				"annotated tekton.dev/git-0 to the pipeline's service account", resp.Status)
-		case resp.StatusCode != http.StatusOK:
-			return fmt.Errorf("the server answered %s", resp.Status)
-		case !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
-			return errors.New("the server does not speak git's smart HTTP protocol there: check the URL")
+		if err := checkResponse(resp); err != nil {
+			return err
 		}
 		if request == nil { // A repository that has moved redirects the first request.
 			s.base = *resp.Request.URL.JoinPath("../..")
@@ -72,6 +65,21 @@ func (s *httpServer) exchange(ctx context.Context, request []byte, read func(io.
 		}
 		return read(resp.Body)
 	})
+}
+
+func checkResponse(resp *http.Response) error {
+	switch resp.StatusCode {
+	case http.StatusOK:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		return fmt.Errorf("the server answered %s: check the URL, and for a private repository link a basic-auth secret "+
+			"annotated tekton.dev/git-0 to the pipeline's service account", resp.Status)
+	default:
+		return fmt.Errorf("the server answered %s", resp.Status)
+	}
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-git-upload-pack-") {
+		return errors.New("the server does not speak git's smart HTTP protocol there: check the URL")
+	}
+	return nil
 }
 
 func (s *httpServer) send(ctx context.Context, request []byte) (*http.Response, error) {
@@ -107,10 +115,11 @@ func (s *httpServer) RoundTrip(req *http.Request) (*http.Response, error) {
 func (s *httpServer) credentialFor(target *url.URL) (user *url.Userinfo) {
 	longest := -1
 	for _, entry := range s.credentials {
-		if origin(entry) != origin(target) {
+		if originOf(entry) != originOf(target) {
 			continue
 		}
-		path, shared := Canonical(entry.Path), 0
+		path := Canonical(entry.Path)
+		shared := 0
 		if strings.HasPrefix(target.Path, path+"/") || strings.HasPrefix(target.Path, path+".git/") {
 			shared = len(path) + 1
 		}
@@ -121,6 +130,15 @@ func (s *httpServer) credentialFor(target *url.URL) (user *url.Userinfo) {
 	return user
 }
 
-func origin(u *url.URL) [3]string {
-	return [3]string{u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])}
+type origin struct{ scheme, host, port string }
+
+func originOf(u *url.URL) origin {
+	port := u.Port()
+	switch {
+	case port == "" && u.Scheme == "http":
+		port = "80"
+	case port == "" && u.Scheme == "https":
+		port = "443"
+	}
+	return origin{scheme: u.Scheme, host: strings.ToLower(u.Hostname()), port: port}
 }

@@ -20,8 +20,9 @@ func (s localServer) exchange(ctx context.Context, request []byte, read func(io.
 	}
 	git := exec.CommandContext(ctx, "git", append(args, "--", s.dir)...)
 	git.Env = append(git.Environ(), "GIT_PROTOCOL=version=2")
-	var complaint strings.Builder
-	git.Stdin, git.Stderr = bytes.NewReader(request), &complaint
+	git.Stdin = bytes.NewReader(request)
+	var stderr strings.Builder
+	git.Stderr = &stderr
 	answer, err := git.StdoutPipe()
 	if err != nil {
 		return err
@@ -31,8 +32,9 @@ func (s localServer) exchange(ctx context.Context, request []byte, read func(io.
 	}
 	err = read(answer)
 	_ = answer.Close()
-	if git.Wait() != nil && complaint.Len() > 0 && !errors.Is(err, ErrUnknownCommit) {
-		return errors.New(strings.TrimSpace(complaint.String()))
+	failed := git.Wait() != nil
+	if failed && stderr.Len() > 0 && !errors.Is(err, ErrUnknownCommit) {
+		return errors.New(strings.TrimSpace(stderr.String()))
 	}
 	return err
 }

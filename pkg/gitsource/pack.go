@@ -1,13 +1,10 @@
 package gitsource
 
 import (
-	"cmp"
 	"crypto/sha1"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -19,14 +16,19 @@ const (
 	maxLoaded = 256 << 20
 )
 
-var errTooLarge = errors.New("the repository is past the limit of 16 MiB for one object, or 256 MiB for the commits or trees that are read")
+var errTooLarge = errors.New("the repository is past the limit of 16 MiB for one object, " +
+	"or 256 MiB for the commits or trees that are read")
 
 // A pack is a downloaded packfile. go-git's parser would hold every object of it in memory, and inflates at half the
 // speed; this holds only the kinds that are asked for.
 type pack struct {
-	file  *os.File
-	size  int64
-	blobs []int64 // offsets
+	file *os.File
+	size int64
+
+	// The rest are the offsets of entries that load has not read: whole blobs, and deltas by their bases.
+	blobs          []int64
+	deltasByOffset map[int64][]int64
+	deltasByID     map[string][]int64
 }
 
 type object struct {
@@ -48,61 +50,119 @@ func (p *pack) discard() {
 
 // load returns the objects of the given kinds by id. Ids are computed from content, so a damaged object is not found.
 func (p *pack) load(kinds ...plumbing.ObjectType) (map[string]object, error) {
-	r := p.readerAt(0)
-	var header [12]byte
-	if _, err := io.ReadFull(r.in, header[:]); err != nil || string(header[:4]) != "PACK" {
-		return nil, errors.New("the server did not send a pack")
+	p.deltasByOffset = map[int64][]int64{}
+	p.deltasByID = map[string][]int64{}
+	l := &loader{
+		pack:     p,
+		reader:   newPackReader(p.file, p.size),
+		kinds:    kinds,
+		byID:     map[string]object{},
+		byOffset: map[int64]object{},
 	}
-	byID, byOffset, loaded := map[string]object{}, map[int64]object{}, 0
-	for range binary.BigEndian.Uint32(header[8:]) {
-		e, err := r.next()
-		if err != nil {
-			return nil, err
-		}
-		o := object{kind: e.kind}
-		if e.kind == plumbing.OFSDeltaObject {
-			o = byOffset[e.base]
-		}
-		if o.kind == plumbing.BlobObject {
-			p.blobs = append(p.blobs, e.offset)
-		}
-		if slices.Contains(kinds, o.kind) {
-			o.content, err = r.content(e, o.content)
-			byID[o.id()] = o
-		} else {
-			err = r.skip(e)
-		}
-		if loaded += len(o.content); err != nil || loaded > maxLoaded {
-			return nil, cmp.Or(err, errTooLarge)
-		}
-		byOffset[e.offset] = o
-	}
-	return byID, nil
-}
-
-// findBlob looks through the blobs that load passed over, one at a time.
-func (p *pack) findBlob(id string) (content []byte, found bool, missing error) {
-	for _, offset := range p.blobs {
-		switch content, err := p.readAt(offset); {
-		case errors.Is(err, errTooLarge):
-			missing = err
-		case err != nil:
-			return nil, false, err
-		case object{plumbing.BlobObject, content}.id() == id:
-			return content, true, nil
-		}
-	}
-	return nil, false, missing
-}
-
-func (p *pack) readAt(offset int64) (base []byte, err error) {
-	r := p.readerAt(offset)
-	e, err := r.next()
-	if err == nil && e.kind == plumbing.OFSDeltaObject {
-		base, err = p.readAt(e.base)
-	}
+	count, err := l.reader.countEntries()
 	if err != nil {
 		return nil, err
 	}
-	return r.content(e, base)
+	for range count {
+		if err := l.readNext(); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.readReadyDeltas(); err != nil {
+		return nil, err
+	}
+	return l.byID, nil
+}
+
+// putAside notes where an unread entry is, in case it is needed later.
+func (p *pack) putAside(e entry) {
+	switch e.kind {
+	case plumbing.BlobObject:
+		p.blobs = append(p.blobs, e.offset)
+	case plumbing.OFSDeltaObject:
+		p.deltasByOffset[e.baseOffset] = append(p.deltasByOffset[e.baseOffset], e.offset)
+	case plumbing.REFDeltaObject:
+		p.deltasByID[e.baseID] = append(p.deltasByID[e.baseID], e.offset)
+	}
+}
+
+// takeDeltas returns the unread deltas whose base is the object with this offset and id. It returns each only once,
+// so that a delta which makes its own base again is no endless loop.
+func (p *pack) takeDeltas(offset int64, id string) []int64 {
+	deltas := slices.Concat(p.deltasByOffset[offset], p.deltasByID[id])
+	delete(p.deltasByOffset, offset)
+	delete(p.deltasByID, id)
+	return deltas
+}
+
+// A loader reads a pack from start to end. A reference delta can come before its base, and its kind is unknown until
+// then, so the loader goes back for such deltas afterwards.
+type loader struct {
+	pack   *pack
+	reader *packReader
+	kinds  []plumbing.ObjectType
+
+	byID     map[string]object
+	byOffset map[int64]object
+	bytes    int
+	// ready has the deltas that were put aside, and whose bases have been loaded since.
+	ready []readyDelta
+}
+
+type readyDelta struct {
+	offset int64
+	base   object
+}
+
+func (l *loader) readNext() error {
+	e, err := l.reader.next()
+	if err != nil {
+		return err
+	}
+	// A delta has the kind of its base. If that is not loaded, the kind is none of those that are wanted.
+	base := object{kind: e.kind}
+	switch e.kind {
+	case plumbing.OFSDeltaObject:
+		base = l.byOffset[e.baseOffset]
+	case plumbing.REFDeltaObject:
+		base = l.byID[e.baseID]
+	}
+	if !slices.Contains(l.kinds, base.kind) {
+		l.pack.putAside(e)
+		return l.reader.skip(e.size)
+	}
+	content, err := l.reader.content(e, base.content)
+	if err != nil {
+		return err
+	}
+	return l.add(e.offset, object{base.kind, content})
+}
+
+func (l *loader) readReadyDeltas() error {
+	for len(l.ready) > 0 {
+		delta := l.ready[0]
+		l.ready = l.ready[1:]
+		content, err := l.reader.contentAt(delta.offset, delta.base.content)
+		if err != nil {
+			return err
+		}
+		if err := l.add(delta.offset, object{delta.base.kind, content}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) add(offset int64, o object) error {
+	l.bytes += len(o.content)
+	if l.bytes > maxLoaded {
+		return errTooLarge
+	}
+	id := o.id()
+	l.byID[id] = o
+	l.byOffset[offset] = o
+	for _, delta := range l.pack.takeDeltas(offset, id) {
+		l.ready = append(l.ready, readyDelta{offset: delta, base: o})
+	}
+	return nil
 }

@@ -3,7 +3,9 @@ package gitsource
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha1"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 
@@ -15,7 +17,7 @@ import (
 
 var errDamaged = errors.New("the server sent a damaged pack")
 
-// A packReader reads a pack's entries in turn.
+// A packReader reads a pack's entries.
 type packReader struct {
 	file *io.SectionReader
 	// Given a bufio.Reader, the inflater takes its fast path and reads no byte past an entry's end.
@@ -23,41 +25,40 @@ type packReader struct {
 	inflater io.ReadCloser
 }
 
-// An entry's content is size bytes long. That of a delta applies to the entry at base.
+// An entry is a whole object, or a delta that makes an object out of another, its base.
 type entry struct {
-	kind               plumbing.ObjectType
-	offset, size, base int64
+	kind   plumbing.ObjectType
+	offset int64
+	// size is that of the entry's data, once inflated.
+	size int64
+	// An offset delta has a baseOffset, and a reference delta a baseID.
+	baseOffset int64
+	baseID     string
 }
 
-func (p *pack) readerAt(offset int64) *packReader {
-	file := io.NewSectionReader(p.file, 0, p.size)
-	_, _ = file.Seek(offset, io.SeekStart)
+func newPackReader(pack io.ReaderAt, size int64) *packReader {
+	file := io.NewSectionReader(pack, 0, size)
 	return &packReader{file: file, in: bufio.NewReaderSize(file, 1<<15)}
 }
 
+// countEntries reads the header at the start of the pack.
+func (r *packReader) countEntries() (uint32, error) {
+	var header [12]byte
+	if _, err := io.ReadFull(r.in, header[:]); err != nil || string(header[:4]) != "PACK" {
+		return 0, errors.New("the server did not send a pack")
+	}
+	return binary.BigEndian.Uint32(header[8:]), nil
+}
+
 // next reads an entry's header. Call content or skip after it.
-func (r *packReader) next() (e entry, err error) {
-	first, err := r.in.ReadByte()
-	position, _ := r.file.Seek(0, io.SeekCurrent)
-	e = entry{offset: position - int64(r.in.Buffered()) - 1, kind: plumbing.ObjectType(first >> 4 & 7), size: int64(first & 15)}
-	if err == nil && first&0x80 != 0 {
-		var high uint64
-		high, err = binary.ReadUvarint(r.in)
-		e.size |= int64(min(high, 1<<40)) << 4
+func (r *packReader) next() (entry, error) {
+	e, err := r.readHeader()
+	if err != nil {
+		return e, errDamaged
 	}
-	if err == nil && e.kind == plumbing.OFSDeltaObject {
-		var distance int64
-		distance, err = gitbinary.ReadVariableWidthInt(r.in)
-		if e.base = e.offset - distance; distance <= 0 || e.base < 0 {
-			err = errDamaged
-		}
-	}
-	switch {
-	case e.kind == plumbing.REFDeltaObject:
-		return e, errors.New("the server sent a pack without the offset deltas that were asked for")
-	case err == nil && r.inflater == nil:
+	if r.inflater == nil {
 		r.inflater, err = zlib.NewReader(r.in)
-	case err == nil:
+	} else {
 		err = r.inflater.(zlib.Resetter).Reset(r.in, nil)
 	}
 	if err != nil {
@@ -66,8 +67,45 @@ func (r *packReader) next() (e entry, err error) {
 	return e, nil
 }
 
-func (r *packReader) skip(e entry) error {
-	if n, err := io.Copy(io.Discard, io.LimitReader(r.inflater, e.size+1)); err != nil || n != e.size {
+func (r *packReader) readHeader() (entry, error) {
+	position, _ := r.file.Seek(0, io.SeekCurrent)
+	e := entry{offset: position - int64(r.in.Buffered())}
+
+	// The first byte has one bit for "the size goes on", three for the kind, and the lowest four of the size.
+	first, err := r.in.ReadByte()
+	if err != nil {
+		return e, err
+	}
+	e.kind = plumbing.ObjectType(first >> 4 & 0b111)
+	e.size = int64(first & 0b1111)
+	if first&0x80 != 0 {
+		high, err := binary.ReadUvarint(r.in)
+		if err != nil {
+			return e, err
+		}
+		e.size |= int64(min(high, 1<<40)) << 4
+	}
+
+	switch e.kind {
+	case plumbing.OFSDeltaObject:
+		distance, err := gitbinary.ReadVariableWidthInt(r.in)
+		if err != nil || distance <= 0 || distance > e.offset {
+			return e, errDamaged
+		}
+		e.baseOffset = e.offset - distance
+	case plumbing.REFDeltaObject:
+		id := make([]byte, sha1.Size)
+		if _, err := io.ReadFull(r.in, id); err != nil {
+			return e, err
+		}
+		e.baseID = hex.EncodeToString(id)
+	}
+	return e, nil
+}
+
+// skip passes over the rest of an entry's data, which must be size bytes long.
+func (r *packReader) skip(size int64) error {
+	if n, err := io.Copy(io.Discard, io.LimitReader(r.inflater, size+1)); err != nil || n != size {
 		return errDamaged
 	}
 	return nil
@@ -78,17 +116,38 @@ func (r *packReader) content(e entry, base []byte) ([]byte, error) {
 	if e.size > maxObject {
 		return nil, errTooLarge
 	}
-	content := make([]byte, e.size)
-	if _, err := io.ReadFull(r.inflater, content); err != nil || r.skip(entry{}) != nil {
+	data := make([]byte, e.size)
+	if _, err := io.ReadFull(r.inflater, data); err != nil {
 		return nil, errDamaged
 	}
-	if e.kind != plumbing.OFSDeltaObject {
-		return content, nil
+	if err := r.skip(0); err != nil {
+		return nil, err
 	}
-	sizes := bytes.NewReader(content)
+	if !e.kind.IsDelta() {
+		return data, nil
+	}
+	// A delta begins with the size of its base, and then that of its result.
+	sizes := bytes.NewReader(data)
 	_, _ = binary.ReadUvarint(sizes)
 	if size, _ := binary.ReadUvarint(sizes); size > maxObject {
 		return nil, errTooLarge
 	}
-	return packfile.PatchDelta(base, content)
+	content, err := packfile.PatchDelta(base, data)
+	if err != nil {
+		return nil, errDamaged
+	}
+	return content, nil
+}
+
+// contentAt is content for the entry at an offset.
+func (r *packReader) contentAt(offset int64, base []byte) ([]byte, error) {
+	if _, err := r.file.Seek(offset, io.SeekStart); err != nil {
+		return nil, err
+	}
+	r.in.Reset(r.file)
+	e, err := r.next()
+	if err != nil {
+		return nil, err
+	}
+	return r.content(e, base)
 }

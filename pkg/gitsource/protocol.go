@@ -1,24 +1,24 @@
 package gitsource
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/nightshift/nightshift/pkg/network"
 )
 
 const (
-	maxAnswer = 2 << 30
-	// The packets that end a message, and that separate its sections.
-	flush, delimiter = "0000", "0001"
+	tagPrefix          = "refs/tags/"
+	branchPrefix       = "refs/heads/"
+	remoteBranchPrefix = "refs/remotes/"
+)
+
+// The first byte of each packet of a fetch says which channel it belongs to.
+const (
+	packChannel  = 1
+	errorChannel = 3
 )
 
 // A server is git's upload-pack in its stateless form. A nil request asks for its advertisement. read may be called
@@ -33,8 +33,10 @@ type session struct {
 	server       server
 	version2     bool
 	capabilities []string
-	tags         map[string]tagRef // known from the start in version 0
-	heads        map[string]string // HEAD and the branches, by full name; likewise
+	// tags is by short name. heads has the ids of all other refs, by full name. In version 0 both are complete from
+	// the start; in version 2 listRefs fills them.
+	tags  map[string]tagRef
+	heads map[string]string
 }
 
 // A tagRef's object and commit differ if the tag is annotated.
@@ -44,30 +46,45 @@ func newSession(ctx context.Context, server server) (s *session, err error) {
 	err = server.exchange(ctx, nil, func(answer io.Reader) error {
 		s = &session{server: server, tags: map[string]tagRef{}, heads: map[string]string{}}
 		return readPackets(answer, func(packet []byte) error {
-			line, capabilities, _ := strings.Cut(strings.TrimSuffix(string(packet), "\n"), "\x00")
-			if s.version2 = s.version2 || line == "version 2"; !s.version2 {
-				s.noteRef(line)
-			} else if features, ok := strings.CutPrefix(line, "fetch="); ok {
-				capabilities = features
-			}
-			s.capabilities = append(s.capabilities, strings.Fields(capabilities)...)
+			s.noteAdvertisement(strings.TrimSuffix(string(packet), "\n"))
 			return nil
 		})
 	})
 	return s, err
 }
 
-// noteRef reads "ID NAME", with "^{}" after the name or "peeled:ID" after that for the commit of an annotated tag.
+// noteAdvertisement reads one line of a server's first answer.
+func (s *session) noteAdvertisement(line string) {
+	switch {
+	case line == "version 2":
+		s.version2 = true
+	case s.version2:
+		if features, ok := strings.CutPrefix(line, "fetch="); ok {
+			s.capabilities = append(s.capabilities, strings.Fields(features)...)
+		}
+	default:
+		// In version 0, the capabilities follow the first ref.
+		ref, capabilities, _ := strings.Cut(line, "\x00")
+		s.noteRef(ref)
+		s.capabilities = append(s.capabilities, strings.Fields(capabilities)...)
+	}
+}
+
+// noteRef reads "ID NAME". The commit of an annotated tag comes as a second line "COMMIT NAME^{}" in version 0, and
+// as "ID NAME peeled:COMMIT" in version 2.
 func (s *session) noteRef(line string) {
 	fields := strings.Fields(line)
 	if len(fields) < 2 {
 		return
-	} else if !strings.HasPrefix(fields[1], "refs/tags/") {
-		s.heads[fields[1]] = fields[0]
+	}
+	id, ref := fields[0], fields[1]
+	name, isTag := strings.CutPrefix(ref, tagPrefix)
+	if !isTag {
+		s.heads[ref] = id
 		return
 	}
-	name, peeled := strings.CutSuffix(strings.TrimPrefix(fields[1], "refs/tags/"), "^{}")
-	tag := tagRef{object: fields[0], commit: fields[0]}
+	name, peeled := strings.CutSuffix(name, "^{}")
+	tag := tagRef{object: id, commit: id}
 	if peeled {
 		tag.object = s.tags[name].object
 	} else if commit, ok := strings.CutPrefix(fields[len(fields)-1], "peeled:"); ok {
@@ -95,39 +112,45 @@ func (s *session) listRefs(ctx context.Context, prefixes ...string) error {
 	})
 }
 
-// A wish is what to fetch. The filter and the depth only save bytes, so they are dropped if the server lacks them.
-type wish struct {
+// A fetchRequest says what to fetch. filter and shallow only save bytes, so they are dropped if the server lacks them.
+type fetchRequest struct {
 	objects  []string
 	filter   string
 	shallow  bool
 	withTags bool
 }
 
-func (s *session) request(w wish) []byte {
+func (s *session) encode(request fetchRequest) []byte {
 	options := []string{"ofs-delta", "no-progress"}
-	if w.withTags {
+	if request.withTags {
 		options = append(options, "include-tag")
 	}
 	var lines []string
-	for _, id := range w.objects {
+	for _, id := range request.objects {
 		lines = append(lines, "want "+id)
 	}
-	if w.shallow && s.offers("shallow") {
+	if request.shallow && s.offers("shallow") {
 		lines = append(lines, "deepen 1")
 	}
-	if w.filter != "" && s.offers("filter") {
-		lines = append(lines, "filter "+w.filter)
+	if request.filter != "" && s.offers("filter") {
+		lines = append(lines, "filter "+request.filter)
 	}
 	if s.version2 {
-		return []byte(packets("command=fetch") + delimiter + packets(options...) + packets(lines...) + packets("done") + flush)
+		arguments := packets(options...) + packets(lines...) + packets("done")
+		return []byte(packets("command=fetch") + delimiter + arguments + flush)
 	}
-	options = slices.DeleteFunc(append(options, "side-band-64k", "shallow", "filter"), func(o string) bool { return !s.offers(o) })
-	lines[0] += " " + strings.Join(options, " ")
+	// In version 0, the options follow the first want.
+	options = append(options, "side-band-64k", "shallow", "filter")
+	for _, option := range options {
+		if s.offers(option) {
+			lines[0] += " " + option
+		}
+	}
 	return []byte(packets(lines...) + flush + packets("done"))
 }
 
 // fetch downloads a pack to a temporary file, since one from a server without filters can be far larger than memory.
-func (s *session) fetch(ctx context.Context, w wish) (*pack, error) {
+func (s *session) fetch(ctx context.Context, request fetchRequest) (*pack, error) {
 	if !s.version2 && !s.offers("side-band-64k") {
 		return nil, errors.New("the server is too old: it lacks side-band-64k")
 	}
@@ -136,15 +159,15 @@ func (s *session) fetch(ctx context.Context, w wish) (*pack, error) {
 		return nil, err
 	}
 	p := &pack{file: file}
-	err = s.server.exchange(ctx, s.request(w), func(answer io.Reader) error {
+	err = s.server.exchange(ctx, s.encode(request), func(answer io.Reader) error {
 		p.size = 0
 		return readPackets(answer, func(packet []byte) error {
 			switch packet[0] {
-			case 1:
+			case packChannel:
 				n, err := file.WriteAt(packet[1:], p.size)
 				p.size += int64(n)
 				return err
-			case 3:
+			case errorChannel:
 				return serverError(string(packet[1:]))
 			}
 			return nil
@@ -154,67 +177,9 @@ func (s *session) fetch(ctx context.Context, w wish) (*pack, error) {
 		return p, nil
 	}
 	p.discard()
-	if errors.Is(err, errFilterRefused) && w.filter != "" {
-		w.filter = ""
-		return s.fetch(ctx, w)
+	if errors.Is(err, errFilterRefused) && request.filter != "" {
+		request.filter = ""
+		return s.fetch(ctx, request)
 	}
 	return nil, err
-}
-
-var errFilterRefused = errors.New("the server refused the filter")
-
-func serverError(message string) error {
-	switch {
-	case strings.Contains(message, "not our ref"):
-		return fmt.Errorf("%w (%s)", ErrUnknownCommit, strings.TrimSpace(message))
-	case strings.Contains(message, "filter"):
-		return errFilterRefused
-	}
-	return fmt.Errorf("the server said: %s", strings.TrimSpace(message))
-}
-
-func packets(lines ...string) string {
-	var out strings.Builder
-	for _, line := range lines {
-		fmt.Fprintf(&out, "%04x%s\n", len(line)+5, line)
-	}
-	return out.String()
-}
-
-// readPackets calls visit with each packet that has content. A whole answer ends with a flush.
-func readPackets(answer io.Reader, visit func([]byte) error) error {
-	limited := &io.LimitedReader{R: answer, N: maxAnswer}
-	in := bufio.NewReaderSize(limited, 1<<16)
-	for flushed := false; ; {
-		header, err := in.Peek(4)
-		if err == io.EOF && flushed && len(header) == 0 && limited.N > 0 {
-			return nil
-		}
-		var packet []byte
-		if err == nil {
-			length, malformed := strconv.ParseUint(string(header), 16, 16)
-			if malformed != nil {
-				return errors.New("the server's answer is not in git's protocol")
-			}
-			flushed = length == 0
-			packet, err = in.Peek(max(int(length), 4))
-		}
-		switch {
-		case limited.N <= 0:
-			return errors.New("the server's answer is larger than the limit of 2 GiB")
-		case err == io.EOF:
-			return network.Unavailable(errors.New("the server's answer ended early"))
-		case err != nil:
-			return err
-		}
-		if message, ok := bytes.CutPrefix(packet[4:], []byte("ERR ")); ok {
-			return serverError(string(message))
-		}
-		if len(packet) > 4 {
-			if err := visit(packet[4:]); err != nil {
-				return err
-			}
-		}
-		_, _ = in.Discard(len(packet))
-	}
 }

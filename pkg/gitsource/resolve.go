@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 var (
@@ -16,8 +16,8 @@ var (
 	shortID = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
 )
 
-// Resolve returns the full id of a commit, given that, a tag, a branch, HEAD, or the start of the id of an ancestor
-// of HEAD.
+// Resolve returns a commit's full id. The revision may be that id, a tag, a branch, HEAD, or the first seven or more
+// digits of the id of a commit on any branch or under any tag. If it names no commit, the error is ErrUnknownCommit.
 func (c Client) Resolve(ctx context.Context, repository, revision string) (string, error) {
 	if checkIDs(revision) == nil {
 		return revision, nil
@@ -34,25 +34,66 @@ func (c Client) resolve(ctx context.Context, repository, revision string) (strin
 		return "", errors.New("it is not a commit id, a tag or a branch")
 	}
 	s, err := c.connect(ctx, repository)
-	if err == nil {
-		err = s.listRefs(ctx, "HEAD", "refs/tags/"+revision, "refs/heads/"+revision, "refs/remotes/"+revision)
-	}
 	if err != nil {
 		return "", err
 	}
-	if id := cmp.Or(s.heads[revision], s.tags[revision].commit, s.heads["refs/heads/"+revision], s.heads["refs/remotes/"+revision]); id != "" {
+	branch, remoteBranch := branchPrefix+revision, remoteBranchPrefix+revision
+	if err := s.listRefs(ctx, "HEAD", tagPrefix+revision, branch, remoteBranch); err != nil {
+		return "", err
+	}
+	if id := cmp.Or(s.heads[revision], s.tags[revision].commit, s.heads[branch], s.heads[remoteBranch]); id != "" {
 		return id, nil
 	}
 	if !shortID.MatchString(revision) {
 		return "", ErrUnknownCommit
 	}
-	history, err := c.history(ctx, repository, []string{s.heads["HEAD"]})
+	return s.expandID(ctx, revision)
+}
+
+// expandID finds the commit whose id begins with prefix. Git's protocol cannot ask that, so it fetches every commit.
+func (s *session) expandID(ctx context.Context, prefix string) (string, error) {
+	if err := s.listRefs(ctx, tagPrefix, branchPrefix, remoteBranchPrefix); err != nil {
+		return "", err
+	}
+	tips := s.tips()
+	if len(tips) == 0 {
+		return "", ErrUnknownCommit
+	}
+	pack, err := s.fetch(ctx, fetchRequest{objects: tips, filter: "tree:0"})
 	if err != nil {
 		return "", err
 	}
-	matches := slices.DeleteFunc(slices.Collect(maps.Keys(history.commits)), func(id string) bool { return !strings.HasPrefix(id, revision) })
-	if len(matches) != 1 {
-		return "", fmt.Errorf("%d ancestors of HEAD begin so: give the full id", len(matches))
+	defer pack.discard()
+	commits, err := pack.load(plumbing.CommitObject)
+	if err != nil {
+		return "", err
 	}
-	return matches[0], nil
+	var matches []string
+	for id := range commits {
+		if strings.HasPrefix(id, prefix) {
+			matches = append(matches, id)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return "", ErrUnknownCommit
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%d commits have an id that begins with it: give the full id", len(matches))
+}
+
+// tips returns what HEAD, the branches and the tags point at. It leaves out other refs, such as those of pull
+// requests, which a server of version 0 lists too.
+func (s *session) tips() []string {
+	var ids []string
+	for name, id := range s.heads {
+		if name == "HEAD" || strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remoteBranchPrefix) {
+			ids = append(ids, id)
+		}
+	}
+	for _, tag := range s.tags {
+		ids = append(ids, tag.object)
+	}
+	return sortedSet(ids)
 }
