@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	olmsemver "github.com/blang/semver/v4"
@@ -29,45 +28,55 @@ func Addon(dir string, r Release) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit, version := &Edit{Replaced: mce.image(operatorKey), Version: current.String()}, nextVersion(current)
+	version := nextVersion(current)
 	if r.Version != "" {
-		if version, err = parseVersion(r.Version); err != nil {
+		version, err = parseVersion(r.Version)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if r.isIn(mce.csv) && (r.Version == "" || version.EQ(current)) {
-		if before, err := newestBundle(filepath.Dir(mce.dir), &mce.number); err == nil {
-			edit.Replaced = before.image(operatorKey)
-		}
-		return edit, nil
+		return &Edit{Replaced: mce.previousImage(), Version: current.String()}, nil
 	}
 	if err := mustSortAbove(version, current); err != nil {
 		return nil, err
 	}
-	edit.Version = version.String()
+	edit := &Edit{Replaced: mce.image(operatorKey), Version: version.String()}
 
-	number := nextVersion(main.number)
-	if current.EQ(main.number) {
-		number = version
+	// ACM's directories are named for the addon's versions, unless VERSION has moved ahead of them.
+	number := version
+	if !current.EQ(main.number) {
+		number = nextVersion(main.number)
 	}
-	main.setVersion(main.versionAt(number), true)
+	main.setVersion(main.versionAt(number), addonBundleStyle)
 	if err := main.finish(); err != nil {
 		return nil, err
 	}
 	edit.copyDir(main.dir, main.sibling(number), main.file)
 	if versionFile != nil {
-		versionFile.after = strings.Replace(versionFile.before, strings.TrimSpace(strings.TrimPrefix(versionFile.before, bom)), edit.Version, 1)
+		versionFile.after = strings.Replace(versionFile.before, versionFile.trimmed(), edit.Version, 1)
 		edit.rewrite(versionFile)
 	}
-
 	// MCE's comes last, since a later run takes it as the sign that all is done.
-	number = nextVersion(mce.number)
-	extras, err := r.editBundle(edit, mce.dir, mce.csv, mce.versionAt(number), true)
-	if err != nil {
+	if err := r.copyEngineBundle(edit, mce); err != nil {
 		return nil, err
 	}
-	edit.copyDir(mce.dir, mce.sibling(number), slices.DeleteFunc([]*file{mce.file, extras}, func(f *file) bool { return f == nil })...)
 	return edit, nil
+}
+
+// copyEngineBundle adds the next MCE bundle, with the release's images, to edit.
+func (r Release) copyEngineBundle(edit *Edit, mce addonBundle) error {
+	number := nextVersion(mce.number)
+	extras, err := r.editBundle(edit, mce.dir, mce.csv, mce.versionAt(number), addonBundleStyle)
+	if err != nil {
+		return err
+	}
+	changed := []*file{mce.file}
+	if extras != nil {
+		changed = append(changed, extras)
+	}
+	edit.copyDir(mce.dir, mce.sibling(number), changed...)
+	return nil
 }
 
 // An addonBundle's directory has a number that need not be its CSV's version.
@@ -81,6 +90,7 @@ func (b addonBundle) sibling(number olmsemver.Version) string {
 	return filepath.Join(filepath.Dir(b.dir), number.String())
 }
 
+// versionAt returns the version for the CSV in the copy of b that has this number.
 func (b addonBundle) versionAt(number olmsemver.Version) olmsemver.Version {
 	if b.version.EQ(b.number) {
 		return number
@@ -88,7 +98,16 @@ func (b addonBundle) versionAt(number olmsemver.Version) olmsemver.Version {
 	return nextVersion(b.version)
 }
 
-// newestBundle looks only below a number, unless that is nil.
+// previousImage returns the image of the bundle before b, or b's own if that cannot be read.
+func (b addonBundle) previousImage() string {
+	previous, err := newestBundle(filepath.Dir(b.dir), &b.number)
+	if err != nil {
+		return b.image(operatorKey)
+	}
+	return previous.image(operatorKey)
+}
+
+// newestBundle reads the bundle in parent that has the highest number. If below is set, the number must be lower.
 func newestBundle(parent string, below *olmsemver.Version) (newest addonBundle, err error) {
 	entries, err := os.ReadDir(parent)
 	if err != nil {
@@ -96,8 +115,14 @@ func newestBundle(parent string, below *olmsemver.Version) (newest addonBundle, 
 	}
 	for _, entry := range entries {
 		number, err := olmsemver.Parse(entry.Name())
-		if err == nil && entry.IsDir() && (below == nil || number.LT(*below)) && (newest.dir == "" || number.GT(newest.number)) {
-			newest.dir, newest.number = filepath.Join(parent, entry.Name()), number
+		if err != nil || !entry.IsDir() {
+			continue
+		}
+		if below != nil && number.GTE(*below) {
+			continue
+		}
+		if newest.dir == "" || number.GT(newest.number) {
+			newest = addonBundle{dir: filepath.Join(parent, entry.Name()), number: number}
 		}
 	}
 	if newest.dir == "" {
@@ -112,20 +137,25 @@ func readVersionFile(dir string, newest olmsemver.Version) (*file, olmsemver.Ver
 	f, err := readFile(filepath.Join(dir, "VERSION"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, newest, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, newest, err
 	}
-	version, err := parseVersion(strings.TrimSpace(strings.TrimPrefix(f.before, bom)))
+	version, err := parseVersion(f.trimmed())
 	if err != nil {
 		return nil, newest, fmt.Errorf("%s: %w", f.path, err)
 	}
-	return f, slices.MaxFunc([]olmsemver.Version{version, newest}, olmsemver.Version.Compare), nil
+	if version.GT(newest) {
+		return f, version, nil
+	}
+	return f, newest, nil
 }
 
 // MergeRequest is the title and description of an addon's merge request, in Markdown. If log is nil, it says that the
 // changelog is unknown.
 func (e *Edit) MergeRequest(image Image, log *changelog.Changelog) string {
-	text := fmt.Sprintf("Addon %s: update the HyperShift operator\n\n* From: %s\n* To: %s\n", e.Version, changelog.Escape(e.Replaced), changelog.Escape(image.String()))
+	text := fmt.Sprintf("Addon %s: update the HyperShift operator\n\n* From: %s\n* To: %s\n",
+		e.Version, changelog.Escape(e.Replaced), changelog.Escape(image.String()))
 	if image.Nightly != "" {
 		text += fmt.Sprintf("* Nightly: %s, Accepted by the release controller\n", changelog.Escape(image.Nightly))
 	}

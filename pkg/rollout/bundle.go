@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	olmsemver "github.com/blang/semver/v4"
 )
@@ -21,15 +19,27 @@ type Release struct {
 	Version string
 }
 
-func (r Release) images() map[string]Image {
-	if r.CLI == nil {
-		return map[string]Image{operatorKey: r.Operator}
-	}
-	return map[string]Image{operatorKey: r.Operator, cliKey: *r.CLI}
+// A keyedImage is an image with its name in a bundle.
+type keyedImage struct {
+	key   string
+	image Image
 }
 
+func (r Release) images() []keyedImage {
+	if r.CLI == nil {
+		return []keyedImage{{operatorKey, r.Operator}}
+	}
+	return []keyedImage{{cliKey, *r.CLI}, {operatorKey, r.Operator}}
+}
+
+// isIn reports whether a CSV has the release's images already.
 func (r Release) isIn(c *csv) bool {
-	return c.image(operatorKey) == r.Operator.String() && (r.CLI == nil || c.image(cliKey) == r.CLI.String())
+	for _, wanted := range r.images() {
+		if c.image(wanted.key) != wanted.image.String() {
+			return false
+		}
+	}
+	return true
 }
 
 // Bundle turns the MCE bundle in dir into the next one.
@@ -48,7 +58,7 @@ func Bundle(dir string, r Release) (*Edit, error) {
 	if err := mustSortAbove(version, c.version); err != nil && !repeated {
 		return nil, err
 	}
-	extras, err := r.editBundle(edit, dir, c, version, false)
+	extras, err := r.editBundle(edit, dir, c, version, standaloneBundleStyle)
 	if err != nil {
 		return nil, err
 	}
@@ -58,55 +68,75 @@ func Bundle(dir string, r Release) (*Edit, error) {
 		edit.rewrite(extras)
 	}
 	edit.rewrite(c.file)
-	if annotations, err := readYAML(filepath.Join(dir, "metadata", "annotations.yaml")); err == nil {
-		channels := valueAt(annotations.root, "annotations", "operators.operatorframework.io.bundle.channels.v1")
-		if version.Major != c.version.Major || version.Minor != c.version.Minor {
-			edit.warn("the version leaves %d.%d, but the bundle's channel is still %s", c.version.Major, c.version.Minor, channels)
-		}
+	if version.Major != c.version.Major || version.Minor != c.version.Minor {
+		warnOfOldChannel(edit, dir, c.version)
 	}
 	return edit, nil
 }
 
-// editBundle changes c, and returns the bundle's image manifest if it has one.
-func (r Release) editBundle(edit *Edit, dir string, c *csv, version olmsemver.Version, byRange bool) (*file, error) {
-	for _, key := range slices.Sorted(maps.Keys(r.images())) {
-		c.setImage(key, r.images()[key])
+func warnOfOldChannel(edit *Edit, dir string, old olmsemver.Version) {
+	annotations, err := readYAML(filepath.Join(dir, "metadata", "annotations.yaml"))
+	if err != nil {
+		return // The warning is only advice.
+	}
+	channels := valueAt(annotations.root, "annotations", "operators.operatorframework.io.bundle.channels.v1")
+	edit.warn("the version leaves %d.%d, but the bundle's channel is still %s", old.Major, old.Minor, channels)
+}
+
+// editBundle gives the CSV c the release's images and a version. It returns the bundle's image manifest, changed in the
+// same way, or nil if the bundle has none.
+func (r Release) editBundle(
+	edit *Edit, dir string, c *csv, version olmsemver.Version, style bundleStyle,
+) (*file, error) {
+	for _, wanted := range r.images() {
+		c.setImage(wanted.key, wanted.image)
 	}
 	if version.EQ(c.version) {
 		c.newName = renamed(c.newName, version) // The last run may have stopped before its last step.
 	} else {
-		c.setVersion(version, byRange)
-	}
-	if len(find(c.root, "spec", "skips", "*")) > 0 {
-		edit.warn("spec.skips stays as it was for %s: see that it still holds", c.version)
+		c.setVersion(version, style)
 	}
 	if err := c.finish(); err != nil {
 		return nil, err
 	}
-	if cli := c.image(cliKey); cli != "" && r.CLI == nil {
+	if len(find(c.root, "spec", "skips", "*")) > 0 {
+		edit.warn("spec.skips stays as it was for %s: see that it still holds", c.version)
+	}
+	if c.image(cliKey) != "" && r.CLI == nil {
 		edit.warn("%s is built from the same repository, and stays as it is: --cli-image moves it too", cliKey)
 	}
-	entries, err := os.ReadDir(filepath.Join(dir, "extras"))
+	return r.editExtras(filepath.Join(dir, "extras"), c.version, version)
+}
+
+// editExtras returns the changed image manifest in dir, or nil if there is no such directory. The manifest is named for
+// the old version, or for the new one if an earlier run has renamed it.
+func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, error) {
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
-		return e.Name() != c.version.String()+".json" && e.Name() != version.String()+".json"
-	})
-	if len(entries) != 1 {
-		return nil, fmt.Errorf("%s has %d of %s.json and %s.json, and must have one", filepath.Join(dir, "extras"), len(entries), c.version, version)
-	}
-	m, err := readManifest(filepath.Join(dir, "extras", entries[0].Name()))
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range slices.Sorted(maps.Keys(r.images())) {
-		if _, err := m.point(key, r.images()[key]); err != nil {
+	oldName, newName := old.String()+".json", version.String()+".json"
+	var found []string
+	for _, entry := range entries {
+		if entry.Name() == oldName || entry.Name() == newName {
+			found = append(found, entry.Name())
+		}
+	}
+	if len(found) != 1 {
+		return nil, fmt.Errorf("%s has %d of %s and %s, and must have one", dir, len(found), oldName, newName)
+	}
+	m, err := readManifest(filepath.Join(dir, found[0]))
+	if err != nil {
+		return nil, err
+	}
+	for _, wanted := range r.images() {
+		if _, err := m.point(wanted.key, wanted.image); err != nil {
 			return nil, err
 		}
 	}
-	m.newName = version.String() + ".json"
+	m.newName = newName
 	return m.file, nil
 }

@@ -21,8 +21,13 @@ type csv struct {
 
 var skipRangePath = []string{"metadata", "annotations", "olm.skipRange"}
 
+// envPath is the path of a variable's value, in any container of any Deployment.
 func envPath(name string) []string {
-	return []string{"spec", "install", "spec", "deployments", "*", "spec", "template", "spec", "containers", "*", "env", "name=" + name, "value"}
+	return []string{
+		"spec", "install", "spec", "deployments", "*",
+		"spec", "template", "spec", "containers", "*",
+		"env", "name=" + name, "value",
+	}
 }
 
 // parseVersion reads a version as OLM does, and refuses one that cannot be part of a name.
@@ -34,22 +39,28 @@ func parseVersion(text string) (olmsemver.Version, error) {
 	return version, nil
 }
 
-// nextVersion counts builds after a dash. 2.10.5-1 would sort below 2.10.5.
+// nextVersion returns the next build: 2.10.6-2 after 2.10.6-1. After 2.10.5 comes 2.10.6-1, because 2.10.5-1 would sort
+// below it.
 func nextVersion(v olmsemver.Version) olmsemver.Version {
+	firstBuild := olmsemver.PRVersion{IsNum: true, VersionNum: 1}
 	v.Pre = slices.Clone(v.Pre)
-	if n := len(v.Pre); n > 0 && v.Pre[n-1].IsNum {
-		v.Pre[n-1].VersionNum++
-		return v
-	} else if n == 0 {
+	last := len(v.Pre) - 1
+	switch {
+	case len(v.Pre) == 0:
 		v.Patch++
+		v.Pre = append(v.Pre, firstBuild)
+	case v.Pre[last].IsNum:
+		v.Pre[last].VersionNum++
+	default:
+		v.Pre = append(v.Pre, firstBuild)
 	}
-	v.Pre = append(v.Pre, olmsemver.PRVersion{IsNum: true, VersionNum: 1})
 	return v
 }
 
 func mustSortAbove(version, old olmsemver.Version) error {
 	if version.LTE(old) {
-		return fmt.Errorf("version %s does not sort above %s, so OLM would not upgrade to it: the next is %s", version, old, nextVersion(old))
+		return fmt.Errorf("version %s does not sort above %s, so OLM would not upgrade to it: the next is %s",
+			version, old, nextVersion(old))
 	}
 	return nil
 }
@@ -64,9 +75,12 @@ func readCSV(bundle string) (*csv, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if f, err := readFile(filepath.Join(dir, entry.Name())); err != nil && strings.Contains(entry.Name(), "clusterserviceversion") {
+		f, err := readFile(filepath.Join(dir, entry.Name()))
+		// A file that cannot be read matters only if its name says that it is the CSV.
+		if err != nil && strings.Contains(entry.Name(), "clusterserviceversion") {
 			return nil, err
-		} else if err == nil && csvKind.MatchString(f.before) {
+		}
+		if err == nil && csvKind.MatchString(f.before) {
 			paths = append(paths, f.path)
 		}
 	}
@@ -77,11 +91,11 @@ func readCSV(bundle string) (*csv, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &csv{yamlFile: y, name: valueAt(y.root, "metadata", "name")}
-	if c.version, err = parseVersion(valueAt(y.root, "spec", "version")); err != nil {
+	version, err := parseVersion(valueAt(y.root, "spec", "version"))
+	if err != nil {
 		return nil, fmt.Errorf("%s: spec.version: %w", y.path, err)
 	}
-	return c, nil
+	return &csv{yamlFile: y, name: valueAt(y.root, "metadata", "name"), version: version}, nil
 }
 
 func (c *csv) image(key string) string { return valueAt(c.root, envPath(operandVariable(key))...) }
@@ -102,8 +116,18 @@ func renamed(name string, version olmsemver.Version) string {
 	return versionInName.ReplaceAllString(name, version.String()+"${1}.${2}")
 }
 
-// setVersion also gives the CSV an edge from the old version. With byRange, that is the range alone where it can be.
-func (c *csv) setVersion(version olmsemver.Version, byRange bool) {
+// A bundleStyle says which conventions a bundle follows.
+type bundleStyle int
+
+const (
+	// A standalone bundle keeps spec.replaces, and its operator always has the bundle's version.
+	standaloneBundleStyle bundleStyle = iota
+	// An addon's bundle upgrades by olm.skipRange alone where it can, and may have a version that its operator lacks.
+	addonBundleStyle
+)
+
+// setVersion gives the CSV a new version, and a way for OLM to upgrade to it from the old one.
+func (c *csv) setVersion(version olmsemver.Version, style bundleStyle) {
 	prefix, found := strings.CutSuffix(c.name, c.version.String())
 	if !found {
 		c.fail("its name %q does not end in its version, %s", c.name, c.version)
@@ -111,27 +135,38 @@ func (c *csv) setVersion(version olmsemver.Version, byRange bool) {
 	c.newName = renamed(c.newName, version)
 	c.set(prefix+version.String(), "metadata", "name")
 	c.set(version.String(), "spec", "version")
-	// An addon's bundle may have a version of its own, which its operator does not share.
-	if own := valueAt(c.root, envPath("OPERATOR_VERSION")...); own == c.version.String() || own != "" && !byRange {
+
+	operatorVersion := valueAt(c.root, envPath("OPERATOR_VERSION")...)
+	followsBundle := style == standaloneBundleStyle || operatorVersion == c.version.String()
+	if operatorVersion != "" && followsBundle {
 		c.set(version.String(), envPath("OPERATOR_VERSION")...)
 	}
-	skipsOld := false
-	if old := strings.TrimSpace(valueAt(c.root, skipRangePath...)); old != "" {
-		widened := upperBound.ReplaceAllLiteralString(old, "<"+version.String())
-		inRange, err := olmsemver.ParseRange(widened)
-		if err != nil || inRange(version) {
-			c.fail("its olm.skipRange is %q, and must be a range that ends in an upper bound", old)
-			return
-		}
-		c.set(widened, skipRangePath...)
-		skipsOld = inRange(c.version)
-	}
-	switch replaces := len(find(c.root, "spec", "replaces")) > 0; {
-	case replaces && skipsOld && byRange:
+
+	coversOld := c.widenSkipRange(version)
+	hasReplaces := len(find(c.root, "spec", "replaces")) > 0
+	switch {
+	case hasReplaces && coversOld && style == addonBundleStyle:
 		c.removeFromSpec("replaces")
-	case replaces:
+	case hasReplaces:
 		c.set(c.name, "spec", "replaces")
-	case !skipsOld:
+	case !coversOld:
 		c.addToSpec("replaces", c.name, "version")
 	}
+}
+
+// widenSkipRange makes olm.skipRange, if there is one, end below version. It reports whether the range then covers the
+// old version.
+func (c *csv) widenSkipRange(version olmsemver.Version) (coversOld bool) {
+	old := strings.TrimSpace(valueAt(c.root, skipRangePath...))
+	if old == "" {
+		return false
+	}
+	widened := upperBound.ReplaceAllLiteralString(old, "<"+version.String())
+	inRange, err := olmsemver.ParseRange(widened)
+	if err != nil || inRange(version) {
+		c.fail("its olm.skipRange is %q, and must be a range that ends in an upper bound", old)
+		return false
+	}
+	c.set(widened, skipRangePath...)
+	return inRange(c.version)
 }

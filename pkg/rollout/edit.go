@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,15 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/google/renameio/v2/maybe"
-)
-
-const (
-	maxFile = 16 << 20
-	bom     = "\ufeff"
 )
 
 // Edit is a change to files that has been worked out whole, and not yet written.
@@ -35,52 +28,21 @@ type Edit struct {
 type step struct {
 	// from and to differ if it is renamed or copied.
 	from, to string
-	// files is by the path within from, which is "." for a file.
+	// files has the changed files, by their paths within from. If from is itself the file, that path is ".".
 	files  map[string]*file
 	copied bool
-}
-
-// A file is held as it was saved, with any byte order mark and carriage returns.
-type file struct {
-	path, newName string
-	before, after string
-}
-
-func readFile(path string) (*file, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxFile {
-		return nil, fmt.Errorf("%s is not a plain file of at most 16 MiB", path)
-	}
-	content, err := os.ReadFile(path)
-	if err == nil && !utf8.Valid(content) {
-		err = fmt.Errorf("%s is not UTF-8: save it so", path)
-	}
-	return &file{path: path, newName: filepath.Base(path), before: string(content), after: string(content)}, err
-}
-
-// A splice replaces the bytes from start to end of a file as it was read.
-type splice struct {
-	start, end int
-	text       string
-}
-
-func (f *file) apply(splices []splice) {
-	slices.SortFunc(splices, func(a, b splice) int { return cmp.Or(b.start-a.start, b.end-a.end) })
-	f.after = f.before
-	for _, s := range slices.Compact(splices) {
-		f.after = f.after[:s.start] + s.text + f.after[s.end:]
-	}
 }
 
 func (e *Edit) warn(format string, args ...any) {
 	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
 }
 
+// rewrite adds a step for a file, if its text or its name has changed.
 func (e *Edit) rewrite(f *file) {
-	if to := filepath.Join(filepath.Dir(f.path), f.newName); f.after != f.before || to != filepath.Clean(f.path) {
-		e.steps = append(e.steps, step{from: filepath.Clean(f.path), to: to, files: map[string]*file{".": f}})
+	from := filepath.Clean(f.path)
+	to := filepath.Join(filepath.Dir(f.path), f.newName)
+	if f.after != f.before || to != from {
+		e.steps = append(e.steps, step{from: from, to: to, files: map[string]*file{".": f}})
 	}
 }
 
@@ -94,6 +56,7 @@ func (e *Edit) copyDir(from, to string, changed ...*file) {
 	e.steps = append(e.steps, s)
 }
 
+// target returns the new path of one of the step's files. root is where a copied directory is put.
 func (s step) target(root, within string) string {
 	if !s.copied {
 		return s.to
@@ -168,7 +131,10 @@ func (s step) copy() error {
 		return err
 	}
 	for within, f := range s.files {
-		if err := errors.Join(os.Remove(filepath.Join(staged, within)), os.WriteFile(s.target(staged, within), []byte(f.after), 0o666)); err != nil {
+		if err := os.Remove(filepath.Join(staged, within)); err != nil {
+			return err
+		}
+		if err := os.WriteFile(s.target(staged, within), []byte(f.after), 0o666); err != nil {
 			return err
 		}
 	}
