@@ -17,7 +17,8 @@ func (r Resubscription) prepareCatalogs(ctx context.Context, j *journal) error {
 		ref := o.Subscription.catalog()
 		index := j.Indexes[ref.String()]
 		if index != "" {
-			if _, err := catalogSources.Patch(ctx, r.Hub, ref, map[string]map[string]string{"spec": {"image": index}}); err != nil {
+			patch := map[string]map[string]string{"spec": {"image": index}}
+			if _, err := catalogSources.Patch(ctx, r.Hub, ref, patch); err != nil {
 				return fmt.Errorf("writing CatalogSource %s: %w", ref, err)
 			}
 		}
@@ -29,56 +30,84 @@ func (r Resubscription) prepareCatalogs(ctx context.Context, j *journal) error {
 		})
 		if err != nil && index != "" {
 			return fmt.Errorf("%w; the catalog's index was %s", err, j.Catalogs[ref.String()])
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// lookAtCatalog does not take READY from the old pod for the new one's.
+// lookAtCatalog returns "" once a catalog is READY. Given an index, it also looks at the catalog's pods, because the
+// old pod keeps the catalog READY until the new one is up.
 func (r Resubscription) lookAtCatalog(ctx context.Context, ref kube.Ref, index string) (waitingFor string, err error) {
 	waitingFor = "CatalogSource " + ref.String() + " to be READY"
 	catalog, err := catalogSources.Get(ctx, r.Hub, ref)
 	if err != nil || catalog.Status.Connection.State != "READY" {
 		return waitingFor, err
-	} else if index == "" {
+	}
+	if index == "" {
 		return "", nil
 	}
+	waitingFor += " with " + index
 	servers, err := pods.List(ctx, r.Hub, ref.Namespace, "olm.catalogSource="+ref.Name)
-	stale := slices.ContainsFunc(servers, func(pod corev1.Pod) bool {
-		// Where OLM extracts an index's content, the index is an init container.
-		serves := slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Image == index })
-		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-		return !serves || !ready || catalog.Status.Connection.Time.Before(&pod.CreationTimestamp)
-	})
-	if err != nil || len(servers) == 0 || stale {
-		return waitingFor + " with " + index, err
+	if err != nil || len(servers) == 0 {
+		return waitingFor, err
+	}
+	for _, pod := range servers {
+		connectedToOlderPod := catalog.Status.Connection.Time.Before(&pod.CreationTimestamp)
+		if connectedToOlderPod || !servesIndex(pod, index) {
+			return waitingFor, nil
+		}
 	}
 	return "", nil
 }
 
-// lookAtOffer says what a Subscription's catalog lacks.
-func (r Resubscription) lookAtOffer(ctx context.Context, s *subscription) (lack string, err error) {
+func servesIndex(pod corev1.Pod, index string) bool {
+	// Where OLM extracts an index's content, the index is an init container.
+	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	hasIndex := slices.ContainsFunc(containers, func(c corev1.Container) bool { return c.Image == index })
+	isReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	return hasIndex && isReady
+}
+
+// lookAtOffer returns what a Subscription's catalog lacks: the package, the channel or the image. If it lacks nothing,
+// that is "".
+func (r Resubscription) lookAtOffer(ctx context.Context, s *subscription) (missing string, err error) {
 	catalog := s.catalog()
 	offers, err := packageManifests.List(ctx, r.Hub, catalog.Namespace, "catalog="+catalog.Name)
 	if err != nil {
 		return "", fmt.Errorf("listing the packages of catalog %s: %w", catalog, err)
 	}
+	channel, found := s.channelAmong(offers)
+	if !found {
+		name := cmp.Or(s.spec("channel"), "(default)")
+		return fmt.Sprintf("the package %s, channel %s, in catalog %s", s.packageName(), name, catalog), nil
+	}
+	// Only MCE carries the image, and a catalog need not list related images.
+	related := channel.Description.RelatedImages
+	if s.packageName() != mcePackage || len(related) == 0 {
+		return "", nil
+	}
+	if !slices.ContainsFunc(related, func(image string) bool { return sameImage(image, r.Image.String()) }) {
+		return fmt.Sprintf("%s in catalog %s, whose %s does not carry it", r.Image, catalog, channel.Head), nil
+	}
+	return "", nil
+}
+
+// channelAmong returns the channel that the Subscription follows.
+func (s *subscription) channelAmong(offers []packageManifest) (channel packageChannel, found bool) {
 	for _, offer := range offers {
-		if offer.Name != s.packageName() || offer.Status.CatalogNamespace != catalog.Namespace {
+		if offer.Name != s.packageName() || offer.Status.CatalogNamespace != s.catalog().Namespace {
 			continue
 		}
 		for _, channel := range offer.Status.Channels {
-			if channel.Name != cmp.Or(s.spec("channel"), offer.Status.DefaultChannel) {
-				continue
+			if channel.Name == cmp.Or(s.spec("channel"), offer.Status.DefaultChannel) {
+				return channel, true
 			}
-			related := channel.Description.RelatedImages
-			if offer.Name == mcePackage && len(related) > 0 && !slices.ContainsFunc(related, func(image string) bool { return sameImage(image, r.Image.String()) }) {
-				return fmt.Sprintf("%s in catalog %s, whose %s does not carry it", r.Image, catalog, channel.Head), nil
-			}
-			return "", nil
 		}
 	}
-	return fmt.Sprintf("the package %s, channel %s, in catalog %s", s.packageName(), cmp.Or(s.spec("channel"), "(default)"), catalog), nil
+	return packageChannel{}, false
 }

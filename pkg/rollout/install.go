@@ -12,7 +12,31 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// lookAtInstall goes by UIDs and images, since phases and versions keep their old, healthy values throughout.
+// installOperators creates only the first Subscription, because ACM's operator makes MCE's itself.
+func (r Resubscription) installOperators(ctx context.Context, j *journal) error {
+	first := j.Operators[0].Subscription
+	if err := r.subscribe(ctx, first); err != nil {
+		return fmt.Errorf("creating Subscription %s: %w", kube.RefOf(first), err)
+	}
+	return await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
+}
+
+// subscribe creates s, unless its package has a Subscription already.
+func (r Resubscription) subscribe(ctx context.Context, s *subscription) error {
+	existing, err := subscriptionsTo(ctx, r.Hub, s.Namespace, s.packageName())
+	if err != nil || len(existing) > 0 {
+		return err
+	}
+	r.Log.Infof("Creating Subscription %s", kube.RefOf(s))
+	_, err = subscriptions.Create(ctx, r.Hub, s.Namespace, s)
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// lookAtInstall returns "" once the new operators are installed and healthy. It goes by UIDs and images, since phases
+// and versions keep their old, healthy values throughout.
 func (r Resubscription) lookAtInstall(ctx context.Context, j *journal) (waitingFor string, err error) {
 	// All are looked at each time: ACM may not be done until MCE's InstallPlan has been approved.
 	for _, o := range j.Operators {
@@ -25,16 +49,19 @@ func (r Resubscription) lookAtInstall(ctx context.Context, j *journal) (waitingF
 	if waitingFor != "" {
 		return waitingFor, nil
 	}
-	if waitingFor, err = r.lookAtPhase(ctx, engines, "MultiClusterEngine", "Available"); err != nil || waitingFor != "" {
+	waitingFor, err = r.lookAtPhase(ctx, engines, "MultiClusterEngine", "Available")
+	if err != nil || waitingFor != "" {
 		return waitingFor, err
 	}
-	if len(j.Operators) > 1 {
+	if j.hasACM() {
 		return r.lookAtPhase(ctx, hubs, "MultiClusterHub", "Running")
 	}
 	return "", nil
 }
 
-func (r Resubscription) lookAtOperator(ctx context.Context, j *journal, o savedOperator) (waitingFor string, err error) {
+func (r Resubscription) lookAtOperator(
+	ctx context.Context, j *journal, o savedOperator,
+) (waitingFor string, err error) {
 	name := o.Subscription.packageName()
 	live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, name)
 	if err != nil || len(live) == 0 {
@@ -55,9 +82,11 @@ func (r Resubscription) lookAtOperator(ctx context.Context, j *journal, o savedO
 	case s.Status.State != "AtLatestKnown":
 		return fmt.Sprintf("Subscription %s to be AtLatestKnown; it is %s", s.Name, s.Status.State), nil
 	case name == mcePackage && !sameImage(installed.operatorImage(), j.Image):
-		return "", fmt.Errorf("the new ClusterServiceVersion %s, from catalog %s, carries %s and not %s", installed.Name, s.catalog(), installed.operatorImage(), j.Image)
+		return "", fmt.Errorf("the new ClusterServiceVersion %s, from catalog %s, carries %s and not %s",
+			installed.Name, s.catalog(), installed.operatorImage(), j.Image)
 	case installed.Status.Phase != "Succeeded":
-		return strings.TrimSpace(fmt.Sprintf("ClusterServiceVersion %s to succeed; it is %s %s", installed.Name, installed.Status.Phase, installed.Status.Message)), nil
+		state := strings.TrimSpace(installed.Status.Phase + " " + installed.Status.Message)
+		return fmt.Sprintf("ClusterServiceVersion %s to succeed; it is %s", installed.Name, state), nil
 	}
 	return "", nil
 }
@@ -76,13 +105,16 @@ func (r Resubscription) approve(ctx context.Context, j *journal, s *subscription
 		return waitingFor, nil
 	}
 	plan, err := installPlans.Get(ctx, r.Hub, ref)
-	if apierrors.IsNotFound(err) || err == nil && plan.Spec.Approved {
+	switch {
+	case apierrors.IsNotFound(err):
 		return waitingFor, nil
-	} else if err != nil {
+	case err != nil:
 		return "", fmt.Errorf("reading InstallPlan %s: %w", ref, err)
+	case plan.Spec.Approved:
+		return waitingFor, nil
 	}
 	for _, name := range plan.Spec.CSVs {
-		if !slices.ContainsFunc(j.Operators, func(o savedOperator) bool { return o.Subscription.isOf(name) }) {
+		if !slices.ContainsFunc(j.Operators, func(o savedOperator) bool { return o.Subscription.installs(name) }) {
 			return fmt.Sprintf("you to approve InstallPlan %s, which also installs %s", ref, name), nil
 		}
 	}
@@ -91,14 +123,19 @@ func (r Resubscription) approve(ctx context.Context, j *journal, s *subscription
 	return waitingFor, err
 }
 
-func (r Resubscription) lookAtPhase(ctx context.Context, resource kube.Resource[installation], kind, phase string) (waitingFor string, err error) {
+// lookAtPhase returns "" once every object of a kind is in the phase, and at the version that it should have.
+func (r Resubscription) lookAtPhase(
+	ctx context.Context, resource kube.Resource[installation], kind, phase string,
+) (waitingFor string, err error) {
 	found, err := resource.List(ctx, r.Hub, "", "")
 	if err != nil {
 		return "", fmt.Errorf("listing the %ss: %w", kind, err)
 	}
 	for _, one := range found {
-		if status := one.Status; status.Phase != phase || status.CurrentVersion != status.DesiredVersion {
-			return fmt.Sprintf("%s %s to be %s at %s; it is %s at %s", kind, one.Name, phase, status.DesiredVersion, status.Phase, status.CurrentVersion), nil
+		status := one.Status
+		if status.Phase != phase || status.CurrentVersion != status.DesiredVersion {
+			return fmt.Sprintf("%s %s to be %s at %s; it is %s at %s",
+				kind, one.Name, phase, status.DesiredVersion, status.Phase, status.CurrentVersion), nil
 		}
 	}
 	return "", nil

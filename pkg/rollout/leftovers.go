@@ -12,7 +12,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-var engines = kube.Resource[installation]{Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines"}
+var engines = kube.Resource[installation]{
+	Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
+}
 
 // An installation is a MultiClusterEngine or a MultiClusterHub.
 type installation struct {
@@ -40,15 +42,17 @@ func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []stri
 			if sameImage(value, image.String()) {
 				hidden = "every later upgrade"
 			}
-			found = append(found, fmt.Sprintf("cluster %s has the override %s, which hides %s: remove the key %s from ConfigMap %s",
+			found = append(found, fmt.Sprintf(
+				"cluster %s has the override %s, which hides %s: remove the key %s from ConfigMap %s",
 				override.Namespace, value, hidden, overrideKey, kube.RefOf(&override)))
 		}
 	}
 	installed, err := engines.List(ctx, hub, "", "")
-	if apierrors.IsNotFound(err) || err == nil && len(installed) == 0 {
-		return found, fmt.Errorf("%s is not a hub: it has no MultiClusterEngine", hub.Server())
-	} else if err != nil {
+	if err != nil && !apierrors.IsNotFound(err) {
 		return found, fmt.Errorf("listing the MultiClusterEngines: %w", err)
+	}
+	if len(installed) == 0 {
+		return found, fmt.Errorf("%s is not a hub: it has no MultiClusterEngine", hub.Server())
 	}
 	for _, engine := range installed {
 		found = append(found, engineOverrides(ctx, hub, engine)...)
@@ -57,9 +61,12 @@ func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []stri
 }
 
 func engineOverrides(ctx context.Context, hub *kube.Client, engine installation) (found []string) {
+	// Each annotation also has an older name.
 	const prefix = "installer.multicluster.openshift.io/"
-	if repository := cmp.Or(engine.Annotations[prefix+"image-repository"], engine.Annotations["imageRepository"]); repository != "" {
-		found = append(found, fmt.Sprintf("MultiClusterEngine %s takes every image from %s, so the digest must be there too", engine.Name, repository))
+	repository := cmp.Or(engine.Annotations[prefix+"image-repository"], engine.Annotations["imageRepository"])
+	if repository != "" {
+		found = append(found, fmt.Sprintf(
+			"MultiClusterEngine %s takes every image from %s, so the digest must be there too", engine.Name, repository))
 	}
 	ref := kube.Ref{
 		Namespace: cmp.Or(engine.Spec.TargetNamespace, mcePackage),
@@ -70,11 +77,13 @@ func engineOverrides(ctx context.Context, hub *kube.Client, engine installation)
 	}
 	list, err := configMaps.Get(ctx, hub, ref)
 	if err != nil {
-		return append(found, fmt.Sprintf("MultiClusterEngine %s takes overrides from ConfigMap %s, which may hide this upgrade: %v", engine.Name, ref, err))
+		return append(found, fmt.Sprintf(
+			"MultiClusterEngine %s takes overrides from ConfigMap %s, which may hide this upgrade: %v", engine.Name, ref, err))
 	}
 	for _, text := range list.Data {
 		if gjson.Get(text, `#(image-key=="`+operatorKey+`")`).Exists() {
-			found = append(found, fmt.Sprintf("ConfigMap %s overrides %s on every cluster, which hides this upgrade: remove that entry", ref, operatorKey))
+			found = append(found, fmt.Sprintf(
+				"ConfigMap %s overrides %s on every cluster, which hides this upgrade: remove that entry", ref, operatorKey))
 		}
 	}
 	return found

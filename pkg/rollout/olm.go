@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -23,14 +22,25 @@ const (
 
 var (
 	// ACM has another kind called Subscription, in a group of its own.
-	subscriptions    = kube.Resource[subscription]{Group: olmGroup, Version: "v1alpha1", Resource: "subscriptions"}
-	serviceVersions  = kube.Resource[serviceVersion]{Group: olmGroup, Version: "v1alpha1", Resource: "clusterserviceversions"}
-	installPlans     = kube.Resource[installPlan]{Group: olmGroup, Version: "v1alpha1", Resource: "installplans"}
-	catalogSources   = kube.Resource[catalogSource]{Group: olmGroup, Version: "v1alpha1", Resource: "catalogsources"}
-	packageManifests = kube.Resource[packageManifest]{Group: "packages." + olmGroup, Version: "v1", Resource: "packagemanifests"}
-	extensions       = kube.Resource[json.RawMessage]{Group: "olm.operatorframework.io", Version: "v1", Resource: "clusterextensions"}
-	hubs             = kube.Resource[installation]{Group: "operator.open-cluster-management.io", Version: "v1", Resource: "multiclusterhubs"}
+	subscriptions   = olmResource[subscription]("subscriptions")
+	serviceVersions = olmResource[serviceVersion]("clusterserviceversions")
+	installPlans    = olmResource[installPlan]("installplans")
+	catalogSources  = olmResource[catalogSource]("catalogsources")
+
+	packageManifests = kube.Resource[packageManifest]{
+		Group: "packages." + olmGroup, Version: "v1", Resource: "packagemanifests",
+	}
+	extensions = kube.Resource[json.RawMessage]{
+		Group: "olm.operatorframework.io", Version: "v1", Resource: "clusterextensions",
+	}
+	hubs = kube.Resource[installation]{
+		Group: "operator.open-cluster-management.io", Version: "v1", Resource: "multiclusterhubs",
+	}
 )
+
+func olmResource[T any](name string) kube.Resource[T] {
+	return kube.Resource[T]{Group: olmGroup, Version: "v1alpha1", Resource: name}
+}
 
 type subscription struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -59,16 +69,24 @@ func (s *subscription) catalog() kube.Ref {
 	return kube.Ref{Namespace: s.spec("sourceNamespace"), Name: s.spec("source")}
 }
 
-// fresh is the Subscription to create in its place. A startingCSV would hold it at an old version.
+// fresh returns the Subscription to create in place of s. It has no startingCSV, which would hold it at an old version.
 func (s *subscription) fresh() *subscription {
-	fresh := &subscription{
-		TypeMeta: metav1.TypeMeta{APIVersion: olmGroup + "/v1alpha1", Kind: "Subscription"}, Spec: maps.Clone(s.Spec),
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels, Annotations: s.Annotations, OwnerReferences: s.OwnerReferences},
+	spec := maps.Clone(s.Spec)
+	delete(spec, "startingCSV")
+	return &subscription{
+		TypeMeta: metav1.TypeMeta{APIVersion: olmGroup + "/v1alpha1", Kind: "Subscription"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       s.Namespace,
+			Name:            s.Name,
+			Labels:          s.Labels,
+			Annotations:     s.Annotations,
+			OwnerReferences: s.OwnerReferences,
+		},
+		Spec: spec,
 	}
-	delete(fresh.Spec, "startingCSV")
-	return fresh
 }
 
+// A serviceVersion is a ClusterServiceVersion, or CSV, on the hub.
 type serviceVersion struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
@@ -90,8 +108,10 @@ type serviceVersion struct {
 func (c *serviceVersion) operatorImage() string {
 	for _, deployment := range c.Spec.Install.Spec.Deployments {
 		for _, container := range deployment.Spec.Template.Spec.Containers {
-			if i := slices.IndexFunc(container.Env, func(e corev1.EnvVar) bool { return e.Name == operandVariable(operatorKey) }); i >= 0 {
-				return container.Env[i].Value
+			for _, variable := range container.Env {
+				if variable.Name == operandVariable(operatorKey) {
+					return variable.Value
+				}
 			}
 		}
 	}
@@ -120,19 +140,21 @@ type catalogSource struct {
 type packageManifest struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Status            struct {
-		CatalogNamespace string `json:"catalogSourceNamespace"`
-		DefaultChannel   string `json:"defaultChannel"`
-		Channels         []struct {
-			Name        string `json:"name"`
-			Head        string `json:"currentCSV"`
-			Description struct {
-				RelatedImages []string `json:"relatedImages"`
-			} `json:"currentCSVDesc"`
-		} `json:"channels"`
+		CatalogNamespace string           `json:"catalogSourceNamespace"`
+		DefaultChannel   string           `json:"defaultChannel"`
+		Channels         []packageChannel `json:"channels"`
 	} `json:"status"`
 }
 
-// subscriptionsTo goes by package, since the objects' names vary.
+type packageChannel struct {
+	Name        string `json:"name"`
+	Head        string `json:"currentCSV"`
+	Description struct {
+		RelatedImages []string `json:"relatedImages"`
+	} `json:"currentCSVDesc"`
+}
+
+// subscriptionsTo returns the Subscriptions to a package, whatever their names. An empty namespace means all.
 func subscriptionsTo(ctx context.Context, hub *kube.Client, namespace, packageName string) ([]subscription, error) {
 	all, err := subscriptions.List(ctx, hub, namespace, "")
 	if err != nil {
@@ -141,15 +163,16 @@ func subscriptionsTo(ctx context.Context, hub *kube.Client, namespace, packageNa
 	return slices.DeleteFunc(all, func(s subscription) bool { return s.packageName() != packageName }), nil
 }
 
-// serviceVersionsOf leaves out the copies that OLM makes of other namespaces' CSVs.
+// serviceVersionsOf returns a Subscription's CSVs. It leaves out the copies that OLM makes from other namespaces.
 func serviceVersionsOf(ctx context.Context, hub *kube.Client, s *subscription) ([]serviceVersion, error) {
 	all, err := serviceVersions.List(ctx, hub, s.Namespace, "!olm.copiedFrom")
 	if err != nil {
 		return nil, fmt.Errorf("listing the ClusterServiceVersions in %s: %w", s.Namespace, err)
 	}
-	return slices.DeleteFunc(all, func(c serviceVersion) bool { return !s.isOf(c.Name) }), nil
+	return slices.DeleteFunc(all, func(c serviceVersion) bool { return !s.installs(c.Name) }), nil
 }
 
-func (s *subscription) isOf(csvName string) bool {
+// installs reports whether a CSV is a version of the Subscription's package.
+func (s *subscription) installs(csvName string) bool {
 	return csvName == s.Status.InstalledCSV || strings.HasPrefix(csvName, s.packageName()+".v")
 }

@@ -3,9 +3,9 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,8 +13,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/sirupsen/logrus"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -23,11 +21,13 @@ import (
 )
 
 // Resubscription has OLM install ACM and MCE afresh, which is the only way from one build to another of the same
-// version. It deletes their Subscriptions and ClusterServiceVersions, and nothing else.
+// version. It deletes their Subscriptions and ClusterServiceVersions, and nothing else. Hub, Image and StateFile are
+// required.
 type Resubscription struct {
 	Hub   *kube.Client
 	Image Image
-	// PreferSavedImage has a resumed run go on with its own image, where Image is whichever is the latest.
+	// PreferSavedImage makes a resumed run ignore Image, and keep the image that it began with. Set it if Image is only
+	// the latest one, and was not chosen by name.
 	PreferSavedImage bool
 	// Indexes gives catalogs new index images. A catalog is named as name or namespace/name.
 	Indexes map[string]string
@@ -51,70 +51,116 @@ type ResubscriptionPlan struct {
 
 	job     Resubscription
 	journal *journal
+	stage   resubscriptionStage
 }
 
-// Plan only reads.
+// Plan checks the hub and the state file, and returns what would be done. It only reads.
 func (r Resubscription) Plan(ctx context.Context) (*ResubscriptionPlan, error) {
-	r.Log, r.Timeout = logs.OrDiscard(r.Log), cmp.Or(r.Timeout, 15*time.Minute)
-	j, resumed, err := r.open(ctx)
+	if r.Hub == nil {
+		return nil, errors.New("the Resubscription has no Hub")
+	}
+	if r.StateFile == "" {
+		return nil, errors.New("the Resubscription has no StateFile")
+	}
+	r.Log = logs.OrDiscard(r.Log)
+	r.Timeout = cmp.Or(r.Timeout, 15*time.Minute)
+
+	saved, err := readJournal(r.StateFile)
 	if err != nil {
 		return nil, err
 	}
-	if resumed && r.PreferSavedImage {
-		r.Image = Image{}
-		r.Image.Repository, r.Image.Digest, _ = strings.Cut(j.Image, "@")
+	if saved != nil && r.PreferSavedImage {
+		repository, digest, _ := strings.Cut(saved.Image, "@")
+		r.Image = Image{Repository: repository, Digest: digest}
 	}
-	plan := &ResubscriptionPlan{Image: r.Image, Steps: []string{}, Resumed: resumed, job: r}
-	earlier := maps.Clone(j.Indexes)
+	if r.Image.Digest == "" {
+		return nil, errors.New("the Resubscription has no Image with a digest")
+	}
+	if saved == nil {
+		return r.planFirstRun(ctx)
+	}
+	return r.planResumedRun(ctx, saved)
+}
+
+func (r Resubscription) planFirstRun(ctx context.Context) (*ResubscriptionPlan, error) {
+	j, err := r.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := r.chooseIndexes(j); err != nil {
 		return nil, err
 	}
-	if !resumed && !r.Force && !j.movesACatalog() && sameImage(j.engine().CSV.operatorImage(), r.Image.String()) {
-		return plan, nil
+	hasImage := sameImage(j.engine().CSV.operatorImage(), r.Image.String())
+	if hasImage && !j.movesACatalog() && !r.Force {
+		return r.newPlan(j, stageDone), nil
 	}
-	// Another image, or another index, is a new attempt with the Subscriptions that were saved.
-	j.Deleted = j.Deleted && j.Image == r.Image.String() && maps.Equal(earlier, j.Indexes)
-	if err := r.checkOffers(ctx, j, earlier); err != nil && resumed {
-		return nil, fmt.Errorf("%w; the unfinished run in %s is for %s", err, r.StateFile, j.Image)
-	} else if err != nil {
+	if err := r.checkOffers(ctx, j, j.Indexes); err != nil {
 		return nil, err
 	}
-	plan.journal, j.Image = j, r.Image.String()
-	plan.describe()
+	return r.newPlan(j, stageCatalogs), nil
+}
+
+func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*ResubscriptionPlan, error) {
+	if j.Server != r.Hub.Server() {
+		return nil, fmt.Errorf("%s is of an unfinished run on another hub, %s: name another state file",
+			r.StateFile, j.Server)
+	}
+	if err := r.refresh(ctx, j); err != nil {
+		return nil, err
+	}
+	savedIndexes := maps.Clone(j.Indexes)
+	if err := r.chooseIndexes(j); err != nil {
+		return nil, err
+	}
+	keepsImage := j.Image == r.Image.String()
+
+	// Another image, or another index, is a new attempt with the Subscriptions that were saved.
+	stage := stageCatalogs
+	if j.Deleted && keepsImage && maps.Equal(savedIndexes, j.Indexes) {
+		stage = stageInstallation
+	} else {
+		pending := maps.Clone(j.Indexes)
+		if !keepsImage {
+			// An index that was chosen for the old image must show at once that it has the new one.
+			maps.DeleteFunc(pending, func(catalog, index string) bool { return savedIndexes[catalog] == index })
+		}
+		if err := r.checkOffers(ctx, j, pending); err != nil {
+			return nil, fmt.Errorf("%w; the unfinished run in %s is for %s", err, r.StateFile, j.Image)
+		}
+	}
+	plan := r.newPlan(j, stage)
+	plan.Resumed = true
 	return plan, nil
 }
 
-func (r Resubscription) open(ctx context.Context) (j *journal, resumed bool, err error) {
-	switch j, err = readJournal(r.StateFile); {
-	case err != nil:
-		return nil, false, err
-	case j == nil:
-		j, err = r.survey(ctx)
-		return j, false, err
-	case j.Server != r.Hub.Server():
-		return nil, false, fmt.Errorf("%s is of an unfinished run on another hub, %s: name another state file", r.StateFile, j.Server)
-	}
-	return j, true, r.refresh(ctx, j)
-}
-
-// checkOffers leaves to Run the catalogs that may not have their new index yet.
-func (r Resubscription) checkOffers(ctx context.Context, j *journal, earlierIndexes map[string]string) error {
+// checkOffers refuses a catalog that could not bring its operator back. pending has the indexes that their catalogs may
+// not serve yet: Run checks those.
+func (r Resubscription) checkOffers(ctx context.Context, j *journal, pending map[string]string) error {
 	for _, o := range j.Operators {
-		catalog := o.Subscription.catalog().String()
-		if index := j.Indexes[catalog]; j.Deleted || index != earlierIndexes[catalog] || index != "" && j.Image == r.Image.String() {
+		if pending[o.Subscription.catalog().String()] != "" {
 			continue
 		}
-		if lack, err := r.lookAtOffer(ctx, o.Subscription); err != nil || lack != "" {
-			return cmp.Or(err, fmt.Errorf("nothing was changed, for want of %s", lack))
+		missing, err := r.lookAtOffer(ctx, o.Subscription)
+		if err != nil {
+			return err
+		}
+		if missing != "" {
+			return fmt.Errorf("nothing was changed, because this is missing: %s", missing)
 		}
 	}
 	return nil
 }
 
+// chooseIndexes puts r.Indexes in the journal, under the catalogs' full names.
 func (r Resubscription) chooseIndexes(j *journal) error {
+	known := slices.Sorted(maps.Keys(j.Catalogs))
 	for name, index := range r.Indexes {
-		known := slices.Sorted(maps.Keys(j.Catalogs))
-		matches := slices.DeleteFunc(slices.Clone(known), func(ref string) bool { return ref != name && path.Base(ref) != name })
+		var matches []string
+		for _, catalog := range known {
+			if catalog == name || path.Base(catalog) == name {
+				matches = append(matches, catalog)
+			}
+		}
 		if len(matches) != 1 {
 			return fmt.Errorf("%s does not name one of the Subscriptions' catalogs, which are %s", name, words.List(known))
 		}
@@ -126,98 +172,45 @@ func (r Resubscription) chooseIndexes(j *journal) error {
 	return nil
 }
 
-func (p *ResubscriptionPlan) describe() {
+// newPlan returns a plan that begins at stage.
+func (r Resubscription) newPlan(j *journal, stage resubscriptionStage) *ResubscriptionPlan {
+	j.Image = r.Image.String()
+	j.Deleted = stage == stageInstallation
+	plan := &ResubscriptionPlan{Image: r.Image, Steps: []string{}, job: r, journal: j, stage: stage}
+	switch stage {
+	case stageCatalogs:
+		plan.describeDeletion()
+		plan.describeInstallation()
+	case stageInstallation:
+		plan.describeInstallation()
+	}
+	return plan
+}
+
+func (p *ResubscriptionPlan) describeDeletion() {
 	j := p.journal
-	step := func(format string, args ...any) { p.Steps = append(p.Steps, fmt.Sprintf(format, args...)) }
-	diff := func(object, field, before, after string) {
-		p.Diff += udiff.Unified(object, object, field+": "+before+"\n", field+": "+after+"\n")
+	p.addStep("save the Subscriptions in %s", p.job.StateFile)
+	for _, catalog := range slices.Sorted(maps.Keys(j.Indexes)) {
+		p.addStep("point CatalogSource %s at %s, and see that it offers the package", catalog, j.Indexes[catalog])
+		p.addDiff("catalogsource/"+catalog, "image", j.Catalogs[catalog], j.Indexes[catalog])
 	}
-	if !j.Deleted {
-		step("save the Subscriptions in %s", p.job.StateFile)
-		for _, catalog := range slices.Sorted(maps.Keys(j.Indexes)) {
-			step("point CatalogSource %s at %s, and see that it offers the package", catalog, j.Indexes[catalog])
-			diff("catalogsource/"+catalog, "image", j.Catalogs[catalog], j.Indexes[catalog])
-		}
-		for _, o := range j.Operators {
-			step("delete Subscription %s, then ClusterServiceVersion %s", kube.RefOf(o.Subscription), o.CSV.Name)
-		}
+	for _, o := range j.Operators {
+		p.addStep("delete Subscription %s, then ClusterServiceVersion %s", kube.RefOf(o.Subscription), o.CSV.Name)
 	}
-	step("create Subscription %s, and approve the InstallPlans if they need it", kube.RefOf(j.Operators[0].Subscription))
-	step("wait for new ClusterServiceVersions, with the image in MCE's")
-	diff("clusterserviceversion/"+kube.RefOf(j.engine().CSV).String(), operandVariable(operatorKey), j.engine().CSV.operatorImage(), j.Image)
 }
 
-// Run carries the plan out. It can be stopped at any point: a new plan then resumes.
-func (p *ResubscriptionPlan) Run(ctx context.Context) error {
-	if p.journal == nil {
-		return nil
-	}
-	r, j := p.job, p.journal
-	if err := j.write(r.StateFile); err != nil {
-		return err
-	}
-	if err := r.replace(ctx, j); err != nil {
-		return fmt.Errorf("%w; run it again to resume from %s", err, r.StateFile)
-	}
-	return os.Rename(r.StateFile, r.StateFile+".done")
+func (p *ResubscriptionPlan) describeInstallation() {
+	first, engine := p.journal.Operators[0].Subscription, p.journal.engine().CSV
+	p.addStep("create Subscription %s, and approve the InstallPlans if they need it", kube.RefOf(first))
+	p.addStep("wait for new ClusterServiceVersions, with the image in MCE's")
+	object := "clusterserviceversion/" + kube.RefOf(engine).String()
+	p.addDiff(object, operandVariable(operatorKey), engine.operatorImage(), p.journal.Image)
 }
 
-func (r Resubscription) replace(ctx context.Context, j *journal) error {
-	if !j.Deleted {
-		if err := r.prepareCatalogs(ctx, j); err != nil {
-			return err
-		}
-		for _, o := range j.Operators {
-			if err := await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.remove(ctx, o) }); err != nil {
-				return err
-			}
-		}
-		j.Deleted = true
-		if err := j.write(r.StateFile); err != nil {
-			return err
-		}
-	}
-	// ACM's operator makes MCE's Subscription itself.
-	first := j.Operators[0].Subscription
-	existing, err := subscriptionsTo(ctx, r.Hub, first.Namespace, first.packageName())
-	if err == nil && len(existing) == 0 {
-		r.Log.Infof("Creating Subscription %s", kube.RefOf(first))
-		_, err = subscriptions.Create(ctx, r.Hub, first.Namespace, first)
-	}
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("creating Subscription %s: %w", kube.RefOf(first), err)
-	}
-	return await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
+func (p *ResubscriptionPlan) addStep(format string, args ...any) {
+	p.Steps = append(p.Steps, fmt.Sprintf(format, args...))
 }
 
-// remove deletes the Subscription before the CSV, which a live one would bring back, and waits for the operator to go.
-func (r Resubscription) remove(ctx context.Context, o savedOperator) (waitingFor string, err error) {
-	live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, o.Subscription.packageName())
-	if err != nil {
-		return "", err
-	}
-	if len(live) > 0 {
-		return "Subscription " + live[0].Name + " to go", subscriptions.Delete(ctx, r.Hub, kube.RefOf(&live[0]), live[0].UID)
-	}
-	known := *o.Subscription
-	known.Status.InstalledCSV = o.CSV.Name
-	installed, err := serviceVersionsOf(ctx, r.Hub, &known)
-	if err != nil {
-		return "", err
-	}
-	if len(installed) > 0 {
-		return "ClusterServiceVersion " + installed[0].Name + " to go", serviceVersions.Delete(ctx, r.Hub, kube.RefOf(&installed[0]), installed[0].UID)
-	}
-	for _, deployment := range o.CSV.Spec.Install.Spec.Deployments {
-		if _, err := deployments.Get(ctx, r.Hub, kube.Ref{Namespace: o.CSV.Namespace, Name: deployment.Name}); !apierrors.IsNotFound(err) {
-			return "Deployment " + deployment.Name + " to go", err
-		}
-		if deployment.Spec.Selector == nil {
-			continue
-		}
-		if left, err := pods.List(ctx, r.Hub, o.CSV.Namespace, metav1.FormatLabelSelector(deployment.Spec.Selector)); err != nil || len(left) > 0 {
-			return "the pods of " + deployment.Name + " to go", err
-		}
-	}
-	return "", nil
+func (p *ResubscriptionPlan) addDiff(object, field, before, after string) {
+	p.Diff += udiff.Unified(object, object, field+": "+before+"\n", field+": "+after+"\n")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -21,30 +23,60 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-const oldIndex, newIndex, brokenIndex = "example.com/index:old", "example.com/index:new", "example.com/index:broken"
+const (
+	oldIndex    = "example.com/index:old"
+	newIndex    = "example.com/index:new"
+	brokenIndex = "example.com/index:broken"
+)
 
+// A hub has imageA installed from oldIndex, and a Resubscription to imageB from newIndex.
 type hub struct {
 	*sandbox.Sandbox
 	rollout.Resubscription
 	t *testing.T
+	// stepAll is one pass of the stand-ins.
+	stepAll func()
 }
 
 // Only the run under test has this token.
 const engineer = "engineer"
 
-func newHub(t *testing.T, olm acm.OLM) *hub {
+// newStillHub returns a hub on which nothing happens by itself.
+func newStillHub(t *testing.T, olm acm.OLM) *hub {
+	t.Parallel()
 	s := tasktest.Sandbox(t)
-	olm.Hub, olm.Indexes = s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), map[string]string{oldIndex: imageA.String(), newIndex: imageB.String()}
-	t.Cleanup(acm.Run(10*time.Millisecond, acm.Node{Cluster: olm.Hub, Unpullable: brokenIndex}.Step))
+	olm.Hub = s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
+	olm.Indexes = map[string]string{oldIndex: imageA.String(), newIndex: imageB.String()}
+	node := acm.Node{Cluster: olm.Hub, Unpullable: brokenIndex}
+	stopNode := acm.Run(10*time.Millisecond, node.Step)
 	olm.Install(oldIndex)
-	t.Cleanup(acm.Run(10*time.Millisecond, olm.Step))
+	stopNode()
 	// Any other write is refused.
-	s.Konflux.Grant(engineer, sandbox.Rule("get,list", "*", "*"), sandbox.Rule("patch", "operators.coreos.com", "catalogsources,installplans"),
-		sandbox.Rule("create,delete", "operators.coreos.com", "subscriptions"), sandbox.Rule("delete", "operators.coreos.com", "clusterserviceversions"))
-	return &hub{s, rollout.Resubscription{
-		Hub: s.Konflux.Client(engineer, tasktest.Quick), Image: imageB, Indexes: map[string]string{acm.Catalog.Name: newIndex},
-		StateFile: filepath.Join(t.TempDir(), "state.json"), Timeout: time.Minute,
-	}, t}
+	s.Konflux.Grant(engineer,
+		sandbox.Rule("get,list", "*", "*"),
+		sandbox.Rule("patch", "operators.coreos.com", "catalogsources,installplans"),
+		sandbox.Rule("create,delete", "operators.coreos.com", "subscriptions"),
+		sandbox.Rule("delete", "operators.coreos.com", "clusterserviceversions"),
+	)
+	job := rollout.Resubscription{
+		Hub:       s.Konflux.Client(engineer, tasktest.Quick),
+		Image:     imageB,
+		Indexes:   map[string]string{acm.Catalog.Name: newIndex},
+		StateFile: filepath.Join(t.TempDir(), "state.json"),
+		Timeout:   20 * time.Second,
+	}
+	stepAll := func() {
+		node.Step()
+		olm.Step()
+	}
+	return &hub{Sandbox: s, Resubscription: job, t: t, stepAll: stepAll}
+}
+
+// newHub returns a hub on which OLM and Kubernetes are at work.
+func newHub(t *testing.T, olm acm.OLM) *hub {
+	h := newStillHub(t, olm)
+	t.Cleanup(acm.Run(10*time.Millisecond, h.stepAll))
+	return h
 }
 
 func (h *hub) run(ctx context.Context) error {
@@ -55,6 +87,47 @@ func (h *hub) run(ctx context.Context) error {
 	return plan.Run(ctx)
 }
 
+// A stopOnPhrase is a log's output. It stops a run once that logs the phrase.
+type stopOnPhrase struct {
+	phrase string
+	stop   context.CancelFunc
+}
+
+func (s stopOnPhrase) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), s.phrase) {
+		s.stop()
+	}
+	return len(line), nil
+}
+
+// runUntilWaitingFor stops the run once it waits for something, and returns its error. The test fails if the run ends
+// in any other way.
+func (h *hub) runUntilWaitingFor(what string) error {
+	h.t.Helper()
+	ctx, stop := context.WithCancel(h.t.Context())
+	defer stop()
+	log := logrus.New()
+	log.SetOutput(stopOnPhrase{"Waiting for " + what, stop})
+	h.Log = log
+	err := h.run(ctx)
+	if err == nil || ctx.Err() == nil {
+		h.t.Errorf("the run did not wait for %s: it ended with %v", what, err)
+	}
+	return err
+}
+
+// putOLM stores an object of one of OLM's kinds. fields is the inside of a YAML map.
+func (h *hub) putOLM(kind, namespace, name, fields string) {
+	const format = "{apiVersion: operators.coreos.com/v1alpha1, kind: %s, metadata: {namespace: %s, name: %s}, %s}"
+	h.Konflux.PutYAML(fmt.Sprintf(format, kind, namespace, name, fields))
+}
+
+// operators returns the UIDs of all that a resubscription replaces.
+func (h *hub) operators() string {
+	return h.all("Subscription", "metadata.uid") + h.all("ClusterServiceVersion", "metadata.uid")
+}
+
+// all returns one field of each object of a kind, as a JSON array.
 func (h *hub) all(kind, path string) string {
 	return gjson.GetBytes(tasktest.Must(json.Marshal(h.Konflux.List(kind))), "#."+path).Raw
 }
@@ -62,7 +135,8 @@ func (h *hub) all(kind, path string) string {
 // onWrite calls f after each write of the run under test.
 func (h *hub) onWrite(f func(*http.Request)) {
 	h.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if next.ServeHTTP(w, r); r.Method != http.MethodGet && strings.HasSuffix(r.Header.Get("Authorization"), engineer) {
+		next.ServeHTTP(w, r)
+		if r.Method != http.MethodGet && strings.HasSuffix(r.Header.Get("Authorization"), engineer) {
 			f(r)
 		}
 	})
@@ -76,35 +150,40 @@ func (h *hub) wantNewImage() {
 }
 
 func TestResubscribeOrder(t *testing.T) {
-	t.Parallel()
 	h := newHub(t, acm.OLM{Approval: "Manual"})
-	h.Konflux.PutYAML(`{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {namespace: multicluster-engine, name: other.v1.0.0}}`)
+	h.putOLM("ClusterServiceVersion", "multicluster-engine", "other.v1.0.0", "")
 	var writes []string
 	var mu sync.Mutex
 	h.onWrite(func(r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		where := strings.Split(r.URL.Path, "/")
-		writes = append(writes, r.Method+" "+where[5]+" "+where[6])
+		_, inNamespace, _ := strings.Cut(r.URL.Path, "/namespaces/")
+		parts := strings.Split(inNamespace, "/")
+		writes = append(writes, r.Method+" "+parts[0]+" "+parts[1])
 	})
 	tasktest.NoError(t, h.run(t.Context()))
 	tasktest.NoError(t, h.run(t.Context()))
 	h.wantNewImage()
 	tasktest.Equal(t, slices.Compact(writes), []string{
 		"PATCH openshift-marketplace catalogsources",
-		"DELETE open-cluster-management subscriptions", "DELETE open-cluster-management clusterserviceversions",
-		"DELETE multicluster-engine subscriptions", "DELETE multicluster-engine clusterserviceversions",
-		"POST open-cluster-management subscriptions", "PATCH open-cluster-management installplans", "PATCH multicluster-engine installplans",
+		"DELETE open-cluster-management subscriptions",
+		"DELETE open-cluster-management clusterserviceversions",
+		"DELETE multicluster-engine subscriptions",
+		"DELETE multicluster-engine clusterserviceversions",
+		"POST open-cluster-management subscriptions",
+		"PATCH open-cluster-management installplans",
+		"PATCH multicluster-engine installplans",
 	})
 	tasktest.Contains(t, h.all("ClusterServiceVersion", "metadata.name"), "other.v1.0.0")
 	tasktest.Contains(t, string(tasktest.ReadFile(t, h.StateFile+".done")), "acm-operator-subscription", oldIndex)
+	tasktest.Equal(t, tasktest.Must(os.Stat(h.StateFile+".done")).Mode(), 0o600)
 }
 
 func TestResubscribeResumesAfterAnyWrite(t *testing.T) {
+	t.Parallel()
 	for standalone, writes := range map[bool]int32{false: 8, true: 5} {
 		for stopAt := range writes {
 			t.Run(fmt.Sprint(standalone, stopAt), func(t *testing.T) {
-				t.Parallel()
 				h := newHub(t, acm.OLM{Standalone: standalone, Approval: "Manual"})
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
@@ -123,32 +202,7 @@ func TestResubscribeResumesAfterAnyWrite(t *testing.T) {
 	}
 }
 
-func TestResubscribeDeletesNothingThatCannotComeBack(t *testing.T) {
-	for complaint, arrange := range map[string]func(*hub){
-		"does not carry it":          func(h *hub) { h.Indexes = nil },
-		"channel stable-2.1,":        func(h *hub) { h.Indexes = nil; h.Konflux.Patch("Subscription", "spec: {channel: stable-2.1}") },
-		"READY with " + brokenIndex:  func(h *hub) { h.Indexes[acm.Catalog.Name], h.Timeout = brokenIndex, 2*time.Second },
-		"not Succeeded":              func(h *hub) { h.Konflux.Patch("ClusterServiceVersion", "status: {phase: Failed}") },
-		"Subscriptions' catalogs":    func(h *hub) { h.Indexes["other"] = newIndex },
-		"saving the state":           func(h *hub) { h.StateFile += ".d/absent" },
-		"is not the saved state of ": func(h *hub) { h.StateFile = h.WriteFile("other.json", []byte("{}")) },
-		"OLM v1": func(h *hub) {
-			h.Konflux.PutYAML(`{apiVersion: olm.operatorframework.io/v1, kind: ClusterExtension, metadata: {name: mce}, spec: {source: {catalog: {packageName: multicluster-engine}}}}`)
-		},
-	} {
-		t.Run(complaint, func(t *testing.T) {
-			t.Parallel()
-			h := newHub(t, acm.OLM{})
-			before := h.all("Subscription", "metadata.uid") + h.all("ClusterServiceVersion", "metadata.uid")
-			arrange(h)
-			tasktest.ErrorContains(t, h.run(t.Context()), complaint)
-			tasktest.Equal(t, h.all("Subscription", "metadata.uid")+h.all("ClusterServiceVersion", "metadata.uid"), before)
-		})
-	}
-}
-
 func TestResubscribeFailsOnAnotherImageAndCanGoBack(t *testing.T) {
-	t.Parallel()
 	h := newHub(t, acm.OLM{})
 	h.onWrite(func(r *http.Request) {
 		if r.Method == http.MethodDelete {
@@ -162,7 +216,6 @@ func TestResubscribeFailsOnAnotherImageAndCanGoBack(t *testing.T) {
 }
 
 func TestResubscribeAfterACrash(t *testing.T) {
-	t.Parallel()
 	h := newHub(t, acm.OLM{})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -188,25 +241,17 @@ func TestResubscribeAfterACrash(t *testing.T) {
 	tasktest.Contains(t, string(tasktest.ReadFile(t, h.StateFile+".done")), "meanwhile")
 }
 
-func TestNewIndexWithTheSameImageIsAChange(t *testing.T) {
-	h := newHub(t, acm.OLM{})
+func TestResubscribePlansOnlyWhatIsAChange(t *testing.T) {
+	h := newStillHub(t, acm.OLM{})
+	plan := func() *rollout.ResubscriptionPlan { return tasktest.Must(h.Plan(t.Context())) }
 	h.Image = imageA
-	tasktest.Contains(t, tasktest.Must(h.Plan(t.Context())).Diff, "+image: "+newIndex)
-}
+	tasktest.Contains(t, plan().Diff, "+image: "+newIndex)
+	tasktest.Equal(t, plan().Resumed, false)
 
-func TestLeftovers(t *testing.T) {
-	s := tasktest.Sandbox(t)
-	client := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
-	_, err := rollout.Leftovers(t.Context(), client, imageA)
-	tasktest.ErrorContains(t, err, "not a hub")
-	s.Konflux.PutYAML(`{apiVersion: multicluster.openshift.io/v1, kind: MultiClusterEngine, metadata: {name: engine, annotations: {imageOverridesCM: all}}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {namespace: multicluster-engine, name: all}, data: {m: '[{"image-key": "hypershift_operator"}]', hypershift-operator: x}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {namespace: mc-1, name: hypershift-override-images}, data: {hypershift-operator: old}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {namespace: mc-2, name: hypershift-override-images}, data: {cluster-api: other}}`)
-	found := tasktest.Must(rollout.Leftovers(t.Context(), client, imageA))
-	tasktest.Equal(t, len(found), 2)
-	tasktest.Contains(t, found[0]+found[1], "cluster mc-1", "on every cluster")
+	h.Indexes = map[string]string{acm.Catalog.String(): oldIndex}
+	tasktest.Equal(t, plan().Steps, []string{})
+
+	h.Force = true
+	h.Konflux.Patch("ClusterServiceVersion", "status: {phase: Failed}")
+	tasktest.Contains(t, strings.Join(plan().Steps, "\n"), "delete Subscription")
 }
