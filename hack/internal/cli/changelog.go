@@ -1,34 +1,29 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
-	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 type changes struct {
-	world
-	format
+	clusterFlags
+	outputFlag
 	streamFlags
 	repo string
 
-	found *stream.Stream
+	// nightlies is read when it is first needed.
+	nightlies *stream.Stream
 }
 
 func changelogCommand() *cobra.Command {
-	c := new(changes)
+	c := &changes{streamFlags: streamFlags{onlyCluster: true}}
 	cmd := &cobra.Command{
 		Use: "changelog FROM TO", Args: cobra.ExactArgs(2),
 		Short: "List the pull requests between two nightlies, images or commits",
@@ -39,42 +34,36 @@ A nightly or an image says which repository it is of. Otherwise give --repo.`,
 		Example: "  nightshift changelog --sample v0.1.86 latest\n  nightshift changelog --repo ../hypershift v0.1.86 main",
 		RunE:    c.run(c.show),
 	}
-	c.world.register(cmd, "the CI cluster")
+	c.clusterFlags.register(cmd, "the CI cluster")
 	c.offerSample(cmd)
-	c.format.register(cmd)
+	c.outputFlag.register(cmd)
 	cmd.Flag("output").Usage = "the output's format: text, which is Markdown, or json"
 	c.streamFlags.register(cmd)
+	c.offerComponent(cmd)
 	cmd.Flags().StringVar(&c.repo, "repo", "", "the repository, as a URL or a checkout")
 	return cmd
 }
 
-func (c *changes) show(cmd *cobra.Command, out printer, args []string) (err error) {
-	var ends [2]changelog.Point
-	for i := range ends {
-		if ends[i], err = c.point(cmd.Context(), args[i]); err != nil {
-			return err
-		}
-	}
-	if from, to := gitsource.Canonical(ends[0].Repository), gitsource.Canonical(ends[1].Repository); c.repo == "" && from != "" && to != "" && from != to {
-		return fmt.Errorf("the two are of different repositories, %s and %s: name one that has both commits with --repo", from, to)
-	}
-	git, repository, err := c.openRepository(cmd.Context(), c.repo, cmp.Or(ends[1].Repository, ends[0].Repository))
+func (c *changes) show(cmd *cobra.Command, out printer, args []string) error {
+	from, err := c.point(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
-	for i := range ends {
-		if ends[i].Commit, err = resolve(cmd.Context(), git, repository, ends[i].Commit); err != nil {
-			return err
-		}
-	}
-	log, err := changelog.Between(cmd.Context(), git, repository, ends[0].Commit, ends[1].Commit)
+	to, err := c.point(cmd.Context(), args[1])
 	if err != nil {
 		return err
 	}
-	return c.print(out, log, func() { out.line("%s", strings.TrimSuffix(log.Markdown(), "\n")) })
+	if c.repo == "" && from.Repository == "" && to.Repository == "" {
+		return usagef("the repository is not known: give --repo")
+	}
+	log, err := c.changesBetween(cmd.Context(), c.repo, from, to)
+	if err != nil {
+		return err
+	}
+	return c.print(out, log, func() { out.markdown(log.Markdown()) })
 }
 
-// point leaves the repository empty for a word that can only be git's.
+// point reads one end of the changelog. For a commit, a git tag or a branch, the repository is left empty.
 func (c *changes) point(ctx context.Context, word string) (changelog.Point, error) {
 	images, err := c.registry()
 	if err != nil {
@@ -88,55 +77,17 @@ func (c *changes) point(ctx context.Context, word string) (changelog.Point, erro
 		}
 		return changelog.PointOf(ctx, images, ref)
 	}
-	if _, isNightly := nightly.Parse(word); !isNightly && word != "latest" {
+	if _, isNightly := nightly.Parse(word); !isNightly && word != stream.Latest {
 		return changelog.Point{Commit: word}, nil
 	}
-	if c.found == nil {
-		if _, c.found, err = c.read(ctx, &c.world, true); err != nil {
+	if c.nightlies == nil {
+		if c.nightlies, _, err = c.readStream(ctx, &c.clusterFlags); err != nil {
 			return changelog.Point{}, err
 		}
 	}
-	n, err := findNightly(c.found, word)
+	n, err := c.nightlies.Lookup(word)
 	if err != nil {
 		return changelog.Point{}, err
 	}
 	return n.Point(ctx, images)
-}
-
-// openRepository reads the flag --repo. A checkout stands in for the known URL, or else for its origin.
-func (w *world) openRepository(ctx context.Context, repo, known string) (gitsource.Client, string, error) {
-	git := w.git()
-	if repo == "" && known == "" {
-		return git, "", usagef("the repository is not known: give --repo")
-	} else if repo == "" || strings.Contains(repo, "://") {
-		return git, cmp.Or(repo, known), nil
-	}
-	dir, err := filepath.Abs(repo)
-	if err == nil {
-		_, err = os.Stat(dir)
-	}
-	if err != nil {
-		return git, "", fmt.Errorf("--repo takes an https URL or a checkout: %w", err)
-	}
-	gitDir, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--absolute-git-dir").Output()
-	if err != nil {
-		return git, "", fmt.Errorf("--repo takes an https URL or a checkout, and git finds none at %s: %w", repo, err)
-	}
-	if known == "" {
-		origin, _ := exec.CommandContext(ctx, "git", "-C", dir, "remote", "get-url", "origin").Output()
-		known = cmp.Or(strings.TrimSpace(string(origin)), dir)
-	}
-	git.Checkouts = map[string]string{known: strings.TrimSpace(string(gitDir))}
-	return git, known, nil
-}
-
-// resolve lets git itself read a revision of a checkout, so that HEAD~3 works there.
-func resolve(ctx context.Context, git gitsource.Client, repository, revision string) (string, error) {
-	if dir := git.Checkouts[repository]; dir != "" {
-		id, err := exec.CommandContext(ctx, "git", "--git-dir", dir, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}").Output()
-		if err == nil {
-			return strings.TrimSpace(string(id)), nil
-		}
-	}
-	return git.Resolve(ctx, repository, revision)
 }

@@ -6,66 +6,102 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// The exit codes are the tasks'.
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitUnavailable = 3
-)
-
-// A codedError chooses its exit code.
-type codedError struct {
-	error
-	code int
-}
-
-func usagef(format string, args ...any) error {
-	return codedError{fmt.Errorf(format, args...), exitUsage}
-}
-
-// Execute runs one command line and returns its exit code.
+// Execute runs one command line and returns its exit code. When ctx ends, the command stops.
 func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	started := false
+	checked := &checkedWriter{to: stdout}
+	root := rootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(checked)
+	root.SetErr(stderr)
+
+	ended := make(chan error, 1)
+	go func() {
+		err := runCommand(ctx, root)
+		if checked.failure != nil && !errors.Is(err, checked.failure) {
+			err = errors.Join(err, fmt.Errorf("writing to standard output: %w", checked.failure))
+		}
+		ended <- err
+	}()
+	err := awaitEnd(ctx, ended)
+	if ctx.Err() != nil {
+		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
+		err = codedError{errors.Join(stopped, err), exitUnavailable}
+	}
+	if err == nil {
+		return 0
+	}
+	return reportError(newPrinter(stderr), err)
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "nightshift",
 		Short:         "Rehearse HyperShift's nightly pipeline, and run its runbooks",
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
 	}
-	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(), rotateCommand(),
-		gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
-	root.SetArgs(args)
-	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(),
+		rotateCommand(), gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
+	return root
+}
 
+// runCommand takes any error that comes before the command has started for a mistake in the command line.
+func runCommand(ctx context.Context, root *cobra.Command) error {
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
+	if err != nil && (!started || exitCodeOf(err) == exitUsage) {
+		return usageError{err, cmd.CommandPath()}
 	}
-	code := exitFailed
-	if coded, ok := errors.AsType[codedError](err); ok {
-		code = coded.code
-	} else if !started {
-		code = exitUsage
-	} else if errors.Is(err, network.ErrUnavailable) {
-		code = exitUnavailable
+	return err
+}
+
+// A command that was stopped gets this long to clean up.
+const timeToStop = 2 * time.Second
+
+// awaitEnd leaves behind a stopped command that waits for something which no context can end, such as a pipe.
+func awaitEnd(ctx context.Context, ended <-chan error) error {
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
 	}
-	message := strings.ReplaceAll(printable(strings.TrimSpace(err.Error())), "\n", "; ")
-	if code == exitUsage {
-		message += fmt.Sprintf("\nSee '%s --help'.", cmd.CommandPath())
+	select {
+	case err := <-ended:
+		return err
+	case <-time.After(timeToStop):
+		return nil
 	}
-	fmt.Fprintln(stderr, "ERROR:", message)
-	return code
+}
+
+// A checkedWriter remembers that a write failed, so that no print needs a check of its own.
+type checkedWriter struct {
+	to      io.Writer
+	failure error
+}
+
+func (w *checkedWriter) Write(text []byte) (int, error) {
+	n, err := w.to.Write(text)
+	if err != nil {
+		w.failure = err
+	}
+	return n, err
+}
+
+func needSubcommand(*cobra.Command, []string) error { return usagef("a subcommand is needed") }
+
+// commandGroup is a command that only holds others.
+func commandGroup(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: needSubcommand}
+	cmd.AddCommand(subcommands...)
+	return cmd
 }

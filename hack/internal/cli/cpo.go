@@ -14,12 +14,9 @@ import (
 )
 
 func cpoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cpo", Short: "Find out which control plane operator override applies", Args: cobra.NoArgs, RunE: needSubcommand}
-	cmd.AddCommand(cpoResolveCommand(), cpoVerifyCommand())
-	return cmd
+	return commandGroup("cpo", "Find out which control plane operator override applies",
+		cpoResolveCommand(), cpoVerifyCommand())
 }
-
-func needSubcommand(*cobra.Command, []string) error { return usagef("a subcommand is needed") }
 
 // overridesFile is the flag --file.
 type overridesFile struct{ path string }
@@ -43,7 +40,7 @@ func (f *overridesFile) load(cmd *cobra.Command) (*cpo.Overrides, error) {
 
 func cpoResolveCommand() *cobra.Command {
 	var file overridesFile
-	var output format
+	var output outputFlag
 	cmd := &cobra.Command{
 		Use: "resolve --file FILE PLATFORM VERSION", Args: cobra.ExactArgs(2),
 		Short: "Print the image that an operator with overrides on would choose, or why there is none",
@@ -52,10 +49,12 @@ func cpoResolveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out, image := newPrinter(cmd.OutOrStdout()), overrides.Resolve("1", args[0], args[1])
+			platform, version := args[0], args[1]
+			image := overrides.Resolve("1", platform, version)
 			if image == "" {
-				return fmt.Errorf("no override applies: %s", overrides.WhyNone(args[0], args[1]))
+				return fmt.Errorf("no override applies: %s", overrides.WhyNone(platform, version))
 			}
+			out := newPrinter(cmd.OutOrStdout())
 			return output.print(out, map[string]string{"image": image}, func() { out.line("%s", image) })
 		},
 	}
@@ -66,21 +65,21 @@ func cpoResolveCommand() *cobra.Command {
 
 func cpoVerifyCommand() *cobra.Command {
 	var file overridesFile
-	var output format
-	var w world
+	var output outputFlag
+	var from clusterFlags
 	cmd := &cobra.Command{
 		Use: "verify --file FILE NAMESPACE/HOSTEDCLUSTER", Args: cobra.ExactArgs(1),
 		Short: "Compare a cluster's running control plane operator with what the file selects",
-		RunE: w.run(func(cmd *cobra.Command, out printer, args []string) error {
+		RunE: from.run(func(cmd *cobra.Command, out printer, args []string) error {
 			overrides, err := file.load(cmd)
 			if err != nil {
 				return err
 			}
-			cluster, err := w.cluster()
+			cluster, err := from.cluster()
 			if err != nil {
 				return err
 			}
-			ref, err := w.ref(args[0])
+			ref, err := from.ref(args[0])
 			if err != nil {
 				return err
 			}
@@ -89,8 +88,9 @@ func cpoVerifyCommand() *cobra.Command {
 				return err
 			}
 			err = output.print(out, v, func() {
-				out.line("%s %s\n  the file selects  %s\n  the cluster runs  %s", v.Platform, v.Version,
-					cmp.Or(v.Selected, "no override"), cmp.Or(strings.Join(v.Running, ", "), "no control plane operator pod"))
+				out.line("%s %s", v.Platform, v.Version)
+				out.line("  the file selects  %s", cmp.Or(v.Selected, "no override"))
+				out.line("  the cluster runs  %s", cmp.Or(strings.Join(v.Running, ", "), "no control plane operator pod"))
 				out.warn(v.Notes...)
 			})
 			if v.Cause != "" {
@@ -101,6 +101,6 @@ func cpoVerifyCommand() *cobra.Command {
 	}
 	file.register(cmd)
 	output.register(cmd)
-	w.register(cmd, "the management cluster")
+	from.register(cmd, "the management cluster")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var w world
-	var output format
+	var from clusterFlags
+	var output outputFlag
 	var where streamFlags
 	var d doctor.Doctor
 	cmd := &cobra.Command{
@@ -22,35 +23,40 @@ func doctorCommand() *cobra.Command {
 
 It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen.`,
 		Example: "  nightshift doctor --sample\n  nightshift doctor -n crt-redhat-acm-tenant --ci-context app.ci",
-		RunE: w.run(func(cmd *cobra.Command, out printer, _ []string) (err error) {
-			if d.Konflux, err = w.cluster(); err != nil {
+		RunE: from.run(func(cmd *cobra.Command, out printer, _ []string) (err error) {
+			if d.Konflux, err = from.cluster(); err != nil {
 				return err
 			}
-			if d.Source, err = where.source(&w); err != nil {
+			if d.Source, err = where.source(&from); err != nil {
 				return err
 			}
-			d.Namespace, d.Now, d.Offline = w.namespace, w.now, len(w.files) > 0
-			w.savedOnly()
+			d.Namespace = from.namespace
+			d.Now = from.now
+			d.Offline = len(from.files) > 0
+			from.treatUnsavedAsUnknown()
 			report, err := d.Examine(cmd.Context())
-			if err != nil {
+			// A link that a stop has cut short would read as unknown.
+			if err := cmp.Or(err, cmd.Context().Err()); err != nil {
 				return err
 			}
 			return diagnose(out, output, report)
 		}),
 	}
-	w.register(cmd, "the Konflux cluster")
-	w.offerSample(cmd)
+	from.register(cmd, "the Konflux cluster")
+	from.offerSample(cmd)
 	output.register(cmd)
 	where.register(cmd)
 	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME (default: the admission's destination)"
 	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
 	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
-	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour, "how long a build, tests, a pipeline or a verification may take")
+	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour,
+		"how long a build, tests, a pipeline or a verification may take")
 	return cmd
 }
 
-func diagnose(out printer, output format, report doctor.Report) error {
-	broken, unknown := report.First(doctor.Broken), report.First(doctor.Unknown)
+func diagnose(out printer, output outputFlag, report doctor.Report) error {
+	broken := report.First(doctor.Broken)
+	unknown := report.First(doctor.Unknown)
 	err := output.print(out, struct {
 		Links       doctor.Report `json:"links"`
 		FirstBroken *doctor.Link  `json:"firstBroken"`
@@ -71,7 +77,8 @@ func diagnose(out printer, output format, report doctor.Report) error {
 	case broken != nil:
 		return fmt.Errorf("%s: %s", broken.Name, broken.Message)
 	case unknown != nil:
-		return codedError{fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown", unknown.Name), exitUnavailable}
+		err := fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown", unknown.Name)
+		return codedError{err, exitUnavailable}
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,27 +11,28 @@ import (
 )
 
 func gateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "gate", Short: "Check the release controller's config", Args: cobra.NoArgs, RunE: needSubcommand}
-	cmd.AddCommand(gateLintCommand())
-	return cmd
+	return commandGroup("gate", "Check the release controller's config", gateLintCommand())
 }
 
 func gateLintCommand() *cobra.Command {
-	var output format
+	var output outputFlag
 	var base, releaseRepo string
 	cmd := &cobra.Command{
 		Use: "lint FILE", Args: cobra.ExactArgs(1),
-		Short:   "Check a config against the run-time rules, the presubmit's, and the traps that neither catches",
-		Example: "  nightshift gate lint release-hcp-main.json --release-repo . --base <(git show HEAD:./release-hcp-main.json)",
+		Short: "Check a config against the run-time rules, the presubmit's, and the traps that neither catches",
+		Example: "  nightshift gate lint release-hcp-main.json --release-repo . \\\n" +
+			"    --base <(git show HEAD:./release-hcp-main.json)",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// As it is: a byte order mark is something that the controller would trip on.
+			// A byte order mark is kept, since the controller would fail on it.
 			text, err := saved.Bytes(args[0], cmd.InOrStdin())
-			var linter gate.Linter
-			if err == nil && base != "" {
-				linter.Base, err = saved.Text(base, cmd.InOrStdin())
-			}
 			if err != nil {
 				return err
+			}
+			var linter gate.Linter
+			if base != "" {
+				if linter.Base, err = saved.Bytes(base, cmd.InOrStdin()); err != nil {
+					return err
+				}
 			}
 			if releaseRepo != "" {
 				linter.ReleaseRepo = os.DirFS(releaseRepo)
@@ -45,13 +45,19 @@ func gateLintCommand() *cobra.Command {
 		},
 	}
 	output.register(cmd)
-	cmd.Flags().StringVar(&base, "base", "", "the config before the change")
+	cmd.Flags().StringVar(&base, "base", "",
+		"the config before the change; only what the change brings in is an error")
 	cmd.Flags().StringVar(&releaseRepo, "release-repo", "", "a checkout of openshift/release, to check the Prow jobs")
 	return cmd
 }
 
-func showFindings(out printer, output format, file string, findings []gate.Finding) error {
-	errorCount := len(slices.DeleteFunc(slices.Clone(findings), func(f gate.Finding) bool { return f.Severity != "error" }))
+func showFindings(out printer, output outputFlag, file string, findings []gate.Finding) error {
+	errorCount := 0
+	for _, finding := range findings {
+		if finding.Severity == "error" {
+			errorCount++
+		}
+	}
 	err := output.print(out, map[string][]gate.Finding{"findings": append([]gate.Finding{}, findings...)}, func() {
 		for _, finding := range findings {
 			out.line("%s: %s", file, finding.String())

@@ -27,8 +27,8 @@ import (
 )
 
 type rehearse struct {
-	world
-	format
+	clusterFlags
+	outputFlag
 	release, pipeline       string
 	params, checkouts, skip []string
 	printRun, verbose       bool
@@ -46,79 +46,62 @@ With no arguments it runs a built-in sample, offline. In a checkout it builds an
 		Example: `  nightshift rehearse
   nightshift rehearse --release crt-redhat-acm-tenant/nightly-x7k2p
   nightshift rehearse -f saved/ --git https://github.com/openshift/hypershift=../hypershift`,
-		RunE: r.run,
+		RunE: r.rehearse,
 	}
-	r.world.register(cmd, "the Konflux cluster")
-	r.format.register(cmd)
+	r.clusterFlags.register(cmd, "the Konflux cluster")
+	r.outputFlag.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&r.release, "release", "", "the Release, as NAMESPACE/NAME: on the live cluster, or with -f among the saved objects")
+	flags.StringVar(&r.release, "release", "",
+		"the Release, as NAMESPACE/NAME: on the live cluster, or with -f among the saved objects")
 	flags.StringVar(&r.pipeline, "pipeline", "", "a Pipeline file to run instead of the shipped one")
 	flags.StringArrayVarP(&r.params, "param", "p", nil, "set a param of the Pipeline, as name=value")
 	flags.StringArrayVar(&r.checkouts, "git", nil, "read a repository from a local checkout, as URL=DIR")
 	flags.StringSliceVar(&r.skip, "skip", nil, "leave out a task whose results nobody needs")
-	flags.BoolVar(&r.printRun, "print-pipelinerun", false, "print the manual PipelineRun for the Release, with dryRun on, and run nothing")
+	flags.BoolVar(&r.printRun, "print-pipelinerun", false,
+		"print the manual PipelineRun for the Release, with dryRun on, and run nothing")
 	flags.BoolVarP(&r.verbose, "verbose", "v", false, "show each task's whole log")
 	return cmd
 }
 
-func (r *rehearse) run(cmd *cobra.Command, args []string) (err error) {
+func (r *rehearse) rehearse(cmd *cobra.Command, args []string) (err error) {
 	if len(args) > 0 && len(r.files) == 0 {
 		return usagef("unexpected argument %q: files follow -f, and a Release follows --release", args[0])
 	}
 	r.files = append(r.files, args...) // what a shell makes of -f *.yaml
+	r.stderr = newPrinter(cmd.ErrOrStderr())
 	run := rehearsal.Rehearsal{Skip: r.skip}
 	if run.Params, err = pairs("-p", "name=value", r.params); err != nil {
 		return err
 	}
-	dirs, err := checkouts(r.checkouts)
+	checkouts, err := r.checkoutDirs()
 	if err != nil {
 		return err
 	}
-	run.Env, run.Checkouts = r.taskEnv(dirs), slices.Sorted(maps.Keys(dirs))
+	run.Env = r.taskEnv(checkouts)
+	run.Checkouts = slices.Sorted(maps.Keys(checkouts))
 	if run.Pipeline, err = r.readPipeline(cmd); err != nil {
 		return err
 	}
 	if err := rehearsal.CheckParams(run.Pipeline, run.Params); err != nil {
 		return codedError{err, exitUsage}
 	}
-	if err := r.startSandbox(); err != nil {
-		return err
-	}
-	defer r.close()
-	run.Sandbox = r.sandbox
-	if run.References, err = r.stage(cmd); err != nil {
-		return err
-	}
-	out := newPrinter(cmd.OutOrStdout())
-	if r.printRun {
-		return r.printPipelineRun(cmd.Context(), out, run)
-	}
-	if run.Tasks, run.Binaries, err = findTasks(cmd.Context()); err != nil {
-		return err
-	}
-	return r.perform(cmd.Context(), out, run)
+	return r.withSandbox(cmd.InOrStdin(), func() error {
+		return r.stageAndRun(cmd.Context(), newPrinter(cmd.OutOrStdout()), run)
+	})
 }
 
-// taskEnv is what a task may see of the user's environment: enough to read git and registries.
-func (r *rehearse) taskEnv(dirs map[string]string) []string {
-	var mirrors []string
-	for url, dir := range dirs {
-		mirrors = append(mirrors, url+"="+dir)
+func (r *rehearse) stageAndRun(ctx context.Context, out printer, run rehearsal.Rehearsal) (err error) {
+	run.Sandbox = r.sandbox
+	if run.References, err = r.stage(ctx); err != nil {
+		return err
 	}
-	env := []string{"NIGHTSHIFT_REQUEST_TIMEOUT=" + r.timeout.String()}
-	if mirrors != nil {
-		env = append(env, "NIGHTSHIFT_GIT="+strings.Join(mirrors, "\n"))
+	if r.printRun {
+		return r.printPipelineRun(ctx, out, run)
 	}
-	if authFile := task.FindAuthFile(); authFile != "" && !r.isSample() {
-		authFile, _ = filepath.Abs(authFile)
-		env = append(env, "AUTHFILE="+authFile)
+	if run.Tasks, run.Binaries, err = findTasks(ctx); err != nil {
+		return err
 	}
-	for _, name := range []string{"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
-		if value, set := os.LookupEnv(name); set {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
+	return r.perform(ctx, out, run)
 }
 
 func (r *rehearse) isSample() bool { return len(r.files) == 0 && r.release == "" }
@@ -154,7 +137,7 @@ func findTasks(ctx context.Context) (definitions fs.FS, binaries string, err err
 }
 
 // stage fills the sandbox and returns the release to rehearse.
-func (r *rehearse) stage(cmd *cobra.Command) (refs konflux.References, err error) {
+func (r *rehearse) stage(ctx context.Context) (refs konflux.References, err error) {
 	if r.isSample() {
 		sample, err := r.sandbox.AddSample()
 		if err != nil {
@@ -162,11 +145,6 @@ func (r *rehearse) stage(cmd *cobra.Command) (refs konflux.References, err error
 		}
 		rehearsal.GrantAccess(r.sandbox)
 		return sample.References, nil
-	}
-	if len(r.files) > 0 {
-		if err := r.loadFiles(cmd.InOrStdin()); err != nil {
-			return refs, err
-		}
 	}
 	source, err := r.cluster()
 	if err != nil {
@@ -176,11 +154,12 @@ func (r *rehearse) stage(cmd *cobra.Command) (refs konflux.References, err error
 	if err != nil {
 		return refs, err
 	}
-	if refs, err = konflux.FindReferences(cmd.Context(), source, release); err == nil {
-		err = rehearsal.Stage(cmd.Context(), r.sandbox, source, refs)
+	refs, err = konflux.FindReferences(ctx, source, release)
+	if err == nil {
+		err = rehearsal.Stage(ctx, r.sandbox, source, refs)
 	}
 	if err != nil && len(r.files) > 0 {
-		err = fmt.Errorf("among the saved objects: %w", err)
+		return refs, fmt.Errorf("among the saved objects: %w", err)
 	}
 	return refs, err
 }
@@ -191,33 +170,41 @@ func (r *rehearse) chooseRelease() (kube.Ref, error) {
 		return r.ref(r.release)
 	}
 	cluster := r.sandbox.Konflux
-	releases, plans, snapshots := cluster.List("Release"), cluster.List("ReleasePlan"), cluster.List("Snapshot")
+	releases := cluster.List("Release")
+	plans := cluster.List("ReleasePlan")
+	snapshots := cluster.List("Snapshot")
 	switch {
 	case len(releases) == 1:
 		return kube.RefOf(releases[0]), nil
 	case len(releases) > 1:
-		return kube.Ref{}, usagef("the files hold %d Releases: choose one, as in --release %s", len(releases), kube.RefOf(releases[len(releases)-1]))
+		return kube.Ref{}, usagef("the files hold %d Releases: choose one, as in --release %s",
+			len(releases), kube.RefOf(releases[len(releases)-1]))
 	case len(plans) != 1 || len(snapshots) != 1:
-		return kube.Ref{}, fmt.Errorf("the files hold no Release, and one cannot be made up from %d ReleasePlans and %d Snapshots: it takes one of each",
-			len(plans), len(snapshots))
+		return kube.Ref{}, fmt.Errorf("the files hold no Release, and one cannot be made up "+
+			"from %d ReleasePlans and %d Snapshots: it takes one of each", len(plans), len(snapshots))
 	}
 	ref := kube.Ref{Namespace: plans[0].GetNamespace(), Name: "rehearsal"}
-	cluster.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release, metadata: {namespace: %q, name: %q}, spec: {releasePlan: %q, snapshot: %q}}`,
+	cluster.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
+  metadata: {namespace: %q, name: %q}, spec: {releasePlan: %q, snapshot: %q}}`,
 		ref.Namespace, ref.Name, plans[0].GetName(), snapshots[0].GetName()))
 	return ref, nil
 }
 
 func (r *rehearse) printPipelineRun(ctx context.Context, out printer, run rehearsal.Rehearsal) error {
-	manual, err := rehearsal.ManualRun(ctx, r.sandbox.Konflux.Client(sandbox.AdminToken, r.policy()), run.Pipeline, run.References, run.Params)
+	cluster := r.sandbox.Konflux.Client(sandbox.AdminToken, r.policy())
+	manual, err := rehearsal.ManualRun(ctx, cluster, run.Pipeline, run.References, run.Params)
 	if err != nil {
 		return err
 	}
-	if r.json {
+	text, err := tekton.Render(manual)
+	if err != nil {
+		return err
+	}
+	// YAML would let a value start a line of its own. JSON does not, and oc reads it just as well.
+	isUnsafe := func(line string) bool { return task.SafeLine(line) != line }
+	if r.json || slices.ContainsFunc(strings.Split(string(text), "\n"), isUnsafe) {
 		return out.json(manual)
 	}
-	text, err := tekton.Render(manual)
-	if err == nil {
-		_, err = out.out.Write(text)
-	}
+	_, err = out.out.Write(text)
 	return err
 }

@@ -54,7 +54,9 @@ func (r *rehearse) showTask(out printer, task rehearsal.TaskReport) {
 	}
 	out.line("  %s  %-27s %.2fs%s", outcome, task.Name, task.Seconds, verdict)
 	for line := range strings.Lines(task.Log) {
-		if r.verbose || strings.HasPrefix(line, "WARNING: ") || task.Outcome == rehearsal.Failed && !strings.HasPrefix(line, "ERROR: ") {
+		// The ERROR line of a failed task is printed last, as the command's own.
+		explainsFailure := task.Outcome == rehearsal.Failed && !strings.HasPrefix(line, "ERROR: ")
+		if r.verbose || explainsFailure || strings.HasPrefix(line, "WARNING: ") {
 			out.line("      %s", strings.TrimSpace(line))
 		}
 	}

@@ -40,7 +40,7 @@ func TestRehearseSample(t *testing.T) {
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
-	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-images: {strict: true}}}}`)
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {notify: {strict: true}}}}`)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if server != "git" && r.Method != http.MethodGet && r.Method != http.MethodHead {
 			t.Errorf("%s got %s %s", server, r.Method, r.URL)
@@ -50,7 +50,7 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 	line := "rehearse --release " + sample.References.Release + " --kubeconfig " + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))
 	printed := output(t, line, "-p", "ociStorage="+s.Registry.Host+"/real")
 	wantSampleTag(t, printed)
-	tasktest.Contains(t, printed, "nightshift.tag-images names no task")
+	tasktest.Contains(t, printed, "nightshift.notify names no task")
 
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(output(t, line, "--print-pipelinerun")))
 	tasktest.NoError(t, err)

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,8 +14,8 @@ import (
 )
 
 type manualRelease struct {
-	world
-	format
+	clusterFlags
+	outputFlag
 	plan         string
 	dryRun, wait bool
 	waitFor      time.Duration
@@ -27,9 +25,10 @@ type releaseReport struct {
 	Release string `json:"release"`
 	Plan    string `json:"releasePlan"`
 	// State is created, planned, running, succeeded or failed.
-	State      string        `json:"state"`
-	WhyNotAuto string        `json:"whyNotAutoReleased,omitempty"`
-	Tags       []publish.Tag `json:"tags,omitempty"`
+	State      string         `json:"state"`
+	WhyNotAuto string         `json:"whyNotAutoReleased,omitempty"`
+	Tags       []publish.Tag  `json:"tags,omitempty"`
+	Skipped    []publish.Skip `json:"skipped,omitempty"`
 }
 
 func releaseCommand() *cobra.Command {
@@ -40,11 +39,12 @@ func releaseCommand() *cobra.Command {
 		Example: "  nightshift release crt-redhat-acm-tenant/hypershift-operator-8qj4w --wait",
 		RunE:    r.run(r.release),
 	}
-	r.world.register(cmd, "the Konflux cluster")
+	r.clusterFlags.register(cmd, "the Konflux cluster")
 	r.offerSample(cmd)
-	r.format.register(cmd)
+	r.outputFlag.register(cmd)
 	cmd.Flags().StringVar(&r.plan, "plan", "", "the ReleasePlan (default: the one that publishes nightlies)")
-	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "have the server check the Release, and create nothing; -f implies it")
+	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false,
+		"have the server check the Release, and create nothing; -f implies it")
 	cmd.Flags().BoolVar(&r.wait, "wait", false, "follow the Release to its tags")
 	cmd.Flags().DurationVar(&r.waitFor, "timeout", time.Hour, "how long to follow it")
 	return cmd
@@ -59,34 +59,46 @@ func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) 
 	if err != nil {
 		return err
 	}
-	if r.dryRun = r.dryRun || !r.live(); r.dryRun {
+	r.dryRun = r.dryRun || !r.live()
+	if r.dryRun {
 		cluster = cluster.DryRun()
 	}
-	if r.savedOnly("releases"); len(r.files) > 0 && len(r.sandbox.Konflux.List("Release")) == 0 {
-		newPrinter(cmd.ErrOrStderr()).warn("earlier Releases are unknown: none is among the saved objects")
+	r.treatUnsavedAsUnknown("releases")
+	if len(r.files) > 0 && len(r.sandbox.Konflux.List("Release")) == 0 {
+		r.stderr.warn("earlier Releases are unknown: none is among the saved objects")
 	}
 	done, err := konflux.ReleaseByHand(cmd.Context(), cluster, snapshot, r.plan)
 	if err != nil {
 		return err
 	}
 	progress := r.progress(out)
-	report, release := r.announce(progress, done), done.Release
+	report := r.announce(progress, done)
+	release := done.Release
 	if r.wait && !r.dryRun && !release.Finished() {
-		ctx, cancel := context.WithTimeoutCause(cmd.Context(), r.waitFor, fmt.Errorf("it is still running after %s; the same command follows it further", r.waitFor))
-		defer cancel()
-		if release, err = konflux.AwaitRelease(ctx, cluster, kube.RefOf(release)); err != nil {
-			report.State = "running"
-			return errors.Join(err, r.print(out, report, func() {}))
-		}
+		report.State = "running"
+		release, err = r.await(cmd.Context(), cluster, kube.RefOf(release))
 	}
-	if release.Finished() {
+	if err == nil && release.Finished() {
 		err = report.conclude(progress, release)
 	}
-	return errors.Join(err, r.print(out, report, func() {}))
+	if r.json {
+		err = errors.Join(err, out.json(report))
+	}
+	return err
+}
+
+func (r *manualRelease) await(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*konflux.Release, error) {
+	tooSlow := fmt.Errorf("it is still running after %s; the same command follows it further", r.waitFor)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.waitFor, tooSlow)
+	defer cancel()
+	return konflux.AwaitRelease(ctx, cluster, ref)
 }
 
 func (r *manualRelease) announce(out printer, done *konflux.ManualRelease) *releaseReport {
-	report := &releaseReport{Release: kube.RefOf(done.Release).String(), Plan: done.Release.Spec.ReleasePlan, WhyNotAuto: done.WhyNotAuto, State: "running"}
+	report := &releaseReport{
+		Release: kube.RefOf(done.Release).String(), Plan: done.Release.Spec.ReleasePlan,
+		WhyNotAuto: done.WhyNotAuto, State: "running",
+	}
 	if done.WhyNotAuto != "" {
 		out.line("Why it was not auto-released: %s", done.WhyNotAuto)
 	}
@@ -110,20 +122,25 @@ func (r *manualRelease) announce(out printer, done *konflux.ManualRelease) *rele
 }
 
 func (report *releaseReport) conclude(out printer, release *konflux.Release) error {
-	var artifacts struct {
-		Nightlies []publish.Tag `json:"nightlies"`
+	outcome := publish.OutcomeOf(release)
+	report.Tags = outcome.Tags
+	report.Skipped = outcome.Skipped
+	for _, tag := range outcome.Tags {
+		out.line("Published %s", tag)
 	}
-	_ = json.Unmarshal(release.Status.Artifacts, &artifacts) // Another pipeline's may have any shape.
-	report.State, report.Tags = "succeeded", artifacts.Nightlies
-	for _, tag := range report.Tags {
-		out.line("Published %s", tag.String())
+	for _, skip := range outcome.Skipped {
+		out.line("Skipped %s: %s", skip.Component, skip.Reason)
 	}
 	if !release.Succeeded() {
-		task, cause := release.FailedTask()
 		report.State = "failed"
-		return fmt.Errorf("Release %s failed%s: %s", report.Release, strings.TrimSuffix(" in task "+task, " in task "), cause)
+		task, cause := release.FailedTask()
+		if task == "" {
+			return fmt.Errorf("Release %s failed: %s", report.Release, cause)
+		}
+		return fmt.Errorf("Release %s failed in task %s: %s", report.Release, task, cause)
 	}
-	if len(report.Tags) == 0 {
+	report.State = "succeeded"
+	if len(outcome.Tags)+len(outcome.Skipped) == 0 {
 		out.warn("its tags are unknown, as it lists none in status.artifacts: see nightshift status")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 type resubscribeFlags struct {
@@ -24,7 +25,7 @@ func resubscribeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "resubscribe (--image IMAGE | --nightly TAG)", Args: cobra.NoArgs,
 		Short: "Delete and re-create the Subscriptions and CSVs of ACM and MCE",
-		Long: `Have OLM install ACM and MCE afresh from their catalogs, and check that MCE then carries the image.
+		Long: `Have OLM install ACM and MCE again from their catalogs, and check that MCE then carries the image.
 
 The hub has neither operator for some minutes. If the command is stopped, run it again with the same state file.`,
 		Example: "  nightshift rollout resubscribe --context hub --image IMAGE --catalog multiclusterengine-catalog=INDEX",
@@ -33,7 +34,8 @@ The hub has neither operator for some minutes. If the command is stopped, run it
 	r.register(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&r.catalogs, "catalog", nil, "first point a CatalogSource at another index, as NAME=IMAGE")
-	flags.StringVar(&r.job.StateFile, "state", "nightshift-resubscribe.json", "where to save the Subscriptions, and resume from")
+	flags.StringVar(&r.job.StateFile, "state", "nightshift-resubscribe.json",
+		"where to save the Subscriptions, and resume from")
 	flags.BoolVar(&r.job.Force, "force", false, "go on even if an operator is unhealthy, or MCE has the image already")
 	flags.DurationVar(&r.job.Timeout, "timeout", 15*time.Minute, "how long to wait for each step")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask first")
@@ -41,15 +43,17 @@ The hub has neither operator for some minutes. If the command is stopped, run it
 }
 
 func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []string) (err error) {
-	ctx, log := cmd.Context(), progressLog(cmd)
-	r.job.Log, r.job.PreferSavedImage, r.dryRun = log, r.nightly == "latest", r.dryRun || !r.live()
+	ctx := cmd.Context()
+	r.dryRun = r.dryRun || !r.live()
+	r.job.Log = r.log()
+	r.job.PreferSavedImage = r.nightly == stream.Latest
 	if r.job.Indexes, err = pairs("--catalog", "NAME=IMAGE", r.catalogs); err != nil {
 		return err
 	}
 	if r.job.Hub, err = r.cluster(); err != nil {
 		return err
 	}
-	if r.job.Image, err = r.pin(ctx, log); err != nil {
+	if r.job.Image, err = r.pin(ctx, rollout.Pinner{NoLayers: true}); err != nil {
 		return err
 	}
 	plan, err := r.job.Plan(ctx)
@@ -57,7 +61,9 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 		return err
 	}
 	r.job.Image = plan.Image
-	r.warnOfLeftovers(ctx, log, r.job.Image)
+	if err := r.warnOfLeftovers(ctx, r.job.Image); err != nil {
+		return err
+	}
 	r.showSteps(plan)
 	if !r.dryRun && len(plan.Steps) > 0 {
 		if err := r.confirm(cmd); err != nil {
@@ -74,11 +80,11 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	}{plan, r.job.Image.String(), r.dryRun}, func() {
 		switch {
 		case len(plan.Steps) == 0:
-			out.line("MCE carries %s already, so nothing changes. --force installs it afresh all the same.", r.job.Image.String())
+			out.line("MCE carries %s already, so nothing changes. --force installs it again anyway.", r.job.Image)
 		case r.dryRun:
 			out.diff(plan.Diff)
 		default:
-			out.line("The new MCE carries %s. Each cluster's agent now installs it.", r.job.Image.String())
+			out.line("The new MCE carries %s. Each cluster's agent now installs it.", r.job.Image)
 		}
 	})
 }

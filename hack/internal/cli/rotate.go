@@ -15,8 +15,8 @@ import (
 )
 
 type rotation struct {
-	world
-	format
+	clusterFlags
+	outputFlag
 	secret  string
 	streams []string
 	dryRun  bool
@@ -30,11 +30,13 @@ func rotateCommand() *cobra.Command {
 		Example: "  nightshift rotate-kubeconfig -n crt-redhat-acm-tenant ci.kubeconfig",
 		RunE:    r.run(r.rotate),
 	}
-	r.world.register(cmd, "the Konflux cluster")
-	r.format.register(cmd)
+	r.clusterFlags.register(cmd, "the Konflux cluster")
+	r.outputFlag.register(cmd)
 	cmd.Flags().StringVar(&r.secret, "secret", cisecret.DefaultName, "the secret that the Pipeline mounts")
-	cmd.Flags().StringArrayVar(&r.streams, "stream", nil, "a destination, as NAMESPACE/NAME (default: those of the namespace's admissions)")
-	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "prove the kubeconfig, and leave the secret as it is; -f implies it")
+	cmd.Flags().StringArrayVar(&r.streams, "stream", nil,
+		"a destination, as NAMESPACE/NAME (default: those of the namespace's admissions)")
+	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false,
+		"prove the kubeconfig, and leave the secret as it is; -f implies it")
 	return cmd
 }
 
@@ -59,7 +61,8 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	if err != nil {
 		return err
 	}
-	if r.dryRun = r.dryRun || !r.live(); r.dryRun {
+	r.dryRun = r.dryRun || !r.live()
+	if r.dryRun {
 		cluster = cluster.DryRun()
 	}
 	changed, err := credential.Rotate(cmd.Context(), cluster, secret, streams...)
@@ -69,23 +72,30 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	return r.report(out, credential, secret, streams, changed)
 }
 
-func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, namespace string) (streams []kube.Ref, err error) {
+// destinations returns the streams that --stream names, or else those of the namespace's admissions.
+func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, namespace string) ([]kube.Ref, error) {
+	var named []kube.Ref
 	for _, text := range r.streams {
 		ref, err := imagestream.ParseRef(text)
 		if err != nil {
 			return nil, codedError{err, exitUsage}
 		}
-		streams = append(streams, ref)
+		named = append(named, ref)
 	}
-	if streams == nil {
-		if streams, err = cisecret.Destinations(ctx, cluster, namespace); err == nil && streams == nil {
-			err = fmt.Errorf("no admission in %s has a destination-imagestream: name the namespace with -n, or a destination with --stream", namespace)
-		}
+	if len(named) > 0 {
+		return named, nil
 	}
-	return streams, err
+	mapped, err := cisecret.Destinations(ctx, cluster, namespace)
+	if err == nil && len(mapped) == 0 {
+		return nil, fmt.Errorf("no admission in %s has a destination-imagestream: "+
+			"name the namespace with -n, or a destination with --stream", namespace)
+	}
+	return mapped, err
 }
 
-func (r *rotation) report(out printer, credential *cisecret.Credential, secret kube.Ref, streams []kube.Ref, changed bool) error {
+func (r *rotation) report(
+	out printer, credential *cisecret.Credential, secret kube.Ref, streams []kube.Ref, changed bool,
+) error {
 	report := struct {
 		Secret  string    `json:"secret"`
 		Streams []string  `json:"streams"`
@@ -107,7 +117,8 @@ func (r *rotation) report(out printer, credential *cisecret.Credential, secret k
 			out.line("Replaced the key kubeconfig of the secret %s.", report.Secret)
 		}
 		if !report.Expires.IsZero() && time.Until(report.Expires) < 7*24*time.Hour {
-			out.warn("its token expires at " + report.Expires.Format(time.RFC3339) + ": make a longer one with oc create token --duration")
+			out.warn("its token expires at " + report.Expires.Format(time.RFC3339) +
+				": make a longer one with oc create token --duration")
 		}
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 )
 
 type status struct {
-	world
-	format
+	clusterFlags
+	outputFlag
 	streamFlags
 	latest  bool
 	limit   int
@@ -21,7 +22,7 @@ type status struct {
 }
 
 func statusCommand() *cobra.Command {
-	s := new(status)
+	s := &status{streamFlags: streamFlags{onlyCluster: true}}
 	cmd := &cobra.Command{
 		Use: "status [TAG]", Args: cobra.MaximumNArgs(1),
 		Short: "Show the stream of nightlies, or one nightly's jobs",
@@ -30,10 +31,11 @@ func statusCommand() *cobra.Command {
   nightshift status --controller https://release-controller.example.com --latest-accepted`,
 		RunE: s.run(s.show),
 	}
-	s.world.register(cmd, "the CI cluster")
+	s.clusterFlags.register(cmd, "the CI cluster")
 	s.offerSample(cmd)
-	s.format.register(cmd)
+	s.outputFlag.register(cmd)
 	s.streamFlags.register(cmd)
+	s.offerComponent(cmd)
 	cmd.Flags().BoolVar(&s.latest, "latest-accepted", false, "print only the pull spec of the newest Accepted nightly")
 	cmd.Flags().IntVar(&s.limit, "limit", 30, "how many nightlies the table shows; 0 for all")
 	cmd.Flags().StringVar(&s.storage, "prow-storage", stream.ProwStorage, "where the logs of Prow's jobs are")
@@ -44,34 +46,43 @@ func (s *status) show(cmd *cobra.Command, out printer, args []string) error {
 	if s.latest && len(args) > 0 {
 		return usagef("--latest-accepted takes no tag")
 	}
-	source, found, err := s.read(cmd.Context(), &s.world, true)
+	nightlies, source, err := s.readStream(cmd.Context(), &s.clusterFlags)
 	switch {
 	case err != nil:
 		return err
 	case len(args) > 0:
-		return s.showNightly(cmd.Context(), out, source, found, args[0])
+		return s.showNightly(cmd.Context(), out, source, nightlies, args[0])
 	case s.latest:
-		n, err := found.Accepted("latest")
-		if err != nil {
-			return err
-		}
-		if !strings.Contains(n.Image, "@") {
-			newPrinter(cmd.ErrOrStderr()).warn("this pull spec has no digest, so it lasts only as long as its tag")
-		}
-		return s.print(out, n, func() { out.line("%s", n.Image) })
+		return s.showLatest(out, nightlies)
 	}
+	return s.showStream(out, nightlies)
+}
+
+func (s *status) showLatest(out printer, nightlies *stream.Stream) error {
+	n, err := nightlies.Accepted(stream.Latest)
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(n.Image, "@") {
+		s.stderr.warn("this pull spec has no digest, so it lasts only as long as its tag")
+	}
+	return s.print(out, n, func() { out.line("%s", n.Image) })
+}
+
+func (s *status) showStream(out printer, found *stream.Stream) error {
+	meant := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool { return !found.IsMeant(&n) })
 	report := struct {
 		Nightlies    []stream.Nightly `json:"nightlies"`
 		NextAdoption stream.Adoption  `json:"nextAdoption"`
 		Unseen       []string         `json:"unseen,omitempty"`
-	}{found.Nightlies, found.NextAdoption(s.now()), found.Unseen}
+	}{meant, found.NextAdoption(s.now()), found.Unseen}
 	return s.print(out, report, func() {
-		s.showTable(out, found.Nightlies)
+		s.showTable(out, report.Nightlies)
 		out.line("\nNext adoption: %s", report.NextAdoption.Message)
 		if candidate := report.NextAdoption.Candidate; candidate != "" {
 			out.line("Next in line:  %s", candidate)
 		}
-		out.warn(found.Unseen...)
+		out.warn(report.Unseen...)
 	})
 }
 
@@ -99,8 +110,16 @@ func (s *status) age(since time.Time) string {
 }
 
 func stateOf(n *stream.Nightly) coloured {
-	tones := map[stream.State]tone{stream.Accepted: good, stream.Rejected: bad, stream.Failed: bad, stream.ImportFailed: bad, stream.Unknown: doubt}
-	return coloured{cmp.Or(tones[n.State], neutral), string(n.State)}
+	state := coloured{neutral, string(n.State)}
+	switch n.State {
+	case stream.Accepted:
+		state.tone = good
+	case stream.Rejected, stream.Failed, stream.ImportFailed:
+		state.tone = bad
+	case stream.Unknown:
+		state.tone = doubt
+	}
+	return state
 }
 
 func noteOn(n *stream.Nightly) string {

@@ -24,7 +24,8 @@ func versionCommand() *cobra.Command {
 			}
 			build, _ := debug.ReadBuildInfo()
 			newPrinter(cmd.OutOrStdout()).line("nightshift %s, catalog %s, %s %s/%s",
-				build.Main.Version, pipeline.Labels["app.kubernetes.io/version"], runtime.Version(), runtime.GOOS, runtime.GOARCH)
+				build.Main.Version, pipeline.Labels["app.kubernetes.io/version"],
+				runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return nil
 		},
 	}

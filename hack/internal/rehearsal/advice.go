@@ -20,15 +20,18 @@ var withoutSettings = []string{"verify-access", "collect-data"}
 func (r Rehearsal) advice() []string {
 	warnings := []string{}
 	if admission := r.object("ReleasePlanAdmission", r.References.Admission); admission.Exists() {
-		warnings = append(warnings, r.straySettings(admission.Get("spec.data").Map())...)
+		warnings = append(warnings, r.straySections(admission.Get("spec.data.nightshift").Map())...)
 		if admission.Get(`metadata.labels.release\.appstudio\.openshift\.io/block-releases`).Str == "true" {
 			warnings = append(warnings, "the admission blocks releases, so Konflux would not start this pipeline")
 		}
 	}
-	repositories := r.object("Snapshot", r.References.Snapshot).Get("spec.components.#.source.git.url").Array()
+	used := map[string]bool{}
+	for _, url := range r.object("Snapshot", r.References.Snapshot).Get("spec.components.#.source.git.url").Array() {
+		used[gitsource.Canonical(url.Str)] = true
+	}
 	for _, url := range r.Checkouts {
-		if !slices.ContainsFunc(repositories, func(used gjson.Result) bool { return gitsource.Canonical(used.Str) == gitsource.Canonical(url) }) {
-			warnings = append(warnings, fmt.Sprintf("--git names %s, which is no component's repository", gitsource.Canonical(url)))
+		if repository := gitsource.Canonical(url); !used[repository] {
+			warnings = append(warnings, fmt.Sprintf("--git names %s, which is no component's repository", repository))
 		}
 	}
 	return warnings
@@ -44,22 +47,19 @@ func (r Rehearsal) object(kind, ref string) gjson.Result {
 	return gjson.Result{}
 }
 
-func (r Rehearsal) straySettings(data map[string]gjson.Result) (warnings []string) {
+// straySections finds the settings that no task of this Pipeline reads.
+func (r Rehearsal) straySections(sections map[string]gjson.Result) (warnings []string) {
 	var names []string
 	for _, use := range r.Pipeline.Spec.Tasks {
 		names = append(names, tekton.TaskName(use))
 	}
-	for _, key := range slices.Sorted(maps.Keys(data)) {
-		if key != "nightshift" && strings.EqualFold(key, "nightshift") {
-			warnings = append(warnings, fmt.Sprintf("the admission's data has %s, which no task reads: write nightshift", key))
-		}
-	}
-	for _, section := range slices.Sorted(maps.Keys(data["nightshift"].Map())) {
+	for _, section := range slices.Sorted(maps.Keys(sections)) {
+		subject := "the admission's section nightshift." + section
 		if !slices.Contains(names, section) {
-			warnings = append(warnings, fmt.Sprintf("the admission's section nightshift.%s names no task of this Pipeline, so it has no effect; the tasks are %s",
-				section, strings.Join(names, ", ")))
+			warnings = append(warnings,
+				subject+" names no task of this Pipeline, so it has no effect; the tasks are "+strings.Join(names, ", "))
 		} else if slices.Contains(withoutSettings, section) {
-			warnings = append(warnings, fmt.Sprintf("the admission's section nightshift.%s has no effect: that task has no settings", section))
+			warnings = append(warnings, subject+" has no effect: that task has no settings")
 		}
 	}
 	return warnings

@@ -61,19 +61,25 @@ func newTrial(t *testing.T) *trial {
 	copyOf := func(name string) string {
 		return s.Registry.Push(name, sample.Operator(s.Registry, sample.Repository.Tip()))
 	}
-	s.Konflux.Patch("Snapshot", fmt.Sprintf(`spec: {components: [{name: a, containerImage: %q, source: &git {git: {url: %q, revision: %q}}},
-		{name: b, containerImage: %q, source: *git}, {name: c, containerImage: %q, source: *git}]}`,
+	s.Konflux.Patch("Snapshot", fmt.Sprintf(`spec: {components: [
+		{name: a, containerImage: %q, source: &git {git: {url: %q, revision: %q}}},
+		{name: b, containerImage: %q, source: *git},
+		{name: c, containerImage: %q, source: *git}]}`,
 		sample.Image, sample.GitURL, sample.Repository.Tip(), copyOf("b"), copyOf("c")))
-	s.Konflux.Patch("ReleasePlanAdmission", fmt.Sprintf(`spec: {data: {mapping: {components: [{name: a, destination-imagestream: &to %s},
-		{name: b, destination-imagestream: *to, release-version: 0.0.2}, {name: c, destination-imagestream: *to, release-version: 0.0.3}]}}}`, sandbox.SampleStream))
+	s.Konflux.Patch("ReleasePlanAdmission", fmt.Sprintf(`spec: {data: {mapping: {components: [
+		{name: a, destination-imagestream: &to %s},
+		{name: b, destination-imagestream: *to, release-version: 0.0.2},
+		{name: c, destination-imagestream: *to, release-version: 0.0.3}]}}}`, sandbox.SampleStream))
 	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: `+sandbox.SampleNamespace+`/rehearsal}}`)
 	rehearsal.GrantAccess(s)
 	s.WriteFile("home/.docker/config.json", sandbox.AuthFile(s.Registry.Host, "user", password))
-	home := filepath.Dir(s.WriteFile("home/.git-credentials", []byte(strings.Replace(s.Git.URL, "://", "://user:"+password+"@", 1))))
+	gitLogin := strings.Replace(s.Git.URL, "://", "://user:"+password+"@", 1)
+	home := filepath.Dir(s.WriteFile("home/.git-credentials", []byte(gitLogin)))
+	pipeline := tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag")))
 
 	r := &trial{t: t, seen: map[string]int{}}
 	r.Rehearsal = rehearsal.Rehearsal{
-		Pipeline: tasktest.Must(tekton.Parse[pipelinev1.Pipeline](t.Context(), tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))))),
+		Pipeline: tasktest.Must(tekton.Parse[pipelinev1.Pipeline](t.Context(), pipeline)),
 		Tasks:    tasks.Files, Binaries: binaries(), Sandbox: s, References: sample.References,
 		Env: []string{"HOME=" + home, "NIGHTSHIFT_REQUEST_TIMEOUT=1s"},
 		Started: func(task string, stop func()) {
@@ -92,7 +98,8 @@ var varying = regexp.MustCompile(`[0-9a-f]{12,}`)
 func (r *trial) inject(target string, fault sandbox.Fault) {
 	r.Sandbox.Intercept(func(server string, w http.ResponseWriter, req *http.Request, next http.Handler) {
 		r.mu.Lock()
-		name := strings.Join([]string{r.task, server, req.Method, varying.ReplaceAllString(req.URL.Path, "ID"), req.URL.Query().Get("scope")}, " ")
+		path := varying.ReplaceAllString(req.URL.Path, "ID")
+		name := strings.Join([]string{r.task, server, req.Method, path, req.URL.Query().Get("scope")}, " ")
 		r.seen[name]++
 		name += fmt.Sprint("#", r.seen[name])
 		r.requests = append(r.requests, name)
@@ -114,8 +121,8 @@ func (r *trial) inject(target string, fault sandbox.Fault) {
 func (r *trial) run() *rehearsal.Report {
 	report, err := r.Run(r.t.Context())
 	tasktest.NoError(r.t, err)
-	tasktest.Lacks(r.t, string(tasktest.Must(json.Marshal(report))), password, rehearsal.KonfluxToken, rehearsal.CIToken, "sandbox-registry-token",
-		base64.StdEncoding.EncodeToString([]byte("user:"+password)))
+	tasktest.Lacks(r.t, string(tasktest.Must(json.Marshal(report))), password, rehearsal.KonfluxToken, rehearsal.CIToken,
+		"sandbox-registry-token", base64.StdEncoding.EncodeToString([]byte("user:"+password)))
 	return report
 }
 
@@ -138,9 +145,10 @@ func (r *trial) wantOneTagEach(report *rehearsal.Report) {
 	}
 	stamp := results["timestamp"]
 	tasktest.Equal(r.t, got, []string{"b " + stamp, "c " + stamp, "a " + stamp})
-	writes := slices.DeleteFunc(r.Sandbox.Streams.Requests(), func(request sandbox.TagRequest) bool { return request.DryRun })
+	writes := slices.DeleteFunc(r.Sandbox.Streams.Requests(), func(tag sandbox.TagRequest) bool { return tag.DryRun })
 	tasktest.Equal(r.t, len(writes), 3)
-	recorded, _, _ := unstructured.NestedSlice(r.Sandbox.Konflux.List("Release")[0].Object, "status", "artifacts", "nightlies")
+	release := r.Sandbox.Konflux.List("Release")[0]
+	recorded, _, _ := unstructured.NestedSlice(release.Object, "status", "artifacts", "nightlies")
 	tasktest.Equal(r.t, len(recorded), 3)
 }
 
@@ -164,8 +172,9 @@ func TestEveryFaultAtEveryRequest(t *testing.T) {
 				report := r.run()
 				if fault == kill {
 					tasktest.Equal(t, report.Succeeded, false)
-					if len(report.Tags) > 0 { // so that the rerun's own clock would give another name
-						time.Sleep(time.Second)
+					// The rerun's clock must give another name, or a second tag could not show.
+					if len(report.Tags) > 0 {
+						time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 					}
 					report = r.run()
 				}

@@ -16,7 +16,9 @@ import (
 
 // ManualRun returns the PipelineRun that tries a release on the real cluster, with dryRun on unless params say
 // otherwise.
-func ManualRun(ctx context.Context, cluster *kube.Client, pipeline *v1.Pipeline, refs konflux.References, params map[string]string) (*v1.PipelineRun, error) {
+func ManualRun(
+	ctx context.Context, cluster *kube.Client, pipeline *v1.Pipeline, refs konflux.References, params map[string]string,
+) (*v1.PipelineRun, error) {
 	ref, err := kube.ParseRef(refs.Admission)
 	if err != nil {
 		return nil, err
@@ -30,13 +32,14 @@ func ManualRun(ctx context.Context, cluster *kube.Client, pipeline *v1.Pipeline,
 		extra["ociStorage"] = store
 	}
 	maps.Copy(extra, params)
+	account := cmp.Or(admission.Spec.Pipeline.ServiceAccountName, "release-service-account")
 	run := &v1.PipelineRun{
 		TypeMeta:   tekton.Kind("PipelineRun"),
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-" + pipeline.Name + "-", Namespace: admission.Namespace},
 		Spec: v1.PipelineRunSpec{
 			PipelineRef:     &v1.PipelineRef{Name: pipeline.Name},
 			Params:          slices.DeleteFunc(ParamsOf(refs), func(p v1.Param) bool { return extra[p.Name] != "" }),
-			TaskRunTemplate: v1.PipelineTaskRunTemplate{ServiceAccountName: cmp.Or(admission.Spec.Pipeline.ServiceAccountName, "release-service-account")},
+			TaskRunTemplate: v1.PipelineTaskRunTemplate{ServiceAccountName: account},
 		},
 	}
 	for _, name := range slices.Sorted(maps.Keys(extra)) {

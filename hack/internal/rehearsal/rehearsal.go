@@ -116,19 +116,24 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 		for name, value := range outcome.Results {
 			addVariable(variables, "tasks."+use.Name+".results", name, value)
 		}
-		if report.Tasks = append(report.Tasks, outcome); r.Finished != nil {
+		report.Tasks = append(report.Tasks, outcome)
+		if r.Finished != nil {
 			r.Finished(outcome)
 		}
 	}
-	report.Tags = append(report.Tags, requestedTags(r.Sandbox.Streams.Requests()[earlierRequests:], report.Succeeded)...)
+	requests := r.Sandbox.Streams.Requests()[earlierRequests:]
+	report.Tags = append(report.Tags, requestedTags(requests, report.Succeeded)...)
 	return report, nil
 }
 
 // ParamsOf returns the five params that release-service passes.
 func ParamsOf(r konflux.References) v1.Params {
 	return v1.Params{
-		tekton.Param("release", r.Release), tekton.Param("releasePlan", r.ReleasePlan), tekton.Param("releasePlanAdmission", r.Admission),
-		tekton.Param("releaseServiceConfig", r.Config), tekton.Param("snapshot", r.Snapshot),
+		tekton.Param("release", r.Release),
+		tekton.Param("releasePlan", r.ReleasePlan),
+		tekton.Param("releasePlanAdmission", r.Admission),
+		tekton.Param("releaseServiceConfig", r.Config),
+		tekton.Param("snapshot", r.Snapshot),
 	}
 }
 
@@ -154,8 +159,10 @@ func (r Rehearsal) variables() (map[string]string, error) {
 	maps.Copy(given, r.Params)
 	namespace, _, _ := strings.Cut(r.References.Admission, "/")
 	variables := map[string]string{
-		"context.pipeline.name": r.Pipeline.Name, "context.pipelineRun.name": "rehearsal", "context.pipelineRun.namespace": namespace,
-		"context.pipelineRun.uid": "00000000-0000-4000-8000-000000000000",
+		"context.pipeline.name":         r.Pipeline.Name,
+		"context.pipelineRun.name":      "rehearsal",
+		"context.pipelineRun.namespace": namespace,
+		"context.pipelineRun.uid":       "00000000-0000-4000-8000-000000000000",
 	}
 	return variables, bindParams(variables, r.Pipeline.Spec.Params, given)
 }
@@ -163,9 +170,11 @@ func (r Rehearsal) variables() (map[string]string, error) {
 func bindParams(variables map[string]string, declared v1.ParamSpecs, given map[string]string) error {
 	for _, param := range declared {
 		value, ok := given[param.Name]
-		if !ok && param.Default == nil {
-			return fmt.Errorf("the param %s has no default, and release-service would not pass it: give it with -p", param.Name)
-		} else if !ok {
+		if !ok {
+			if param.Default == nil {
+				return fmt.Errorf("the param %s has no default, and release-service would not pass it: give it with -p",
+					param.Name)
+			}
 			value = param.Default.StringVal
 		}
 		addVariable(variables, "params", param.Name, value)
@@ -179,7 +188,9 @@ func addVariable(variables map[string]string, prefix, name, value string) {
 	}
 }
 
-func (r Rehearsal) taskParams(use v1.PipelineTask, task *v1.Task, variables map[string]string) (map[string]string, error) {
+func (r Rehearsal) taskParams(
+	use v1.PipelineTask, task *v1.Task, variables map[string]string,
+) (map[string]string, error) {
 	given := map[string]string{}
 	for _, param := range task.Spec.Params {
 		if param.Default != nil {

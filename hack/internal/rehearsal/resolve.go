@@ -18,7 +18,10 @@ import (
 // resolveTasks returns the Task of each pipeline task that is not skipped.
 func (r Rehearsal) resolveTasks(ctx context.Context) (map[string]*v1.Task, error) {
 	spec := r.Pipeline.Spec
-	if err := errors.Join(onlyFields(spec, "displayName", "description", "params", "results", "tasks"), onlyStrings(spec.Params)); err != nil {
+	err := errors.Join(
+		onlyFields(spec, "displayName", "description", "params", "results", "tasks"),
+		onlyStrings(spec.Params))
+	if err != nil {
 		return nil, fmt.Errorf("the Pipeline %w", err)
 	}
 	tasks := map[string]*v1.Task{}
@@ -27,7 +30,8 @@ func (r Rehearsal) resolveTasks(ctx context.Context) (map[string]*v1.Task, error
 	for _, use := range spec.Tasks {
 		names = append(names, use.Name)
 		isUse := func(name string) bool { return name == use.Name || name == tekton.TaskName(use) }
-		if unknown = slices.DeleteFunc(unknown, isUse); slices.ContainsFunc(r.Skip, isUse) {
+		unknown = slices.DeleteFunc(unknown, isUse)
+		if slices.ContainsFunc(r.Skip, isUse) {
 			continue
 		}
 		task, err := r.resolve(ctx, use)
@@ -53,11 +57,13 @@ func (r Rehearsal) resolve(ctx context.Context, use v1.PipelineTask) (*v1.Task, 
 	}
 	name := tekton.TaskName(use)
 	if name == "" {
-		return nil, fmt.Errorf("is not one of nightshift's: it comes from elsewhere through the %s resolver, so leave it out with --skip %s", use.TaskRef.Resolver, use.Name)
+		return nil, fmt.Errorf("is not one of nightshift's: it comes from elsewhere through the %s resolver, "+
+			"so leave it out with --skip %s", use.TaskRef.Resolver, use.Name)
 	}
 	text, err := fs.ReadFile(r.Tasks, tekton.File(name))
 	if err != nil {
-		return nil, fmt.Errorf("refers to the Task %s, and there is no tasks/%s: if it is new, run make generate", name, tekton.File(name))
+		return nil, fmt.Errorf("refers to the Task %s, and there is no tasks/%s: if it is new, run make generate",
+			name, tekton.File(name))
 	}
 	task, err := tekton.Parse[v1.Task](ctx, text)
 	if err != nil {
@@ -67,8 +73,10 @@ func (r Rehearsal) resolve(ctx context.Context, use v1.PipelineTask) (*v1.Task, 
 		return nil, notModelled("several steps")
 	}
 	return task, errors.Join(
-		onlyFields(task.Spec, "displayName", "description", "params", "results", "steps", "volumes"), onlyStrings(task.Spec.Params),
-		onlyFields(task.Spec.Steps[0], "name", "image", "command", "args", "env", "volumeMounts", "computeResources", "securityContext"))
+		onlyFields(task.Spec, "displayName", "description", "params", "results", "steps", "volumes"),
+		onlyStrings(task.Spec.Params),
+		onlyFields(task.Spec.Steps[0],
+			"name", "image", "command", "args", "env", "volumeMounts", "computeResources", "securityContext"))
 }
 
 func notModelled(feature string) error {

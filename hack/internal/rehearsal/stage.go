@@ -15,6 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
+// raw reads an object whole, with the fields that our types leave out.
 type raw = kube.Resource[unstructured.Unstructured]
 
 // Stage copies the objects of a release into the sandbox as they were while it ran, and has a release controller
@@ -24,8 +25,11 @@ func Stage(ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konf
 		resource raw
 		name     string
 	}{
-		{raw(konflux.Releases), refs.Release}, {raw(konflux.ReleasePlans), refs.ReleasePlan}, {raw(konflux.Admissions), refs.Admission},
-		{raw(konflux.Snapshots), refs.Snapshot}, {raw(konflux.Configs), refs.Config},
+		{raw(konflux.Releases), refs.Release},
+		{raw(konflux.ReleasePlans), refs.ReleasePlan},
+		{raw(konflux.Admissions), refs.Admission},
+		{raw(konflux.Snapshots), refs.Snapshot},
+		{raw(konflux.Configs), refs.Config},
 	} {
 		ref, err := kube.ParseRef(source.name)
 		if err != nil {
@@ -33,8 +37,9 @@ func Stage(ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konf
 		}
 		object, err := source.resource.Get(ctx, from, ref)
 		if source.resource == raw(konflux.Configs) && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
-			continue
-		} else if err != nil {
+			continue // collect-data does without it too.
+		}
+		if err != nil {
 			return fmt.Errorf("reading %s: %w", ref, err)
 		}
 		switch object.GetKind() {

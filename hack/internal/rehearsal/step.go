@@ -79,7 +79,11 @@ func (r Rehearsal) command(ctx context.Context, p pod, step v1.Step, params map[
 		command.Args = append(command.Args, resolve(arg))
 	}
 	command.Dir = p.root
-	command.Env = []string{"KUBECONFIG=" + filepath.Join(p.root, "kubeconfig"), "TMPDIR=" + p.move("/tmp"), "KUBERNETES_SERVICE_HOST=sandbox.invalid"}
+	command.Env = []string{
+		"KUBECONFIG=" + filepath.Join(p.root, "kubeconfig"),
+		"TMPDIR=" + p.move("/tmp"),
+		"KUBERNETES_SERVICE_HOST=sandbox.invalid",
+	}
 	for _, variable := range step.Env {
 		command.Env = append(command.Env, variable.Name+"="+resolve(variable.Value))
 	}
@@ -87,7 +91,9 @@ func (r Rehearsal) command(ctx context.Context, p pod, step v1.Step, params map[
 	return command
 }
 
-func (r Rehearsal) runTask(ctx context.Context, use v1.PipelineTask, task *v1.Task, variables map[string]string) (TaskReport, error) {
+func (r Rehearsal) runTask(
+	ctx context.Context, use v1.PipelineTask, task *v1.Task, variables map[string]string,
+) (TaskReport, error) {
 	report := TaskReport{Name: use.Name, Outcome: Succeeded, Results: map[string]string{}}
 	params, err := r.taskParams(use, task, variables)
 	if err != nil {
@@ -108,13 +114,14 @@ func (r Rehearsal) runTask(ctx context.Context, use v1.PipelineTask, task *v1.Ta
 	command.Stdout, command.Stderr = &log, &log
 	start := time.Now()
 	if err := command.Start(); err != nil {
-		return report, fmt.Errorf("%w; outside a checkout, the task binaries must be in the same directory as nightshift", err)
+		return report, fmt.Errorf("%w; outside a checkout, the task binaries must be beside nightshift", err)
 	}
 	if r.Started != nil {
 		r.Started(use.Name, func() { _ = command.Process.Kill() })
 	}
 	failure := command.Wait()
-	report.Seconds, report.ExitCode = time.Since(start).Round(time.Millisecond).Seconds(), command.ProcessState.ExitCode()
+	report.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
+	report.ExitCode = command.ProcessState.ExitCode()
 	report.readLog(strings.ReplaceAll(log.String(), root, ""))
 	for _, result := range task.Spec.Results {
 		value, err := os.ReadFile(p.move("/tekton/results/" + result.Name))
@@ -124,7 +131,8 @@ func (r Rehearsal) runTask(ctx context.Context, use v1.PipelineTask, task *v1.Ta
 		report.Results[result.Name] = string(value)
 	}
 	if failure != nil {
-		report.Outcome, report.Error = Failed, cmp.Or(report.Error, failure.Error())
+		report.Outcome = Failed
+		report.Error = cmp.Or(report.Error, failure.Error())
 	}
 	return report, ctx.Err()
 }
@@ -142,8 +150,11 @@ func (t *TaskReport) readLog(log string) {
 
 // GrantAccess gives the tasks' tokens their rights.
 func GrantAccess(s *sandbox.Sandbox) {
+	const fiveObjects = "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs,snapshots"
 	s.Konflux.Grant(KonfluxToken,
-		sandbox.Rule("get", "appstudio.redhat.com", "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs,snapshots"),
+		sandbox.Rule("get", "appstudio.redhat.com", fiveObjects),
 		sandbox.Rule("patch", "appstudio.redhat.com", "releases/status"))
-	s.CI.Grant(CIToken, sandbox.Rule("get", "image.openshift.io", "imagestreams"), sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
+	s.CI.Grant(CIToken,
+		sandbox.Rule("get", "image.openshift.io", "imagestreams"),
+		sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
 }

@@ -39,8 +39,10 @@ func Read(paths []string, stdin io.Reader) (objects []*unstructured.Unstructured
 		}
 		for _, object := range found {
 			id := fmt.Sprintf("%s %s/%s", object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName())
-			if first, twice := seen[id]; !twice || object.GetName() == "" {
-				seen[id], objects = origin{file, object}, append(objects, object)
+			first, twice := seen[id]
+			if !twice || object.GetName() == "" {
+				seen[id] = origin{file, object}
+				objects = append(objects, object)
 			} else if !reflect.DeepEqual(first.object, object) {
 				return nil, fmt.Errorf("%s is in both %s and %s, and the two differ: keep one", id, first.file, file)
 			}
@@ -60,7 +62,8 @@ func expand(paths []string) (files []string) {
 			continue
 		}
 		for _, entry := range entries {
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) && entry.Name()[0] != '.' {
+			extension := strings.ToLower(filepath.Ext(entry.Name()))
+			if slices.Contains([]string{".yaml", ".yml", ".json"}, extension) && !strings.HasPrefix(entry.Name(), ".") {
 				files = append(files, filepath.Join(path, entry.Name()))
 			}
 		}
@@ -121,13 +124,16 @@ func readFile(path string, stdin io.Reader) (objects []*unstructured.Unstructure
 
 // parse reads one YAML document, or a run of JSON values such as jq prints.
 func parse(document []byte) (values []any, err error) {
-	for decoder := json.NewDecoder(bytes.NewReader(document)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	for {
 		var raw json.RawMessage
 		var value any
-		if err := decoder.Decode(&raw); err == io.EOF {
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
 			return values, nil
-		} else if err != nil || kjson.Unmarshal(raw, &value) != nil {
-			break
+		}
+		if err != nil || kjson.Unmarshal(raw, &value) != nil {
+			break // It is not JSON.
 		}
 		values = append(values, value)
 	}
@@ -142,7 +148,9 @@ func parse(document []byte) (values []any, err error) {
 }
 
 // flatten appends values to objects, opening any list among them. The items of a typed list may leave their kind out.
-func flatten(objects []*unstructured.Unstructured, values []any, list *unstructured.Unstructured) (_ []*unstructured.Unstructured, err error) {
+func flatten(
+	objects []*unstructured.Unstructured, values []any, list *unstructured.Unstructured,
+) (_ []*unstructured.Unstructured, err error) {
 	for _, value := range values {
 		switch value := value.(type) {
 		case nil:
@@ -154,7 +162,8 @@ func flatten(objects []*unstructured.Unstructured, values []any, list *unstructu
 				object.SetKind(strings.TrimSuffix(list.GetKind(), "List"))
 				object.SetAPIVersion(list.GetAPIVersion())
 			}
-			if items, _ := value["items"].([]any); strings.HasSuffix(object.GetKind(), "List") {
+			if strings.HasSuffix(object.GetKind(), "List") {
+				items, _ := value["items"].([]any)
 				objects, err = flatten(objects, items, object)
 			} else if object.GetKind() == "" || object.GetAPIVersion() == "" {
 				err = errors.New("it has no kind or no apiVersion, so it is not a Kubernetes object")

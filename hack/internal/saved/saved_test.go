@@ -25,7 +25,8 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 	clean := a + "---\n" + b
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
 	for _, text := range []string{
-		strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, utf16, "# saved\n---\n---\n" + a + "--- # next\n" + b + "---\n\n# end",
+		strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, utf16,
+		"# saved\n---\n---\n" + a + "--- # next\n" + b + "---\n\n# end",
 		aJSON + "\n" + bJSON, "[" + aJSON + "," + bJSON + "]", clean + "---\n" + a,
 		"apiVersion: v1\nkind: List\nitems:\n- " + aJSON + "\n- " + bJSON,
 		`{"apiVersion": "v1", "kind": "ThingList", "items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}]}`,

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// The exit codes are the tasks'.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitUnavailable = 3
+)
+
+// A codedError chooses its exit code.
+type codedError struct {
+	error
+	code int
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error {
+	return codedError{fmt.Errorf(format, args...), exitUsage}
+}
+
+// A usageError is a mistake in the command line, with the command whose help would have prevented it.
+type usageError struct {
+	error
+	command string
+}
+
+func exitCodeOf(err error) int {
+	if coded, ok := errors.AsType[codedError](err); ok {
+		return coded.code
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	if errors.Is(err, network.ErrUnavailable) {
+		return exitUnavailable
+	}
+	return exitFailed
+}
+
+// The library knows no flags, so its errors are completed here.
+var flagAdvice = []struct {
+	refusal error
+	ending  string
+}{
+	{konflux.ErrWhichPlan, " with --plan"},
+	{stream.ErrWhichComponent, ": name one with --component"},
+	{changelog.ErrRepository, ": name one that has both commits with --repo"},
+	{rollout.ErrRolloutsDiffer, " with --image"},
+	{rollout.ErrBackedOut, ": use --force to roll it out again"},
+	{rollout.ErrCommitUnknown, ": name it with --commit"},
+}
+
+// reportError prints err as one line, and returns its exit code.
+func reportError(stderr printer, err error) int {
+	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; ")
+	for _, advice := range flagAdvice {
+		if errors.Is(err, advice.refusal) {
+			message += advice.ending
+		}
+	}
+	stderr.line("ERROR: %s", message)
+	if usage, ok := errors.AsType[usageError](err); ok {
+		stderr.line("See '%s --help'.", usage.command)
+	}
+	return exitCodeOf(err)
+}

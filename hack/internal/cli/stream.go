@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// streamFlags say where the stream of nightlies is.
+type streamFlags struct {
+	ci                                       kube.Kubeconfig
+	imagestream, controller, name, component string
+	// onlyCluster is set by a command that needs no other cluster, so that --kubeconfig and -n may name the CI cluster.
+	onlyCluster bool
+}
+
+var defaultStream = kube.Ref{Namespace: "hypershift", Name: "hypershift-operator-main-nightly"}
+
+func (f *streamFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.ci.Path, "ci-kubeconfig", "", "the kubeconfig of the CI cluster")
+	flags.StringVar(&f.ci.Context, "ci-context", "", "the kubeconfig's context for the CI cluster")
+	flags.StringVar(&f.imagestream, "stream", "",
+		"the imagestream, as NAMESPACE/NAME (default "+defaultStream.String()+")")
+	flags.StringVar(&f.controller, "controller", "", "the release controller's URL, which gives verdicts with no login")
+	flags.StringVar(&f.name, "controller-stream", "hypershift",
+		"the stream's name there; needed only without the CI cluster")
+}
+
+// offerComponent is for a command that chooses a nightly.
+func (f *streamFlags) offerComponent(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.component, "component", "", "whose nightlies are meant, if the stream holds several")
+}
+
+// source has no CI cluster unless a flag names one or the sandbox holds a stream, and no imagestream unless a flag
+// or the saved objects name one.
+func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) {
+	source = stream.Source{Controller: f.controller, Name: f.name, Component: f.component, Network: c.policy()}
+	switch {
+	case f.ci.Path != "" || f.ci.Context != "":
+		ci := kube.Kubeconfig{Path: cmp.Or(f.ci.Path, c.kubeconfig.Path), Context: f.ci.Context}
+		if source.CI, err = ci.Connect(c.policy()); err != nil {
+			return source, fmt.Errorf("the CI cluster: %w", err)
+		}
+	case !c.live() && len(c.sandbox.Streams.Refs()) > 0:
+		c.sandbox.CI.Partial = true
+		source.CI = c.sandbox.CI.Client(sandbox.AdminToken, c.policy())
+		if saved := c.sandbox.Streams.Refs(); len(saved) == 1 {
+			source.Imagestream = saved[0]
+		}
+	}
+	if f.imagestream != "" {
+		if source.Imagestream, err = imagestream.ParseRef(f.imagestream); err != nil {
+			return source, codedError{err, exitUsage}
+		}
+	}
+	return source, nil
+}
+
+// completeSource is source with the defaults filled in, or an error that says which flag is missing.
+func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
+	fallback := defaultStream
+	mayUseKubeconfig := f.onlyCluster && c.live()
+	if mayUseKubeconfig {
+		fallback.Namespace = cmp.Or(c.namespace, fallback.Namespace)
+		if f.imagestream != "" && !strings.Contains(f.imagestream, "/") {
+			f.imagestream = fallback.Namespace + "/" + f.imagestream
+		}
+	}
+	source, err := f.source(c)
+	if err != nil {
+		return source, err
+	}
+	source.Imagestream = cmp.Or(source.Imagestream, fallback)
+	kubeconfigNamed := c.kubeconfig.Path != "" || c.kubeconfig.Context != ""
+	switch {
+	case source.CI != nil:
+	case mayUseKubeconfig && (kubeconfigNamed || f.controller == ""):
+		if source.CI, err = c.kubeconfig.Connect(c.policy()); err != nil {
+			return source, fmt.Errorf("%w; or ask the release controller with --controller URL", err)
+		}
+	case f.controller == "":
+		return source, usagef("the stream is needed: give --ci-context, --ci-kubeconfig or --controller, " +
+			"or its saved ImageStream and ReleasePayloads")
+	case f.imagestream != "":
+		return source, usagef("--stream names an imagestream, which needs the CI cluster: " +
+			"with --controller alone, use --controller-stream")
+	}
+	return source, nil
+}
+
+// readStream returns the nightlies, and the source that they came from.
+func (f *streamFlags) readStream(ctx context.Context, c *clusterFlags) (*stream.Stream, stream.Source, error) {
+	source, err := f.completeSource(c)
+	if err != nil {
+		return nil, source, err
+	}
+	nightlies, err := source.Read(ctx)
+	if err != nil {
+		return nil, source, err
+	}
+	return nightlies, source, nightlies.CheckExists()
+}
