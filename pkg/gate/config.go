@@ -8,22 +8,46 @@ type config struct {
 	Name, As, To, Message                                         string
 	Hide, EndOfLife, DisableManifestListMode                      bool
 	MaxUnreadyReleases, MinCreationIntervalSeconds                int
-	Expires, LayeredImageEnvVar, ChangelogGeneration              string
+	Expires                                                       *string
+	LayeredImageEnvVar, ChangelogGeneration                       string
 	ReferenceMode, PullSecretName, MirrorPrefix, OverrideCLIImage string
 	AlternateImageRepository, AlternateImageRepositorySecretName  string
-	ReferenceRelease                                              *struct{ PushRepository, PullRepository, SecretName string }
+
+	ReferenceRelease *struct{ PushRepository, PullRepository, SecretName string }
 
 	Verify   map[string]verify
 	Periodic map[string]periodic
 	Publish  map[string]publish
 	Check    map[string]struct{ ConsistentImages *struct{ Parent string } }
-	Upgrade  map[string]struct {
-		Disabled bool
-		ProwJob  *prowJob
+	Upgrade  map[string]upgrade
+}
+
+// The values of "as" for which a stream is its own output. Any other value means Integration.
+const (
+	stable  = "Stable"
+	layered = "Layered"
+)
+
+func (c config) isIntegration() bool { return c.As != stable && c.As != layered }
+
+func (c config) hasBlockingJob() bool {
+	for _, entry := range c.Verify {
+		if entry.blocks() {
+			return true
+		}
 	}
+	return false
 }
 
 type prowJob struct{ Name string }
+
+// name returns the job's name, or "" if there is no job.
+func (j *prowJob) name() string {
+	if j == nil {
+		return ""
+	}
+	return j.Name
+}
 
 // launch is what verify and periodic entries share.
 type launch struct {
@@ -76,6 +100,11 @@ type periodic struct {
 	Interval, Cron string
 }
 
+type upgrade struct {
+	Disabled bool
+	ProwJob  *prowJob
+}
+
 type publish struct {
 	Disabled       bool
 	TagRef         *struct{ Name string }
@@ -90,8 +119,10 @@ type publish struct {
 		Registry, SecretName, OverrideCLIImage string
 		Tags, ExcludeTags                      []string
 	}
-	KonfluxRelease *struct {
-		Namespace, ReleasePlan, SecretName, CLIImage string
-		Data                                         json.RawMessage
-	}
+	KonfluxRelease *konfluxRelease
+}
+
+type konfluxRelease struct {
+	Namespace, ReleasePlan, SecretName, CLIImage string
+	Data                                         json.RawMessage
 }
