@@ -1,12 +1,9 @@
 package cpo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -15,7 +12,8 @@ import (
 // Checker checks overrides files.
 type Checker struct {
 	Policy Policy
-	// Registry is asked about the images. If it is nil those checks are skipped, and the report says so.
+	// Registry is asked about the images. If it is nil those checks are skipped, and the report says so; with
+	// PublicKeys, each image is then an error.
 	Registry *registry.Client
 	// Base, unless it is nil, is the file before the change.
 	Base []byte
@@ -26,83 +24,89 @@ type Checker struct {
 // Check reads a file as the operator does, and again strictly. What is wrong with the file is in the report; an
 // error means that the check could not be made.
 func (c Checker) Check(ctx context.Context, file []byte) (*Report, error) {
-	keys, err := cosign.ParseKeys(c.Policy.PublicKeys)
+	keys, err := c.prepare()
 	if err != nil {
-		return nil, fmt.Errorf("reading publicKeys: %w", err)
+		return nil, err
 	}
-	if c.Policy.Architectures == nil {
-		c.Policy.Architectures = []string{"amd64", "arm64"}
-	}
-	report := &Report{failOn: cmp.Or(c.Policy.FailOn, "error"), Files: 1}
-	tables, findings := read(file)
-	if tables != nil {
-		findings = append(findings, c.checkTables(ctx, tables, keys, report)...)
-	}
-	for _, finding := range findings {
-		finding.Line, finding.Versions = max(finding.Line, 1), append([]string{}, finding.Versions...)
-		if finding.Severity = c.Policy.severity(finding); finding.Severity != Off {
-			report.Findings = append(report.Findings, finding)
+	report := &Report{failOn: c.Policy.FailOn, Files: 1}
+	parsed, unreadable := parse(file)
+	if unreadable != nil {
+		report.add(c.Policy, *unreadable)
+		// A rule that lets such a file through must not let its images past the keys.
+		if len(keys) > 0 && c.Policy.severity(*unreadable) != Error {
+			report.add(c.Policy, notVerified("the file is unreadable"))
 		}
+	} else {
+		report.add(c.Policy, c.checkParsed(ctx, parsed, keys, report)...)
 	}
 	sortFindings(report.Findings)
 	return report, ctx.Err()
 }
 
-func (c Checker) checkTables(ctx context.Context, tables []table, keys cosign.Keys, report *Report) (findings []Finding) {
-	base, err := Load(c.Base)
-	if err != nil { // The change may be the one that mends it.
-		base, report.Notes = new(Overrides), append(report.Notes, "The base is unreadable, so every entry counts as new.")
+// prepare fills in the policy's defaults, checks it, and returns its keys.
+func (c *Checker) prepare() (cosign.Keys, error) {
+	c.Policy = c.Policy.withDefaults()
+	if err := c.Policy.check(); err != nil {
+		return nil, err
 	}
+	keys, err := cosign.ParseKeys(c.Policy.PublicKeys)
+	if err != nil {
+		return nil, fmt.Errorf("reading publicKeys: %w", err)
+	}
+	return keys, nil
+}
+
+// checkParsed returns the findings, and fills in the rest of the report.
+func (c Checker) checkParsed(ctx context.Context, file *parsedFile, keys cosign.Keys, report *Report) []Finding {
+	findings := file.findings
+	report.oldFormatEntries = len(file.oldFormat.rows)
+	base := new(Overrides)
 	if c.Base != nil {
-		if report.Changes, findings = compare(tables, newTables(base, &layout{})); report.Changes == nil {
-			report.Notes = append(report.Notes, "No override differs from the base.")
+		var onChanges []Finding
+		base, onChanges = c.compareWithBase(file, report)
+		findings = append(findings, onChanges...)
+	}
+	for _, t := range file.platforms {
+		report.Entries += len(t.rows)
+		findings = slices.Concat(findings, t.checkEntries(), t.checkNames(), t.checkOrder(), t.checkTesting())
+	}
+	findings = append(findings, checkRunTests(file.platforms)...)
+	for _, t := range file.allTables() {
+		findings = append(findings, t.checkTrust(c.Policy)...)
+	}
+
+	var found inspections
+	if c.Registry == nil {
+		report.Notes = append(report.Notes,
+			"Offline: the checks of each image's presence, architectures, labels and signature were skipped.")
+	} else {
+		found = inspectAll(ctx, c.Registry, imagesToInspect(file, keys), keys)
+		findings = append(findings, c.checkImages(file.platforms, found, base)...)
+	}
+	if len(keys) > 0 {
+		for _, t := range file.allTables() {
+			findings = append(findings, t.checkSignatures(found)...)
 		}
 	}
-	for _, t := range tables {
-		report.Entries += len(t.rows)
-		findings = slices.Concat(findings, t.checkEntries(), t.checkNames(c.Policy), t.checkOrder(), t.checkTesting())
-	}
-	findings = append(findings, checkRunTests(tables)...)
-	if c.Registry == nil {
-		report.Notes = append(report.Notes, "Offline: the checks of each image's presence, architectures, labels and signature were skipped.")
-		return findings
-	}
-	return append(findings, c.checkImages(ctx, tables, keys, base)...)
+	return findings
 }
 
-// read returns no tables if the file is unreadable.
-func read(file []byte) ([]table, []Finding) {
-	l, strictErr := readLayout(file)
-	if pastALimit(strictErr) {
-		return nil, []Finding{{Rule: ruleUnreadable, Message: strictErr.Error()}}
+// compareWithBase returns the base and the findings on what changed. It puts the changes in the report.
+func (c Checker) compareWithBase(file *parsedFile, report *Report) (*Overrides, []Finding) {
+	hasOldFormat := len(file.oldFormat.rows) > 0
+	base, err := Load(c.Base)
+	if err != nil { // The change may be the one that mends it.
+		base = new(Overrides)
+		report.Notes = append(report.Notes, "The base is unreadable, so every entry counts as new.")
+	} else if len(decodeOldFormat(c.Base).Overrides) > 0 {
+		hasOldFormat = true
 	}
-	overrides, err := decode(file)
-	if err != nil {
-		return nil, []Finding{{Rule: ruleUnreadable, Line: lineIn(err), Message: "the operator would panic as it starts: " + plain(err)}}
+	changes, findings := compare(file.platforms, newTables(base, &layout{}))
+	report.Changes = changes
+	if hasOldFormat {
+		report.Notes = append(report.Notes, "Entries in the old format were not compared with the base.")
+	} else if len(changes) == 0 {
+		report.Notes = append(report.Notes, "No override differs from the base.")
 	}
-	if strictErr != nil {
-		return nil, []Finding{{Rule: ruleUnreadable, Line: lineIn(strictErr), Message: "the file is not valid YAML: " + plain(strictErr)}}
-	}
-	return newTables(overrides, l), l.findings
-}
-
-var (
-	lineNumber = regexp.MustCompile(`line (\d+)`)
-	yamlNoise  = regexp.MustCompile(`^yaml: (unmarshal errors:)?\s*|cpo\.`)
-	lineBreaks = regexp.MustCompile(`\s*\n\s*`)
-)
-
-func lineIn(err error) (line int) {
-	if match := lineNumber.FindStringSubmatch(fmt.Sprint(err)); match != nil {
-		line, _ = strconv.Atoi(match[1])
-	}
-	return line
-}
-
-func plain(err error) string {
-	text := lineBreaks.ReplaceAllString(yamlNoise.ReplaceAllString(err.Error(), ""), "; ")
-	if len(text) > 400 {
-		return text[:400] + "..."
-	}
-	return text
+	return base, findings
 }

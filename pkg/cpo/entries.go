@@ -15,21 +15,29 @@ func (t table) checkEntries() (findings []Finding) {
 				"no release has this version, so the entry never applies: write an exact one, such as 4.17.9, for each patch"))
 		}
 		if earlier, repeated := seen[r.Version]; repeated && r.Version != "" {
-			finding := t.about([]row{r}, ruleDuplicateVersion, "this entry replaces another image, given on line %d: remove one of the two", earlier.line)
-			if earlier.Image == r.Image {
-				finding = t.about([]row{r}, ruleDuplicateVersion, "this entry repeats line %d: remove one of the two", earlier.line)
-				finding.Severity = Warning
-			}
-			findings = append(findings, finding)
+			findings = append(findings, t.duplicate(r, earlier))
 		}
 		seen[r.Version] = r
 	}
 	for _, rows := range byImage(t.rows) {
-		if image := rows[0].Image; strings.TrimSpace(image) == "" {
-			findings = append(findings, t.about(rows, ruleBadImage, "there is no cpoImage, which the operator takes for no override: give one, or remove the entry"))
+		image := rows[0].Image
+		if strings.TrimSpace(image) == "" {
+			findings = append(findings, t.about(rows, ruleBadImage,
+				"there is no cpoImage, which the operator takes for no override: give one, or remove the entry"))
 		} else if _, err := registry.ParseReference(image); err != nil {
 			findings = append(findings, t.about(rows, ruleBadImage, "%v", err))
 		}
 	}
 	return findings
+}
+
+func (t table) duplicate(later, earlier row) Finding {
+	if later.Image != earlier.Image {
+		return t.about([]row{later}, ruleDuplicateVersion,
+			"this entry replaces another image, given on line %d: remove one of the two", earlier.line)
+	}
+	finding := t.about([]row{later}, ruleDuplicateVersion,
+		"this entry repeats line %d: remove one of the two", earlier.line)
+	finding.Severity = Warning
+	return finding
 }

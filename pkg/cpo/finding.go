@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Severity says how much a finding matters.
 type Severity string
 
-// The severities, gravest first.
+// The severities, most serious first.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
@@ -54,7 +53,8 @@ var usualSeverity = map[string]Severity{
 	ruleMissingArch: Error, ruleUntrusted: Error, ruleUnsigned: Error,
 
 	ruleTagNotDigest: Warning, ruleGapSameImage: Warning, rulePreviousNoOverride: Warning, ruleWrongMinor: Warning,
-	ruleNotACPOImage: Warning, ruleUnverified: Warning, ruleRemoved: Warning, ruleUntested: Warning, rulePlatformsDisagree: Warning,
+	ruleNotACPOImage: Warning, ruleUnverified: Warning, ruleRemoved: Warning, ruleUntested: Warning,
+	rulePlatformsDisagree: Warning,
 
 	ruleGapBetweenImages: Info, ruleUnsorted: Info, ruleRunTestsBoth: Info, ruleNoTesting: Info,
 }
@@ -75,14 +75,18 @@ type Finding struct {
 	outage bool
 }
 
-// Text is the finding as "file:line: severity rule: message".
+// Text returns the finding as one line, "file:line: severity rule: message".
 func (f Finding) Text(file string) string {
-	return fmt.Sprintf("%s:%d: %s %s: %s", file, f.Line, f.Severity, f.Rule, f.Message)
+	return inert(fmt.Sprintf("%s:%d: %s %s: %s", file, f.Line, f.Severity, f.Rule, f.Message))
 }
 
 func sortFindings(findings []Finding) {
-	gravity := []Severity{Error, Warning, Info}
+	order := map[Severity]int{Error: 0, Warning: 1, Info: 2}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(slices.Index(gravity, a.Severity)-slices.Index(gravity, b.Severity), a.Line-b.Line, strings.Compare(a.Rule, b.Rule))
+		return cmp.Or(
+			cmp.Compare(order[a.Severity], order[b.Severity]),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Rule, b.Rule),
+		)
 	})
 }

@@ -1,7 +1,6 @@
 package cpo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-// Gate checks the overrides that were compiled into the components of a Snapshot.
+// Gate checks the overrides that were compiled into the components of a Snapshot. No field is required.
 type Gate struct {
 	Checker Checker
 	Git     gitsource.Client
@@ -23,58 +22,84 @@ type Gate struct {
 }
 
 // Run reads the file at each component's commit, once for each commit. The error is nil if the nightly may go on.
-// The report is nil if the check could not be made.
+// The report is nil if the check could not be made, as with a policy that is not valid.
 func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
 	g.Log = logs.OrDiscard(g.Log)
 	g.Checker.nightly = true
-	policy := &g.Checker.Policy
-	policy.Path = cmp.Or(policy.Path, DefaultPath)
-	total := &Report{failOn: cmp.Or(policy.FailOn, "error"), required: policy.Required}
+	if _, err := g.Checker.prepare(); err != nil {
+		return nil, err
+	}
+	policy := g.Checker.Policy
+	total := &Report{failOn: policy.FailOn, required: policy.Required}
 	seen := map[snapshot.Git]bool{}
-	var verdict error
-	var unread []string
+	var blocked []error
+	var unknownCommits []string
 	for _, component := range components {
 		commit, err := component.Commit()
 		if err != nil {
+			unknownCommits = append(unknownCommits, err.Error())
 			g.Log.Warnf("Skipped: %v", err)
-			unread = append(unread, err.Error())
+			report := g.unread(err)
+			total.include(report)
+			if err := report.Err(policy.Path); err != nil {
+				blocked = append(blocked, err)
+			}
 			continue
 		}
-		key := snapshot.Git{URL: gitsource.Canonical(commit.URL), Revision: commit.Revision}
-		if seen[key] {
+		source := snapshot.Git{URL: gitsource.Canonical(commit.URL), Revision: commit.Revision}
+		if seen[source] {
 			continue
 		}
-		seen[key] = true
+		seen[source] = true
 		report, err := g.check(ctx, component.Name, commit)
 		if err != nil {
 			return nil, err
 		}
-		total.Files, total.Entries = total.Files+report.Files, total.Entries+report.Entries
-		total.Findings = append(total.Findings, report.Findings...)
-		if err := report.Err(policy.Path); err != nil && verdict == nil {
-			verdict = fmt.Errorf("component %s, %s at %s: %w", component.Name, key.URL, key.Revision, err)
+		total.include(report)
+		if err := report.Err(policy.Path); err != nil {
+			blocked = append(blocked,
+				fmt.Errorf("component %s, %s at %s: %w", component.Name, source.URL, source.Revision, err))
 		}
 	}
 	g.Log.Info(total.Summary())
-	if total.Files == 0 && policy.Required && total.failOn != "never" {
+	if total.Files == 0 && policy.Required && policy.FailOn != failNever {
+		advice := "if it has moved, correct the setting path"
+		if len(unknownCommits) > 0 {
+			advice = words.List(unknownCommits)
+		}
 		return total, fmt.Errorf("no component has the overrides file %s, and the admission requires one: %s",
-			policy.Path, cmp.Or(words.List(unread), "if it has moved, correct the setting path"))
+			policy.Path, advice)
 	}
-	return total, verdict
+	if len(blocked) > 0 {
+		return total, blocked[0]
+	}
+	return total, nil
 }
 
+// unread returns the report on a component whose file, if it has one, could not be read.
+func (g Gate) unread(reason error) *Report {
+	policy := g.Checker.Policy
+	report := &Report{failOn: policy.FailOn}
+	if len(policy.PublicKeys) > 0 {
+		report.add(policy, notVerified(reason.Error()))
+	}
+	return report
+}
+
+// check checks and logs the file of one commit.
 func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
 	path := g.Checker.Policy.Path
 	file, err := g.Git.ReadFile(ctx, commit.URL, commit.Revision, path)
-	switch {
-	case errors.Is(err, gitsource.ErrNoFile):
+	if errors.Is(err, gitsource.ErrNoFile) {
 		g.Log.Infof("Skipped component %s: commit %s has no %s", component, commit.Revision, path)
 		return &Report{}, nil
-	case err != nil && g.Checker.Policy.FailOn == "never" && ctx.Err() == nil:
+	}
+	if err != nil {
+		if g.Checker.Policy.FailOn != failNever || ctx.Err() != nil {
+			return nil, fmt.Errorf("component %s: %w", component, err)
+		}
 		g.Log.Warnf("Skipped component %s: %v", component, err)
-		return &Report{}, nil
-	case err != nil:
-		return nil, fmt.Errorf("component %s: %w", component, err)
+		return g.unread(err), nil
 	}
 	g.Log.Infof("Checking the overrides of component %s at %s", component, commit.Revision)
 	report, err := g.Checker.Check(ctx, file)
@@ -87,7 +112,7 @@ func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) 
 	for _, note := range report.Notes {
 		g.Log.Info(note)
 	}
-	if warnings := report.Count(Warning) + report.Count(Error); warnings > 0 && report.Err(path) == nil {
+	if report.Count(Warning)+report.Count(Error) > 0 && report.Err(path) == nil {
 		g.Log.Warnf("the overrides of component %s have findings that do not block (%s)", component, report.Summary())
 	}
 	return report, nil

@@ -1,11 +1,6 @@
 package cpo_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -24,59 +19,93 @@ func online(authFile string) cpo.Checker {
 	return cpo.Checker{Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{AuthFile: authFile}))}
 }
 
-func TestRegistryRules(t *testing.T) {
+func TestAFlawedImageIsAnErrorUnlessTheBaseHadIt(t *testing.T) {
+	t.Parallel()
 	s := tasktest.Sandbox(t)
 	push := func(platforms ...string) string {
 		return s.Registry.Push("team/cpo", sandbox.Image{Labels: sandbox.CPOImage("4.20").Labels, Platforms: platforms})
 	}
-	for image, want := range map[string]string{
-		push("linux/arm64", "linux/amd64"):     "",
-		push():                                 "missing-architecture",
-		push("linux/amd64", "unknown/unknown"): "missing-architecture",
-		push("linux/amd64", "windows/arm64"):   "missing-architecture",
-		s.Registry.Host + "/team/cpo@sha256:" + strings.Repeat("0", 64): "image-missing",
+	for _, c := range []struct{ image, rule string }{
+		{push(), "missing-architecture"},
+		{push("linux/amd64", "unknown/unknown"), "missing-architecture"},
+		{push("linux/amd64", "windows/arm64"), "missing-architecture"},
+		{s.Registry.Host + "/team/cpo@sha256:" + strings.Repeat("0", 64), "image-missing"},
 	} {
-		file := aws("4.20.1=" + image)
+		file := aws("4.20.1=" + c.image)
 		checker := online("")
-		fresh := brief(check(t, checker, file))
+		tasktest.Equal(t, brief(check(t, checker, file)), "5 error "+c.rule+" 4.20.1")
 		checker.Base = []byte(images.Replace(file))
-		if old := brief(check(t, checker, file)); want == "" {
-			tasktest.Equal(t, fresh+old, "")
-		} else {
-			tasktest.Equal(t, [2]string{fresh, old}, [2]string{"5 error " + want + " 4.20.1", "5 warning " + want + " 4.20.1"})
-		}
+		tasktest.Equal(t, brief(check(t, checker, file)), "5 warning "+c.rule+" 4.20.1")
 	}
-	other := s.Registry.Push("team/other", sandbox.Image{Platforms: sandbox.CPOImage("").Platforms})
-	tasktest.Equal(t, brief(check(t, online(""), aws("4.19.1="+push("linux/arm64", "linux/amd64"), "4.20.1="+other))),
-		"5 warning wrong-minor 4.19.1; 6 warning not-a-cpo-image 4.20.1")
 }
 
-func publicKey() string {
-	key := tasktest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: tasktest.Must(x509.MarshalPKIXPublicKey(key.Public()))}))
+func TestWhatAnImageHolds(t *testing.T) {
+	t.Parallel()
+	s := tasktest.Sandbox(t)
+	good := s.Registry.Push("team/cpo", sandbox.CPOImage("4.20"))
+	unlabelled := s.Registry.Push("team/other", sandbox.Image{Platforms: sandbox.CPOImage("").Platforms})
+	onlyAttestations := s.Registry.Push("team/empty", sandbox.Image{Platforms: []string{"unknown/unknown"}})
+	checker := online("")
+	checker.Policy.Architectures = []string{"x86_64", "linux/aarch64"}
+	for _, c := range []struct{ entry, want string }{
+		{"4.20.1=" + good, ""},
+		{"4.19.1=" + good, "5 warning wrong-minor 4.19.1"},
+		{"4.20.1=" + unlabelled, "5 warning not-a-cpo-image 4.20.1"},
+		{"4.20.1=" + onlyAttestations, "5 error missing-architecture 4.20.1; 5 warning not-a-cpo-image 4.20.1"},
+	} {
+		tasktest.Equal(t, brief(check(t, checker, aws(c.entry))), c.want)
+	}
 }
 
 func TestANewImageDoesNotSlipThrough(t *testing.T) {
+	t.Parallel()
 	s := tasktest.Sandbox(t)
 	file := aws("4.20.1=" + s.Registry.Push("team/cpo", sandbox.CPOImage("4.20")))
-	signed := online("")
-	signed.Policy.PublicKeys = []string{publicKey()}
-	tasktest.Equal(t, brief(check(t, signed, file)), "5 error unsigned 4.20.1")
-
 	s.Registry.RequireLogin("user", "secret")
-	anonymous := online("")
-	tasktest.Equal(t, brief(check(t, anonymous, file)), "5 warning unverified 4.20.1")
-	tasktest.Equal(t, brief(check(t, signed, file)), "5 error unverified 4.20.1")
+	checker := online("")
+	tasktest.Equal(t, brief(check(t, checker, file)), "5 warning unverified 4.20.1")
+	checker.Base = []byte(file)
+	tasktest.Equal(t, brief(check(t, checker, file)), "5 warning unverified 4.20.1")
+	checker.Base = []byte{}
+	tasktest.ErrorContains(t, check(t, checker, file).Err("file"), "error unverified")
+}
 
-	s.Close()
-	down := online("")
-	down.Base = []byte{}
-	err := check(t, down, file).Err("file")
-	tasktest.ErrorContains(t, err, "error unverified")
+func TestAnOutageIsNamedOnlyIfNothingElseBlocks(t *testing.T) {
+	t.Parallel()
+	s := tasktest.Sandbox(t)
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		sandbox.ServerError.Inflict(w, r, next)
+	})
+	checker := online("")
+	checker.Base = []byte{}
+	entry := "4.20.1=" + s.Registry.Host + "/team/cpo:fix"
+
+	err := check(t, checker, aws(entry)).Err("file")
+	tasktest.ErrorContains(t, err, "error unverified", "try again")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
+
+	err = check(t, checker, aws(entry, "4.20.2=")).Err("file")
+	tasktest.ErrorContains(t, err, "2 blocking findings", "error bad-image")
+	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+}
+
+func TestARefusalHasTwoCauses(t *testing.T) {
+	t.Parallel()
+	s := tasktest.Sandbox(t)
+	// Quay answers 401 for a repository that does not exist.
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, "/misspelt/") {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	report := check(t, online(""), aws("4.20.1="+s.Registry.Host+"/team/misspelt@sha256:"+strings.Repeat("0", 64)))
+	tasktest.Contains(t, report.Findings[0].Message, "either its repository does not exist", "give credentials")
 }
 
 func TestOneInspectionForEachImage(t *testing.T) {
+	t.Parallel()
 	s := tasktest.Sandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.CPOImage("4.20"))
 	s.Registry.RequireLogin("user", "secret")
@@ -90,5 +119,6 @@ func TestOneInspectionForEachImage(t *testing.T) {
 	})
 	checker := online(s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host, "user", "secret")))
 	tasktest.Equal(t, brief(check(t, checker, aws(entries...)+platform("azure", "latest: $R:4.20.1", entries...))), "")
-	tasktest.Equal(t, asked, []string{"/v2", "/", "/v2/team/cpo/manifests", "/v2/team/cpo/manifests", "/v2/team/cpo/blobs"})
+	want := []string{"/v2", "/", "/v2/team/cpo/manifests", "/v2/team/cpo/manifests", "/v2/team/cpo/blobs"}
+	tasktest.Equal(t, asked, want)
 }

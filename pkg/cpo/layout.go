@@ -26,7 +26,7 @@ var (
 
 func pastALimit(err error) bool { return errors.Is(err, errOversize) || errors.Is(err, errExpansion) }
 
-// A layout is the strict reading of the file: where things are, and what the operator drops without a word.
+// A layout is the strict reading of the file: where things are, and what the operator silently drops.
 type layout struct {
 	// lines are by path, such as "platforms.aws.testing.latest".
 	lines map[string]int
@@ -42,142 +42,132 @@ func readLayout(file []byte) (*layout, error) {
 	l := &layout{lines: map[string]int{}, entryLines: map[string][]int{}}
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first yaml.Node
-	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&first)
+	if errors.Is(err, io.EOF) {
 		return l, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if expandedSize(&first, map[*yaml.Node]int{}) > maxValues {
 		return nil, errExpansion
 	}
 	l.readRoot(first.Content[0])
+	l.readLaterDocuments(decoder)
+	return l, nil
+}
+
+// readLaterDocuments reports the first of them that is not empty.
+func (l *layout) readLaterDocuments(decoder *yaml.Decoder) {
+	const message = "the operator reads only the first YAML document, and drops this one: remove the --- before it"
 	for {
 		var next yaml.Node
 		err := decoder.Decode(&next)
-		if errors.Is(err, io.EOF) {
-			return l, nil
-		}
-		if err != nil || next.Content[0].ShortTag() != "!!null" {
-			l.dropped("", max(next.Line, lineIn(err)), "the operator reads only the first YAML document, and drops this one: remove the --- before it")
-			return l, nil
+		switch {
+		case errors.Is(err, io.EOF):
+			return
+		case err != nil:
+			l.dropped(topLevel, lineIn(err), message)
+			return
+		case next.Content[0].ShortTag() != "!!null":
+			l.dropped(topLevel, next.Line, message)
+			return
 		}
 	}
 }
 
-func expandedSize(node *yaml.Node, known map[*yaml.Node]int) int {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if size, ok := known[node]; ok {
-		return size
-	}
-	if node.Anchor != "" {
-		known[node] = maxValues + 1 // what an alias inside its own anchor will find
-	}
-	size := 1
-	for _, child := range node.Content {
-		size = min(size+expandedSize(child, known), maxValues+1)
-	}
-	if node.Anchor != "" {
-		known[node] = size
-	}
-	return size
-}
-
-func (l *layout) dropped(platform string, line int, message string) {
+func (l *layout) dropped(platform string, line int, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
 	l.findings = append(l.findings, Finding{Rule: ruleUnknownKey, Platform: platform, Line: line, Message: message})
 }
 
 func (l *layout) readRoot(root *yaml.Node) {
-	l.eachKey(root, "", "", []string{"platforms", "overrides", "testing"}, func(key, value *yaml.Node) {
-		switch key.Value {
+	for _, p := range l.readKeys(root, topLevel, "", "platforms", "overrides", "testing") {
+		switch p.key.Value {
 		case "platforms":
-			l.eachKey(value, "", "platforms.", platformNames, func(key, value *yaml.Node) { l.readPlatform(key.Value, value) })
-		case "overrides":
-			finding := Finding{Rule: ruleOldFormat, Line: key.Line, Message: fmt.Sprintf(
-				"overrides at the top level is the old format, so the operator ignores its %d entries: move them under platforms.aws or platforms.azure",
-				len(value.Content))}
-			if len(value.Content) == 0 {
-				finding.Severity = Warning
+			for _, platform := range l.readKeys(p.value, topLevel, "platforms.", platformNames...) {
+				l.readPlatform(platform.key.Value, platform.value)
 			}
-			l.findings = append(l.findings, finding)
+		case "overrides":
+			l.readOldFormat(p)
 		}
-	})
-	if line := l.lines["testing"]; line != 0 && l.lines["overrides"] == 0 {
-		l.dropped("", line, "the operator drops testing at the top level: move it under platforms.aws or platforms.azure")
+	}
+	if l.lines["testing"] != 0 && !l.hasOldFormat() {
+		l.dropped(topLevel, l.lines["testing"],
+			"an operator of 4.20 or later drops testing at the top level: move it under platforms.aws or platforms.azure")
 	}
 }
 
-func (l *layout) readPlatform(name string, section *yaml.Node) {
-	path := "platforms." + name + "."
-	l.eachKey(section, name, path, []string{"overrides", "testing"}, func(key, value *yaml.Node) {
-		if key.Value == "testing" {
-			l.eachKey(value, name, path+"testing.", []string{"latest", "previous", "runTests"}, func(_, _ *yaml.Node) {})
-			return
-		}
-		l.entryLines[name] = nil
-		for _, entry := range value.Content {
-			l.entryLines[name] = append(l.entryLines[name], entry.Line)
-			l.eachKey(entry, name, path+"overrides[].", []string{"version", "cpoImage"}, func(_, _ *yaml.Node) {})
-		}
-	})
+func (l *layout) hasOldFormat() bool { return l.lines["overrides"] != 0 }
+
+func (l *layout) readOldFormat(list pair) {
+	l.entryLines[topLevel] = linesOf(list.value)
+	finding := Finding{Rule: ruleOldFormat, Line: list.key.Line}
+	finding.Message = fmt.Sprintf("overrides at the top level is the old format, so operators of 4.20 and later "+
+		"ignore its %d entries: move them under platforms.aws or platforms.azure. The operators of release-4.18 and "+
+		"release-4.19 do read it: on such a branch, turn this rule off in the setting rules, with "+
+		`{rule: old-format, severity: "off"} or, on a command line, old-format=off`, len(list.value.Content))
+	if len(list.value.Content) == 0 {
+		finding.Severity = Warning
+	}
+	l.findings = append(l.findings, finding)
 }
 
-// eachKey visits the valid keys of a mapping in the order in which the operator applies them, and reports the others.
-func (l *layout) eachKey(mapping *yaml.Node, platform, path string, valid []string, visit func(key, value *yaml.Node)) {
-	written := map[string]int{}
+func (l *layout) readPlatform(platform string, section *yaml.Node) {
+	path := "platforms." + platform + "."
+	for _, p := range l.readKeys(section, platform, path, "overrides", "testing") {
+		switch p.key.Value {
+		case "testing":
+			l.readKeys(p.value, platform, path+"testing.", "latest", "previous", "runTests")
+		case "overrides":
+			l.entryLines[platform] = linesOf(p.value)
+			for _, entry := range p.value.Content {
+				l.readKeys(entry, platform, path+"overrides[].", "version", "cpoImage")
+			}
+		}
+	}
+}
+
+func linesOf(list *yaml.Node) (lines []int) {
+	for _, item := range list.Content {
+		lines = append(lines, item.Line)
+	}
+	return lines
+}
+
+// readKeys returns the valid keys of a mapping, in the order in which the operator applies them. It notes their
+// lines, and reports unknown and repeated keys. path leads to the mapping, and ends in a dot unless it is empty.
+func (l *layout) readKeys(mapping *yaml.Node, platform, path string, valid ...string) (known []pair) {
+	writtenOn := map[string]int{}
 	for _, p := range pairs(mapping, false) {
 		name := p.key.Value
 		if !slices.Contains(valid, name) {
-			advice := "the valid keys here are " + strings.Join(valid, " and ")
-			if path == "" {
-				advice = "the only valid key here is platforms"
-			}
-			if nearest, likely := words.Nearest(name, valid); likely {
-				advice = fmt.Sprintf("write %q", nearest)
-			}
-			l.dropped(platform, p.key.Line, fmt.Sprintf("the operator drops the key %q: %s", path+name, advice))
+			l.dropped(platform, p.key.Line, "the operator drops the key %q: %s", path+name, keyAdvice(path, name, valid))
 			continue
 		}
-		if line, repeated := written[name]; repeated && p.merged {
-			l.dropped(platform, line, fmt.Sprintf("the operator lets the << that follows replace %s: put the << first", path+name))
-		} else if repeated {
-			l.dropped(platform, p.key.Line, fmt.Sprintf("%s is repeated, so the operator can drop what line %d says: write it once", path+name, line))
+		earlier, repeated := writtenOn[name]
+		switch {
+		case repeated && p.merged:
+			l.dropped(platform, earlier, "the operator lets the << that follows replace %s: put the << first", path+name)
+		case repeated:
+			l.dropped(platform, p.key.Line,
+				"%s is repeated, so the operator can drop what line %d says: write it once", path+name, earlier)
 		}
 		if !p.merged {
-			written[name] = p.key.Line
+			writtenOn[name] = p.key.Line
 		}
 		l.lines[path+name] = p.key.Line
-		visit(p.key, p.value)
+		known = append(known, p)
 	}
+	return known
 }
 
-type pair struct {
-	key, value *yaml.Node
-	merged     bool
-}
-
-// pairs lists a mapping's keys and values, with aliases and merges expanded in place.
-func pairs(node *yaml.Node, merged bool) (found []pair) {
-	node = followAlias(node)
-	if node.Kind == yaml.SequenceNode && merged {
-		for _, item := range slices.Backward(node.Content) {
-			found = append(found, pairs(item, true)...)
-		}
+func keyAdvice(path, unknown string, valid []string) string {
+	if nearest, likely := words.Nearest(unknown, valid); likely {
+		return fmt.Sprintf("write %q", nearest)
 	}
-	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if key, value := node.Content[i], node.Content[i+1]; key.ShortTag() == "!!merge" {
-			found = append(found, pairs(value, true)...)
-		} else {
-			found = append(found, pair{followAlias(key), followAlias(value), merged})
-		}
+	if path == "" {
+		return "since 4.20, the only valid key here is platforms"
 	}
-	return found
-}
-
-func followAlias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+	return "the valid keys here are " + strings.Join(valid, " and ")
 }

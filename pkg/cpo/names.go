@@ -10,8 +10,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
-// checkNames finds what an image's reference alone gives away.
-func (t table) checkNames(policy Policy) (findings []Finding) {
+// checkNames finds what an image's reference alone shows.
+func (t table) checkNames() (findings []Finding) {
 	for _, rows := range byImage(t.effective) {
 		image := rows[0].Image
 		ref, err := registry.ParseReference(image)
@@ -19,10 +19,8 @@ func (t table) checkNames(policy Policy) (findings []Finding) {
 			continue
 		}
 		if _, pinned := ref.(name.Digest); !pinned {
-			findings = append(findings, t.about(rows, ruleTagNotDigest, "%s can be moved to another image: pin it by digest", image))
-		}
-		if !policy.trusts(image) {
-			findings = append(findings, t.about(rows, ruleUntrusted, "%s is not under a trusted repository: use one, or add it to trustedRepositories", repositoryOf(image)))
+			findings = append(findings, t.about(rows, ruleTagNotDigest,
+				"%s can be moved to another image: pin it by digest", image))
 		}
 		findings = append(findings, t.checkMinor(rows, minorInName(image), "its name")...)
 	}
@@ -30,31 +28,41 @@ func (t table) checkNames(policy Policy) (findings []Finding) {
 }
 
 var (
-	// As in control-plane-operator-4-20 and cert-hotfix-415-multi. Every payload is in ocp-v4.0-art-dev, which does not match.
-	minorInRepository = regexp.MustCompile(`[-_](?:([45])[-_.](\d\d?)|([45])(\d\d))(?:[-_]|$)`)
-	minorInVersion    = regexp.MustCompile(`^v?([45]\.\d\d?)(?:[-.]|$)`)
+	// These match control-plane-operator-4-20 and cert-hotfix-415-multi. They do not match ocp-v4.0-art-dev, which
+	// holds the payloads of every minor.
+	minorInRepository = []*regexp.Regexp{
+		regexp.MustCompile(`[-_]([45])[-_.](\d\d?)(?:[-_]|$)`),
+		regexp.MustCompile(`[-_]([45])(\d\d)(?:[-_]|$)`),
+	}
+	minorInVersion = regexp.MustCompile(`^v?([45]\.\d\d?)(?:[-.]|$)`)
 )
 
+// minorInName returns the minor, such as "4.20", that an image's repository or else its tag names, or "".
 func minorInName(image string) string {
 	repository := repositoryOf(image)
-	if m := minorInRepository.FindStringSubmatch(path.Base(repository)); m != nil {
-		return m[1] + m[3] + "." + m[2] + m[4]
+	for _, pattern := range minorInRepository {
+		if match := pattern.FindStringSubmatch(path.Base(repository)); match != nil {
+			return match[1] + "." + match[2]
+		}
 	}
 	return minorOf(strings.TrimPrefix(image, repository+":"))
 }
 
+// minorOf returns the minor with which a version starts, or "".
 func minorOf(version string) string {
-	if m := minorInVersion.FindStringSubmatch(version); m != nil {
-		return m[1]
+	if match := minorInVersion.FindStringSubmatch(version); match != nil {
+		return match[1]
 	}
 	return ""
 }
 
-// checkMinor takes rows that share an image, and the minor that some witness says it is for.
-func (t table) checkMinor(rows []row, minor, witness string) []Finding {
-	wrong := where(rows, func(r row) bool { return minor != "" && r.minor() != minor })
-	if len(wrong) == 0 {
+// checkMinor finds the rows, all of one image, that are not of that image's minor. source says where the minor was
+// read. An empty minor is unknown.
+func (t table) checkMinor(rows []row, minor, source string) []Finding {
+	wrong := where(rows, func(r row) bool { return r.minor() != minor })
+	if minor == "" || len(wrong) == 0 {
 		return nil
 	}
-	return []Finding{t.about(wrong, ruleWrongMinor, "%s is for %s, by %s: use a build of the entry's own minor", rows[0].Image, minor, witness)}
+	return []Finding{t.about(wrong, ruleWrongMinor,
+		"%s is for %s, by %s: use a build of the entry's own minor", rows[0].Image, minor, source)}
 }

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/nightshift/nightshift/pkg/internal/words"
+	"unicode"
 )
 
 // WriteText writes the changes, then each finding as "file:line: severity rule: message", then the summary.
@@ -15,44 +13,74 @@ func (r *Report) WriteText(out io.Writer, file string) error {
 	return r.write(out, func(f Finding) string { return f.Text(file) })
 }
 
+// These escape the parts of a workflow command.
 var (
-	commandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
-	commandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	commandData     = strings.NewReplacer("%", "%25")
+	commandProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 )
 
 // WriteGitHub is WriteText with the findings as workflow commands, which GitHub shows on a pull request's lines.
 func (r *Report) WriteGitHub(out io.Writer, file string) error {
+	file = commandProperty.Replace(inert(file))
 	return r.write(out, func(f Finding) string {
-		level := strings.Replace(string(f.Severity), string(Info), "notice", 1)
-		return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s", level, commandProperty.Replace(file), f.Line, f.Rule, commandData.Replace(f.Message))
+		level := string(f.Severity)
+		if f.Severity == Info {
+			level = "notice"
+		}
+		message := commandData.Replace(inert(f.Message))
+		return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s", level, file, f.Line, f.Rule, message)
 	})
 }
 
 func (r *Report) write(out io.Writer, format func(Finding) string) error {
-	var lines []string
+	var text strings.Builder
 	for _, change := range r.Changes {
-		lines = append(lines, change.String())
+		fmt.Fprintln(&text, change)
 	}
 	for _, finding := range r.Findings {
-		lines = append(lines, format(finding))
+		fmt.Fprintln(&text, format(finding))
 	}
-	var text strings.Builder
-	for _, line := range slices.Concat(lines, r.Notes, []string{r.Summary()}) {
-		// GitHub's older form of a command is obeyed anywhere in a line.
-		text.WriteString(strings.ReplaceAll(words.OneLine(line), "##[", "# #[") + "\n")
+	for _, note := range r.Notes {
+		fmt.Fprintln(&text, inert(note))
 	}
+	fmt.Fprintln(&text, r.Summary())
 	_, err := io.WriteString(out, text.String())
 	return err
 }
 
+// inert returns text as one line that GitHub will not take for a workflow command. GitHub obeys "::" at the start of
+// a line, after any white space, and the older "##[" anywhere.
+func inert(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) { // controls, and separators of lines and paragraphs
+			return ' '
+		}
+		return r
+	}, text)
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, "::", ": :", 1)
+	}
+	return strings.ReplaceAll(text, "##[", "# #[")
+}
+
+// inertJSON is inert for JSON, whose values it leaves the same. The encoder has escaped all other line breaks.
+var inertJSON = strings.NewReplacer("##[", `#\u0023[`, "\u0085", `\u0085`)
+
 // WriteJSON writes the verdict and the findings, and any changes and notes.
 func (r *Report) WriteJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	document := struct {
 		Verdict  Verdict   `json:"verdict"`
 		Findings []Finding `json:"findings"`
 		Changes  []Change  `json:"changes,omitempty"`
 		Notes    []string  `json:"notes,omitempty"`
-	}{r.Verdict(), append([]Finding{}, r.Findings...), r.Changes, r.Notes})
+	}{r.Verdict(), r.Findings, r.Changes, r.Notes}
+	if document.Findings == nil {
+		document.Findings = []Finding{} // [], not null
+	}
+	text, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = inertJSON.WriteString(out, string(text)+"\n")
+	return err
 }

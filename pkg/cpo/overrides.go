@@ -13,7 +13,7 @@ import (
 // DefaultPath is where HyperShift keeps the file.
 const DefaultPath = "hypershift-operator/controlplaneoperator-overrides/assets/overrides.yaml"
 
-// Overrides is the file as the operator sees it.
+// Overrides is the file as an operator of 4.20 or later sees it.
 type Overrides struct {
 	Platforms struct {
 		AWS   *Platform `yaml:"aws"`
@@ -52,8 +52,8 @@ func Load(file []byte) (*Overrides, error) {
 	return decode(file)
 }
 
-// ReadFile returns a file's bytes as they are, for Load or Check. Of one past their limit it reads only enough for
-// them to refuse it.
+// ReadFile returns a file's bytes as they are, for Load or Check. If the file is too large for them, it reads
+// only enough for them to refuse it.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -73,7 +73,13 @@ func decode(file []byte) (*Overrides, error) {
 
 // Platform returns the section of a platform, whose name may be in any case. One that is absent is empty.
 func (o *Overrides) Platform(name string) Platform {
-	section := map[string]*Platform{"aws": o.Platforms.AWS, "azure": o.Platforms.Azure}[strings.ToLower(name)]
+	var section *Platform
+	switch strings.ToLower(name) {
+	case "aws":
+		section = o.Platforms.AWS
+	case "azure":
+		section = o.Platforms.Azure
+	}
 	if section == nil {
 		return Platform{}
 	}
@@ -84,9 +90,18 @@ func (o *Overrides) Platform(name string) Platform {
 func (p Platform) images() map[string]string {
 	images := map[string]string{}
 	for _, entry := range p.Overrides {
-		if images[entry.Version] = entry.Image; entry.Image == "" {
+		if entry.Image == "" {
 			delete(images, entry.Version)
+		} else {
+			images[entry.Version] = entry.Image
 		}
 	}
 	return images
+}
+
+func (p Platform) testing() Testing {
+	if p.Testing == nil {
+		return Testing{}
+	}
+	return *p.Testing
 }

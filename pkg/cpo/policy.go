@@ -23,6 +23,35 @@ type Policy struct {
 	Rules               []RuleSetting `json:"rules" help:"A list of {rule, severity, image}. The severity is error, warning, info or off; the image, or its repository, is optional. The flag takes RULE=SEVERITY[=IMAGE]."`
 }
 
+// The values of FailOn.
+const (
+	failOnError   = "error"
+	failOnWarning = "warning"
+	failNever     = "never"
+)
+
+func (p Policy) withDefaults() Policy {
+	p.FailOn = cmp.Or(p.FailOn, failOnError)
+	p.Path = cmp.Or(p.Path, DefaultPath)
+	if p.Architectures == nil {
+		p.Architectures = []string{"amd64", "arm64"}
+	}
+	return p
+}
+
+// check refuses a misspelt value, which would make the policy milder than was meant.
+func (p Policy) check() error {
+	if !slices.Contains([]string{failOnError, failOnWarning, failNever}, p.FailOn) {
+		return fmt.Errorf("failOn is %q, and must be error, warning or never", p.FailOn)
+	}
+	for _, setting := range p.Rules {
+		if err := setting.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // RuleSetting changes the severity of a rule, for one image or repository if Image is set.
 type RuleSetting struct {
 	Rule     string   `json:"rule"`
@@ -32,8 +61,9 @@ type RuleSetting struct {
 
 // UnmarshalText reads RULE=SEVERITY[=IMAGE].
 func (r *RuleSetting) UnmarshalText(text []byte) error {
-	parts := append(strings.SplitN(string(text), "=", 3), "", "")
-	*r = RuleSetting{parts[0], Severity(parts[1]), parts[2]}
+	rule, rest, _ := strings.Cut(string(text), "=")
+	severity, image, _ := strings.Cut(rest, "=")
+	*r = RuleSetting{Rule: rule, Severity: Severity(severity), Image: image}
 	return r.check()
 }
 
@@ -70,28 +100,37 @@ func (r *RuleSetting) check() error {
 	return nil
 }
 
-// severity lets the setting for an image win over that for all, and among equals the last.
+// severity returns a finding's severity under the policy. A setting for its image wins over one for all images, and
+// a later setting wins over an earlier one.
 func (p Policy) severity(f Finding) Severity {
-	general, specific := cmp.Or(f.Severity, usualSeverity[f.Rule]), Severity("")
+	var forImage, forAll Severity
 	for _, setting := range p.Rules {
-		switch {
-		case setting.Rule != f.Rule:
-		case setting.Image == "":
-			general = setting.Severity
-		case setting.Image == f.Image || setting.Image == repositoryOf(f.Image):
-			specific = setting.Severity
+		if setting.Rule != f.Rule {
+			continue
+		}
+		switch setting.Image {
+		case "":
+			forAll = setting.Severity
+		case f.Image, repositoryOf(f.Image):
+			forImage = setting.Severity
 		}
 	}
-	return cmp.Or(specific, general)
+	return cmp.Or(forImage, forAll, f.Severity, usualSeverity[f.Rule])
 }
 
 func (p Policy) trusts(image string) bool {
-	return len(p.TrustedRepositories) == 0 || slices.ContainsFunc(p.TrustedRepositories, func(prefix string) bool {
-		return strings.HasPrefix(repositoryOf(image)+"/", strings.TrimSuffix(prefix, "/")+"/")
-	})
+	if len(p.TrustedRepositories) == 0 {
+		return true
+	}
+	for _, trusted := range p.TrustedRepositories {
+		if strings.HasPrefix(repositoryOf(image)+"/", strings.TrimSuffix(trusted, "/")+"/") {
+			return true
+		}
+	}
+	return false
 }
 
-// repositoryOf returns an image as it is written, less its tag and digest.
+// repositoryOf returns an image as it is written, without its tag and digest.
 func repositoryOf(image string) string {
 	repository, _, _ := strings.Cut(image, "@")
 	if i := strings.LastIndex(repository, ":"); i > strings.LastIndex(repository, "/") {

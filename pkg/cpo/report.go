@@ -2,7 +2,6 @@ package cpo
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -32,6 +31,31 @@ type Report struct {
 	failOn string
 	// required makes it a failure to have seen no file.
 	required bool
+	// oldFormatEntries are not among Entries.
+	oldFormatEntries int
+}
+
+// add gives each finding its severity under the policy, and keeps it unless that is Off.
+func (r *Report) add(policy Policy, findings ...Finding) {
+	for _, finding := range findings {
+		finding.Severity = policy.severity(finding)
+		if finding.Severity == Off {
+			continue
+		}
+		finding.Line = max(finding.Line, 1)
+		if finding.Versions == nil {
+			finding.Versions = []string{} // [] in JSON, not null
+		}
+		r.Findings = append(r.Findings, finding)
+	}
+}
+
+// include adds the counts and findings of another file's report.
+func (r *Report) include(other *Report) {
+	r.Files += other.Files
+	r.Entries += other.Entries
+	r.oldFormatEntries += other.oldFormatEntries
+	r.Findings = append(r.Findings, other.Findings...)
 }
 
 // Count returns the number of findings of one severity.
@@ -44,10 +68,13 @@ func (r *Report) Count(severity Severity) (n int) {
 	return n
 }
 
-func (r *Report) blocking() []Finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
-		return f.Severity != Error && (f.Severity != Warning || r.failOn != "warning")
-	})
+func (r *Report) blocking() (findings []Finding) {
+	for _, f := range r.Findings {
+		if f.Severity == Error || (f.Severity == Warning && r.failOn == failOnWarning) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }
 
 // Verdict is Fail for a file with errors even if the policy never fails the task.
@@ -61,29 +88,36 @@ func (r *Report) Verdict() Verdict {
 	return Pass
 }
 
-// Summary is the report in one line.
+// Summary returns the report in one line.
 func (r *Report) Summary() string {
 	if r.Files == 0 {
 		return string(r.Verdict()) + ": no overrides file was checked"
 	}
 	size := words.Count(r.Entries, "override")
-	if r.Entries == 0 {
+	if r.oldFormatEntries > 0 {
+		size += fmt.Sprintf(" for operators of 4.20 and later, and %d in the old format", r.oldFormatEntries)
+	} else if r.Entries == 0 {
 		size = "the operator gets no overrides"
 	}
 	return fmt.Sprintf("%s: %s; %s, %s, %s", r.Verdict(), size,
 		words.Count(r.Count(Error), "error"), words.Count(r.Count(Warning), "warning"), words.Count(r.Count(Info), "note"))
 }
 
-// Err is nil unless the policy fails the task. If only an outage stands in the way it matches network.ErrUnavailable.
+// Err returns nil unless the policy fails the task. The error names one finding, in file. If only an outage stands in
+// the way, it matches network.ErrUnavailable.
 func (r *Report) Err(file string) error {
 	blocking := r.blocking()
-	if len(blocking) == 0 || r.failOn == "never" {
+	if len(blocking) == 0 || r.failOn == failNever {
 		return nil
 	}
-	first := slices.IndexFunc(blocking, func(f Finding) bool { return !f.outage })
-	err := fmt.Errorf("the CPO overrides have %s, the first: %s", words.Count(len(blocking), "blocking finding"), blocking[max(first, 0)].Text(file))
-	if first < 0 {
-		return network.Unavailable(err)
+	describe := func(f Finding) error {
+		count := words.Count(len(blocking), "blocking finding")
+		return fmt.Errorf("the CPO overrides have %s, the first: %s", count, f.Text(file))
 	}
-	return err
+	for _, finding := range blocking {
+		if !finding.outage {
+			return describe(finding)
+		}
+	}
+	return network.Unavailable(describe(blocking[0]))
 }

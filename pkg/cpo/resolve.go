@@ -22,38 +22,49 @@ func (o *Overrides) Resolve(enable, platform, version string) string {
 // TestReleases returns the releases that the e2e suite uses under TEST_CPO_OVERRIDE=1, and whether it then runs at
 // all. An empty release stands for the suite's default.
 func (o *Overrides) TestReleases(platform string) (latest, previous string, runs bool) {
-	testing := cmp.Or(o.Platform(platform).Testing, &Testing{})
+	testing := o.Platform(platform).testing()
 	return testing.Latest, cmp.Or(testing.Previous, testing.Latest), testing.RunTests
 }
 
-// WhyNone explains why a version has no override on a platform.
+// WhyNone explains why a version has no override on a platform, in an operator of 4.20 or later.
 func (o *Overrides) WhyNone(platform, version string) string {
 	platform = strings.ToLower(platform)
-	reasons := []string{fmt.Sprintf("%s has no entry for %q", platform, version)}
-	if !slices.Contains(platformNames, platform) {
-		reasons[0] = fmt.Sprintf("the operator has overrides only for aws and azure, not for %q", platform)
+	var reason string
+	if slices.Contains(platformNames, platform) {
+		reason = newTable(platform, o.Platform(platform), &layout{}).whyNone(version)
+	} else {
+		reason = fmt.Sprintf("an operator of 4.20 or later has overrides only for aws and azure, not for %q", platform)
 	}
-	bare := func(version string) string {
-		return architectureSuffix.ReplaceAllString(strings.TrimPrefix(strings.TrimSpace(version), "v"), "")
-	}
-	for _, t := range newTables(o, &layout{}) {
-		if t.platform != platform {
-			if t.images[version] != "" {
-				reasons = append(reasons, t.platform+" has one for that version")
-			}
-			continue
-		}
-		near := where(t.effective, func(r row) bool { return r.minor() == minorOf(bare(version)) })
-		switch i := slices.IndexFunc(t.rows, func(r row) bool { return bare(r.Version) == bare(version) }); {
-		case i >= 0 && t.rows[i].Version == version:
-			reasons[0] = fmt.Sprintf("the last entry of %s for %s has no cpoImage, which means no override", platform, version)
-		case i >= 0:
-			reasons = append(reasons, fmt.Sprintf("it has %q, and the match is exact", t.rows[i].Version))
-		case len(near) > 0:
-			reasons = append(reasons, "it has "+ranges(near))
-		case len(t.rows) == 0:
-			reasons = append(reasons, "the operator reads no entry for it at all: run cpo-override-check on the file")
+	for _, other := range platformNames {
+		if other != platform && o.Resolve("1", other, version) != "" {
+			reason += "; " + other + " has one for that version"
 		}
 	}
-	return strings.Join(reasons, "; ")
+	return inert(reason)
+}
+
+func (t table) whyNone(version string) string {
+	noEntry := fmt.Sprintf("%s has no entry for %q", t.platform, version)
+	if len(t.rows) == 0 {
+		return noEntry + "; an operator of 4.20 or later reads no entry for it at all (those of release-4.18 and " +
+			"release-4.19 read the old format instead): run cpo-override-check on the file"
+	}
+	bare := bareVersion(version)
+	similar := where(t.rows, func(r row) bool { return bareVersion(r.Version) == bare })
+	sameMinor := where(t.effective, func(r row) bool { return r.minor() == minorOf(bare) })
+	switch {
+	case slices.ContainsFunc(similar, func(r row) bool { return r.Version == version }):
+		return fmt.Sprintf("the last entry of %s for %s has no cpoImage, which means no override", t.platform, version)
+	case len(similar) > 0:
+		return fmt.Sprintf("%s; it has %q, and the match is exact", noEntry, similar[0].Version)
+	case len(sameMinor) > 0:
+		return noEntry + "; it has " + ranges(sameMinor)
+	}
+	return noEntry
+}
+
+// bareVersion removes what people often add to a version: white space, a "v" and an architecture.
+func bareVersion(version string) string {
+	version = strings.TrimPrefix(strings.TrimSpace(version), "v")
+	return architectureSuffix.ReplaceAllString(version, "")
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,13 +11,19 @@ import (
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
+// checkFile checks the one file that the flags name, and prints the report.
 func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cpo.Checker) error {
-	file, err := cpo.ReadFile(cmp.Or(map[string]string{"-": os.Stdin.Name()}[t.flags.File], t.flags.File))
+	path := t.flags.File
+	if path == "-" {
+		path = os.Stdin.Name()
+	}
+	file, err := cpo.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	if t.flags.Base != "" {
-		if checker.Base, err = cpo.ReadFile(t.flags.Base); err != nil {
+		checker.Base, err = cpo.ReadFile(t.flags.Base)
+		if err != nil {
 			return err
 		}
 	}
@@ -43,13 +48,14 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 // only a flag can name a file.
 func readKeyFiles(keys []string) error {
 	for i, key := range keys {
-		if !strings.Contains(key, "-----BEGIN") {
-			text, err := os.ReadFile(key)
-			if err != nil {
-				return fmt.Errorf("reading a public key: %w", err)
-			}
-			keys[i] = string(text)
+		if strings.Contains(key, "-----BEGIN") {
+			continue
 		}
+		text, err := os.ReadFile(key)
+		if err != nil {
+			return fmt.Errorf("reading a public key: %w", err)
+		}
+		keys[i] = string(text)
 	}
 	return nil
 }

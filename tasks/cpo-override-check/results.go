@@ -24,24 +24,35 @@ type testOutput struct {
 	Warnings  int    `json:"warnings"`
 }
 
-// set takes nil for a check that could not be made.
+// set fills in the results from a report, which is nil if the check could not be made.
 func (r *results) set(report *cpo.Report) {
-	r.Verdict = cpo.Fail
-	r.TestOutput = testOutput{Result: "ERROR", Note: "the check could not be made: see the log", Namespace: "default", Timestamp: time.Now().UTC().Format(time.RFC3339)}
+	out := &r.TestOutput
+	*out = testOutput{Namespace: "default", Timestamp: time.Now().UTC().Format(time.RFC3339)}
 	if report == nil {
+		r.Verdict = cpo.Fail
+		out.Result = "ERROR"
+		out.Note = "the check could not be made: see the log"
 		return
 	}
-	r.Verdict, r.Errors, r.Warnings, r.Infos = report.Verdict(), report.Count(cpo.Error), report.Count(cpo.Warning), report.Count(cpo.Info)
-	out := &r.TestOutput
-	out.Note, out.Failures, out.Warnings = report.Summary(), r.Errors, r.Warnings
+	r.Verdict = report.Verdict()
+	r.Errors = report.Count(cpo.Error)
+	r.Warnings = report.Count(cpo.Warning)
+	r.Infos = report.Count(cpo.Info)
+
+	out.Note = report.Summary()
+	out.Failures = r.Errors
+	out.Warnings = r.Warnings
+	if r.Verdict == cpo.Pass {
+		out.Successes = report.Files
+	}
 	switch {
 	case r.Verdict == cpo.Fail:
 		out.Result = "FAILURE"
 	case r.Verdict == cpo.Skipped:
 		out.Result = "SKIPPED"
 	case r.Warnings > 0:
-		out.Result, out.Successes = "WARNING", report.Files
+		out.Result = "WARNING"
 	default:
-		out.Result, out.Successes = "SUCCESS", report.Files
+		out.Result = "SUCCESS"
 	}
 }
