@@ -26,72 +26,104 @@ type rawManifest struct {
 func (m rawManifest) RawManifest() ([]byte, error)        { return []byte(m.text), nil }
 func (m rawManifest) MediaType() (types.MediaType, error) { return m.mediaType, nil }
 
-// serveImages pushes real images like those that a case describes, and returns how to rewrite the case for them.
+// caseHost is the registry that the cases name.
+const caseHost = "registry.example.com/"
+
+// A caseRegistry pushes real images like those that a case describes.
+type caseRegistry struct {
+	*sandbox.Registry
+	// rewrites are pairs of a name or a digest in the case, and the real one.
+	rewrites []string
+}
+
+// serveImages returns how to rewrite a case for the images that it has pushed.
 func serveImages(s *sandbox.Sandbox, described gjson.Result) *strings.Replacer {
-	const host = "registry.example.com/"
-	pairs := []string{host + "tenant/", s.Registry.Host + "/tenant/", host + "out/", s.Registry.Host + "/out/"}
-	s.Registry.Push("tenant/op:another", sandbox.Image{})
-	push := func(ref string, manifest rawManifest) {
-		repository, madeUp, _ := strings.Cut(strings.TrimPrefix(ref, host), "@sha256:")
-		_, digest, _ := strings.Cut(s.Registry.PushBuilt(repository, manifest), "@sha256:")
-		pairs = append(pairs, madeUp, digest)
+	r := &caseRegistry{Registry: s.Registry}
+	for _, organisation := range []string{"tenant/", "out/"} {
+		r.rewrites = append(r.rewrites, caseHost+organisation, r.Host+"/"+organisation)
 	}
+	r.Push("tenant/op:another", sandbox.Image{})
 	for ref, spec := range described.Get("images").ForEach {
-		if spec.Get("manifests").Exists() {
-			continue
+		if !spec.Get("manifests").Exists() {
+			r.pushImage(ref.Str, spec)
 		}
-		image := sandbox.Image{Created: spec.Get("created").Time(), ConfigType: spec.Get("configMediaType").Str}
-		_ = json.Unmarshal([]byte(spec.Get("{labels,env}").Raw), &image)
-		built := image.Build("linux/" + cmp.Or(spec.Get("architecture").Str, "amd64"))
-		repository, _, _ := strings.Cut(strings.TrimPrefix(ref.Str, host), "@")
-		s.Registry.PushBuilt(strings.Split(repository, ":")[0], built)
-		// The annotations go in as text, to keep their order.
-		text := strings.TrimSuffix(string(tasktest.Must(built.RawManifest())), "}") + `,"annotations":` + cmp.Or(spec.Get("annotations").Raw, "{}") + "}"
-		push(ref.Str, rawManifest{text, types.OCIManifestSchema1})
 	}
+	// An index names the real digests of its images, so it comes after them.
 	for ref, spec := range described.Get("images").ForEach {
 		if children := spec.Get("manifests"); children.Exists() {
-			push(ref.Str, rawManifest{`{"schemaVersion":2,"manifests":` + strings.NewReplacer(pairs...).Replace(children.Raw) + "}", types.OCIImageIndex})
+			index := `{"schemaVersion":2,"manifests":` + strings.NewReplacer(r.rewrites...).Replace(children.Raw) + "}"
+			r.pushManifest(ref.Str, rawManifest{index, types.OCIImageIndex})
 		}
 	}
 	for repository, tags := range described.Get("tags").ForEach {
 		for _, tag := range tags.Array() {
-			s.Registry.Push(strings.TrimPrefix(repository.Str, host)+":"+tag.Str, sandbox.Image{})
+			r.Push(strings.TrimPrefix(repository.Str, caseHost)+":"+tag.Str, sandbox.Image{})
 		}
 	}
-	return strings.NewReplacer(pairs...)
+	return strings.NewReplacer(r.rewrites...)
+}
+
+func (r *caseRegistry) pushImage(ref string, spec gjson.Result) {
+	image := sandbox.Image{Created: spec.Get("created").Time(), ConfigType: spec.Get("configMediaType").Str}
+	_ = json.Unmarshal([]byte(spec.Get("{labels,env}").Raw), &image)
+	built := image.Build("linux/" + cmp.Or(spec.Get("architecture").Str, "amd64"))
+	name := strings.TrimPrefix(ref, caseHost)
+	r.PushBuilt(name[:strings.IndexAny(name, ":@")], built)
+
+	// The annotations go in as text, to keep their order.
+	manifest := strings.TrimSuffix(string(tasktest.Must(built.RawManifest())), "}")
+	manifest += `,"annotations":` + cmp.Or(spec.Get("annotations").Raw, "{}") + "}"
+	r.pushManifest(ref, rawManifest{manifest, types.OCIManifestSchema1})
+}
+
+func (r *caseRegistry) pushManifest(ref string, manifest rawManifest) {
+	repository, caseDigest, _ := strings.Cut(strings.TrimPrefix(ref, caseHost), "@sha256:")
+	_, realDigest, _ := strings.Cut(r.PushBuilt(repository, manifest), "@sha256:")
+	r.rewrites = append(r.rewrites, caseDigest, realDigest)
 }
 
 // The want files are what Konflux's own task gave.
 func TestSameAsKonflux(t *testing.T) {
+	t.Parallel()
 	for _, entry := range tasktest.Must(os.ReadDir("testdata/konflux")) {
-		t.Run(entry.Name(), func(t *testing.T) {
-			rewrite := strings.NewReplacer()
-			read := func(name string) string {
-				text, _ := os.ReadFile(filepath.Join("testdata/konflux", entry.Name(), name))
-				return strings.TrimSpace(rewrite.Replace(string(text)))
-			}
-			rewrite = serveImages(tasktest.Sandbox(t), gjson.Parse(read("image.json")))
-			params := gjson.Parse(read("params.json"))
-			mapped, err := mapping.Mapper{
-				FailOnEmpty: params.Get("failOnEmptyResult").Bool(), ImplicitTimestampTag: params.Get("addImplicitTimestampTag").Bool(),
-				InspectImages: true, Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{})), Now: params.Get("now").Time,
-			}.Apply(t.Context(), []byte(read("snapshot_spec.json")), []byte(read("data.json")))
+		t.Run(entry.Name(), func(t *testing.T) { runCase(t, entry.Name()) })
+	}
+}
 
-			switch number, complaint := entry.Name()[:2], read("want-error.txt"); {
-			case number == "09" || number == "10": // Konflux takes a name doubled on one side for a match.
-				tasktest.NoError(t, err)
-				tasktest.Equal(t, gjson.GetBytes(mapped, "components.#.name").Raw, `["op"]`)
-			case number == "04": // The advice between these is our own.
-				tasktest.ErrorContains(t, err, strings.Split(complaint, " This means")[0], strings.Split(complaint, "of the component). ")[1])
-			case complaint != "":
-				tasktest.ErrorContains(t, err, strings.Split(complaint, ": ")...)
-			case read("want-mapped.txt") == "false":
-				tasktest.Equal(t, errors.Is(err, mapping.ErrNoMapping), true)
-			default:
-				tasktest.NoError(t, err)
-				tasktest.EqualJSON(t, string(mapped), read("want.json"))
-			}
-		})
+func runCase(t *testing.T, name string) {
+	readAsItIs := func(file string) string {
+		text, _ := os.ReadFile(filepath.Join("testdata/konflux", name, file)) // A case has only the files it needs.
+		return strings.TrimSpace(string(text))
+	}
+	rewrite := serveImages(tasktest.Sandbox(t), gjson.Parse(readAsItIs("image.json")))
+	read := func(file string) string { return rewrite.Replace(readAsItIs(file)) }
+	params := gjson.Parse(read("params.json"))
+	mapper := mapping.Mapper{
+		FailOnEmpty:          params.Get("failOnEmptyResult").Bool(),
+		ImplicitTimestampTag: params.Get("addImplicitTimestampTag").Bool(),
+		InspectImages:        true,
+		Registry:             tasktest.Must(registry.New(tasktest.Quick, registry.Options{})),
+		Now:                  params.Get("now").Time,
+	}
+	mapped, err := mapper.Apply(t.Context(), []byte(read("snapshot_spec.json")), []byte(read("data.json")))
+
+	complaint := read("want-error.txt")
+	switch {
+	case name == "09-duplicate-in-snapshot-survives", name == "10-duplicate-in-mapping-only":
+		// Konflux takes a name doubled on one side for a match.
+		tasktest.NoError(t, err)
+		tasktest.Equal(t, gjson.GetBytes(mapped, "components.#.name").Raw, `["op"]`)
+	case name == "04-nightly-no-match-fails":
+		// The advice between the start and the end is our own.
+		start, _, _ := strings.Cut(complaint, " This means")
+		_, end, _ := strings.Cut(complaint, "of the component). ")
+		tasktest.ErrorContains(t, err, start, end)
+	case complaint != "":
+		tasktest.ErrorContains(t, err, strings.Split(complaint, ": ")...)
+	case read("want-mapped.txt") == "false":
+		tasktest.Equal(t, errors.Is(err, mapping.ErrNoMapping), true)
+	default:
+		tasktest.NoError(t, err)
+		tasktest.EqualJSON(t, string(mapped), read("want.json"))
 	}
 }

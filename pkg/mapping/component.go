@@ -14,16 +14,16 @@ import (
 // A component is one merged component on its way into the mapped snapshot.
 type component struct {
 	*Mapper
-	// fields is what gets written. The rest are views of it.
+	// fields is what gets written. spec is the part of it that is read.
 	fields   document.Object
 	spec     componentSpec
 	defaults defaults
 	now      time.Time
 
+	// image is nil until it has been inspected.
 	image *registry.Image
-	// counters remembers component-incrementer by prefix, and listings the tags of each repository.
-	counters map[string]int
-	listings map[string][]string
+	// repositoryTags has the tags of each repository that has been listed.
+	repositoryTags map[string][]string
 }
 
 type defaults struct {
@@ -62,6 +62,17 @@ func (c *component) complete(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.expandFilenames(ctx); err != nil {
+		return err
+	}
+	gateway, _ := document.Merge(c.defaults.contentGateway, c.fields["contentGateway"]).(document.Object)
+	if len(gateway) > 0 {
+		c.fields["contentGateway"] = gateway
+	}
+	return c.completeRepositories(ctx)
+}
+
+func (c *component) expandFilenames(ctx context.Context) error {
 	for i, file := range c.spec.Staged.Files {
 		if file.Filename == "" {
 			continue
@@ -70,49 +81,59 @@ func (c *component) complete(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		item(c.fields["staged"].(document.Object)["files"], i)["filename"] = filename
-	}
-	gateway, _ := document.Merge(c.defaults.contentGateway, c.fields["contentGateway"]).(document.Object)
-	if len(gateway) > 0 {
-		c.fields["contentGateway"] = gateway
-	}
-	for i, repository := range c.spec.Repositories {
-		tags, err := c.tags(ctx, repository.URL, slices.Concat(c.defaults.Tags, c.spec.ComponentTags, repository.Tags))
-		if err != nil {
-			return err
-		}
-		fields := item(c.fields["repositories"], i)
-		if len(tags) > 0 {
-			fields["tags"] = tags
-		}
-		translate(repository.URL, fields)
+		staged := c.fields["staged"].(document.Object)
+		objectAt(staged["files"], i)["filename"] = filename
 	}
 	return nil
 }
 
-// item is for a list that has been decoded as one of objects.
-func item(list any, i int) document.Object { return list.([]any)[i].(document.Object) }
+func (c *component) completeRepositories(ctx context.Context) error {
+	for i, repository := range c.spec.Repositories {
+		templates := slices.Concat(c.defaults.Tags, c.spec.ComponentTags, repository.Tags)
+		tags, err := c.tags(ctx, repository.URL, templates)
+		if err != nil {
+			return err
+		}
+		fields := objectAt(c.fields["repositories"], i)
+		if len(tags) > 0 {
+			fields["tags"] = tags
+		}
+		addRedHatNames(repository.URL, fields)
+	}
+	return nil
+}
 
-func (c *component) tags(ctx context.Context, repository string, templates []string) (tags []string, err error) {
-	slices.Sort(templates)
+// objectAt returns an item of a list. Decoding the spec has shown that it is a list of objects.
+func objectAt(list any, i int) document.Object { return list.([]any)[i].(document.Object) }
+
+// tags returns a repository's tags, in Konflux's order: that of the sorted templates.
+func (c *component) tags(ctx context.Context, repository string, templates []string) ([]string, error) {
+	var tags []string
 	seen := map[string]bool{}
-	for _, template := range slices.Compact(templates) {
+	for _, template := range sortedSet(templates) {
 		tag, err := c.expand(ctx, template, repository)
 		if err != nil {
 			return nil, err
 		}
 		if !seen[tag] {
-			seen[tag], tags = true, append(tags, tag)
+			seen[tag] = true
+			tags = append(tags, tag)
 		}
 	}
 	if !c.ImplicitTimestampTag {
 		return tags, nil
 	}
-	stamp, err := c.timestamp(ctx)
-	if err == nil && stamp == "" {
-		err = errors.New("addImplicitTimestampTag is true but timestamp is empty (no build-date or Created).")
-	} else if err == nil {
-		err = checkTag(stamp)
+	timestamp, err := c.timestamp(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return slices.Compact(slices.Sorted(slices.Values(append(tags, stamp)))), err
+	if timestamp == "" {
+		return nil, errors.New("addImplicitTimestampTag is true but timestamp is empty (no build-date or Created).")
+	}
+	if err := checkTag(timestamp); err != nil {
+		return nil, err
+	}
+	return sortedSet(append(tags, timestamp)), nil
 }
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

@@ -18,7 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
-// inspect asks the registry the first time that it is called.
+// inspect returns the component's image. It asks the registry only once.
 func (c *component) inspect(ctx context.Context) (*registry.Image, error) {
 	if c.image != nil {
 		return c.image, nil
@@ -27,15 +27,31 @@ func (c *component) inspect(ctx context.Context) (*registry.Image, error) {
 		return nil, errors.New("its image must be inspected, and the Mapper has no Registry")
 	}
 	ref, err := name.NewDigest(c.spec.ContainerImage)
-	if err == nil {
-		c.image, err = c.Registry.Inspect(ctx, ref)
+	if err != nil {
+		return nil, c.inspectionFailed(err)
 	}
+	image, err := c.Registry.Inspect(ctx, ref)
+	if err != nil {
+		return nil, c.inspectionFailed(err)
+	}
+	c.image = image
+	return image, nil
+}
+
+// inspectionFailed adds the words that Konflux's task uses.
+func (c *component) inspectionFailed(err error) error {
 	if errors.Is(err, registry.ErrNoPlatform) {
-		return nil, fmt.Errorf("No architectures were discovered for component %s: %w", c.spec.Name, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("get-image-architectures failed for %s: %w", c.spec.ContainerImage, err)
+		return fmt.Errorf("No architectures were discovered for component %s: %w", c.spec.Name, err)
 	}
-	return c.image, nil
+	return fmt.Errorf("get-image-architectures failed for %s: %w", c.spec.ContainerImage, err)
+}
+
+// imageMetadata is what Konflux's task records of an image.
+type imageMetadata struct {
+	Env         []string              `json:"env_variables,omitempty"`
+	Annotations []registry.Annotation `json:"annotations,omitempty"`
+	Labels      []registry.Annotation `json:"labels,omitempty"`
+	MediaType   string                `json:"media_type,omitempty"`
 }
 
 func (c *component) addMetadata(ctx context.Context) error {
@@ -43,33 +59,34 @@ func (c *component) addMetadata(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var labels []registry.Annotation
+	found := imageMetadata{Env: image.Env, Annotations: image.Annotations, MediaType: image.ConfigType}
 	for _, name := range slices.Sorted(maps.Keys(image.Labels)) {
-		labels = append(labels, registry.Annotation{Name: name, Value: image.Labels[name]})
+		found.Labels = append(found.Labels, registry.Annotation{Name: name, Value: image.Labels[name]})
 	}
-	// Encoded now, the labels of thousands of images take a fraction of the memory.
-	found, err := json.Marshal(struct {
-		Env         []string              `json:"env_variables,omitempty"`
-		Annotations []registry.Annotation `json:"annotations,omitempty"`
-		Labels      []registry.Annotation `json:"labels,omitempty"`
-		MediaType   string                `json:"media_type,omitempty"`
-	}{image.Env, image.Annotations, labels, image.ConfigType})
+	// Kept as JSON text, the labels of thousands of images take a fraction of the memory.
+	encoded, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
 	metadata := document.Object{}
-	for key, value := range gjson.ParseBytes(found).ForEach {
+	for key, value := range gjson.ParseBytes(encoded).ForEach {
 		metadata[key.Str] = json.RawMessage(value.Raw)
 	}
 	c.fields["metadata"] = document.Overlay(c.fields["metadata"], metadata)
-	return err
+	return nil
 }
 
+// annotation returns the value of an image's annotation, or "".
 func annotation(image *registry.Image, name string) string {
-	if i := slices.IndexFunc(image.Annotations, func(a registry.Annotation) bool { return a.Name == name }); i >= 0 {
-		return image.Annotations[i].Value
+	for _, a := range image.Annotations {
+		if a.Name == name {
+			return a.Value
+		}
 	}
 	return ""
 }
 
-// timestamp is the image's build date in the component's format, or "" if it has none.
+// timestamp returns the image's build date in the component's format, or "" if it has none.
 func (c *component) timestamp(ctx context.Context) (string, error) {
 	image, err := c.inspect(ctx)
 	if err != nil {
@@ -81,7 +98,8 @@ func (c *component) timestamp(ctx context.Context) (string, error) {
 	}
 	built := image.Created
 	if date != "" {
-		if built, err = parseDate(date); err != nil {
+		built, err = parseDate(date)
+		if err != nil {
 			return "", err
 		}
 	}

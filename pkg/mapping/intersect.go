@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -16,16 +15,18 @@ const (
 	maxSuggestions = 20
 )
 
-// A side is a list of components, by name.
-type side map[string][]document.Object
+// componentsByName are the components of the Snapshot or of the mapping. A name may be there more than once.
+type componentsByName map[string][]document.Object
 
-func (s side) names() []string { return slices.Sorted(maps.Keys(s)) }
+func (c componentsByName) names() []string { return slices.Sorted(maps.Keys(c)) }
 
-func (s side) without(other side) []string {
-	return slices.DeleteFunc(s.names(), func(name string) bool { return other[name] != nil })
+// namesNotIn returns, sorted, the names that other lacks.
+func (c componentsByName) namesNotIn(other componentsByName) []string {
+	return slices.DeleteFunc(c.names(), func(name string) bool { return other[name] != nil })
 }
 
-func readSide(list any, where string) (side, error) {
+// readComponents reads a list. where is "snapshot" or "mapping", for its errors.
+func readComponents(list any, where string) (componentsByName, error) {
 	items, ok := list.([]any)
 	if !ok && list != nil {
 		return nil, fmt.Errorf("the components of the %s must be a list, not %s", where, document.Describe(list))
@@ -33,7 +34,7 @@ func readSide(list any, where string) (side, error) {
 	if len(items) > maxComponents {
 		return nil, fmt.Errorf("the %s has %d components, and the limit is %d", where, len(items), maxComponents)
 	}
-	s := side{}
+	byName := componentsByName{}
 	for i, item := range items {
 		component, _ := item.(document.Object)
 		name, _ := component["name"].(string)
@@ -41,70 +42,83 @@ func readSide(list any, where string) (side, error) {
 			return nil, fmt.Errorf("Component is missing a valid 'name' field: item %d of the %s has %s for its name",
 				i+1, where, document.Describe(component["name"]))
 		}
-		s[name] = append(s[name], component)
+		byName[name] = append(byName[name], component)
 	}
-	return s, nil
+	return byName, nil
 }
 
 // intersect returns the components that both sides name, merged and sorted by name.
 func (m Mapper) intersect(snapshotList, mappingList any) ([]document.Object, error) {
-	built, err := readSide(snapshotList, "snapshot")
+	built, err := readComponents(snapshotList, "snapshot")
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := readSide(mappingList, "mapping")
+	wanted, err := readComponents(mappingList, "mapping")
 	if err != nil {
 		return nil, err
 	}
 	components := []document.Object{}
 	for _, name := range wanted.names() {
-		switch n := len(built[name]); {
-		case n > 1:
-			return nil, fmt.Errorf("Component %s is in the Snapshot %d times, so which image to release is not known: make a Snapshot that has it once", name, n)
-		case n == 1:
-			var merged any = built[name][0]
-			for _, entry := range wanted[name] {
-				merged = document.Overlay(merged, entry)
-			}
-			components = append(components, merged.(document.Object))
+		if len(built[name]) == 0 {
+			continue
 		}
-	}
-
-	unmapped := built.without(wanted)
-	if len(unmapped) > 0 {
-		m.Log.Infof("Dropped from the snapshot, as the mapping does not name them: %s", words.List(unmapped))
-	}
-	unmatched := suggest(wanted.without(built), unmapped)
-	switch {
-	case len(components) == 0 && m.FailOnEmpty:
-		advice := "Correct the names in the ReleasePlanAdmission's mapping"
-		if strings.Contains(unmatched, "?") {
-			advice += ": " + unmatched
+		if len(built[name]) > 1 {
+			return nil, fmt.Errorf("Component %s is in the Snapshot %d times, so which image to release is not known: "+
+				"make a Snapshot that has it once", name, len(built[name]))
 		}
-		return nil, fmt.Errorf("Resulting snapshot contains 0 components. No name is in both the Snapshot and the mapping. "+
-			"Components in snapshot: %s Components in mapping: %s %s", quoted(built.names()), quoted(wanted.names()), advice)
-	case unmatched != "" && m.Strict:
-		return nil, fmt.Errorf("the mapping names components that the Snapshot lacks: %s; correct the admission, or turn off strict", unmatched)
-	case unmatched != "":
-		m.Log.Warnf("Dropped from the mapping, as the Snapshot lacks them: %s", unmatched)
+		merged := built[name][0]
+		for _, entry := range wanted[name] {
+			merged = document.Overlay(merged, entry).(document.Object)
+		}
+		components = append(components, merged)
+	}
+	if err := m.checkDropped(built, wanted, len(components)); err != nil {
+		return nil, err
 	}
 	return components, nil
 }
 
-// suggest lists names, each with the candidate that was probably meant.
-func suggest(names, candidates []string) string {
-	for i, name := range names[:min(len(names), maxSuggestions)] {
-		if nearest, likely := words.Nearest(name, candidates); likely {
-			names[i] = fmt.Sprintf("%s (did you mean %s?)", name, nearest)
+// checkDropped logs or refuses the names that only one side has. kept is the number that both have.
+func (m Mapper) checkDropped(built, wanted componentsByName, kept int) error {
+	unmapped := built.namesNotIn(wanted)
+	if len(unmapped) > 0 {
+		m.Log.Infof("Dropped from the snapshot, as the mapping does not name them: %s", words.List(unmapped))
+	}
+	unmatched, suggested := withSuggestions(wanted.namesNotIn(built), unmapped)
+	switch {
+	case kept == 0 && m.FailOnEmpty:
+		advice := "Correct the names in the ReleasePlanAdmission's mapping"
+		if suggested {
+			advice += ": " + unmatched
+		}
+		return fmt.Errorf("Resulting snapshot contains 0 components. No name is in both the Snapshot and the mapping. "+
+			"Components in snapshot: %s Components in mapping: %s %s", quoted(built.names()), quoted(wanted.names()), advice)
+	case unmatched != "" && m.Strict:
+		return fmt.Errorf("the mapping names components that the Snapshot lacks: %s; "+
+			"correct the admission, or turn off strict", unmatched)
+	case unmatched != "":
+		m.Log.Warnf("Dropped from the mapping, as the Snapshot lacks them: %s", unmatched)
+	}
+	return nil
+}
+
+// withSuggestions lists names, each with the candidate that was probably meant, and reports whether there was any.
+func withSuggestions(names, candidates []string) (list string, suggested bool) {
+	items := slices.Clone(names)
+	for i := range min(len(names), maxSuggestions) {
+		if nearest, likely := words.Nearest(names[i], candidates); likely {
+			items[i] = fmt.Sprintf("%s (did you mean %s?)", names[i], nearest)
+			suggested = true
 		}
 	}
-	return words.List(names)
+	return words.List(items), suggested
 }
 
 // quoted writes a list as Konflux's message does.
 func quoted(names []string) string {
-	for i, name := range names {
-		names[i] = "'" + name + "'"
+	var items []string
+	for _, name := range names {
+		items = append(items, "'"+name+"'")
 	}
-	return "[" + words.List(names) + "]"
+	return "[" + words.List(items) + "]"
 }

@@ -15,8 +15,9 @@ var (
 // checkNightlyKeys looks at the keys that tag-image will read. A misspelt one would be ignored, like any unknown key.
 func (m Mapper) checkNightlyKeys(c document.Object) error {
 	for _, known := range nightlyKeys {
-		if _, isText := c[known].(string); !isText && c[known] != nil {
-			return document.Convert(document.Object{known: c[known]}, new(snapshot.Component))
+		// Decoding refuses a value that is not text, and says how to mend it.
+		if err := document.Convert(document.Object{known: c[known]}, new(snapshot.Component)); err != nil {
+			return err
 		}
 		for key := range c {
 			if key != known && strings.EqualFold(separators.Replace(key), separators.Replace(known)) {

@@ -3,7 +3,6 @@
 package mapping
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,14 +31,20 @@ type Mapper struct {
 	// ImplicitTimestampTag gives every repository the build date as a tag.
 	ImplicitTimestampTag bool
 
+	// Registry is required with InspectImages or ImplicitTimestampTag, and by a template that asks about an image or
+	// a repository.
 	Registry *registry.Client
-	Log      logrus.FieldLogger
+	// Log may be nil.
+	Log logrus.FieldLogger
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
 
 // Apply takes a Snapshot's spec and the merged data, as JSON, and returns the mapped spec.
 func (m Mapper) Apply(ctx context.Context, snapshotSpec, data []byte) ([]byte, error) {
+	if m.Registry == nil && (m.InspectImages || m.ImplicitTimestampTag) {
+		return nil, errors.New("the Mapper has no Registry, which InspectImages and ImplicitTimestampTag need")
+	}
 	m.Log = logs.OrDiscard(m.Log)
 	spec, err := document.Parse(snapshotSpec)
 	if err != nil {
@@ -78,19 +83,26 @@ func (m Mapper) completeAll(ctx context.Context, components []document.Object, r
 		now = m.Now()
 	}
 	failures := make([]error, len(components))
-	group, failed := errgroup.WithContext(ctx)
+	// After a failure no more work starts. What has started goes on, so that its error is its own.
+	group, untilFailure := errgroup.WithContext(ctx)
 	group.SetLimit(registry.Parallelism)
-	for i := 0; i < len(components) && failed.Err() == nil; i++ {
+	for i, fields := range components {
+		if untilFailure.Err() != nil {
+			break
+		}
 		group.Go(func() error {
-			c := component{Mapper: &m, fields: components[i], defaults: shared, now: now, counters: map[string]int{}, listings: map[string][]string{}}
-			if err := c.complete(ctx); err != nil {
-				failures[i] = fmt.Errorf("component %s: %w", c.fields["name"], err)
-			}
+			c := component{Mapper: &m, fields: fields, defaults: shared, now: now, repositoryTags: map[string][]string{}}
+			failures[i] = c.complete(ctx)
 			return failures[i]
 		})
 	}
-	_ = group.Wait()
-	return cmp.Or(cmp.Or(failures...), ctx.Err())
+	_ = group.Wait() // This is the first failure in time, which may differ between runs.
+	for i, err := range failures {
+		if err != nil {
+			return fmt.Errorf("component %s: %w", components[i]["name"], err)
+		}
+	}
+	return ctx.Err()
 }
 
 func readMapping(data []byte) (document.Object, error) {
@@ -112,7 +124,8 @@ var pinnedImage = regexp.MustCompile(`^.+@sha256:[0-9a-f]+$`)
 
 func (m Mapper) check(c document.Object) error {
 	if image, _ := c["containerImage"].(string); !pinnedImage.MatchString(image) {
-		return fmt.Errorf("Component %s contains an invalid containerImage value. sha reference is required: %s", c["name"], image)
+		return fmt.Errorf("Component %s contains an invalid containerImage value. sha reference is required: %s",
+			c["name"], image)
 	}
 	if err := m.checkNightlyKeys(c); err != nil {
 		return fmt.Errorf("component %s: %w", c["name"], err)

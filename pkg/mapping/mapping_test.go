@@ -12,41 +12,40 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func Example() {
-	mapped, _ := mapping.Mapper{}.Apply(context.Background(),
-		[]byte(`{"components": [{"name": "cli"}, {"name": "operator", "containerImage": "example.com/operator@sha256:ab"}]}`),
-		[]byte(`{"mapping": {"components": [{"name": "operator", "release-version": "0.0.1"}]}}`))
-	fmt.Print(string(mapped))
-	// Output: {"components":[{"containerImage":"example.com/operator@sha256:ab","name":"operator","release-version":"0.0.1"}]}
+// components returns an object with a list of components. The names are separated by spaces.
+func components(names string) string {
+	const format = `{"name": %q, "containerImage": "example.com/a@sha256:ab", "destination-imagestream": "team/nightly"}`
+	var items []string
+	for name := range strings.FieldsSeq(names) {
+		items = append(items, fmt.Sprintf(format, name))
+	}
+	return `{"components": [` + strings.Join(items, ",") + `]}`
 }
 
-func components(names ...string) string {
-	for i, name := range names {
-		names[i] = fmt.Sprintf(`{"name": %q, "containerImage": "example.com/a@sha256:ab", "destination-imagestream": "team/nightly"}`, name)
-	}
-	return `{"components": [` + strings.Join(names, ",") + `]}`
-}
+func mappingOf(object string) string { return `{"mapping": ` + object + `}` }
 
 func TestIntersection(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		built, mapped, kept string
 		strict              bool
 		logged, complaint   string
 	}{
-		"both sides":            {built: "b a cli", mapped: "a b", kept: `["a","b"]`, logged: "the mapping does not name them: cli"},
-		"destination":           {built: "a", mapped: "a", kept: `["a"]`, logged: "Component a goes to imagestream team/nightly"},
-		"near miss":             {built: "a operator", mapped: "a operater", kept: `["a"]`, logged: "operater (did you mean operator?)"},
-		"strict":                {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
-		"no match":              {built: "operator-main", mapped: "operator", complaint: "did you mean operator-main?"},
+		"both sides":  {built: "b a cli", mapped: "a b", kept: `["a","b"]`, logged: "does not name them: cli"},
+		"destination": {built: "a", mapped: "a", kept: `["a"]`, logged: "a goes to imagestream team/nightly"},
+		"near miss":   {built: "a operator", mapped: "a operater", kept: `["a"]`, logged: "(did you mean operator?)"},
+		"strict":      {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
+		"no match":    {built: "operator-main", mapped: "operator", complaint: "did you mean operator-main?"},
+		"too many":    {built: strings.Repeat("a ", 10_001), mapped: "a", complaint: "the limit is 10000"},
+
 		"doubled, not mapped":   {built: "a b b", mapped: "a", kept: `["a"]`},
 		"doubled, not built":    {built: "a", mapped: "a b b", kept: `["a"]`},
 		"doubled in a Snapshot": {built: "a a", mapped: "a", complaint: "in the Snapshot 2 times"},
-		"too many":              {built: strings.Repeat("a ", 10_001), mapped: "a", complaint: "the limit is 10000"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			log, logged := tasktest.Log()
-			mapped, err := mapping.Mapper{FailOnEmpty: true, Strict: c.strict, Log: log}.Apply(t.Context(),
-				[]byte(components(strings.Fields(c.built)...)), []byte(`{"mapping": `+components(strings.Fields(c.mapped)...)+`}`))
+			mapper := mapping.Mapper{FailOnEmpty: true, Strict: c.strict, Log: log}
+			mapped, err := mapper.Apply(t.Context(), []byte(components(c.built)), []byte(mappingOf(components(c.mapped))))
 			if c.complaint != "" {
 				tasktest.ErrorContains(t, err, c.complaint)
 				return
@@ -56,4 +55,56 @@ func TestIntersection(t *testing.T) {
 			tasktest.Contains(t, logged.String(), c.logged)
 		})
 	}
+}
+
+// entry returns data that maps the component a, with these fields.
+func entry(fields string) string { return mappingOf(`{"components": [{"name": "a", ` + fields + `}]}`) }
+
+func TestBadInputIsRefused(t *testing.T) {
+	t.Parallel()
+	snapshot, data := components("a"), mappingOf(components("a"))
+	for _, c := range []struct{ snapshot, data, complaint string }{
+		{"[", data, "reading the snapshot: not valid JSON"},
+		{snapshot, "[", "reading the data: not valid JSON"},
+		{snapshot, mappingOf("[]"), "mapping must be an object, not a list"},
+		{`{"components": {}}`, data, "the components of the snapshot must be a list"},
+		{snapshot, mappingOf(`{"components": [{"name": 1}]}`), "item 1 of the mapping has the number 1 for its name"},
+		{snapshot, mappingOf(`{"defaults": {"tags": "a"}}`), "reading mapping.defaults: tags must be a list"},
+		{snapshot, entry(`"containerImage": "example.com/a:latest"`), "sha reference is required"},
+		{snapshot, entry(`"release-version": 1.10`), "release-version must be text, not a YAML number; put it in quotes"},
+		{snapshot, entry(`"destination-imagestream": {}`), "destination-imagestream must be text"},
+	} {
+		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(c.snapshot), []byte(c.data))
+		tasktest.ErrorContains(t, err, c.complaint)
+	}
+}
+
+func TestAMisspeltKeyIsNamed(t *testing.T) {
+	t.Parallel()
+	log, logged := tasktest.Log()
+	_, err := mapping.Mapper{Log: log}.Apply(t.Context(), []byte(components("a")), []byte(entry(`"releaseVersion": "1"`)))
+	tasktest.NoError(t, err)
+	tasktest.Contains(t, logged.String(), "the key releaseVersion, which nothing reads: did you mean release-version?")
+	tasktest.Lacks(t, logged.String(), "did you mean destination-imagestream")
+}
+
+func TestAMapperWithoutARegistry(t *testing.T) {
+	t.Parallel()
+	for _, mapper := range []mapping.Mapper{{InspectImages: true}, {ImplicitTimestampTag: true}} {
+		_, err := mapper.Apply(t.Context(), nil, nil)
+		tasktest.ErrorContains(t, err, "the Mapper has no Registry")
+	}
+	for _, variable := range []string{"timestamp", "oci_version", "labels.a", "incrementer"} {
+		data := entry(`"repositories": [{"url": "example.com/out", "tags": ["{{ ` + variable + ` }}"]}]`)
+		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(components("a")), []byte(data))
+		tasktest.ErrorContains(t, err, "the Mapper has no Registry")
+	}
+}
+
+func TestAStoppedMapperGivesNoSnapshot(t *testing.T) {
+	t.Parallel()
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	_, err := mapping.Mapper{}.Apply(stopped, []byte(components("a")), []byte(mappingOf(components("a"))))
+	tasktest.ErrorContains(t, err, context.Canceled.Error())
 }

@@ -14,20 +14,23 @@ var redHatRegistries = []struct{ public, quay, access string }{
 	{"flatpaks.registry.stage.redhat.io/", "quay.io/rh-flatpaks-stage/", ""},
 }
 
-// translate gives a repository on one of those all of its names.
-func translate(url string, fields document.Object) {
+// addRedHatNames gives a repository on one of those registries all of its names. Any other stays as it is.
+func addRedHatNames(url string, fields document.Object) {
 	for _, r := range redHatRegistries {
-		rest, ok := strings.CutPrefix(url, r.public)
+		name, ok := strings.CutPrefix(url, r.public)
 		if !ok {
-			rest, ok = strings.CutPrefix(url, r.quay)
+			name, ok = strings.CutPrefix(url, r.quay)
 		}
 		if !ok {
 			continue
 		}
-		path := strings.ReplaceAll(rest, "----", "/")
-		fields["url"], fields["rh-registry-repo"], fields["registry-access-repo"] = r.quay+strings.ReplaceAll(rest, "/", "----"), r.public+path, ""
+		// On Quay, four dashes stand for each slash of the public name.
+		publicName := strings.ReplaceAll(name, "----", "/")
+		fields["url"] = r.quay + strings.ReplaceAll(name, "/", "----")
+		fields["rh-registry-repo"] = r.public + publicName
+		fields["registry-access-repo"] = ""
 		if r.access != "" {
-			fields["registry-access-repo"] = r.access + path
+			fields["registry-access-repo"] = r.access + publicName
 		}
 	}
 }

@@ -1,0 +1,20 @@
+package mapping_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/nightshift/nightshift/pkg/mapping"
+)
+
+func Example() {
+	snapshot := `{"components": [{"name": "cli"}, {"name": "operator", "containerImage": "example.com/op@sha256:ab"}]}`
+	data := `{"mapping": {"components": [{"name": "operator", "release-version": "0.0.1"}]}}`
+	mapped, err := mapping.Mapper{}.Apply(context.Background(), []byte(snapshot), []byte(data))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(string(mapped))
+	// Output: {"components":[{"containerImage":"example.com/op@sha256:ab","name":"operator","release-version":"0.0.1"}]}
+}
