@@ -73,7 +73,9 @@ func Pull(ctx context.Context, client *registry.Client, uri, dir string) error {
 	defer discard(archive)
 	var size int64
 	err = client.ReadBlob(ctx, blob, func(content io.Reader) (err error) {
-		if size, err = io.Copy(io.NewOffsetWriter(archive, 0), io.LimitReader(content, maxBytes+1)); size > maxBytes {
+		// A retry writes from the start again.
+		size, err = io.Copy(io.NewOffsetWriter(archive, 0), io.LimitReader(content, maxBytes+1))
+		if size > maxBytes {
 			return errTooLarge
 		}
 		return err
@@ -90,6 +92,7 @@ func Pull(ctx context.Context, client *registry.Client, uri, dir string) error {
 	return nil
 }
 
+// discard closes and removes a temporary file.
 func discard(file *os.File) {
 	_ = file.Close()
 	_ = os.Remove(file.Name())

@@ -16,8 +16,8 @@ import (
 
 const emptyConfig = "{}"
 
-// wrap gives the archive the manifest that oras would. No reader needs it, but it keeps the registry from collecting
-// the blob.
+// wrap returns the archive as an image with the manifest that oras would give it, and the archive's digest. No reader
+// needs the manifest, but without one the registry would delete the blob.
 func wrap(archive *os.File, expiresAfter string) (v1.Image, v1.Hash, error) {
 	digest, size, err := v1.SHA256(io.NewSectionReader(archive, 0, math.MaxInt64))
 	if err != nil {
@@ -43,6 +43,7 @@ func wrap(archive *os.File, expiresAfter string) (v1.Image, v1.Hash, error) {
 	return image, digest, err
 }
 
+// wrapped is an image whose one layer is the archive.
 type wrapped struct {
 	manifest v1.Manifest
 	archive  *os.File
@@ -59,6 +60,7 @@ func (w wrapped) LayerByDigest(digest v1.Hash) (partial.CompressedLayer, error) 
 	return fileLayer{w.manifest.Layers[0], w.archive}, nil
 }
 
+// A fileLayer is read from disk, so that a large archive takes no memory.
 type fileLayer struct {
 	descriptor v1.Descriptor
 	file       *os.File

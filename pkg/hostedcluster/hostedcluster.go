@@ -5,13 +5,12 @@ package hostedcluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,13 +18,49 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-const imageAnnotation = "hypershift.openshift.io/control-plane-operator-image"
+const (
+	imageAnnotation = "hypershift.openshift.io/control-plane-operator-image"
+	// cpoName is the name of the control plane operator's Deployment and container, and its label app.
+	cpoName = "control-plane-operator"
+)
 
 var (
-	hostedClusters = kube.Resource[json.RawMessage]{Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters"}
-	deployments    = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
-	pods           = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+	hostedClusters = kube.Resource[hostedCluster]{
+		Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters",
+	}
+	deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
+	pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+
+	hypershiftOperator = kube.Ref{Namespace: "hypershift", Name: "operator"}
 )
+
+// hostedCluster is the part of a HostedCluster that decides its control plane operator.
+type hostedCluster struct {
+	Metadata struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		Platform struct {
+			Type string `json:"type"`
+		} `json:"platform"`
+		Release             release `json:"release"`
+		ControlPlaneRelease release `json:"controlPlaneRelease"`
+	} `json:"spec"`
+	Status struct {
+		Version             versionStatus `json:"version"`
+		ControlPlaneVersion versionStatus `json:"controlPlaneVersion"`
+	} `json:"status"`
+}
+
+type versionStatus struct {
+	Desired release   `json:"desired"`
+	History []release `json:"history"`
+}
+
+type release struct {
+	Image   string `json:"image"`
+	Version string `json:"version"`
+}
 
 // Verification compares what a cluster runs with what the file selects.
 type Verification struct {
@@ -42,87 +77,120 @@ type Verification struct {
 
 // Verify reads the HostedCluster, its control plane operator and the HyperShift operator on their management cluster.
 func Verify(ctx context.Context, cluster *kube.Client, overrides *cpo.Overrides, ref kube.Ref) (*Verification, error) {
-	raw, err := hostedClusters.Get(ctx, cluster, ref)
+	if cluster == nil || overrides == nil {
+		return nil, errors.New("verifying a HostedCluster needs both a cluster and overrides")
+	}
+	hosted, err := hostedClusters.Get(ctx, cluster, ref)
 	if err != nil {
 		return nil, fmt.Errorf("reading HostedCluster %s: %w", ref, err)
 	}
-	hosted := gjson.ParseBytes(*raw)
-	v := &Verification{Platform: strings.ToLower(hosted.Get("spec.platform.type").Str), Running: []string{}}
+	v := &Verification{Platform: strings.ToLower(hosted.Spec.Platform.Type)}
 	if err := v.findVersion(hosted); err != nil {
 		return nil, fmt.Errorf("HostedCluster %s: %w", ref, err)
 	}
 	v.Selected = overrides.Resolve("1", v.Platform, v.Version)
 
-	operator := kube.Ref{Namespace: ref.Namespace + "-" + strings.ReplaceAll(ref.Name, ".", "-"), Name: "control-plane-operator"}
-	found, err := pods.List(ctx, cluster, operator.Namespace, "app="+operator.Name)
+	namespace := ref.Namespace + "-" + strings.ReplaceAll(ref.Name, ".", "-")
+	v.Running, err = runningImages(ctx, cluster, namespace)
 	if err != nil {
-		return nil, fmt.Errorf("listing the pods in %s: %w", operator.Namespace, err)
+		return nil, err
 	}
-	for _, pod := range found {
-		image := container(pod.Spec, operator.Name).Image
-		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && !slices.Contains(v.Running, image) {
-			v.Running = append(v.Running, image)
-		}
-	}
-	switch annotation, annotated := hosted.Get("metadata.annotations").Map()[imageAnnotation]; {
+	annotation, annotated := hosted.Metadata.Annotations[imageAnnotation]
+	switch {
 	case v.Selected != "" && slices.Equal(v.Running, []string{v.Selected}):
+		// All is well.
 	case annotated:
-		v.Cause = fmt.Sprintf("the HostedCluster's annotation %s (%q) wins over any override: remove it", imageAnnotation, annotation.Str)
+		v.Cause = fmt.Sprintf("the HostedCluster's annotation %s (%q) wins over any override: remove it",
+			imageAnnotation, annotation)
 	case v.Selected == "":
 		v.Cause = "no override applies: " + overrides.WhyNone(v.Platform, v.Version)
 	default:
-		v.Cause = v.explain(ctx, cluster, operator)
+		v.Cause = v.explain(ctx, cluster, namespace)
 	}
 	return v, nil
 }
 
+// versionInTag matches the end of a release's image, such as ":4.20.1-x86_64".
+var versionInTag = regexp.MustCompile(`:(\d+\.\d+\.\d+[^@/]*?)(-(x86_64|amd64|arm64|aarch64|ppc64le|s390x|multi))?$`)
+
 // findVersion prefers the status, since the operator goes by the name inside the release and not by its tag.
-func (v *Verification) findVersion(hosted gjson.Result) error {
-	image := cmp.Or(hosted.Get("spec.controlPlaneRelease.image").Str, hosted.Get("spec.release.image").Str)
-	for _, known := range hosted.Get("[status.controlPlaneVersion.desired,status.version.desired,status.version.history]|@flatten").Array() {
-		if v.Version = known.Get("version").Str; known.Get("image").Str == image && v.Version != "" {
+func (v *Verification) findVersion(hosted *hostedCluster) error {
+	image := cmp.Or(hosted.Spec.ControlPlaneRelease.Image, hosted.Spec.Release.Image)
+	desired := []release{hosted.Status.ControlPlaneVersion.Desired, hosted.Status.Version.Desired}
+	for _, known := range slices.Concat(desired, hosted.Status.Version.History) {
+		if known.Image == image && known.Version != "" {
+			v.Version = known.Version
 			return nil
 		}
 	}
-	tag := regexp.MustCompile(`:(\d+\.\d+\.\d+[^@/]*?)(-(x86_64|amd64|arm64|aarch64|ppc64le|s390x|multi))?$`).FindStringSubmatch(image)
-	if tag == nil {
+	match := versionInTag.FindStringSubmatch(image)
+	if match == nil {
 		return fmt.Errorf("the version of its release %q is unknown: its status does not name it yet", image)
 	}
-	v.Version, v.Notes = tag[1], append(v.Notes, "the version is taken from the release's tag, as the status does not name it yet")
+	v.Version = match[1]
+	v.Notes = append(v.Notes, "the version is taken from the release's tag, as the status does not name it yet")
 	return nil
 }
 
-func (v *Verification) explain(ctx context.Context, cluster *kube.Client, controlPlane kube.Ref) string {
-	hypershift, hypershiftErr := deployments.Get(ctx, cluster, kube.Ref{Namespace: "hypershift", Name: "operator"})
-	if hypershiftErr != nil {
-		v.Notes = append(v.Notes, fmt.Sprintf("whether overrides are on is unknown: %v", hypershiftErr))
-	} else if value := variable(container(hypershift.Spec.Template.Spec, "operator"), cpo.EnableVariable); value != "1" {
-		return fmt.Sprintf("overrides are off on the HyperShift operator, whose %s is %q and not \"1\": install it with --enable-cpo-overrides", cpo.EnableVariable, value)
+// runningImages returns the distinct images of the control plane operator's running pods.
+func runningImages(ctx context.Context, cluster *kube.Client, namespace string) ([]string, error) {
+	found, err := pods.List(ctx, cluster, namespace, "app="+cpoName)
+	if err != nil {
+		return nil, fmt.Errorf("listing the pods in %s: %w", namespace, err)
 	}
-	deployment, err := deployments.Get(ctx, cluster, controlPlane)
+	images := []string{} // [] in JSON, not null
+	for _, pod := range found {
+		image := container(pod.Spec, cpoName).Image
+		running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
+		if running && !slices.Contains(images, image) {
+			images = append(images, image)
+		}
+	}
+	return images, nil
+}
+
+// explain returns why the pods in namespace do not run the image that the file selects.
+func (v *Verification) explain(ctx context.Context, cluster *kube.Client, namespace string) string {
+	var operator *corev1.Container // nil if it could not be read
+	if deployment, err := deployments.Get(ctx, cluster, hypershiftOperator); err != nil {
+		v.Notes = append(v.Notes, fmt.Sprintf("whether overrides are on is unknown: %v", err))
+	} else {
+		operator = container(deployment.Spec.Template.Spec, hypershiftOperator.Name)
+		if value := variable(operator, cpo.EnableVariable); value != "1" {
+			return fmt.Sprintf(`overrides are off on the HyperShift operator, whose %s is %q and not "1": `+
+				"install it with --enable-cpo-overrides", cpo.EnableVariable, value)
+		}
+	}
+	ref := kube.Ref{Namespace: namespace, Name: cpoName}
+	deployment, err := deployments.Get(ctx, cluster, ref)
 	switch {
 	case err != nil:
-		return fmt.Sprintf("unknown, since Deployment %s could not be read: %v", controlPlane, err)
-	case container(deployment.Spec.Template.Spec, controlPlane.Name).Image == v.Selected:
-		return fmt.Sprintf("a rollout is under way: Deployment %s has the image, and its pods do not all run it yet; if that lasts, check that the cluster's pull secret can pull it", controlPlane)
-	case hypershiftErr != nil:
+		return fmt.Sprintf("unknown, since Deployment %s could not be read: %v", ref, err)
+	case container(deployment.Spec.Template.Spec, cpoName).Image == v.Selected:
+		return fmt.Sprintf("a rollout is under way: Deployment %s has the image, and its pods do not all run it yet; "+
+			"if that lasts, check that the cluster's pull secret can pull it", ref)
+	case operator == nil:
 		return "unknown: overrides may be off, or the HyperShift operator was built with another file"
 	}
-	return fmt.Sprintf("the HyperShift operator (%s) has not chosen this image: the file is compiled in, so it was probably built with another",
-		container(hypershift.Spec.Template.Spec, "operator").Image)
+	return fmt.Sprintf("the HyperShift operator (%s) has not chosen this image: the file is compiled in, "+
+		"so it was probably built with another", operator.Image)
 }
 
-func container(pod corev1.PodSpec, name string) corev1.Container {
-	if i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
-		return pod.Containers[i]
+// container returns the pod's container of that name, or an empty one.
+func container(pod corev1.PodSpec, name string) *corev1.Container {
+	for _, c := range pod.Containers {
+		if c.Name == name {
+			return &c
+		}
 	}
-	return corev1.Container{}
+	return &corev1.Container{}
 }
 
-func variable(c corev1.Container, name string) (value string) {
-	for _, variable := range c.Env {
-		if variable.Name == name {
-			value = variable.Value
+// variable returns the value of one of a container's variables. The last of that name wins.
+func variable(c *corev1.Container, name string) (value string) {
+	for _, env := range c.Env {
+		if env.Name == name {
+			value = env.Value
 		}
 	}
 	return value

@@ -41,6 +41,7 @@ func Explain(err error) error {
 	return fmt.Errorf("%s must be %s, not a YAML %s%s", subject, kindName(wrong.Type), wrong.Value, advice)
 }
 
+// kindName names a Go type as the writer of a YAML file would.
 func kindName(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.String:

@@ -3,6 +3,7 @@ package document_test
 import (
 	"encoding/json"
 	"fmt"
+	"log"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,9 +16,12 @@ import (
 )
 
 func Example() {
-	weak, _ := document.Parse([]byte(`{"tags": ["b"], "version": 1.10}`))
-	strong, _ := document.Parse([]byte(`{"tags": ["a", "b"], "version": null}`))
-	text, _ := document.Encode(document.Merge(weak, strong))
+	weak := document.Object{"tags": []any{"b"}, "version": json.Number("1.10")}
+	strong := document.Object{"tags": []any{"a", "b"}, "version": nil}
+	text, err := document.Encode(document.Merge(weak, strong))
+	if err != nil {
+		log.Fatal(err)
+	}
 	fmt.Print(string(text))
 	// Output: {"tags":["a","b"],"version":1.10}
 }
@@ -34,38 +38,108 @@ func objects(depth int) *rapid.Generator[document.Object] {
 	return rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "c"}), values(depth), 0, 3)
 }
 
+// randomObject returns an object as Parse gives it. The same seed gives the same object.
+func randomObject(seed int) document.Object {
+	text := tasktest.Must(json.Marshal(objects(3).Example(seed)))
+	return tasktest.Must(document.Parse(text))
+}
+
 // The rule of collect-data, and that of apply-mapping, in jq's own terms.
 const mergeInJQ = `def merge($weak; $strong):
   if $strong == null then $weak
-  elif [$weak, $strong | type] == ["object", "object"] then $weak + ($strong | with_entries(.value = merge($weak[.key]; .value)))
+  elif [$weak, $strong | type] == ["object", "object"] then
+    $weak + ($strong | with_entries(.value = merge($weak[.key]; .value)))
   elif [$weak, $strong | type] == ["array", "array"] then $weak + $strong | unique
   else $strong end;
 [merge(.[0]; .[1]), .[0] * .[1]]`
 
 func TestMergeAgreesWithJQ(t *testing.T) {
+	t.Parallel()
 	jq := tasktest.Witness(t, "jq")
 	var input []byte
 	var ours []string
 	for seed := range 2000 {
-		parse := func(seed int) document.Object {
-			return tasktest.Must(document.Parse(tasktest.Must(json.Marshal(objects(3).Example(seed)))))
-		}
-		a, b := parse(2*seed), parse(2*seed+1)
+		a, b := randomObject(2*seed), randomObject(2*seed+1)
 		ours = append(ours, string(tasktest.Must(document.Encode([]any{document.Merge(a, b), document.Overlay(a, b)}))))
 		input = append(input, tasktest.Must(document.Encode([]any{a, b}))...)
 	}
 	file := filepath.Join(tasktest.Dir(t, map[string]string{"pairs": string(input)}), "pairs")
-	tasktest.Equal(t, ours, slices.Collect(strings.Lines(tasktest.Command(t, nil, jq, "--compact-output", "--sort-keys", mergeInJQ, file))))
+	theirs := tasktest.Command(t, nil, jq, "--compact-output", "--sort-keys", mergeInJQ, file)
+	tasktest.Equal(t, ours, slices.Collect(strings.Lines(theirs)))
+}
+
+func TestMergingChangesNeitherArgument(t *testing.T) {
+	t.Parallel()
+	for seed := range 100 {
+		a, b := randomObject(seed), randomObject(seed+1)
+		document.Merge(a, b)
+		document.Overlay(a, b)
+		tasktest.Equal(t, a, randomObject(seed))
+		tasktest.Equal(t, b, randomObject(seed+1))
+	}
 }
 
 func TestParseRefuses(t *testing.T) {
-	for text, complaint := range map[string]string{
-		`{"a": 1} {}`: "more text follows", `[1]`: "found a list", `{"a": `: "not valid JSON",
-		strings.Repeat(`{"a":`, 200) + "1" + strings.Repeat("}", 200): "limit of 100 levels",
+	t.Parallel()
+	deepObjects := strings.Repeat(`{"a":`, 101) + "1" + strings.Repeat("}", 101)
+	deepLists := `{"a":` + strings.Repeat("[", 101) + strings.Repeat("]", 101) + "}"
+	for _, c := range []struct{ text, complaint string }{
+		{`{"a": 1} {}`, "more text follows"},
+		{`{"a": `, "not valid JSON: unexpected EOF"},
+		{`[1]`, "found a list"},
+		{`"a"`, "found text"},
+		{`1.10`, "found the number 1.10"},
+		{`true`, "found true"},
+		{deepObjects, "limit of 100 levels"},
+		{deepLists, "limit of 100 levels"},
 	} {
-		_, err := document.Parse([]byte(text))
-		tasktest.ErrorContains(t, err, complaint)
+		_, err := document.Parse([]byte(c.text))
+		tasktest.ErrorContains(t, err, c.complaint)
 	}
+}
+
+func TestNothingIsAnEmptyObject(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"", " \n", "null"} {
+		tasktest.Equal(t, tasktest.Must(document.Parse([]byte(text))), document.Object{})
+	}
+}
+
+func TestValuesAreWrittenAsTheyWereRead(t *testing.T) {
+	t.Parallel()
+	const text = `{"a":1.10,"b":12345678901234567890,"c":"<&>"}` + "\n"
+	tasktest.Equal(t, string(tasktest.Must(document.Encode(tasktest.Must(document.Parse([]byte(text)))))), text)
+}
+
+type settings struct {
+	Text   string            `json:"text"`
+	Flag   bool              `json:"flag"`
+	Count  int               `json:"count"`
+	List   []string          `json:"list"`
+	Object map[string]string `json:"object"`
+}
+
+func TestAWrongTypeIsExplained(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ text, complaint string }{
+		{`{"text": 1.10}`, "text must be text, not a YAML number; put it in quotes"},
+		{`{"text": false}`, "put it in quotes"},
+		{`{"flag": "true"}`, "flag must be true or false, without quotes"},
+		{`{"count": "1"}`, "count must be a whole number"},
+		{`{"list": "a"}`, "list must be a list"},
+		{`{"object": []}`, "object must be an object"},
+		{`[]`, "the value must be an object"},
+		{`{`, "unexpected end"},
+	} {
+		tasktest.ErrorContains(t, document.Decode([]byte(c.text), new(settings)), c.complaint)
+	}
+}
+
+func TestKeysAreCaseSensitive(t *testing.T) {
+	t.Parallel()
+	var got settings
+	tasktest.NoError(t, document.Convert(document.Object{"Text": "a", "count": 1}, &got))
+	tasktest.Equal(t, got, settings{Count: 1})
 }
 
 func FuzzParse(f *testing.F) {

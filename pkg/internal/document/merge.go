@@ -19,24 +19,31 @@ func Merge(weak, strong any) any {
 		}
 	case []any:
 		if weak, ok := weak.([]any); ok {
-			union := append(append([]any{}, weak...), strong...)
-			slices.SortStableFunc(union, compare)
-			return slices.CompactFunc(union, func(a, b any) bool { return compare(a, b) == 0 })
+			return sortedUnion(weak, strong)
 		}
 	}
 	return strong
 }
 
+func sortedUnion(a, b []any) []any {
+	union := make([]any, 0, len(a)+len(b)) // Even when empty it is a list, not null.
+	union = append(union, a...)
+	union = append(union, b...)
+	slices.SortStableFunc(union, compare)
+	return slices.CompactFunc(union, func(x, y any) bool { return compare(x, y) == 0 })
+}
+
 // Overlay combines two values as jq's * does. Objects merge key by key; otherwise the later value wins, even null.
 func Overlay(earlier, later any) any {
-	if earlier, ok := earlier.(Object); ok {
-		if later, ok := later.(Object); ok {
-			return mergeKeys(earlier, later, Overlay)
-		}
+	earlierObject, earlierIsObject := earlier.(Object)
+	laterObject, laterIsObject := later.(Object)
+	if earlierIsObject && laterIsObject {
+		return mergeKeys(earlierObject, laterObject, Overlay)
 	}
 	return later
 }
 
+// mergeKeys returns a new object with the keys of both. merge gives the value of each key that b has.
 func mergeKeys(a, b Object, merge func(a, b any) any) Object {
 	merged := make(Object, len(a)+len(b))
 	maps.Copy(merged, a)
@@ -46,9 +53,9 @@ func mergeKeys(a, b Object, merge func(a, b any) any) Object {
 	return merged
 }
 
-// compare is jq's order.
+// compare orders two values as jq does: by type, then by value.
 func compare(a, b any) int {
-	if order := cmp.Compare(rank(a), rank(b)); order != 0 {
+	if order := cmp.Compare(typeOrder(a), typeOrder(b)); order != 0 {
 		return order
 	}
 	switch a := a.(type) {
@@ -66,6 +73,7 @@ func compare(a, b any) int {
 	return 0
 }
 
+// compareObjects orders by the sorted keys, then by their values.
 func compareObjects(a, b Object) int {
 	keys := slices.Sorted(maps.Keys(a))
 	if order := slices.Compare(keys, slices.Sorted(maps.Keys(b))); order != 0 {
@@ -79,7 +87,8 @@ func compareObjects(a, b Object) int {
 	return 0
 }
 
-func rank(value any) int {
+// typeOrder returns the place of a value in the order null, false, true, numbers, text, lists, objects.
+func typeOrder(value any) int {
 	switch value := value.(type) {
 	case nil:
 		return 0
