@@ -163,14 +163,19 @@ func TestUnpacksOverWhatIsThere(t *testing.T) {
 	s, client := start(t)
 	dir := tasktest.Dir(t, map[string]string{"kept": "old"})
 	tasktest.NoError(t, os.Symlink("kept", filepath.Join(dir, "first")))
-	uri := pushArchive(s, hardLink("hard", "first"), symlink("sub/soft", "../first"), tar.Header{Name: "run", Mode: 0o777},
+	uri := pushArchive(s,
+		hardLink("hard", "first"),
+		symlink("a/b/soft", "./../../a/run"),
+		tar.Header{Name: "a/run", Mode: 0o777},
+		tar.Header{Name: "empty", Typeflag: tar.TypeDir},
 		tar.Header{Name: "comment", Typeflag: tar.TypeXGlobalHeader})
 
 	tasktest.NoError(t, artifact.Pull(t.Context(), client, uri, dir))
 	tasktest.Equal(t, contents(t, dir), map[string]string{
-		".": "/", "kept": "old", "first": "hi", "hard": "hi", "sub": "/", "sub/soft": "hi", "run": "",
+		".": "/", "kept": "old", "first": "hi", "hard": "hi", "empty": "/",
+		"a": "/", "a/b": "/", "a/b/soft": "", "a/run": "",
 	})
-	tasktest.Equal(t, tasktest.Must(os.Stat(filepath.Join(dir, "run"))).Mode(), 0o777)
+	tasktest.Equal(t, tasktest.Must(os.Stat(filepath.Join(dir, "a/run"))).Mode(), 0o777)
 }
 
 func TestDigestIsCheckedFirst(t *testing.T) {

@@ -73,6 +73,9 @@ func TestRulesOnTheFileAlone(t *testing.T) {
 		{aws("4.20.1=team/cpo", "4.20.2=team/cpo"), "5 error bad-image 4.20.1,4.20.2"},
 		{aws("4.20.1=$A "), "5 error bad-image 4.20.1"},
 		{aws("4.20.1=$A", "4.20.1=$B"), "6 error duplicate-version 4.20.1"},
+		{aws("4.20.1=example.com/cpo:replaced", "4.20.1=$B"), "6 error duplicate-version 4.20.1"},
+		{aws("4.20.1=$A", "4.20.3="), "6 error bad-image 4.20.3"},
+		{aws("4.20.1=$A", "4.20.3-rc.1=$A"), ""},
 		{aws("4.20.1=$A", "4.20.1=$A"), "6 warning duplicate-version 4.20.1"},
 		{aws("4.20.1=$A", "4.20.4=$A"), "6 warning gap-same-image 4.20.2,4.20.3"},
 		{aws("4.20.1=$A", "4.20.3=$B"), "6 info gap-between-images 4.20.2"},
@@ -83,6 +86,7 @@ func TestRulesOnTheFileAlone(t *testing.T) {
 		{aws("4.20.1=example.com/ocp-v4.0-art-dev:fix"), movable},
 		{tested(""), "3 info no-testing"},
 		{tested("latest: $A"), "3 error testing-not-a-release"},
+		{tested("latest: $R:latest"), "3 error testing-not-a-release"},
 		{tested("previous: $A"), "3 error testing-not-a-release"},
 		{tested("latest: example.com:5000/release:4.20.1"), "3 error testing-not-a-release"},
 		{aws("4.20.1=$R:4.20.1-multi"), "3 error testing-not-a-release; " + movable},
@@ -103,6 +107,20 @@ func TestRulesOnTheFileAlone(t *testing.T) {
 				t.Errorf("got %q, want %q for:\n%s", got, c.want, saved)
 			}
 		}
+	}
+}
+
+func TestMessagesSayWhatToDo(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ file, phrase string }{
+		{aws("4.20.1="), "there is no cpoImage"},
+		{aws("4.20=$A"), `aws "4.20": no release has this version`},
+		{"gcp: {}", "the only valid key here is platforms"},
+		{"platforms: {gcp: {}}", "the valid keys here are aws and azure"},
+		{"platforms: {aws: {}, aws: {}}", "platforms.aws is repeated"},
+		{"platforms: {aws: {}, <<: {aws: {}}}", "put the << first"},
+	} {
+		tasktest.Contains(t, check(t, cpo.Checker{}, c.file).Findings[0].Message, c.phrase)
 	}
 }
 

@@ -74,6 +74,28 @@ func TestAComponentWhoseCommitIsUnknown(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsNotThere(t *testing.T) {
+	t.Parallel()
+	components := built(t, tasktest.Sandbox(t), "overrides: []")
+	log, logged := tasktest.Log()
+	run := func(policy cpo.Policy) (*cpo.Report, error) {
+		return cpo.Gate{Checker: cpo.Checker{Policy: policy}, Log: log}.Run(t.Context(), components)
+	}
+	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{Required: true})).Verdict(), cpo.Pass)
+	tasktest.Contains(t, logged.String(), "have findings that do not block")
+
+	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{Path: "other"})).Summary(), "skipped: no overrides file was checked")
+	_, err := run(cpo.Policy{Path: "other", Required: true})
+	tasktest.ErrorContains(t, err, "no component has the overrides file other", "correct the setting path")
+
+	components[0].Source.Git.URL += "-gone"
+	_, err = run(cpo.Policy{})
+	tasktest.ErrorContains(t, err, "component operator")
+	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{FailOn: "never"})).Verdict(), cpo.Skipped)
+	signed := cpo.Policy{FailOn: "never", PublicKeys: withKey().Policy.PublicKeys}
+	tasktest.Equal(t, tasktest.Must(run(signed)).Verdict(), cpo.Fail)
+}
+
 func TestAStoppedCheckIsNoVerdict(t *testing.T) {
 	t.Parallel()
 	stopped, stop := context.WithCancel(t.Context())

@@ -98,6 +98,7 @@ func TestResolve(t *testing.T) {
 		tasktest.Equal(t, overrides.Resolve("1", c.platform, c.version), "")
 		tasktest.Contains(t, overrides.WhyNone(c.platform, c.version), c.reason)
 	}
+	tasktest.Lacks(t, overrides.WhyNone("aws", "4.20.3"), "azure")
 	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("AWS")), "new new true\n")
 	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("azure")), "  false\n")
 }

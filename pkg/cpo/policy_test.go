@@ -91,3 +91,22 @@ func TestTrustHoldsWhereAnotherRuleIsOff(t *testing.T) {
 		tasktest.Contains(t, brief(check(t, checker, file)), "error untrusted-repository")
 	}
 }
+
+func TestFailOn(t *testing.T) {
+	t.Parallel()
+	const warning, broken = "overrides: []", "a: 1"
+	for _, c := range []struct {
+		failOn, file, summary string
+		fails                 bool
+	}{
+		{"", warning, "pass: the operator gets no overrides; 0 errors, 1 warning, 0 notes", false},
+		{"warning", warning, "fail: ", true},
+		{"warning", aws("4.20.1=$A", "4.20.3=$B"), "pass: 2 overrides; 0 errors, 0 warnings, 1 note", false},
+		{"error", broken, "fail: ", true},
+		{"never", broken, "fail: ", false},
+	} {
+		report := check(t, cpo.Checker{Policy: cpo.Policy{FailOn: c.failOn}}, c.file)
+		tasktest.Contains(t, report.Summary(), c.summary)
+		tasktest.Equal(t, report.Err("file") != nil, c.fails)
+	}
+}

@@ -85,11 +85,10 @@ func TestNoOtherRuleLetsAnUnsignedImageThrough(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	unsigned := s.Registry.Push("team/cpo", sandbox.CPOImage("4.20"))
 	noPlatform := s.Registry.Push("team/cpo", sandbox.Image{Platforms: []string{"unknown/unknown"}})
-	checker := withKey("old-format=off", "bad-version=off", "bad-image=off", "unreadable=off",
-		"missing-architecture=off", "not-a-cpo-image=off")
+	checker := withKey("old-format=off", "bad-version=off", "bad-image=off", "unreadable=off", "not-a-cpo-image=off")
 	for _, c := range []struct{ file, want string }{
 		{aws("4.20.1=" + unsigned), "5 error unsigned 4.20.1"},
-		{aws("4.20.1=" + noPlatform), "5 error unsigned 4.20.1"},
+		{aws("4.20.1=" + noPlatform), "5 error missing-architecture 4.20.1; 5 error unsigned 4.20.1"},
 		{aws("4.20.1-multi=" + unsigned), "5 error unsigned 4.20.1-multi"},
 		{aws("4.20.1=cpo:fix"), "5 error unsigned 4.20.1"},
 		{oldFormat(unsigned), "2 error unsigned 4.18.1"},
@@ -98,6 +97,8 @@ func TestNoOtherRuleLetsAnUnsignedImageThrough(t *testing.T) {
 		tasktest.Equal(t, brief(check(t, checker, c.file)), c.want)
 	}
 	tasktest.Equal(t, brief(check(t, withKey(), "[")), "1 error unreadable")
+	checker.Policy.PublicKeys = nil
+	tasktest.Equal(t, brief(check(t, checker, "[")), "")
 }
 
 func TestASignatureThatWasNotSeenIsAnError(t *testing.T) {

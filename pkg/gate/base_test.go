@@ -76,6 +76,7 @@ func TestOnlyWhatTheChangeBringsInIsAnError(t *testing.T) {
 			`publish: {a: {disabled: true, imageStreamRef: {}}}`, `publish: {a: {imageStreamRef: {}}}`,
 			[]string{"error run-time"},
 		},
+		"a stream that stays ended":     {`endOfLife: true, to: 1`, `endOfLife: true, to: 1`, []string{excused}},
 		"a stream that returns to life": {`endOfLife: true, expires: 28d`, `expires: 28d`, []string{"error run-time"}},
 	} {
 		t.Run(name, func(t *testing.T) {

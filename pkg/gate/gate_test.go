@@ -69,6 +69,7 @@ func TestStreamRules(t *testing.T) {
 		{`as: layered`, "error run-time: to"},
 		{`as: layered, to: x`, "warning trap: as"},
 		{`as: Integration, to: x`, ""},
+		{`as: Stable, to: x`, ""},
 		{`expires: 672h`, ""},
 		{`expires: null`, ""},
 		{`expires: ""`, `error run-time: expires: "" is not a Go duration: write one`},
@@ -165,6 +166,8 @@ func TestPublishRules(t *testing.T) {
 	})
 	lint(t, gate.Linter{}, with(`publish: {a: {konfluxRelease: {}}}`),
 		"lacks cliImage", "lacks namespace", "lacks releasePlan", "lacks secretName")
+	repeated := bytes.Replace(with(konflux("a", `data: {v: 1}`)), []byte(`"v":1`), []byte(`"v":1,"v":2`), 1)
+	lint(t, gate.Linter{}, repeated, `duplicate field "publish.a.konfluxRelease.data.v"`)
 }
 
 func TestReading(t *testing.T) {
@@ -179,6 +182,7 @@ func TestReading(t *testing.T) {
 		{[]byte("{\r\n\"name\": \"a\",\r\n}"), unparsed + "line 3"},
 		{[]byte("[]"), unparsed + "line 1"},
 		{nil, unparsed + "line 1"},
+		{with(`name: {}`), "stands where a string belongs"},
 		{with(`expires: 672`), "a number stands where a string belongs"},
 		{with(`verify: {e2e: {qualifiers: {q: {failureLabels: [a, 1]}}}}`), "a number stands where a string belongs"},
 		{append([]byte("\n"), edited(`2,`, `"2",`)...), unparsed + "line 5: a string stands where"},

@@ -32,6 +32,7 @@ func checkout(steps string) fstest.MapFS {
 	for name, text := range map[string]string{
 		jobsFile: periodics,
 		"ci-operator/jobs/other/other-periodics.yaml": "[a file that names none of the jobs is not parsed",
+		"ci-operator/jobs/o/r/o-r-presubmits.yaml":    "[nor is a file of presubmits, though it names periodic-e2e",
 		"ci-operator/config/o/r/o-r-main__v.yaml":     "tests: [{as: other}, {as: e2e, steps: {" + steps + "}}]",
 
 		registry + "w-workflow.yaml":     "workflow: {steps: {pre: [{ref: cluster}, {chain: outer}]}}",
@@ -90,6 +91,7 @@ func TestAJobMustLaunch(t *testing.T) {
 		{aggregator("gone"), "error job: verify.e2e.aggregatedProwJob: Prow has no periodic job gone"},
 		{aggregator("on-default"), "error job: verify.e2e.aggregatedProwJob: the cluster"},
 		{`upgrade: {a: {prowJob: {name: gone}}}`, ""},
+		{`upgrade: {a: {}}, as: Stable`, "it has no prowJob"},
 		{`upgrade: {a: {prowJob: {name: gone}, disabled: true}}, as: Stable`, ""},
 		{`upgrade: {a: {prowJob: {name: gone}}}, as: Stable`, "error job: upgrade.a: Prow has no periodic job gone"},
 	} {

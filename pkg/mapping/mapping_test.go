@@ -34,6 +34,7 @@ func TestIntersection(t *testing.T) {
 		"both sides":  {built: "b a cli", mapped: "a b", kept: `["a","b"]`, logged: "does not name them: cli"},
 		"destination": {built: "a", mapped: "a", kept: `["a"]`, logged: "a goes to imagestream team/nightly"},
 		"near miss":   {built: "a operator", mapped: "a operater", kept: `["a"]`, logged: "(did you mean operator?)"},
+		"all matched": {built: "a b", mapped: "a", strict: true, kept: `["a"]`},
 		"strict":      {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
 		"no match":    {built: "operator-main", mapped: "operator", complaint: "did you mean operator-main?"},
 		"too many":    {built: strings.Repeat("a ", 10_001), mapped: "a", complaint: "the limit is 10000"},

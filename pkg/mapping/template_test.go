@@ -45,12 +45,13 @@ var labelled = sandbox.Image{Created: time.Unix(1000, 0), Labels: map[string]str
 func TestTemplates(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
-	for _, tag := range []string{"out:v1-4", "out:v1-20260101", "out:v1-9x", "other:v1-7"} {
+	for _, tag := range []string{"out:v1-4", "out:v1-20260101", "out:v1-9x", "out:12", "other:v1-7"} {
 		s.Registry.Push(tag, sandbox.Image{})
 	}
 	const tags = "repositories.0.tags"
 	for _, c := range []struct{ mapping, path, want string }{
 		{tagged("{{labels.nested}}"), tags, `["x-op"]`},
+		{op(`source: {git: {revision: main}}, repositories: [{tags: ["{{ git_short_sha }}"]}]`), tags, `["main"]`},
 		{tagged("{{ oci_version }}"), tags, `["unknown"]`},
 		{tagged("v1-{{ incrementer }}"), tags, `["v1-5"]`},
 		{tagged("v1-{{ incrementer }}-rc"), tags, `["v1-1-rc"]`},

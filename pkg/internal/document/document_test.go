@@ -135,6 +135,13 @@ func TestAWrongTypeIsExplained(t *testing.T) {
 	}
 }
 
+func TestQuotesAreAdvisedOnlyWhereTheyHelp(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{`{"text": []}`, `{"list": 1}`} {
+		tasktest.Lacks(t, document.Decode([]byte(text), new(settings)).Error(), "put it in quotes")
+	}
+}
+
 func TestKeysAreCaseSensitive(t *testing.T) {
 	t.Parallel()
 	var got settings
