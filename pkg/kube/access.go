@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Permission is the right to use a verb on one object, or on all of a namespace if the name is empty.
@@ -22,7 +21,8 @@ type Permission struct {
 
 // Rule is the RBAC rule that grants p, and where it belongs.
 func (p Permission) Rule() string {
-	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in namespace %s", p.Group, p.Resource, p.Verb, p.Namespace)
+	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in namespace %s",
+		p.Group, p.Resource, p.Verb, p.Namespace)
 }
 
 // Can asks the server whether this client holds p.
@@ -33,8 +33,9 @@ func (c *Client) Can(ctx context.Context, p Permission) (bool, error) {
 			Attributes Permission `json:"resourceAttributes"`
 		} `json:"spec"`
 	}
-	review.APIVersion, review.Kind, review.Spec.Attributes = "authorization.k8s.io/v1", "SelfSubjectAccessReview", p
-	reviews := schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "selfsubjectaccessreviews"}
+	review.TypeMeta = metav1.TypeMeta{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview"}
+	review.Spec.Attributes = p
+	reviews := review.GroupVersionKind().GroupVersion().WithResource("selfsubjectaccessreviews")
 	answer, err := call[json.RawMessage](ctx, c, request{method: http.MethodPost, resource: reviews, body: review})
 	if err != nil {
 		return false, err

@@ -24,7 +24,8 @@ var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "confi
 func Example() {
 	s := sandbox.Start(os.TempDir())
 	defer s.Close()
-	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: team, name: greeting}, data: {text: hello}}`)
+	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: team, name: greeting},
+  data: {text: hello}}`)
 	client := s.Konflux.Client(sandbox.AdminToken, network.Policy{})
 
 	configMaps := kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
@@ -36,6 +37,10 @@ func Example() {
 func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 	s := tasktest.RealisticSandbox(t)
 	clean := string(s.CI.Kubeconfig(sandbox.AdminToken))
+	const secret = sandbox.AdminToken
+	withCluster := func(field string) string {
+		return strings.Replace(clean, "    server:", "    "+field+"\n    server:", 1)
+	}
 	for name, c := range map[string]struct{ text, complaint string }{
 		"clean":       {text: clean},
 		"CRLF":        {text: strings.ReplaceAll(clean, "\n", "\r\n")},
@@ -45,11 +50,15 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 		"token block": {text: strings.Replace(clean, "token: ", "token: |\n      ", 1)},
 		"tab":         {text: strings.Replace(clean, "    token", "\ttoken", 1), complaint: "broken at line"},
 		"no user":     {text: strings.Replace(clean, "user: sandbox", "user: other", 1), complaint: `no user "other"`},
-		"no cluster":  {text: strings.Replace(clean, "cluster: sandbox", "cluster: other", 1), complaint: `no cluster "other"`},
+		"no cluster":  {text: strings.Replace(clean, "cluster: sandbox", "cluster: x", 1), complaint: `no cluster "x"`},
 		"empty":       {complaint: "no current-context"},
 		"no context":  {text: strings.Replace(clean, "current-context: sandbox", "", 1), complaint: "no current-context"},
 		"base64":      {text: base64.StdEncoding.EncodeToString([]byte(clean)), complaint: "not a kubeconfig"},
 		"bare token":  {text: sandbox.AdminToken, complaint: "not a kubeconfig"},
+		"user twice":  {complaint: `"sandbox" twice`, text: clean + "- {name: sandbox, user: {token: " + secret + "}}\n"},
+		"bad proxy":   {complaint: "proxy-url", text: withCluster("proxy-url: ftp://me:" + secret + "@proxy.invalid")},
+		"bare slash":  {complaint: "proxy-url", text: withCluster("proxy-url: http://me:1/" + secret + "@proxy.invalid")},
+		"bad server":  {complaint: "server", text: strings.Replace(clean, "https://", "https://me:%"+secret+"@", 1)},
 		"plugin": {complaint: "exec plugin", text: strings.Replace(clean, "token: "+sandbox.AdminToken,
 			"exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: login}", 1)},
 	} {
@@ -57,7 +66,7 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 			client, err := kube.Kubeconfig{Path: s.WriteFile(name, []byte(c.text)), NoPlugins: true}.Connect(tasktest.Quick)
 			if c.complaint != "" {
 				tasktest.ErrorContains(t, err, c.complaint)
-				tasktest.Lacks(t, err.Error(), sandbox.AdminToken)
+				tasktest.Lacks(t, err.Error(), secret)
 				return
 			}
 			tasktest.NoError(t, err)
@@ -69,7 +78,9 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
 	s := tasktest.RealisticSandbox(t)
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the redirect was followed")
+	}))
 	defer other.Close()
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
@@ -84,4 +95,19 @@ func TestParseRef(t *testing.T) {
 		_, err := kube.ParseRef(text)
 		tasktest.ErrorContains(t, err, "must be namespace/name")
 	}
+}
+
+func TestTheServerLearnsOurNameAndItsWarningsAreShownOnce(t *testing.T) {
+	s := tasktest.RealisticSandbox(t)
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		tasktest.Contains(t, r.UserAgent(), "nightshift/")
+		w.Header().Add("Warning", `299 - "v1 is deprecated"`)
+		next.ServeHTTP(w, r)
+	})
+	log, logged := tasktest.Log()
+	client := s.CI.Client(sandbox.AdminToken, network.Policy{Log: log})
+	for range 2 {
+		tasktest.Must(configMaps.List(t.Context(), client, "team", ""))
+	}
+	tasktest.Equal(t, strings.Count(logged.String(), "warns: v1 is deprecated"), 1)
 }

@@ -23,7 +23,9 @@ func (r Resource[T]) List(ctx context.Context, c *Client, namespace, selector st
 
 // Select is List, but keeps only the objects for which keep is true. The others are dropped as they arrive, so they
 // cost no memory. A nil keep keeps all.
-func (r Resource[T]) Select(ctx context.Context, c *Client, namespace, selector string, keep func(*T) bool) ([]T, error) {
+func (r Resource[T]) Select(
+	ctx context.Context, c *Client, namespace, selector string, keep func(*T) bool,
+) ([]T, error) {
 	query := url.Values{}
 	if selector != "" {
 		query.Set("labelSelector", selector)
@@ -36,7 +38,9 @@ func (r Resource[T]) ListNamed(ctx context.Context, c *Client, name string) ([]T
 	return r.list(ctx, c, "", url.Values{"fieldSelector": {"metadata.name=" + name}}, nil)
 }
 
-func (r Resource[T]) list(ctx context.Context, c *Client, namespace string, query url.Values, keep func(*T) bool) ([]T, error) {
+func (r Resource[T]) list(
+	ctx context.Context, c *Client, namespace string, query url.Values, keep func(*T) bool,
+) ([]T, error) {
 	req := r.request(http.MethodGet, Ref{Namespace: namespace}, nil)
 	req.query = query
 	query.Set("limit", pageSize)

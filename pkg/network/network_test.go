@@ -20,7 +20,8 @@ import (
 
 func get(ctx context.Context, policy network.Policy, address string) (body []byte, err error) {
 	err = policy.Retry(ctx, func() error {
-		resp, err := (&http.Client{Transport: policy.Transport()}).Do(tasktest.Must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil)))
+		client := &http.Client{Transport: policy.Transport()}
+		resp, err := client.Do(tasktest.Must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil)))
 		if err != nil {
 			return err
 		}
@@ -118,4 +119,17 @@ func TestPrivateCA(t *testing.T) {
 	policy.RootCAs.AddCert(server.Certificate())
 	_, err = get(t.Context(), policy, server.URL)
 	tasktest.NoError(t, err)
+}
+
+func TestAnObjectTooLargeToStoreIsNoOutage(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		http.Error(w, `{"kind": "Status", "message": "etcdserver: request is too large"}`, http.StatusInternalServerError)
+	}))
+	defer server.Close()
+	_, err := get(t.Context(), tasktest.Quick, server.URL)
+	tasktest.Equal(t, errors.Is(err, network.ErrTooLarge), true)
+	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+	tasktest.Equal(t, requests.Load(), 1)
 }

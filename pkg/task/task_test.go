@@ -11,7 +11,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -73,10 +75,14 @@ func TestEveryFailureWritesEveryResult(t *testing.T) {
 		code   int
 		phrase string
 	}{
-		"fault":        {arg: "--path=a", code: 1, phrase: "two; lines at https://host", run: func(*probe) error { return errors.New("two\nlines at https://a:secret@host") }},
-		"outage":       {arg: "--path=a", code: 3, phrase: "run it again later", run: func(*probe) error { return network.Unavailable(io.EOF) }},
+		"fault": {arg: "--path=a", code: 1, phrase: "two; lines at https://host", run: func(*probe) error {
+			return errors.New("two\nlines at https://a:secret@host")
+		}},
+		"outage": {arg: "--path=a", code: 3, phrase: "run it again later", run: func(*probe) error {
+			return network.Unavailable(io.EOF)
+		}},
 		"panic":        {arg: "--path=a", code: 1, phrase: "has a bug", run: func(*probe) error { panic("oops") }},
-		"SIGTERM":      {arg: "--path=a", code: 3, phrase: "stopped", run: func(*probe) error { return context.Canceled }, ctx: cancelled},
+		"SIGTERM":      {arg: "--path=a", code: 3, phrase: "stopped", ctx: cancelled, run: func(*probe) error { return nil }},
 		"empty param":  {arg: "--path=", code: 2, phrase: "missing required params: --path"},
 		"unknown flag": {arg: "--pat=a", code: 2, phrase: "--pat"},
 		"bad boolean":  {arg: "--dryRun=maybe", code: 2, phrase: "--dryRun"},
@@ -101,11 +107,15 @@ func TestParamsStayText(t *testing.T) {
 	tasktest.Equal(t, p.params.DryRun, false)
 }
 
+func loadSettings(data string) func(*task.Env) error {
+	return func(env *task.Env) error { return env.LoadSettings([]byte(data)) }
+}
+
 func TestSettings(t *testing.T) {
 	load := func(section string, args ...string) (*probe, tasktest.Outcome) {
 		p := new(probe)
 		data := `{"nightshift": {"other": {"x": 1}, "probe": ` + section + `}}`
-		return p, p.execute(t.Context(), t, func(env *task.Env) error { return env.LoadSettings([]byte(data)) }, append(args, "--path=a")...)
+		return p, p.execute(t.Context(), t, loadSettings(data), append(args, "--path=a")...)
 	}
 	p, outcome := load(`{"failOn": "never", "strict": true}`, "--strict=false")
 	outcome.Succeeded(t)
@@ -125,7 +135,8 @@ func TestSettings(t *testing.T) {
 func TestMountedCAIsTrusted(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
-	dir := tasktest.Dir(t, map[string]string{"ca": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), "junk": "junk"})
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	dir := tasktest.Dir(t, map[string]string{"ca": string(ca), "junk": "junk"})
 	get := func(env *task.Env) error {
 		resp, err := (&http.Client{Transport: env.Network.Transport()}).Get(server.URL)
 		if err != nil {
@@ -134,5 +145,68 @@ func TestMountedCAIsTrusted(t *testing.T) {
 		return resp.Body.Close()
 	}
 	new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/ca").Succeeded(t)
-	new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/junk").Failed(t, 1, "holds no PEM certificate")
+	junk := new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/junk")
+	junk.Failed(t, 1, "holds no PEM certificate")
+}
+
+func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
+	load := func(data string) tasktest.Outcome {
+		return new(probe).execute(t.Context(), t, loadSettings(data), "--path=a")
+	}
+	for data, remedy := range map[string]string{
+		`{"nightshift": {"cpo-overide-check": {}}}`: "write nightshift.cpo-override-check",
+		`{"nightshift": {"cpoOverrideCheck": {}}}`:  "write nightshift.cpo-override-check",
+		`{"nightshift": {"tag_images": {}}}`:        "write nightshift.tag-image",
+		`{"nightshift": {"Probe": {}}}`:             "write nightshift.probe",
+		`{"nightshfit": {}}`:                        "write nightshift,",
+		`{"NightShift": {}, "nightshift": {}}`:      "write nightshift,",
+		`{"nightshift.tag-image": {}}`:              "write nightshift,",
+		`{"cpo-override-check": {}}`:                "move it under nightshift",
+		`{"nightshift": []}`:                        "must be an object",
+	} {
+		load(data).Failed(t, 1, remedy)
+	}
+	load(`{"nightshift": {"notify-slack": {}}}`).Succeeded(t, "WARNING: ", "nightshift.notify-slack")
+	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift": {"tag-image": {}}}`)
+	tasktest.Equal(t, silent.Log, "")
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestLostOutputIsAFailure(t *testing.T) {
+	spec := task.Spec{Name: "probe", Results: &new(probe).results}
+	spec.Run = func(context.Context, *task.Env) error { return nil }
+	var log strings.Builder
+	code := spec.Execute(t.Context(), nil, fullDisk{}, &log)
+	tasktest.Outcome{Code: code, Log: log.String()}.Failed(t, 1, "writing to standard output")
+}
+
+func TestATaskThatIgnoresItsContextCanBeStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		input := make(chan struct{})
+		defer close(input)
+		waitForInput := func(*task.Env) error {
+			stop()
+			<-input
+			return nil
+		}
+		outcome := new(probe).execute(ctx, t, waitForInput, "--path=a")
+		outcome.Failed(t, 3, "stopped")
+		tasktest.Equal(t, len(outcome.Results), 2)
+	})
+}
+
+func TestSafeLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\nb\rc\x1bd\u2028e\u202ef": "a b c d e f",
+		" ::error::x":                ` \::error::x`,
+		"a ##[error]b":               "a # #[error]b",
+		"https://me:secret@host/x":   "https://host/x",
+		"host/name@sha256:1 a::b":    "host/name@sha256:1 a::b",
+	} {
+		tasktest.Equal(t, task.SafeLine(text), want)
+	}
 }

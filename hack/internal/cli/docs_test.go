@@ -12,7 +12,9 @@ import (
 const root = "../../../"
 
 func TestRunbooksShowRealOutput(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```console\n\\$ nightshift (.*?)\n(.*?)```").FindAllStringSubmatch(string(tasktest.ReadFile(t, root, "docs/runbooks.md")), -1)
+	t.Parallel()
+	commandAndOutput := regexp.MustCompile("(?s)```console\n\\$ nightshift (.*?)\n(.*?)```")
+	examples := commandAndOutput.FindAllStringSubmatch(string(tasktest.ReadFile(t, root, "docs/runbooks.md")), -1)
 	if len(examples) == 0 {
 		t.Fatal("there is no example")
 	}
@@ -23,6 +25,7 @@ func TestRunbooksShowRealOutput(t *testing.T) {
 }
 
 func TestIndexedErrorsAreInTheSource(t *testing.T) {
+	t.Parallel()
 	var source strings.Builder
 	for _, pattern := range []string{"pkg/*/*.go", "pkg/*/*/*.go", "tasks/*/*.go"} {
 		for _, path := range tasktest.Must(filepath.Glob(root + pattern)) {

@@ -3,12 +3,13 @@ package cli_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
-	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
@@ -17,7 +18,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-var sampleTag = regexp.MustCompile(`hypershift/hypershift-operator-main-nightly:0\.1\.86-148-g[0-9a-f]{10}\.nightly-\d{4}-\d\d-\d\d-\d{6}\n`)
+var sampleTag = regexp.MustCompile(
+	`hypershift/hypershift-operator-main-nightly:0\.1\.86-148-g[0-9a-f]{10}\.nightly-\d{4}-\d\d-\d\d-\d{6}\n`)
+
+var shippedPipeline = string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))))
 
 func wantSampleTag(t *testing.T, printed string) {
 	t.Helper()
@@ -27,17 +31,20 @@ func wantSampleTag(t *testing.T, printed string) {
 }
 
 func TestRehearseSample(t *testing.T) {
+	t.Parallel()
 	printed := output(t, "rehearse")
 	wantSampleTag(t, printed)
-	tasktest.Equal(t, strings.Count(printed, "succeeded"), strings.Count(string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag")))), "taskRef:"))
+	tasktest.Equal(t, strings.Count(printed, "succeeded"), strings.Count(shippedPipeline, "taskRef:"))
 	tasktest.Contains(t, printed, "verdict: pass")
 	tasktest.Lacks(t, printed, "WARNING")
 
 	report := output(t, "rehearse -o json --skip cpo-override-check -p dryRun=true -p destinationImagestream=me/scratch")
-	tasktest.Equal(t, gjson.Get(report, `[tasks.#(name=="cpo-override-check").outcome,tags.#.imagestream]`).Raw, `["skipped",["me/scratch"]]`)
+	tasktest.Equal(t, pick(report, `tasks.#(name=="cpo-override-check").outcome`), `"skipped"`)
+	tasktest.Equal(t, pick(report, "tags.#.imagestream"), `["me/scratch"]`)
 }
 
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {notify: {strict: true}}}}`)
@@ -47,7 +54,7 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	line := "rehearse --release " + sample.References.Release + " --kubeconfig " + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))
+	line := "rehearse --release " + sample.References.Release + konfluxOf(s)
 	printed := output(t, line, "-p", "ociStorage="+s.Registry.Host+"/real")
 	wantSampleTag(t, printed)
 	tasktest.Contains(t, printed, "nightshift.notify names no task")
@@ -59,21 +66,29 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 
 // The shipped samples, with a Snapshot whose repository is read from a checkout.
 func TestRehearseShippedSamples(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
 	url := s.Git.URL + "/not-served"
 	snapshot := strings.Replace(string(tasktest.Must(json.Marshal(s.Konflux.List("Snapshot")))), sample.GitURL, url, 1)
-	outcome := nightshift(t, snapshot, "rehearse -f ../../../pipelines/nightly-release-tag/samples -f -", "--git", url+"="+sample.Repository.Dir)
+	outcome := nightshift(t, snapshot, "rehearse -f ../../../pipelines/nightly-release-tag/samples -f -",
+		"--git", url+"="+sample.Repository.Dir)
 	outcome.Succeeded(t)
 	wantSampleTag(t, outcome.Stdout)
 }
 
 func TestRehearseFailures(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
-	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}))
+	badOverrides := sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}
+	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), badOverrides))
 	for complaint, edit := range map[string]*strings.Replacer{
-		"task apply-mapping failed: Resulting snapshot contains 0 components":                                                         strings.NewReplacer("{name: hypershift-operator-main,", "{name: operator,"),
-		"apply-mapping failed: component hypershift-operator-main: release-version must be text, not a YAML number; put it in quotes": strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.10}"),
-		"only well-formed http and https URLs":                                                                                        strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
+		"task apply-mapping failed: Resulting snapshot contains 0 components": strings.NewReplacer(
+			"{name: hypershift-operator-main,", "{name: operator,"),
+		"release-version must be text, not a YAML number; put it in quotes": strings.NewReplacer(
+			"main-nightly}", "main-nightly, release-version: 1.10}"),
+		"which no task reads: write nightshift.cpo-override-check": strings.NewReplacer(
+			"  data:\n", "  data:\n    nightshift: {cpo-overide-check: {trustedRepositories: [example.com/a]}}\n"),
+		"only well-formed http and https URLs": strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
 		"task cpo-override-check failed": strings.NewReplacer(
 			sample.GitURL, s.Git.Serve("broken", broken.Dir, sandbox.GitOptions{}), sample.Repository.Tip(), broken.Tip()),
 	} {
@@ -86,22 +101,50 @@ func TestRehearseFailures(t *testing.T) {
 }
 
 func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
-	shipped := string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))))
+	t.Parallel()
 	for feature, addition := range map[string]string{
 		"when":       "      when: [{input: a, operator: in, values: [a]}]\n",
 		"retries":    "      retries: 2\n",
 		"finally":    "  finally: [{name: last, taskRef: {name: verify-access}}]\n",
 		"workspaces": "  workspaces: [{name: data}]\n",
 	} {
-		nightshift(t, shipped+addition, "rehearse --pipeline -").Failed(t, 1, "uses "+feature+", which a rehearsal does not model")
+		outcome := nightshift(t, shippedPipeline+addition, "rehearse --pipeline -")
+		outcome.Failed(t, 1, "uses "+feature+", which a rehearsal does not model")
 	}
 }
 
 func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
-	objects := strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}", "  data:\n", "  data:\n    nightshift: {verify-access: {strict: true}}\n",
-		"name: hypershift-nightly}\nspec:\n  applications", "name: hypershift-nightly, labels: {release.appstudio.openshift.io/block-releases: \"true\"}}\nspec:\n  applications")
+	const blocked = `release.appstudio.openshift.io/block-releases: "true"`
+	objects := strings.NewReplacer(
+		"main-nightly}", "main-nightly, releaseVersion: 1.0.0}",
+		"  data:\n", "  data:\n    nightshift: {verify-access: {strict: true}}\n",
+		"name: hypershift-nightly}\nspec:\n  applications",
+		"name: hypershift-nightly, labels: {"+blocked+"}}\nspec:\n  applications")
 	outcome := nightshift(t, objects.Replace(sample.Objects()), "rehearse -f - --git", s.Git.URL+"/other="+t.TempDir())
-	tasktest.Contains(t, outcome.Stdout, "did you mean release-version?", "blocks releases", "nightshift.verify-access", "--git names "+s.Git.URL+"/other")
-	nightshift(t, strings.Replace(sample.Objects(), "kind: Release\n", "kind: RELEASE\n", 1), "rehearse -f -").Failed(t, 1, "kind RELEASE")
+	tasktest.Contains(t, outcome.Stdout, "did you mean release-version?", "blocks releases", "nightshift.verify-access",
+		"--git names "+s.Git.URL+"/other")
+	shouted := strings.Replace(sample.Objects(), "kind: Release\n", "kind: RELEASE\n", 1)
+	nightshift(t, shouted, "rehearse -f -").Failed(t, 1, "kind RELEASE")
+}
+
+func TestRehearseFindsALoginWhereverPodmanWould(t *testing.T) {
+	s, sample := tasktest.RealisticSample(t)
+	s.Registry.RequireLogin("user", "made-up-password")
+	config := tasktest.Dir(t, map[string]string{"containers/auth.json": `{"auths": {}}`})
+	home := tasktest.Dir(t, map[string]string{
+		".docker/config.json": string(sandbox.AuthFile(s.Registry.Host, "user", "made-up-password")),
+	})
+	// Go builds the tasks, and must still find its caches.
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
+		t.Setenv(name, strings.TrimSpace(string(tasktest.Must(exec.Command("go", "env", name).Output()))))
+	}
+	t.Setenv("XDG_CACHE_HOME", tasktest.Must(os.UserCacheDir()))
+	t.Setenv("AUTHFILE", "")
+	t.Setenv("XDG_CONFIG_HOME", config)
+	t.Setenv("HOME", home)
+	outcome := nightshift(t, sample.Objects(), "rehearse -f -")
+	outcome.Succeeded(t)
+	wantSampleTag(t, outcome.Stdout)
 }

@@ -14,12 +14,15 @@ import (
 )
 
 func konfluxOf(s *sandbox.Sandbox) string {
-	return " -n " + sandbox.SampleNamespace + " --kubeconfig " + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken)) + " "
+	kubeconfig := s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))
+	return " -n " + sandbox.SampleNamespace + " --kubeconfig " + kubeconfig + " "
 }
 
-const failedStatus = `status: {conditions: [{type: Released, status: "False", reason: Failed, message: "task tag-image failed: ERROR: expired"}]}`
+const failedStatus = `status: {conditions: [{type: Released, status: "False", reason: Failed,
+  message: "task tag-image failed: ERROR: expired"}]}`
 
 func TestReleaseByHand(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
 	s.Konflux.PutYAML(string(tasktest.ReadFile(t, "../../../tasks/promote-accepted/samples/plan.yaml")))
 	line := "release" + konfluxOf(s) + path.Base(sample.References.Snapshot)
@@ -46,21 +49,26 @@ func TestReleaseByHand(t *testing.T) {
 	}
 	finishAs(failedStatus)
 	nightshift(t, "", line, "--wait").Failed(t, 1, "failed in task tag-image: expired")
-	finishAs(`status: {conditions: [{type: Released, status: "True"}], artifacts: {nightlies: [{imagestream: a/b, tag: c}]}}`)
+	finishAs(`status: {conditions: [{type: Released, status: "True"}],
+  artifacts: {nightlies: [{imagestream: a/b, tag: c}]}}`)
 	tasktest.Equal(t, pick(output(t, line, "--wait", "-o", "json"), "[state,tags.0.tag]"), `["succeeded","c"]`)
 	tasktest.Equal(t, count(), 3)
 }
 
 func TestReleaseSaysWhyNotAuto(t *testing.T) {
+	t.Parallel()
 	const tested = `{type: AppStudioTestSucceeded, status: "True"}`
 	for reason, patch := range map[string]string{
 		"has not finished testing": `status: null`,
 		"did not pass":             `status: {conditions: [{type: HACBSStudioTestSucceeded, status: "False"}]}`,
-		"it is invalid":            `status: {conditions: [` + tested + `, {type: AppStudioIntegrationStatus, reason: Invalid}]}`,
-		"group Snapshot":           `metadata: {labels: {test.appstudio.openshift.io/type: group}}`,
-		"auto-release is false":    `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`,
-		"for a pull request":       `metadata: {annotations: {pac.test.appstudio.openshift.io/source-branch: refs/heads/gh-readonly-queue/main}}`,
-		"Released in newer":        `status: {conditions: [` + tested + `, {type: AutoReleased, status: "True", message: Released in newer Snapshot}]}`,
+		"it is invalid": `status: {conditions: [` + tested + `,
+  {type: AppStudioIntegrationStatus, reason: Invalid}]}`,
+		"group Snapshot":        `metadata: {labels: {test.appstudio.openshift.io/type: group}}`,
+		"auto-release is false": `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`,
+		"for a pull request": `metadata: {annotations: {
+  pac.test.appstudio.openshift.io/source-branch: refs/heads/gh-readonly-queue/main}}`,
+		"Released in newer": `status: {conditions: [` + tested + `,
+  {type: AutoReleased, status: "True", message: Released in newer Snapshot}]}`,
 	} {
 		s, sample := tasktest.RealisticSample(t)
 		s.Konflux.Delete("Release")
@@ -71,6 +79,7 @@ func TestReleaseSaysWhyNotAuto(t *testing.T) {
 }
 
 func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Delete("Release")
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: null}`)
@@ -85,6 +94,7 @@ func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
 }
 
 func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
 	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"))
 	outcome := nightshift(t, saved, "release -f - "+sample.References.Snapshot)
@@ -101,6 +111,7 @@ func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
 }
 
 func TestRotateKubeconfig(t *testing.T) {
+	t.Parallel()
 	s, _ := tasktest.RealisticHistory(t)
 	s.Konflux.Patch("Secret", "data: {other: a2VwdA==}")
 	stored := func() string { return jsonOf(s.Konflux.List("Secret")[0].Object["data"]) }
@@ -108,7 +119,8 @@ func TestRotateKubeconfig(t *testing.T) {
 	s.CI.Grant("made-up-reader", sandbox.Rule("get", "*", "*"))
 	good := string(s.CI.Kubeconfig(sandbox.AdminToken))
 	for text, complaint := range map[string]string{
-		string(s.CI.Kubeconfig("made-up-old")): "expired or was revoked", string(s.CI.Kubeconfig("made-up-reader")): "create on imagestreamtags",
+		string(s.CI.Kubeconfig("made-up-old")):           "expired or was revoked",
+		string(s.CI.Kubeconfig("made-up-reader")):        "create on imagestreamtags",
 		string(s.Konflux.Kubeconfig(sandbox.AdminToken)): "has no imagestream",
 		"made-up-bare": "bare token", "\n": "empty", good + "- {name: admin, user: {token: made-up-admin}}\n": "2 users",
 		strings.Replace(good, "token: "+sandbox.AdminToken, "tokenFile: /token", 1): "refers to other files",
@@ -124,4 +136,35 @@ func TestRotateKubeconfig(t *testing.T) {
 	tasktest.EqualJSON(t, stored(), jsonOf(map[string][]byte{"kubeconfig": []byte(good), "other": []byte("kept")}))
 	tasktest.Contains(t, nightshift(t, good, line).Stdout, "holds it already")
 	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
+}
+
+func TestReleaseTellsOfASkip(t *testing.T) {
+	t.Parallel()
+	s, sample := tasktest.RealisticHistory(t)
+	s.Konflux.Patch("Release", `status: {artifacts: {nightlies: null,
+  skippedNightlies: [{component: operator, reason: its commit is older}]}}`)
+	printed := output(t, "release"+konfluxOf(s)+sample.References.Snapshot)
+	tasktest.Contains(t, printed, "Skipped operator: its commit is older")
+	tasktest.Lacks(t, printed, "unknown")
+}
+
+func TestSavedObjectsWithoutANamespaceMatch(t *testing.T) {
+	t.Parallel()
+	const (
+		plan = `{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlan, spec: {application: widget, target: releng},
+  metadata: {name: nightly, namespace: team, labels: {release.appstudio.openshift.io/standing-attribution: "true"}}}`
+		admission = `{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlanAdmission,
+  metadata: {name: nightly, namespace: releng}, spec: {applications: [widget], origin: team, policy: any,
+  data: {mapping: {components: [{name: widget-main, destination-imagestream: ci/widget}]}}}}`
+	)
+	for _, without := range [][]string{{"team"}, {"releng"}, {"team", "releng"}} {
+		saved := plan + "\n---\n" + admission
+		for _, namespace := range without {
+			saved = strings.Replace(saved, ", namespace: "+namespace, "", 1)
+		}
+		outcome := nightshift(t, saved, "doctor -f - -o json")
+		tasktest.Equal(t, pick(outcome.Stdout, `links.#(name=="admission").state`), `"ok"`)
+		tasktest.Equal(t, strings.Count(outcome.Log, "has no namespace"), len(without))
+		tasktest.Contains(t, outcome.Log, "so "+without[0]+" is assumed")
+	}
 }

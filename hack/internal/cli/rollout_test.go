@@ -11,6 +11,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
+var sampleBundle = os.DirFS(root + "pkg/rollout/testdata/bundle")
+
 // newHub makes the Konflux cluster a hub too, with an agent for cluster.
 func newHub(t *testing.T, cluster string) (*sandbox.Sandbox, *sandbox.Sample, string) {
 	s, sample := tasktest.RealisticHistory(t)
@@ -23,47 +25,56 @@ func newHub(t *testing.T, cluster string) (*sandbox.Sandbox, *sandbox.Sample, st
 }
 
 func TestRolloutConfigMap(t *testing.T) {
+	t.Parallel()
 	s, _, accepted := newHub(t, "local-cluster")
 	line := "rollout configmap --settle 0 --cluster local-cluster" + clusters(s)
 	for state, complaint := range map[string]string{"Rejected": "was Rejected", "verifying": "no verdict yet"} {
 		nightshift(t, "", line, "--nightly", sampleTagIn(t, state)).Failed(t, 1, complaint)
 	}
 	nightshift(t, "", line, "--image", s.Registry.Host+"/absent:1").Failed(t, 1, "looking for the image")
-	tasktest.Contains(t, output(t, line+"--nightly latest --dry-run"), "\n+  hypershift-operator: "+accepted, "local-cluster: planned")
+	planned := output(t, line+"--nightly latest --dry-run")
+	tasktest.Contains(t, planned, "\n+  hypershift-operator: "+accepted, "local-cluster: planned")
 	tasktest.Lacks(t, jsonOf(s.Konflux.List("ConfigMap")), accepted)
 
 	done := nightshift(t, "", line+"--nightly latest")
 	done.Succeeded(t, "the operator runs "+accepted, "CPO overrides are inactive")
 	tasktest.Equal(t, done.Stdout, "local-cluster: verified\n")
-	tasktest.Equal(t, pick(output(t, "rollout undo -o json --settle 0 --cluster local-cluster"+konfluxOf(s)), "clusters.0.[state,image]"), `["verified",""]`)
-	nightshift(t, "", line+"--nightly latest").Failed(t, 1, "backed out")
+	undone := output(t, "rollout undo -o json --settle 0 --cluster local-cluster"+konfluxOf(s))
+	tasktest.Equal(t, pick(undone, "clusters.0.[state,image]"), `["verified",""]`)
+	nightshift(t, "", line+"--nightly latest").Failed(t, 1, "backed out of this cluster: use --force")
 }
 
 func TestRolloutWithTheHubAlone(t *testing.T) {
+	t.Parallel()
 	s, sample, accepted := newHub(t, "mc-1")
-	line := "rollout configmap --settle 0 --cluster mc-1 --image " + s.Registry.Host + "/tenant/hypershift-operator-main:" + sample.Repository.Commits[118] + konfluxOf(s)
+	image := s.Registry.Host + "/tenant/hypershift-operator-main:" + sample.Repository.Commits[118]
+	line := "rollout configmap --settle 0 --cluster mc-1 --image " + image + konfluxOf(s)
 	nightshift(t, "", line).Failed(t, 3, "mc-1: requested, not verified")
 	tasktest.Contains(t, jsonOf(s.Konflux.List("ConfigMap")), accepted)
 
 	config := s.Konflux.Kubeconfig(sandbox.AdminToken)
 	nightshift(t, "", line, "--hosting-kubeconfig", s.WriteFile("hosting", config)).Failed(t, 1, "no context named mc-1")
-	output(t, line, "--hosting-kubeconfig", s.WriteFile("hosting", bytes.ReplaceAll(config, []byte(": sandbox\n"), []byte(": mc-1\n"))))
+	renamed := bytes.ReplaceAll(config, []byte(": sandbox\n"), []byte(": mc-1\n"))
+	output(t, line, "--hosting-kubeconfig", s.WriteFile("hosting", renamed))
 }
 
 func TestRolloutFiles(t *testing.T) {
+	t.Parallel()
 	s, sample, accepted := newHub(t, "mc-1")
-	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: mc-2, name: hypershift-override-images}, data: {hypershift-operator: old}}`)
+	s.Konflux.PutYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: mc-2, name: hypershift-override-images},
+  data: {hypershift-operator: old}}`)
 	checkout := t.TempDir()
 	for _, dir := range []string{"main", "multicluster-engine"} {
-		tasktest.NoError(t, os.CopyFS(checkout+"/addons/advanced-cluster-management/"+dir+"/2.10.5", os.DirFS("../../../pkg/rollout/testdata/bundle")))
+		tasktest.NoError(t, os.CopyFS(checkout+"/addons/advanced-cluster-management/"+dir+"/2.10.5", sampleBundle))
 	}
 	flags, bundle := " --nightly latest"+clusters(s), checkout+"/addons/advanced-cluster-management/main/2.10.5"
 
-	addon := nightshift(t, "", "rollout addon "+checkout+flags, "--from", sample.Repository.Commits[114][:10])
+	line, older := "rollout addon "+checkout+flags, sample.Repository.Commits[114]
+	addon := nightshift(t, "", line, "--from", older[:10])
 	addon.Succeeded(t, "cluster mc-2 has the override old", "main/2.10.6-1")
 	tasktest.Contains(t, addon.Stdout, "Addon 2.10.6-1: ", "#9358", "#9357")
-	tasktest.Equal(t, nightshift(t, "", "rollout addon "+checkout+flags, "--from", sample.Repository.Commits[114][:10]).Stdout, addon.Stdout)
-	nightshift(t, "", "rollout addon "+checkout+flags, "--commit", sample.Repository.Commits[114]).Failed(t, 1, "was built from")
+	tasktest.Equal(t, nightshift(t, "", line, "--from", older[:10]).Stdout, addon.Stdout)
+	nightshift(t, "", line, "--commit", older).Failed(t, 1, "was built from")
 
 	tasktest.Contains(t, output(t, "rollout bundle --dry-run --version 2.11.0 "+bundle+flags), "+    image: "+accepted)
 	tasktest.Equal(t, pick(output(t, "rollout manifest -o json "+bundle+"/extras/2.10.5.json"+flags), "paths.#"), "1")
@@ -71,12 +82,17 @@ func TestRolloutFiles(t *testing.T) {
 }
 
 func TestResubscribeAsksFirst(t *testing.T) {
+	t.Parallel()
 	s, sample, accepted := newHub(t, "mc-1")
-	olm := acm.OLM{Hub: s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), Indexes: map[string]string{"example.com/index:1": sample.Image, "example.com/index:2": accepted}}
+	olm := acm.OLM{
+		Hub:     s.Konflux.Client(sandbox.AdminToken, tasktest.Quick),
+		Indexes: map[string]string{"example.com/index:1": sample.Image, "example.com/index:2": accepted},
+	}
 	olm.Install("example.com/index:1")
 	t.Cleanup(acm.Run(10*time.Millisecond, olm.Step))
 	state := t.TempDir()
-	line := "rollout resubscribe --nightly latest --catalog acm-custom-registry=example.com/index:2 --state " + state + "/state" + clusters(s)
+	line := "rollout resubscribe --nightly latest --catalog acm-custom-registry=example.com/index:2" +
+		" --state " + state + "/state" + clusters(s)
 
 	tasktest.Contains(t, output(t, line, "--dry-run"), "+OPERAND_IMAGE_HYPERSHIFT_OPERATOR: "+accepted)
 	for _, answer := range []string{"", "n\n"} {

@@ -2,11 +2,13 @@ package cli_test
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -31,16 +33,22 @@ func savedStream(s *sandbox.Sandbox) string {
 }
 
 func TestStatusFromEverySource(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
 	const all = `["candidate","verifying","skipped","Rejected","Accepted","import failed","Accepted"]`
-	files := tasktest.Dir(t, map[string]string{"stream.json": savedStream(s), "payloads.json": jsonOf(s.CI.List("ReleasePayload"))})
+	files := tasktest.Dir(t, map[string]string{
+		"stream.json": savedStream(s), "payloads.json": jsonOf(s.CI.List("ReleasePayload")),
+	})
+	ci := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+	byName := " -n hypershift --stream " + sandbox.SampleStream.Name
+	accepted := sample.PushOperator(s.Registry, sample.Repository.Commits[118])
 	for flags, want := range map[string]string{
 		clusters(s): all, "-f " + files: all,
-		"--kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)) + " -n hypershift --stream " + sandbox.SampleStream.Name: all,
+		"--kubeconfig " + ci + byName:      all,
 		"--controller " + s.Controller.URL: `["verifying","Rejected","Accepted","Accepted"]`,
 	} {
 		tasktest.Equal(t, pick(output(t, "status -o json "+flags), "nightlies.#.state"), want)
-		tasktest.Equal(t, output(t, "status --latest-accepted "+flags), sample.PushOperator(s.Registry, sample.Repository.Commits[118])+"\n")
+		tasktest.Equal(t, output(t, "status --latest-accepted "+flags), accepted+"\n")
 	}
 
 	unjudged := nightshift(t, savedStream(s), "status -f -")
@@ -56,22 +64,31 @@ func sampleTagIn(t *testing.T, state string) string {
 }
 
 func TestStatusOfRejected(t *testing.T) {
+	t.Parallel()
 	tasktest.Contains(t, output(t, "status --sample", sampleTagIn(t, "Rejected")),
-		"release-5.1-e2e-aks (blocking): Failed", "attempt 3: https://", "tested this nightly: yes", "(informing)", "tested this nightly: no",
+		"release-5.1-e2e-aks (blocking): Failed", "attempt 3: https://", "tested this nightly: yes",
+		"(informing)", "tested this nightly: no",
 		"Since "+sampleTagIn(t, "Accepted"), "#9359 OCPBUGS-4159: keep node labels")
 }
 
 func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
 	from, to := sample.Repository.Commits[118], sample.Repository.Commits[126]
-	tasktest.Must(sample.Repository.Git("-c", "user.name=Test", "-c", "user.email=test@example.com", "tag", "-a", "-m", "old", "old", from))
+	tasktest.Must(sample.Repository.Git("-c", "user.name=Test", "-c", "user.email=test@example.com",
+		"tag", "-a", "-m", "old", "old", from))
 	tasktest.Must(sample.Repository.Git("branch", "release/new", to))
 	version0 := s.Git.Serve("old/server", sample.Repository.Dir, sandbox.GitOptions{Version0: true})
 	for _, ends := range [][]string{
-		{"latest", sampleTagIn(t, "Rejected")}, {sample.PushOperator(s.Registry, from), sample.PushOperator(s.Registry, to)}, {"latest", to[:7]},
-		{from, to, "--repo", sample.GitURL}, {"old", "release/new", "--repo", version0}, {from[:9], "release/new", "--repo", sample.Repository.Dir},
+		{"latest", sampleTagIn(t, "Rejected")},
+		{sample.PushOperator(s.Registry, from), sample.PushOperator(s.Registry, to)},
+		{"latest", to[:7]},
+		{from, to, "--repo", sample.GitURL},
+		{"old", "release/new", "--repo", version0},
+		{from[:9], "release/new", "--repo", sample.Repository.Dir},
 	} {
-		tasktest.Equal(t, pick(output(t, "changelog -o json"+clusters(s), ends...), "pullRequests.#.number"), "[9362,9361,9360,9359]")
+		log := output(t, "changelog -o json"+clusters(s), ends...)
+		tasktest.Equal(t, pick(log, "pullRequests.#.number"), "[9362,9361,9360,9359]")
 	}
 	nightshift(t, "", "changelog "+to+" latest"+clusters(s)).Failed(t, 1, "swap the two")
 	nightshift(t, "", "changelog nope latest"+clusters(s)).Failed(t, 1, `"nope"`, "no such commit")
@@ -79,6 +96,7 @@ func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
 }
 
 func TestDoctorExitCodes(t *testing.T) {
+	t.Parallel()
 	tasktest.Contains(t, output(t, "doctor --sample"), "Nothing is broken")
 
 	s, sample := tasktest.RealisticHistory(t)
@@ -93,21 +111,58 @@ func TestDoctorExitCodes(t *testing.T) {
 }
 
 func TestGateLint(t *testing.T) {
+	t.Parallel()
 	nightshift(t, sandbox.SampleConfig, "gate lint -").Succeeded(t)
 	nightshift(t, strings.Replace(sandbox.SampleConfig, "672h", "28d", 1), "gate lint -").Failed(t, 1, "expires")
 	nightshift(t, "\ufeff"+sandbox.SampleConfig, "gate lint -").Failed(t, 1, "byte order mark")
 
-	dir := tasktest.Dir(t, map[string]string{"base": sandbox.SampleConfig, "new": strings.Replace(sandbox.SampleConfig, `"optional": true, `, "", 1)})
+	nowBlocking := strings.Replace(sandbox.SampleConfig, `"optional": true, `, "", 1)
+	dir := tasktest.Dir(t, map[string]string{"base": sandbox.SampleConfig, "new": nowBlocking})
 	report := output(t, "gate lint -o json "+dir+"/new --base "+dir+"/base")
 	tasktest.Equal(t, pick(report, "findings.#.[severity,path]"), `[["warning","verify.release-5.0-e2e-aks"]]`)
 }
 
 func TestChangelogReadsRevisionsAsGitDoes(t *testing.T) {
+	t.Parallel()
 	checkout := tasktest.Dir(t, map[string]string{"docs/index.md": ""})
 	git := []string{"-C", checkout, "-c", "user.name=test", "-c", "user.email=test@example.com"}
 	tasktest.Command(t, nil, "git", append(git, "init", "-q")...)
 	for _, subject := range []string{"Begin", "Second (#2)", "OCPBUGS-3,OCPBUGS-3: third (#3)"} {
 		tasktest.Command(t, nil, "git", append(git, "commit", "-q", "--allow-empty", "-m", subject)...)
 	}
-	tasktest.Equal(t, pick(output(t, "changelog -o json HEAD~1 HEAD --repo "+checkout+"/docs"), "pullRequests.#.[number,issues]"), `[[3,["OCPBUGS-3"]]]`)
+	log := output(t, "changelog -o json HEAD~1 HEAD --repo "+checkout+"/docs")
+	tasktest.Equal(t, pick(log, "pullRequests.#.[number,issues]"), `[[3,["OCPBUGS-3"]]]`)
+}
+
+func TestSavedStreamWithoutANamespaceKeepsItsVerdicts(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.RealisticHistory(t)
+	stream := s.Streams.Get(sandbox.SampleStream)
+	stream.APIVersion, stream.Kind, stream.Namespace = "image.openshift.io/v1", "ImageStream", ""
+	payloads := s.CI.List("ReleasePayload")
+	for _, payload := range payloads {
+		payload.SetNamespace("")
+	}
+	outcome := nightshift(t, jsonOf(stream, payloads), "status latest -f -")
+	outcome.Succeeded(t, "a saved ImageStream has no namespace, so hypershift is assumed")
+	tasktest.Contains(t, outcome.Stdout, "is Accepted")
+}
+
+func TestAMixedStreamNeedsAComponent(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.RealisticHistory(t)
+	newest := sampleTagIn(t, "Accepted")
+	stream := s.Streams.Get(sandbox.SampleStream)
+	for _, tag := range stream.Spec.Tags {
+		if tag.Name == newest {
+			maps.Copy(tag.Annotations, nightly.Origin{Component: "cli"}.Annotations())
+		}
+	}
+	s.Streams.Put(stream)
+	for _, line := range []string{"status --latest-accepted", "rollout configmap --cluster a --nightly latest"} {
+		nightshift(t, "", line+clusters(s)).Failed(t, 1, "holds several components", "name one with --component")
+	}
+	tasktest.Contains(t, output(t, "status latest --component cli"+clusters(s)), newest)
+	tasktest.Lacks(t, output(t, "status latest --component hypershift-operator-main"+clusters(s)), newest)
+	tasktest.Equal(t, pick(output(t, "status -o json --component cli"+clusters(s)), "nightlies.#"), "1")
 }

@@ -10,6 +10,7 @@ import (
 
 func Example() {
 	logs.OrDiscard(nil).Info("dropped")
-	logs.OrDiscard(&logrus.Logger{Out: os.Stdout, Formatter: &logrus.TextFormatter{DisableTimestamp: true}, Level: logrus.InfoLevel}).Info("kept")
+	format := &logrus.TextFormatter{DisableTimestamp: true}
+	logs.OrDiscard(&logrus.Logger{Out: os.Stdout, Formatter: format, Level: logrus.InfoLevel}).Info("kept")
 	// Output: level=info msg=kept
 }

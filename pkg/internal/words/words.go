@@ -63,7 +63,7 @@ func Count(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// OneLine turns line breaks and other control characters into spaces, and so the marks that reverse the text after them.
+// OneLine turns line breaks into spaces, and so other control characters and the marks that reverse text.
 func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {

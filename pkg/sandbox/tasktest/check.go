@@ -97,7 +97,8 @@ func Must[T any](value T, err error) T {
 // Log returns a logger, and what it has been told.
 func Log() (logrus.FieldLogger, *bytes.Buffer) {
 	text := new(bytes.Buffer)
-	return &logrus.Logger{Out: text, Formatter: &logrus.TextFormatter{DisableQuote: true, DisableTimestamp: true}, Level: logrus.InfoLevel}, text
+	format := &logrus.TextFormatter{DisableQuote: true, DisableTimestamp: true}
+	return &logrus.Logger{Out: text, Formatter: format, Level: logrus.InfoLevel}, text
 }
 
 // SeedProperties makes pgregory.net/rapid repeatable, unless -rapid.seed is given.

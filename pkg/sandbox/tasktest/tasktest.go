@@ -75,12 +75,17 @@ func Run(t testing.TB, env []string, args ...string) Outcome {
 	results := t.TempDir()
 	var stdout, log strings.Builder
 	task := exec.CommandContext(t.Context(), self, append([]string{"--results-dir=" + results}, args...)...)
-	task.Env = append([]string{actAsTask + "=1", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "NIGHTSHIFT_REQUEST_TIMEOUT=3s"}, env...)
+	task.Env = append([]string{
+		actAsTask + "=1", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "NIGHTSHIFT_REQUEST_TIMEOUT=3s",
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // Under go test -cover, a task without it ends with a warning.
+	}, env...)
 	task.Stdout, task.Stderr = &stdout, &log
 	if err := task.Run(); task.ProcessState == nil {
 		t.Fatal(err)
 	}
-	return Outcome{Code: task.ProcessState.ExitCode(), Log: log.String(), Stdout: stdout.String(), Results: Results(t, results)}
+	return Outcome{
+		Code: task.ProcessState.ExitCode(), Log: log.String(), Stdout: stdout.String(), Results: Results(t, results),
+	}
 }
 
 // Results reads the files that a task wrote to --results-dir.
