@@ -164,6 +164,8 @@ func TestBadAnswers(t *testing.T) {
 		{http.StatusOK, "text/html", "0000", "does not speak git's smart HTTP"},
 		{http.StatusOK, gitType, "<html>", "not in git's protocol"},
 		{http.StatusOK, gitType, "0009half", "ended early"},
+		{http.StatusOK, gitType, "0008some", "ended early"},
+		{http.StatusOK, gitType, "00000009half", "ended early"},
 		{http.StatusOK, gitType, "000cERR busy", "the server said: busy"},
 		{http.StatusOK, gitType, "0000", "too old"},
 		{http.StatusOK, gitType, "000dversion 20000", "did not send a pack"},
@@ -176,4 +178,47 @@ func TestBadAnswers(t *testing.T) {
 		_, err := client.History(t.Context(), s.Git.URL+"/any", strings.Repeat("1", 40))
 		tasktest.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestCredentialIsSentOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
+	repository, s := bulky(t), tasktest.Sandbox(t)
+	var sent atomic.Bool
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("Authorization") != "" {
+			sent.Store(true)
+		}
+		next.ServeHTTP(w, r)
+	})
+	for _, options := range []sandbox.GitOptions{{}, {User: "user", Password: "secret"}} {
+		url := withLogin(s.Git.Serve("any", repository.Dir, options), "user:secret")
+		_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
+		tasktest.NoError(t, err)
+		tasktest.Equal(t, sent.Load(), options.User != "")
+	}
+}
+
+func TestMovedRepository(t *testing.T) {
+	t.Parallel()
+	repository, s := bulky(t), tasktest.Sandbox(t)
+	url := s.Git.Serve("new", repository.Dir, sandbox.GitOptions{})
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.URL.Path == "/old/info/refs" {
+			http.Redirect(w, r, url+"/info/refs?"+r.URL.RawQuery, http.StatusMovedPermanently)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	_, err := gitsource.Client{}.History(t.Context(), s.Git.URL+"/old", repository.Tip())
+	tasktest.NoError(t, err)
+}
+
+func TestServerThatOffersFiltersAndRefusesOurs(t *testing.T) {
+	t.Parallel()
+	repository := bulky(t)
+	runGit(repository, "config uploadpackfilter.allow false")
+	url := tasktest.Sandbox(t).Git.Serve("strict", repository.Dir, sandbox.GitOptions{})
+	content, err := gitsource.Client{}.ReadFile(t.Context(), url, repository.Tip(), oddName)
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, string(content), "later")
 }

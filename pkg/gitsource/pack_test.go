@@ -168,6 +168,19 @@ func TestLimitOfAllObjects(t *testing.T) {
 	wantError(t, l.add(2, object{plumbing.CommitObject, []byte("b")}), errTooLarge)
 }
 
+func TestPackWithAWrongHeader(t *testing.T) {
+	t.Parallel()
+	content := buildPack(plumbing.BlobObject, []testEntry{whole("text")})
+	const firstEntry = 12
+	content[firstEntry]++ // Its size.
+	_, err := packOf(t, content).load(plumbing.TreeObject)
+	wantError(t, err, errDamaged)
+
+	copy(content, "JUNK")
+	_, err = packOf(t, content).load(plumbing.TreeObject)
+	tasktest.ErrorContains(t, err, "did not send a pack")
+}
+
 func TestPackThatIsCutShort(t *testing.T) {
 	t.Parallel()
 	content := buildPack(plumbing.BlobObject, []testEntry{referenceDelta("a", "b"), whole("a"), offsetDelta("a", "c")})
@@ -178,20 +191,25 @@ func TestPackThatIsCutShort(t *testing.T) {
 	}
 }
 
+// servePack makes the sandbox answer every fetch with one pack.
+func servePack(s *sandbox.Sandbox, content []byte) {
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
+		if r.Method == http.MethodGet {
+			fmt.Fprint(w, packets("id HEAD\x00side-band-64k"), flush)
+			return
+		}
+		fmt.Fprint(w, packets("\x01"+string(content)), flush)
+	})
+}
+
 func TestHistoryRefusesAParentWhoseBaseWasNotSent(t *testing.T) {
 	t.Parallel()
 	const parent = "tree 1\n\nParent"
 	child := "tree 1\nparent " + idOf(plumbing.CommitObject, parent) + "\n\nChild"
 	s := tasktest.Sandbox(t)
 	history := func(entries ...testEntry) error {
-		s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, _ http.Handler) {
-			w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
-			if r.Method == http.MethodGet {
-				fmt.Fprint(w, packets("id HEAD\x00side-band-64k"), flush)
-				return
-			}
-			fmt.Fprint(w, packets("\x01"+string(buildPack(plumbing.CommitObject, entries))), flush)
-		})
+		servePack(s, buildPack(plumbing.CommitObject, entries))
 		_, err := Client{}.History(t.Context(), s.Git.URL+"/any", idOf(plumbing.CommitObject, child))
 		return err
 	}
@@ -232,4 +250,17 @@ func TestSandboxSendsReferenceDeltasOnlyIfTold(t *testing.T) {
 		url := s.Git.Serve("similar", repository.Dir, options)
 		tasktest.Equal(t, deltasOfClone(t.Context(), url, repository.Tip()), map[plumbing.ObjectType]int{want: 1})
 	}
+}
+
+func TestReadFileRefusesWhatTheServerLeftOut(t *testing.T) {
+	t.Parallel()
+	onlyCommit := map[string]object{"id": {plumbing.CommitObject, []byte("tree unsent\n")}}
+	_, err := lookUp(onlyCommit, "id", "file")
+	tasktest.ErrorContains(t, err, "did not send all of the commit's directories")
+
+	s := tasktest.Sandbox(t)
+	servePack(s, buildPack(plumbing.BlobObject, []testEntry{whole("another")}))
+	session := tasktest.Must(Client{}.connect(t.Context(), s.Git.URL+"/any"))
+	_, err = session.fetchBlob(t.Context(), idOf(plumbing.BlobObject, "text"))
+	tasktest.ErrorContains(t, err, "did not send the file")
 }

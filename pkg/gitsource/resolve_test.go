@@ -70,6 +70,9 @@ func TestResolve(t *testing.T) {
 		tasktest.NoError(t, err)
 		tasktest.Equal(t, got, ids[1])
 	}
+	runGit(repository, "update-ref --no-deref HEAD "+ids[6])
+	tasktest.Equal(t, tasktest.Must(client.Resolve(t.Context(), repository.Dir, ids[6][:7])), ids[6])
+
 	_, err := client.Resolve(t.Context(), repository.Dir, "main~1")
 	tasktest.ErrorContains(t, err, "not a commit id, a tag or a branch")
 }

@@ -140,3 +140,24 @@ func TestMergeRequest(t *testing.T) {
 	tasktest.Equal(t, title, "Addon 3.8.5-11: update the HyperShift operator")
 	tasktest.Contains(t, text, "From: old", strings.Repeat("a", 64), "Nightly: tonight", "The changelog is unknown")
 }
+
+func TestAddonWithTheSameImageAndAHigherVersion(t *testing.T) {
+	t.Parallel()
+	dir := tasktest.Dir(t, sampleAddon(t, "2.8.5-10", "3.8.5-10"))
+	for _, version := range []string{"3.9.0", "3.10.0"} {
+		release := rollout.Release{Operator: imageA, Version: version}
+		edit, err := rollout.Addon(dir, release)
+		write(t, edit, err)
+		// A CSV that had its directory's version has the new directory's.
+		tasktest.Equal(t, wantUpgrade(t, dir+"/main/"+version, "3.8.5-10").Spec.Version.String(), version)
+		tasktest.Equal(t, tasktest.Must(rollout.Addon(dir, release)).Paths(), []string{})
+	}
+}
+
+func TestAddonKeepsReplacesWithoutARange(t *testing.T) {
+	t.Parallel()
+	dir := tasktest.Dir(t, sampleAddon(t, skipRangeLine, ""))
+	edit, err := rollout.Addon(dir, rollout.Release{Operator: imageA})
+	write(t, edit, err)
+	wantUpgrade(t, dir+"/multicluster-engine/2.10.6-1", "2.10.5")
+}

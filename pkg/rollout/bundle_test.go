@@ -245,3 +245,22 @@ func TestWriteReplacesAFileInOneStep(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(os.Stat(path)).Mode(), 0o640)
 	tasktest.Equal(t, tasktest.Must(os.Lstat(link)).Mode().Type(), fs.ModeSymlink)
 }
+
+func TestBundleDoesNotGoBackEvenWithTheSameImage(t *testing.T) {
+	t.Parallel()
+	dir := tasktest.Dir(t, sampleBundle(t))
+	edit, err := rollout.Bundle(dir, nextRelease)
+	write(t, edit, err)
+	_, err = rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: "2.10.5"})
+	tasktest.ErrorContains(t, err, "does not sort above 2.10.6")
+}
+
+func TestBundleWithAnUnreadableFileAndNoOperatorVersion(t *testing.T) {
+	t.Parallel()
+	files := sampleBundle(t, "OPERATOR_VERSION", "OTHER")
+	files["manifests/icon.png"] = "\x89PNG"
+	dir := tasktest.Dir(t, files)
+	diff := tasktest.Must(rollout.Bundle(dir, nextRelease)).Diff()
+	tasktest.Contains(t, diff, "--- "+dir+"/"+extrasPath+"\n+++ "+dir+"/extras/2.10.6.json\n")
+	tasktest.Lacks(t, diff, "OTHER, value: 2.10.6")
+}

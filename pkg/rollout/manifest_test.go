@@ -63,6 +63,9 @@ func TestManifestInWhichTheTagDecides(t *testing.T) {
 	after, _, _ = m.edit(strings.Replace(m.byTag(), "2.2.0-"+commitInManifest, "latest", 1), imageA)
 	tasktest.Contains(t, after, `"image-tag": "2.2-`+commit)
 
+	after, _, _ = m.edit(strings.Replace(m.byTag(), "git-sha256", "other", 1), imageA)
+	tasktest.Contains(t, after, `"image-tag": "2.2-`+commit+`"`)
+
 	m.Registry.Push(tag, sandbox.Image{})
 	_, _, err = m.edit(m.byTag(), imageA)
 	tasktest.ErrorContains(t, err, "the tag decides", "not "+imageA.Digest)
@@ -146,4 +149,12 @@ func TestManifestRefusals(t *testing.T) {
 	m.images = nil
 	_, _, err := m.edit(m.byTag(), imageA)
 	tasktest.ErrorContains(t, err, "a registry client is needed")
+}
+
+func TestManifestKeepsItsRepositoryForAnImageWithNoTag(t *testing.T) {
+	m, image := newManifestEditor(t), imageA
+	image.Repository = m.Registry.Host + "/mine/hypershift-operator"
+	after, _, err := m.edit(m.byTag(), image)
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, after, strings.ReplaceAll(m.byTag(), commitInManifest, image.Source.Commit))
 }

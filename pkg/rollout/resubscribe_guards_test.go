@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -230,4 +232,57 @@ func TestResubscribeApprovesOnlyItsOwnOperators(t *testing.T) {
 			tasktest.Equal(t, h.all("InstallPlan", "spec.approved"), fmt.Sprintf("[%t]", c.approved))
 		})
 	}
+}
+
+// The stand-in's ACM carries the image too, so this test takes it out.
+func TestOnlyMCENeedsToCarryTheImage(t *testing.T) {
+	h := newStillHub(t, acm.OLM{})
+	const name = "advanced-cluster-management"
+	offer := h.Konflux.List("PackageManifest")[0]
+	offer.Object["status"] = sandbox.Objects(`{catalogSourceNamespace: openshift-marketplace,
+ channels: [{name: stable-2.10, currentCSVDesc: {relatedImages: [other]}}]}`)[0].Object
+	h.Konflux.Put(offer)
+	h.putOLM("ClusterServiceVersion", "open-cluster-management", name+".v2.10.5", "status: {phase: Succeeded}")
+
+	h.Image, h.Indexes, h.Force = imageA, nil, true
+	_, err := h.Plan(t.Context())
+	tasktest.NoError(t, err)
+	h.saveUnfinishedRun()
+	tasktest.NoError(t, h.run(t.Context()))
+}
+
+func TestResubscribeRefusesACatalogWithOnlyOtherPackages(t *testing.T) {
+	h := newStillHub(t, acm.OLM{})
+	h.Indexes = nil
+	offer := h.Konflux.List("PackageManifest")[0]
+	offer.SetName("other")
+	h.Konflux.Delete("PackageManifest")
+	h.Konflux.Put(offer)
+	tasktest.ErrorContains(t, h.run(t.Context()), "missing: the package advanced-cluster-management")
+}
+
+func TestResubscribeDeletesACSVOfAnotherName(t *testing.T) {
+	h := newStillHub(t, acm.OLM{Standalone: true})
+	h.Image, h.Indexes, h.Force = imageA, nil, true
+	h.Konflux.Delete("ClusterServiceVersion")
+	h.putOLM("ClusterServiceVersion", "multicluster-engine", "renamed",
+		"spec: {install: {spec: {deployments: [{name: without-selector}]}}}")
+	h.Konflux.Patch("Subscription", "status: {installedCSV: renamed}")
+
+	_ = h.runUntilWaitingFor("OLM to install multicluster-engine")
+	tasktest.Equal(t, h.all("ClusterServiceVersion", "metadata.name"), "[]")
+}
+
+func TestResubscribeSurvivesALostReplyToItsSubscription(t *testing.T) {
+	h := newHub(t, acm.OLM{Standalone: true})
+	var lost atomic.Bool
+	h.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		subscribes := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/subscriptions")
+		if subscribes && !lost.Swap(true) {
+			sandbox.ResetAfter.Inflict(w, r, next)
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.NoError(t, h.run(t.Context()))
+	h.wantNewImage()
 }
