@@ -34,9 +34,6 @@ func TestReleaseByHand(t *testing.T) {
 	tasktest.Equal(t, count(), 1)
 	tasktest.Contains(t, output(t, line), "Created Release", "by the plan hypershift-nightly")
 	tasktest.Contains(t, output(t, line), "is running already")
-	impatient := nightshift(t, "", line, "--wait", "--timeout=50ms", "-o", "json")
-	impatient.Failed(t, 3, "still running")
-	tasktest.Equal(t, pick(impatient.Stdout, "state"), `"running"`)
 	tasktest.Equal(t, count(), 2)
 
 	finishAs := func(status string) {
@@ -53,6 +50,14 @@ func TestReleaseByHand(t *testing.T) {
   artifacts: {nightlies: [{imagestream: a/b, tag: c}]}}`)
 	tasktest.Equal(t, pick(output(t, line, "--wait", "-o", "json"), "[state,tags.0.tag]"), `["succeeded","c"]`)
 	tasktest.Equal(t, count(), 3)
+}
+
+func TestReleaseIsFollowedOnlyUntilTheTimeout(t *testing.T) {
+	t.Parallel()
+	s, sample := tasktest.RealisticSample(t)
+	outcome := nightshift(t, "", "release --wait --timeout=50ms -o json"+konfluxOf(s)+sample.References.Snapshot)
+	outcome.Failed(t, 3, "still running")
+	tasktest.Equal(t, pick(outcome.Stdout, "state"), `"running"`)
 }
 
 func TestReleaseSaysWhyNotAuto(t *testing.T) {

@@ -1,5 +1,5 @@
 // Package acm has stand-ins for HyperShift's addon agent and for OLM. They act only through an API server, which may
-// be the sandbox's or a real one. Like the sandbox, this package makes no promise of compatibility.
+// be the sandbox's or a real one.
 package acm
 
 import (
