@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -27,12 +28,14 @@ type Client struct {
 	AllowLocal bool
 }
 
+// Unlike in running text, a password here may have a space in it.
 var userInfo = regexp.MustCompile(`://[^/]*@`)
 
 // Canonical returns a repository's URL in a form that is fit to show and to compare: without credentials, a final
 // slash or ".git".
 func Canonical(repository string) string {
-	return strings.TrimSuffix(strings.TrimRight(userInfo.ReplaceAllString(repository, "://"), "/"), ".git")
+	repository = userInfo.ReplaceAllString(words.WithoutLogins(repository), "://")
+	return strings.TrimSuffix(strings.TrimRight(repository, "/"), ".git")
 }
 
 func (c Client) connect(ctx context.Context, repository string) (*session, error) {

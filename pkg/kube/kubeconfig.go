@@ -71,7 +71,8 @@ func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client 
 
 func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = k.Path, nil
+	rules.ExplicitPath = k.Path
+	rules.MigrationRules = nil
 	name := cmp.Or(k.Path, "the kubeconfig")
 	load := rules.Load
 	if k.Text != nil {
@@ -84,6 +85,12 @@ func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
 	}
 	if err := checkContext(file, cmp.Or(k.Context, file.CurrentContext)); err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
+	}
+
+	if k.Text == nil {
+		if err := checkSecretFiles(file, cmp.Or(k.Context, file.CurrentContext)); err != nil {
+			return nil, fmt.Errorf("%s %w", name, err)
+		}
 	}
 
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}

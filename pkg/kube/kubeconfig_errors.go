@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,6 +52,26 @@ func checkContext(file *clientcmdapi.Config, name string) error {
 			"special characters in a password must be percent-encoded", context.Cluster)
 	case strings.Contains(cluster.Server, "@") && !isURL(cluster.Server, "http", "https"):
 		return fmt.Errorf("gives cluster %q a server that is not an http or https URL", context.Cluster)
+	}
+	return nil
+}
+
+// checkSecretFiles does not show a path that leads to no file, as it may be the secret itself in the wrong field.
+func checkSecretFiles(file *clientcmdapi.Config, name string) error {
+	context := file.Contexts[name]
+	if context == nil || context.AuthInfo == "" {
+		return nil
+	}
+	isMissing := func(path string) bool {
+		_, err := os.Stat(path)
+		return path != "" && err != nil
+	}
+	switch user := file.AuthInfos[context.AuthInfo]; {
+	case isMissing(user.ClientKey):
+		return fmt.Errorf("gives user %q a client-key that is no file: a key itself goes in client-key-data",
+			context.AuthInfo)
+	case isMissing(user.TokenFile) && user.Token == "":
+		return fmt.Errorf("gives user %q a tokenFile that is no file: a token itself goes in token", context.AuthInfo)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package task
 
 import (
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -14,12 +13,10 @@ func newLogger(out io.Writer) *logrus.Logger {
 	return &logrus.Logger{Out: out, Formatter: plainLines{}, Level: logrus.InfoLevel}
 }
 
-var urlCredentials = regexp.MustCompile(`://[^/\s]+@`)
-
 // SafeLine makes text from outside fit to show as one line. It has no control character, no password of a URL, and
 // nothing that GitHub Actions would obey as a command.
 func SafeLine(text string) string {
-	text = urlCredentials.ReplaceAllString(words.OneLine(text), "://")
+	text = words.WithoutLogins(words.OneLine(text))
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, "::", `\::`, 1)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -25,15 +27,11 @@ var shippedTasks = []string{
 func (e *Env) checkSections(data, sections map[string]json.RawMessage) error {
 	known := append(slices.Clone(shippedTasks), e.line.spec.Name)
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		first, _, _ := strings.Cut(key, ".")
-		switch {
-		case key == settingsKey:
-		case words.Misspelling(first, []string{settingsKey}) != "":
-			return fmt.Errorf("the admission's data has the unknown key %q, which no task reads: "+
-				"write %s, with each task's section inside it", key, settingsKey)
-		case slices.Contains(shippedTasks, key):
-			return fmt.Errorf("the admission's data has the unknown key %q, which no task reads: move it under %s",
-				key, settingsKey)
+		if key == settingsKey {
+			continue
+		}
+		if err := checkOtherKey(key, data[key]); err != nil {
+			return err
 		}
 	}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
@@ -48,4 +46,32 @@ func (e *Env) checkSections(data, sections map[string]json.RawMessage) error {
 			"unless a task of your own reads it", settingsKey, section)
 	}
 	return nil
+}
+
+// checkOtherKey refuses settings that stand in the wrong place of the data. Most keys there are Konflux's, and pass.
+func checkOtherKey(key string, value json.RawMessage) error {
+	unknown := fmt.Sprintf("the admission's data has the unknown key %q, which no task reads", key)
+	if isNearSettingsKey(key) {
+		return fmt.Errorf("%s: write %s, with each task's section inside it", unknown, settingsKey)
+	}
+	if task := words.Misspelling(key, shippedTasks); task != "" {
+		return fmt.Errorf("%s: write %s.%s", unknown, settingsKey, task)
+	}
+	for _, nested := range gjson.GetBytes(value, "@dig:"+settingsKey).Array() {
+		if slices.ContainsFunc(shippedTasks, func(task string) bool { return nested.Get(task).Exists() }) {
+			return fmt.Errorf("the admission's data has the unknown key %q under %s, where no task reads it: "+
+				"move it up, directly under data", settingsKey, key)
+		}
+	}
+	return nil
+}
+
+// isNearSettingsKey is also true of the key and a task's name run together, as in nightshift.tag-image.
+func isNearSettingsKey(key string) bool {
+	isNear := func(word string) bool { return words.Misspelling(word, []string{settingsKey}) != "" }
+	end := strings.IndexAny(key, "./:_- ")
+	if end < 0 || !isNear(key[:end]) {
+		return isNear(key)
+	}
+	return key[end] == '.' || words.Misspelling(key[end+1:], shippedTasks) != ""
 }

@@ -154,20 +154,26 @@ func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
 		return new(probe).execute(t.Context(), t, loadSettings(data), "--path=a")
 	}
 	for data, remedy := range map[string]string{
-		`{"nightshift": {"cpo-overide-check": {}}}`: "write nightshift.cpo-override-check",
-		`{"nightshift": {"cpoOverrideCheck": {}}}`:  "write nightshift.cpo-override-check",
-		`{"nightshift": {"tag_images": {}}}`:        "write nightshift.tag-image",
-		`{"nightshift": {"Probe": {}}}`:             "write nightshift.probe",
-		`{"nightshfit": {}}`:                        "write nightshift,",
-		`{"NightShift": {}, "nightshift": {}}`:      "write nightshift,",
-		`{"nightshift.tag-image": {}}`:              "write nightshift,",
-		`{"cpo-override-check": {}}`:                "move it under nightshift",
-		`{"nightshift": []}`:                        "must be an object",
+		`{"nightshift": {"cpo-overide-check": {}}}`:      "write nightshift.cpo-override-check",
+		`{"nightshift": {"cpoOverrideCheck": {}}}`:       "write nightshift.cpo-override-check",
+		`{"nightshift": {"tag_images": {}}}`:             "write nightshift.tag-image",
+		`{"nightshift": {"Probe": {}}}`:                  "write nightshift.probe",
+		`{"nightshfit": {}}`:                             "write nightshift,",
+		`{"NightShift": {}, "nightshift": {}}`:           "write nightshift,",
+		`{"nightshift.tag-image": {}}`:                   "write nightshift,",
+		`{"cpo-override-check": {}}`:                     "write nightshift.cpo-override-check",
+		`{"cpoOverrideCheck": {}}`:                       "write nightshift.cpo-override-check",
+		`{"nightshift-cpo-override-check": {}}`:          "write nightshift,",
+		`{"nightshift/tag-image": {}}`:                   "write nightshift,",
+		`{"night_shift": {}}`:                            "write nightshift,",
+		`{"mapping": {"nightshift": {"tag-image": {}}}}`: "under mapping",
+		`{"nightshift": []}`:                             "must be an object",
 	} {
 		load(data).Failed(t, 1, remedy)
 	}
 	load(`{"nightshift": {"notify-slack": {}}}`).Succeeded(t, "WARNING: ", "nightshift.notify-slack")
-	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift": {"tag-image": {}}}`)
+	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift-ui": {}, "images": {},
+		"labels": {"nightshift": "true"}, "nightshift": {"tag-image": {}}}`)
 	tasktest.Equal(t, silent.Log, "")
 }
 
@@ -201,11 +207,15 @@ func TestATaskThatIgnoresItsContextCanBeStopped(t *testing.T) {
 
 func TestSafeLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"a\nb\rc\x1bd\u2028e\u202ef": "a b c d e f",
-		" ::error::x":                ` \::error::x`,
-		"a ##[error]b":               "a # #[error]b",
-		"https://me:secret@host/x":   "https://host/x",
-		"host/name@sha256:1 a::b":    "host/name@sha256:1 a::b",
+		"a\nb\rc\x1bd\u2028e\u202ef":  "a b c d e f",
+		" ::error::x":                 ` \::error::x`,
+		"a ##[error]b":                "a # #[error]b",
+		"https://me:secret@host/x":    "https://host/x",
+		"http://me:se/cr@t@host/x":    "http://host/x",
+		"http://me:/secret@host":      "http://host",
+		"oci://host:5000/a@sha256:1":  "oci://host:5000/a@sha256:1",
+		"oci://[::1]:5000/a@sha256:1": "oci://[::1]:5000/a@sha256:1",
+		"host/name@sha256:1 a::b":     "host/name@sha256:1 a::b",
 	} {
 		tasktest.Equal(t, task.SafeLine(text), want)
 	}

@@ -25,6 +25,8 @@ type clusterFlags struct {
 	files      []string
 	timeout    time.Duration
 	sample     bool
+	// stream is the flag --stream of a command that has one.
+	stream string
 
 	// stderr is for warnings and progress, which leaves standard output to the result.
 	stderr  printer
@@ -57,6 +59,7 @@ func (c *clusterFlags) run(act action) func(*cobra.Command, []string) error {
 		if c.live() {
 			return act(cmd, out, args)
 		}
+		c.stream, _ = cmd.Flags().GetString("stream")
 		return c.withSandbox(cmd.InOrStdin(), func() error {
 			if c.sample {
 				c.namespace = cmp.Or(c.namespace, sandbox.SampleNamespace)

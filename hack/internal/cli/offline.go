@@ -58,7 +58,7 @@ func (c *clusterFlags) readFiles(stdin io.Reader) ([]*unstructured.Unstructured,
 		}
 	}
 	var assumptions []string
-	c.namespace, assumptions = saved.FillNamespaces(objects, c.namespace)
+	c.namespace, assumptions = saved.FillNamespaces(objects, c.namespace, c.stream)
 	c.stderr.warn(assumptions...)
 	return objects, nil
 }

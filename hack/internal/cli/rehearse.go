@@ -164,7 +164,7 @@ func (r *rehearse) stage(ctx context.Context) (refs konflux.References, err erro
 	return refs, err
 }
 
-// chooseRelease makes a Release up if the files hold none, but just one plan and one Snapshot.
+// chooseRelease makes an automated Release up if the files hold none, but just one plan and one Snapshot.
 func (r *rehearse) chooseRelease() (kube.Ref, error) {
 	if r.release != "" {
 		return r.ref(r.release)
@@ -185,7 +185,7 @@ func (r *rehearse) chooseRelease() (kube.Ref, error) {
 	}
 	ref := kube.Ref{Namespace: plans[0].GetNamespace(), Name: "rehearsal"}
 	cluster.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
-  metadata: {namespace: %q, name: %q}, spec: {releasePlan: %q, snapshot: %q}}`,
+  metadata: {namespace: %q, name: %q}, spec: {releasePlan: %q, snapshot: %q}, status: {automated: true}}`,
 		ref.Namespace, ref.Name, plans[0].GetName(), snapshots[0].GetName()))
 	return ref, nil
 }

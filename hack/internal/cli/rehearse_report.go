@@ -56,7 +56,8 @@ func (r *rehearse) showTask(out printer, task rehearsal.TaskReport) {
 	for line := range strings.Lines(task.Log) {
 		// The ERROR line of a failed task is printed last, as the command's own.
 		explainsFailure := task.Outcome == rehearsal.Failed && !strings.HasPrefix(line, "ERROR: ")
-		if r.verbose || explainsFailure || strings.HasPrefix(line, "WARNING: ") {
+		isNotable := strings.HasPrefix(line, "WARNING: ") || strings.HasPrefix(line, "Skipped")
+		if r.verbose || explainsFailure || isNotable {
 			out.line("      %s", strings.TrimSpace(line))
 		}
 	}

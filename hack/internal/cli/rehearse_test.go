@@ -148,3 +148,14 @@ func TestRehearseFindsALoginWhereverPodmanWould(t *testing.T) {
 	outcome.Succeeded(t)
 	wantSampleTag(t, outcome.Stdout)
 }
+
+func TestRehearseSaysWhyAnOlderCommitIsSkipped(t *testing.T) {
+	t.Parallel()
+	s, sample := tasktest.RealisticHistory(t)
+	older := sample.Repository.Commits[118]
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-image: {older: skip}}}}`)
+	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"), s.Konflux.List("ReleasePlanAdmission"))
+	outcome := nightshift(t, strings.ReplaceAll(saved, sample.Repository.Tip(), older)+savedStream(s), "rehearse -f -")
+	outcome.Succeeded(t)
+	tasktest.Contains(t, outcome.Stdout, "older than that of the newest nightly", "Nothing would be published")
+}

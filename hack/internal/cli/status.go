@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -70,6 +71,11 @@ func (s *status) showLatest(out printer, nightlies *stream.Stream) error {
 }
 
 func (s *status) showStream(out printer, found *stream.Stream) error {
+	if s.component != "" {
+		if _, err := found.Accepted(stream.Latest); errors.Is(err, stream.ErrWhichComponent) {
+			return err
+		}
+	}
 	meant := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool { return !found.IsMeant(&n) })
 	report := struct {
 		Nightlies    []stream.Nightly `json:"nightlies"`

@@ -146,6 +146,9 @@ func TestSavedStreamWithoutANamespaceKeepsItsVerdicts(t *testing.T) {
 	outcome := nightshift(t, jsonOf(stream, payloads), "status latest -f -")
 	outcome.Succeeded(t, "a saved ImageStream has no namespace, so hypershift is assumed")
 	tasktest.Contains(t, outcome.Stdout, "is Accepted")
+
+	const empty = "{apiVersion: image.openshift.io/v1, kind: ImageStream, metadata: {name: widget}}"
+	nightshift(t, empty, "status -f - --stream ci/widget").Succeeded(t, "so ci is assumed")
 }
 
 func TestAMixedStreamNeedsAComponent(t *testing.T) {
@@ -165,4 +168,5 @@ func TestAMixedStreamNeedsAComponent(t *testing.T) {
 	tasktest.Contains(t, output(t, "status latest --component cli"+clusters(s)), newest)
 	tasktest.Lacks(t, output(t, "status latest --component hypershift-operator-main"+clusters(s)), newest)
 	tasktest.Equal(t, pick(output(t, "status -o json --component cli"+clusters(s)), "nightlies.#"), "1")
+	nightshift(t, "", "status --component typo"+clusters(s)).Failed(t, 1, "no nightly of typo, only of cli")
 }

@@ -13,14 +13,17 @@ import (
 type objectSet []*unstructured.Unstructured
 
 // FillNamespaces gives a namespace to each object that has none, as in the files that kustomize reads. The objects
-// name each other's namespaces, and that is believed, so that they match as they would on their clusters. given is the
-// tenant's namespace, or "". It returns the tenant's namespace, and a sentence for each assumption.
-func FillNamespaces(objects []*unstructured.Unstructured, given string) (tenant string, assumptions []string) {
+// name each other's namespaces, and that is believed, so that they match as they would on their clusters. The user may
+// have given the tenant's namespace, and an imagestream as NAMESPACE/NAME. It returns the tenant's namespace, and a
+// sentence for each assumption.
+func FillNamespaces(
+	objects []*unstructured.Unstructured, givenTenant, givenStream string,
+) (tenant string, assumptions []string) {
 	set := objectSet(objects)
-	tenant = cmp.Or(given, set.namespaceOf("Release", "ReleasePlan", "Snapshot"),
+	tenant = cmp.Or(givenTenant, set.namespaceOf("Release", "ReleasePlan", "Snapshot"),
 		set.first("ReleasePlanAdmission", "spec.origin"), "default")
 	managed := cmp.Or(set.first("ReleasePlan", "spec.target"), set.namespaceOf("ReleasePlanAdmission"), tenant)
-	streams := set.streamNamespaces()
+	streams := set.streamNamespaces(givenStream)
 	ci := cmp.Or(set.namespaceOf("ImageStream"), streams[set.first("ImageStream", "metadata.name")], tenant)
 
 	for _, object := range objects {
@@ -73,12 +76,12 @@ func (s objectSet) all(kind, path string) (found []string) {
 
 func (s objectSet) first(kind, path string) string { return cmp.Or(s.all(kind, path)...) }
 
-// streamNamespaces maps the name of each imagestream that an admission or an adopted tag names to its namespace.
-func (s objectSet) streamNamespaces() map[string]string {
+// streamNamespaces maps the name of each imagestream to its namespace, by the user, an admission or an adopted tag.
+func (s objectSet) streamNamespaces(given string) map[string]string {
 	namespaces := map[string]string{}
 	destinations := s.all("ReleasePlanAdmission", "spec.data.mapping.components.#.destination-imagestream")
 	sources := s.all("ImageStream", `spec.tags.#.annotations.release\.openshift\.io/source`)
-	for _, ref := range slices.Concat(sources, destinations) {
+	for _, ref := range slices.Concat(sources, destinations, []string{given}) {
 		if namespace, name, ok := strings.Cut(ref, "/"); ok {
 			namespaces[name] = namespace
 		}
