@@ -2,12 +2,14 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -36,7 +38,8 @@ type login struct{ user, password, token string }
 
 // NewRegistry returns an empty registry, as a handler. Start gives you one that listens.
 func NewRegistry() *Registry {
-	return &Registry{storage: registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithReferrersSupport(true))}
+	silent := registry.Logger(log.New(io.Discard, "", 0))
+	return &Registry{storage: registry.New(silent, registry.WithReferrersSupport(true))}
 }
 
 // RequireLogin makes the registry want a bearer token, which it gives for this user and password, as Quay does.
@@ -63,13 +66,15 @@ func (g *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			scheme = "https"
 		}
 		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s://%s/token",service="sandbox"`, scheme, r.Host))
-		http.Error(w, `{"errors": [{"code": "UNAUTHORIZED", "message": "authentication required"}]}`, http.StatusUnauthorized)
+		const refusal = `{"errors": [{"code": "UNAUTHORIZED", "message": "authentication required"}]}`
+		http.Error(w, refusal, http.StatusUnauthorized)
 	}
 }
 
 // Image describes a small image.
 type Image struct {
 	// Platforms, such as linux/arm64, make it an index. Without any it is a plain image for linux/amd64.
+	// An empty one gives an entry whose platform is empty.
 	Platforms   []string
 	Created     time.Time
 	Labels      map[string]string
@@ -117,11 +122,29 @@ func (g *Registry) PushBuilt(repository string, content remote.Taggable) string 
 	return tag.Context().Digest(value(partial.Digest(content)).String()).Name()
 }
 
+// lacksPlatform reports whether image is an index in this registry, and has an entry that names no platform.
+func (g *Registry) lacksPlatform(image string) bool {
+	ref, err := name.ParseReference(image)
+	if err != nil || ref.Context().RegistryStr() != g.Host {
+		return false
+	}
+	answer := httptest.NewRecorder()
+	path := "/v2/" + ref.Context().RepositoryStr() + "/manifests/" + ref.Identifier()
+	g.storage.ServeHTTP(answer, httptest.NewRequestWithContext(context.Background(), http.MethodGet, path, nil))
+	index, err := v1.ParseIndexManifest(answer.Body)
+	return err == nil && slices.ContainsFunc(index.Manifests, func(entry v1.Descriptor) bool {
+		return entry.Platform == nil || entry.Platform.OS == "" || entry.Platform.Architecture == ""
+	})
+}
+
+// direct is a transport that calls a handler, with no network in between.
 type direct struct{ http.Handler }
 
 func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Body = cmp.Or(r.Body, io.ReadCloser(http.NoBody))
+	if r.Body == nil {
+		r.Body = http.NoBody
+	}
 	recorder := httptest.NewRecorder()
 	d.ServeHTTP(recorder, r)
 	response := recorder.Result()

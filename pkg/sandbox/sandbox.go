@@ -35,7 +35,11 @@ type Interceptor func(server string, w http.ResponseWriter, r *http.Request, nex
 
 // Start starts the servers, empty. They keep their files in dir.
 func Start(dir string) *Sandbox {
-	s := &Sandbox{dir: dir, Konflux: NewCluster(), CI: NewCluster(), Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{}}
+	s := &Sandbox{
+		dir: dir, Konflux: NewCluster(), CI: NewCluster(),
+		Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{},
+	}
+	s.Streams.registry = s.Registry
 	s.CI.images = s.Streams
 	s.Konflux.server = s.serve("konflux", s.Konflux, (*httptest.Server).StartTLS)
 	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)

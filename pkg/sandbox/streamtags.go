@@ -1,0 +1,117 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	imagev1 "github.com/openshift/api/image/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// findTag returns the position that a tag has in the stream's spec, or would have, and whether it is there.
+func findTag(stream *imagev1.ImageStream, name string) (int, bool) {
+	return slices.BinarySearchFunc(stream.Spec.Tags, name, func(t imagev1.TagReference, name string) int {
+		return strings.Compare(t.Name, name)
+	})
+}
+
+// writeTag serves both a create, which refuses a name that is taken, and an update, which repoints it.
+func (s *ImageStreams) writeTag(call apiCall) (any, error) {
+	var sent imagev1.ImageStreamTag
+	if err := json.Unmarshal(call.body, &sent); err != nil {
+		return nil, err
+	}
+	streamName, tagName, _ := strings.Cut(sent.Name, ":")
+	if tagName == "" || sent.Tag == nil || sent.Tag.From == nil {
+		return nil, apierrors.NewBadRequest("ImageStreamTags must be retrieved with <name>:<tag>, and need tag.from")
+	}
+	tag := *sent.Tag
+	if call.verb == "update" {
+		tag.Annotations = sent.Annotations
+	}
+	if flaw := s.validate(tag, sent.Annotations); flaw != nil {
+		kind := schema.GroupKind{Group: imageGroup, Kind: "ImageStreamTag"}
+		return nil, apierrors.NewInvalid(kind, sent.Name, field.ErrorList{flaw})
+	}
+	ref := kube.Ref{Namespace: call.namespace, Name: streamName}
+	stream := s.draft(ref)
+	if _, taken := findTag(stream, tagName); taken && call.verb == "create" {
+		return nil, apierrors.NewAlreadyExists(schema.GroupResource{Group: imageGroup, Resource: "imagestreamtag"}, sent.Name)
+	}
+	tag.Name = tagName
+	tag.Generation = new(stream.Generation + 1)
+	tag.ImportPolicy.ImportMode = cmp.Or(tag.ImportPolicy.ImportMode, imagev1.ImportModeLegacy)
+	if !call.dryRun {
+		setTag(stream, tag)
+		if err := s.store(stream); err != nil {
+			return nil, err
+		}
+	}
+	s.requests = append(s.requests, TagRequest{Stream: ref, Tag: *tag.DeepCopy(), DryRun: call.dryRun})
+	sent.Tag = tag.DeepCopy()
+	return sent, nil
+}
+
+// validate returns what is wrong with a tag, or nil. annotations are those of the object that it was sent in.
+func (s *ImageStreams) validate(tag imagev1.TagReference, annotations map[string]string) *field.Error {
+	if tag.Annotations != nil && !maps.Equal(tag.Annotations, annotations) {
+		return field.Invalid(field.NewPath("tag", "annotations"), "<map>",
+			"tag annotations must not be provided or must be equal to the object meta annotations")
+	}
+	host, _, _ := strings.Cut(tag.From.Name, "/")
+	if len(s.allowedRegistries) > 0 && !slices.Contains(s.allowedRegistries, host) {
+		return field.Forbidden(field.NewPath("tag", "from", "name"),
+			fmt.Sprintf("registry %q not allowed by whitelist: %q", host, s.allowedRegistries))
+	}
+	return nil
+}
+
+// setTag adds a tag to the stream, or replaces the one of that name. A reference gets its status at once.
+func setTag(stream *imagev1.ImageStream, tag imagev1.TagReference) {
+	i, taken := findTag(stream, tag.Name)
+	if taken {
+		stream.Spec.Tags[i] = tag
+	} else {
+		stream.Spec.Tags = slices.Insert(stream.Spec.Tags, i, tag)
+	}
+	if tag.Reference {
+		statusOf(stream, tag.Name).Items = []imagev1.TagEvent{
+			{Created: metav1.Now(), DockerImageReference: tag.From.Name, Generation: *tag.Generation},
+		}
+	}
+}
+
+func (s *ImageStreams) annotateTag(call apiCall) (any, error) {
+	var patch imagev1.ImageStreamTag
+	if err := json.Unmarshal(call.body, &patch); err != nil {
+		return nil, err
+	}
+	streamName, tagName, _ := strings.Cut(call.name, ":")
+	stream := s.draft(kube.Ref{Namespace: call.namespace, Name: streamName})
+	i, found := findTag(stream, tagName)
+	if !found {
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	}
+	tag := stream.Spec.Tags[i].DeepCopy()
+	if tag.Annotations == nil {
+		tag.Annotations = map[string]string{}
+	}
+	maps.Copy(tag.Annotations, patch.Annotations)
+	if !call.dryRun {
+		stream.Spec.Tags[i] = *tag.DeepCopy()
+		if err := s.store(stream); err != nil {
+			return nil, err
+		}
+	}
+	metadata := metav1.ObjectMeta{Namespace: call.namespace, Name: call.name, Annotations: tag.Annotations}
+	return imagev1.ImageStreamTag{ObjectMeta: metadata, Tag: tag}, nil
+}
