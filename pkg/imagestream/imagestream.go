@@ -49,15 +49,28 @@ type Stream struct {
 	Size int
 }
 
-// etcd stores a stream as one object, and by default refuses one past sizeLimit. A tag with its status takes about
-// 1,300 bytes, and a write adds some of its own.
-const sizeLimit, roomForATag = 1536 << 10, 4 << 10
+const (
+	// etcd stores a stream as one object, and by default refuses one past sizeLimit.
+	sizeLimit = 1536 << 10
+	// A tag with its status takes about 1,300 bytes, and a write adds some of its own.
+	roomForATag    = 4 << 10
+	roomForAStatus = 512
+)
 
 // ErrFull matches a write to a stream that has no room left.
 var ErrFull = errors.New("the imagestream is full and must be pruned: delete its old skipped tags with oc tag -d")
 
-// Full reports whether the stream is so near etcd's usual limit that a write may fail.
-func (s *Stream) Full() bool { return s.Size > sizeLimit-roomForATag }
+// Full reports whether the stream is so near etcd's usual limit that a write may fail: that of a new tag, or that of
+// the imports which are under way, since the server records them all at once.
+func (s *Stream) Full() bool {
+	needed := s.Size + roomForATag
+	for _, tag := range s.Tags {
+		if tag.Arrived.IsZero() && tag.Failure == "" {
+			needed += roomForAStatus
+		}
+	}
+	return needed > sizeLimit
+}
 
 // Tag is one entry of a stream.
 type Tag struct {
@@ -118,9 +131,12 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 	}
 	event := status.Items[0]
 	_, digest, pinned := strings.Cut(tag.Image, "@")
+	current := event.Generation >= generation
+	if spec.Reference {
+		current = event.DockerImageReference == tag.Image
+	}
 	switch {
-	case spec.Reference && event.DockerImageReference != tag.Image, !spec.Reference && event.Generation < generation:
-		// The event is of what the tag pointed at before.
+	case !current: // The event is about what the tag pointed at before.
 	case !spec.Reference && pinned && event.Image != digest:
 		tag.Failure = fmt.Sprintf("the import gave %s instead of %s", event.Image, digest)
 	default:

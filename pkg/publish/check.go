@@ -17,12 +17,17 @@ import (
 
 func (r *run) checkDestinations(context.Context) error {
 	for _, ref := range streamsOf(r.entries) {
+		stream := r.streams[ref]
 		check := r.checkWatched
-		if r.streams[ref].Config == "" {
+		if stream.Config == "" {
 			check = r.checkUnwatched
 		}
-		if err := check(r.streams[ref]); err != nil {
+		if err := check(stream); err != nil {
 			return err
+		}
+		// The server's dry run does not find this out. It is no refusal, as a cluster may have a higher limit.
+		if stream.Full() {
+			r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.ErrFull)
 		}
 	}
 	return nil
@@ -50,8 +55,8 @@ func (r *run) checkWatched(stream *imagestream.Stream) error {
 	problem := fmt.Sprintf("Release %s has already finished, and a release controller watches imagestream %s",
 		r.Release.Name, stream)
 	if !r.DryRun {
-		return fmt.Errorf("%s: for a test run set dryRun or a scratch destinationImagestream, and to publish anyway set force",
-			problem)
+		return fmt.Errorf("%s: for a test run set dryRun or a scratch destinationImagestream, "+
+			"and to publish anyway set force", problem)
 	}
 	r.Log.Warn(problem + ", so without dryRun this would be refused unless force is set")
 	return nil
@@ -82,14 +87,14 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 	}
 	subject := fmt.Sprintf("the image of component %s, %s,", e.component.Name, e.image)
 	image, err := r.Registry.Inspect(ctx, ref)
-	lacksPlatform := errors.Is(err, registry.ErrNoPlatform) || err == nil && len(image.WithoutPlatform) > 0
+	lacksPlatform := image != nil && len(image.WithoutPlatform) > 0
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil: // The run was stopped, or another image was refused, so err says nothing of this one.
 	case errors.Is(err, registry.ErrNotFound):
 		return fmt.Errorf("%s is missing: %w; build it again", subject, err)
 	case lacksPlatform && !r.Settings.Reference:
-		return fmt.Errorf("%s has an index entry with no platform, so its import would hang and hold up every later tag: "+
-			"build it again with a platform on each entry", subject)
+		return fmt.Errorf("%s has an index entry with no platform, so its import would hang and hold up every "+
+			"later tag: build it again with a platform on each entry", subject)
 	case err != nil:
 		r.Log.Warnf("cannot tell whether %s exists: %v", subject, err)
 	default:
@@ -99,6 +104,7 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 	return nil
 }
 
+// forEachMissing calls do for several entries at once, and returns the first error.
 func (r *run) forEachMissing(ctx context.Context, do func(context.Context, *entry) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(registry.Parallelism)

@@ -32,10 +32,10 @@ type entry struct {
 	replaces time.Time
 	// attempted is the name of this run's last write that found the name taken, perhaps by its own lost reply.
 	attempted nightly.Name
-	// newest is the newest nightly of this component, if that is of another commit.
-	newest order.Build
-	// comparedWith is the last commit of such a nightly that git was asked about.
-	comparedWith string
+	// newest are the newest nightlies of this component, less those of its own commit or of one in compared.
+	newest []order.Build
+	// compared are the commits of other nightlies that git has been asked about.
+	compared []string
 	// changelogFlaw says why the release controller's changelog would be missing or wrong.
 	changelogFlaw string
 	// failure says why the state is importFailed.
@@ -46,10 +46,13 @@ type entry struct {
 type state int
 
 const (
+	// missing has no tag in the stream, or only one whose import failed in an earlier run.
 	missing state = iota
 	// written is in the stream, whichever run put it there, and has not been seen to hold its image.
 	written
+	// imported has been seen to hold its image.
 	imported
+	// importFailed was written, and has been seen not to hold its image.
 	importFailed
 )
 

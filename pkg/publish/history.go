@@ -25,30 +25,34 @@ func (r *run) history(ctx context.Context, e *entry, commit string) (*gitsource.
 			return known.history, known.err
 		}
 	}
-	toDescribe, toCompare := r.neededCommits(repository)
-	answer := fetched{commits: slices.Concat(toDescribe, toCompare, []string{commit})}
-	answer.history, answer.err = r.Git.History(ctx, e.component.Source.Git.URL, answer.commits...)
-	// The newest nightly's commit may have been force-pushed away, which must not fail this Release.
+	fetch := func(commits ...string) fetched {
+		history, err := r.Git.History(ctx, e.component.Source.Git.URL, commits...)
+		return fetched{commits: commits, history: history, err: err}
+	}
+	answer := fetch(r.neededCommits(repository)...)
+	// Git refuses them all if one is gone, as another nightly's may be after a force-push.
 	refused := answer.err != nil && !errors.Is(answer.err, network.ErrUnavailable)
-	if refused && toCompare != nil && slices.Contains(toDescribe, commit) {
-		answer.commits = toDescribe
-		answer.history, answer.err = r.Git.History(ctx, e.component.Source.Git.URL, toDescribe...)
+	if refused && len(answer.commits) > 1 {
+		answer = fetch(commit)
 	}
 	r.histories[repository] = append(r.histories[repository], answer)
 	return answer.history, answer.err
 }
 
-func (r *run) neededCommits(repository string) (toDescribe, toCompare []string) {
+// neededCommits returns the commits of a repository that are to be described or compared, each once.
+func (r *run) neededCommits(repository string) []string {
+	var commits []string
 	for _, e := range r.missing() {
 		if e.origin.Repository != repository {
 			continue
 		}
 		if _, err := e.component.Commit(); err == nil && e.component.ReleaseVersion == "" {
-			toDescribe = append(toDescribe, e.origin.Revision)
+			commits = append(commits, e.origin.Revision)
 		}
-		if e.newest.Commit != "" {
-			toCompare = append(toCompare, e.newest.Commit)
+		for _, build := range e.newest {
+			commits = append(commits, build.Commit)
 		}
 	}
-	return toDescribe, toCompare
+	slices.Sort(commits)
+	return slices.Compact(commits)
 }

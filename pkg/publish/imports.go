@@ -37,6 +37,7 @@ func (r *run) awaitImports(ctx context.Context) error {
 		words.List(failures)), err)
 }
 
+// lookAtImports reads the streams once, and moves each written entry whose import has ended to its last state.
 func (r *run) lookAtImports(ctx context.Context) error {
 	pending := r.in(written)
 	for _, ref := range streamsOf(pending) {
@@ -60,11 +61,13 @@ func (r *run) lookAtImports(ctx context.Context) error {
 	return nil
 }
 
+// explainUnfinished adds, to the error that ended the wait, which tags are left and what may become of them.
 func (r *run) explainUnfinished(err error) error {
 	pending := r.in(written)
 	if errors.Is(err, poll.ErrTimeout) {
 		// A stream may have room for a tag and none for its status. The server then says nothing at all.
-		if slices.ContainsFunc(pending, func(e *entry) bool { return r.streams[e.stream].Full() }) {
+		inFullStream := func(e *entry) bool { return r.streams[e.stream].Full() }
+		if slices.ContainsFunc(pending, inFullStream) {
 			return fmt.Errorf("the import of %s has no room to be recorded: %w", names(pending), imagestream.ErrFull)
 		}
 		err = network.Unavailable(err)

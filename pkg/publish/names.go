@@ -21,28 +21,14 @@ func (r *run) chooseNames(context.Context) error {
 }
 
 // chooseTimestamps gives the missing tags the time of this Release's first run. One that replaces a failed import gets
-// the time of this run, or if need be a later one, as its old name is taken.
+// a new time, as its old name is taken.
 func (r *run) chooseTimestamps() {
-	var earlier []time.Time
-	replacing := r.start
-	for _, e := range r.entries {
-		if e.state != missing {
-			earlier = append(earlier, e.name.Time)
-		} else if !e.replaces.IsZero() {
-			earlier = append(earlier, e.replaces)
-			if !replacing.After(e.replaces) {
-				replacing = e.replaces.Add(time.Second)
-			}
-		}
-	}
-	first := r.start
-	if earlier != nil {
-		first = slices.MinFunc(earlier, time.Time.Compare)
-	}
+	first, isRerun := r.firstRunTime()
+	replacement := r.replacementTime()
 	for _, e := range r.missing() {
 		e.name.Time = first
 		if !e.replaces.IsZero() {
-			e.name.Time = replacing
+			e.name.Time = replacement
 		}
 	}
 	taken := r.avoidTakenNames()
@@ -50,15 +36,42 @@ func (r *run) chooseTimestamps() {
 		return
 	}
 	r.lastTaken = taken
-	if earlier != nil {
+	if isRerun {
 		r.Log.Warnf("%s is taken, so the missing tags get a later timestamp than the earlier run's", taken)
 	} else {
 		r.Log.Infof("%s is taken, so the timestamp moves on", taken)
 	}
 }
 
-// avoidTakenNames advances the missing tags' timestamp until none of their names is taken, and returns the last that
-// was. Nothing may follow the timestamp in a name, so a counter is no way out.
+// firstRunTime returns the earliest timestamp among this Release's tags, or the time of this run if it has none.
+func (r *run) firstRunTime() (first time.Time, isRerun bool) {
+	var earlier []time.Time
+	for _, e := range r.entries {
+		if e.state != missing {
+			earlier = append(earlier, e.name.Time)
+		} else if !e.replaces.IsZero() {
+			earlier = append(earlier, e.replaces)
+		}
+	}
+	if earlier == nil {
+		return r.start, false
+	}
+	return slices.MinFunc(earlier, time.Time.Compare), true
+}
+
+// replacementTime returns the time of this run, or a later one if that is not after every tag whose import failed.
+func (r *run) replacementTime() time.Time {
+	at := r.start
+	for _, e := range r.missing() {
+		if !at.After(e.replaces) {
+			at = e.replaces.Add(time.Second)
+		}
+	}
+	return at
+}
+
+// avoidTakenNames advances the missing tags' timestamp until none of their names is taken. It returns the last taken
+// name that it met, or "". A counter cannot be used instead, since nothing may follow the timestamp in a name.
 func (r *run) avoidTakenNames() (taken string) {
 	missing := r.missing()
 	isTaken := func(e *entry) bool { return r.streams[e.stream].Find(e.name.String()) != nil }
@@ -85,8 +98,8 @@ func (r *run) checkNamesDiffer() error {
 	for _, e := range r.entries {
 		at := slot{e.stream.String(), e.name.Version}
 		if other := holders[at]; other != nil {
-			return fmt.Errorf("components %s and %s would share the tag %s: "+
-				"give them different destinations or versions in the admission", other.component.Name, e.component.Name, e.tag())
+			return fmt.Errorf("components %s and %s would share the tag %s: give them different destinations or "+
+				"versions in the admission", other.component.Name, e.component.Name, e.tag())
 		}
 		holders[at] = e
 	}

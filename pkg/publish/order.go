@@ -32,17 +32,19 @@ func (r *run) olderPolicy() string {
 	return olderWarn
 }
 
-// findNewest gives each missing entry the newest nightly of its component, if that is of another commit.
-func (r *run) findNewest(context.Context) error {
+// findNewest gives each missing entry the newest nightlies of its component that it has yet to be compared with. There
+// can be two: the last to arrive, and the last that is still being imported, which the server has given no time yet.
+func (r *run) findNewest() {
 	type series struct {
 		stream                kube.Ref
 		component, repository string
+		importing             bool
 	}
 	newest := map[series]order.Build{}
 	for ref, stream := range r.streams {
 		for _, tag := range stream.Tags {
 			origin := nightly.OriginOf(tag.Annotations)
-			key := series{ref, origin.Component, origin.Repository}
+			key := series{ref, origin.Component, origin.Repository, tag.Arrived.IsZero()}
 			build := order.Of(tag.Name, tag.Annotations, tag.Arrived)
 			if tag.Failure == "" && order.ByTime(build, newest[key]) > 0 {
 				newest[key] = build
@@ -50,40 +52,29 @@ func (r *run) findNewest(context.Context) error {
 		}
 	}
 	for _, e := range r.missing() {
-		e.newest = newest[series{e.stream, e.origin.Component, e.origin.Repository}]
-		if _, err := e.component.Commit(); err != nil || e.newest.Commit == e.origin.Revision {
-			e.newest = order.Build{}
+		e.newest = nil
+		if _, err := e.component.Commit(); err != nil {
+			continue
+		}
+		for _, importing := range []bool{true, false} {
+			build := newest[series{e.stream, e.origin.Component, e.origin.Repository, importing}]
+			if build.Commit != "" && build.Commit != e.origin.Revision && !slices.Contains(e.compared, build.Commit) {
+				e.newest = append(e.newest, build)
+			}
 		}
 	}
-	return nil
 }
 
-// uncompared returns the missing entries that have not been compared with the commit of their newest nightly.
-func (r *run) uncompared() []*entry {
-	return slices.DeleteFunc(r.missing(), func(e *entry) bool {
-		return e.newest.Commit == "" || e.newest.Commit == e.comparedWith
-	})
-}
-
-// checkOrder finds each commit that is older than the newest nightly's. The release controller adopts by arrival, so
-// its tag would displace newer work.
+// checkOrder warns of, skips or refuses each commit that is older than the newest nightly's. The release controller
+// adopts by arrival, so its tag would displace newer work.
 func (r *run) checkOrder(ctx context.Context) error {
-	for _, e := range r.uncompared() {
-		e.comparedWith = e.newest.Commit
-		// This build will arrive after the newest one, so only its commit can make it the older.
-		ours := order.Build{Repository: e.origin.Repository, Commit: e.origin.Revision}
-		fetch := func(ctx context.Context, _ string, commits ...string) (*gitsource.History, error) {
-			return r.history(ctx, e, commits[0])
-		}
-		older, err := order.Older(ctx, fetch, ours, e.newest)
-		if err != nil {
-			r.Log.Warnf("cannot tell whether component %s is older than %s: %v", e.component.Name, e.newest.Tag, err)
-		}
-		if !older {
+	for _, e := range r.missing() {
+		newer := r.findNewer(ctx, e)
+		if newer == "" {
 			continue
 		}
 		problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, "+
-			"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, e.newest.Tag)
+			"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, newer)
 		const advice = "there is nothing to do, but to go back on purpose make a manual Release"
 		switch r.olderPolicy() {
 		case olderFail:
@@ -96,5 +87,25 @@ func (r *run) checkOrder(ctx context.Context) error {
 			r.Log.Warn(problem)
 		}
 	}
-	return ctx.Err()
+	return nil
+}
+
+// findNewer returns the tag of one of the entry's newest nightlies that has a later commit, or "" if git shows none.
+func (r *run) findNewer(ctx context.Context, e *entry) (tag string) {
+	// This build will arrive after the others, so only its commit can make it the older.
+	ours := order.Build{Repository: e.origin.Repository, Commit: e.origin.Revision}
+	fetch := func(ctx context.Context, _ string, commits ...string) (*gitsource.History, error) {
+		return r.history(ctx, e, commits[0])
+	}
+	for _, theirs := range e.newest {
+		e.compared = append(e.compared, theirs.Commit)
+		older, err := order.Older(ctx, fetch, ours, theirs)
+		if err != nil {
+			r.Log.Warnf("cannot tell whether component %s is older than %s: %v", e.component.Name, theirs.Tag, err)
+		}
+		if older && tag == "" {
+			tag = theirs.Tag
+		}
+	}
+	return tag
 }

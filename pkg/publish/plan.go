@@ -42,7 +42,8 @@ func (r *run) readComponents(context.Context) error {
 	return nil
 }
 
-// readStreams reads each destination, and takes up the tags that runs of this Release have left there.
+// readStreams reads the destination of each missing entry. It takes up the tags that runs of this Release have left
+// there, and finds the newest nightlies.
 func (r *run) readStreams(ctx context.Context) error {
 	type place struct {
 		stream    kube.Ref
@@ -64,6 +65,7 @@ func (r *run) readStreams(ctx context.Context) error {
 	for _, e := range r.missing() {
 		r.takeUp(e, ofThisRelease[place{e.stream, e.component.Name}])
 	}
+	r.findNewest()
 	return nil
 }
 
@@ -82,6 +84,7 @@ func (r *run) takeUp(e *entry, tags []imagestream.Tag) {
 		name, isNightly := nightly.Parse(tag.Name)
 		switch {
 		case !isNightly || !e.owns(&tag):
+			continue
 		case name == e.attempted: // This run made it, so it answers for the import.
 			e.name, e.state = name, written
 			return

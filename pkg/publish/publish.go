@@ -72,7 +72,7 @@ type run struct {
 	lastTaken string
 }
 
-// Run publishes the Release.
+// Run publishes the Release. Even with an error, the Outcome lists the tags that are in the streams.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
 	fields := required.Fields{"Release": j.Release != nil, "CI": j.CI != nil, "Registry": j.Registry != nil}
 	if err := fields.Check("publish.Job"); err != nil {
@@ -88,7 +88,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	}
 	err := runSteps(ctx,
 		r.checkSettings, r.readComponents, r.readStreams, r.checkDestinations,
-		r.findNewest, r.findVersions, r.checkOrder, r.chooseNames,
+		r.findVersions, r.checkOrder, r.chooseNames,
 		r.checkImages, r.dryRunWrites,
 		r.write, r.awaitImports,
 	)

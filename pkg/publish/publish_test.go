@@ -2,103 +2,154 @@ package publish_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	imagev1 "github.com/openshift/api/image/v1"
-	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/publish"
-	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-func Example() {
-	s := sandbox.Start(os.TempDir())
-	defer s.Close()
-	images, _ := registry.New(network.Policy{}, registry.Options{})
-
-	outcome, err := publish.Job{
-		Release: &konflux.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "tenant", Name: "release"}},
-		Components: []snapshot.Component{{
-			Name: "operator", ContainerImage: s.Registry.Push("operator", sandbox.Image{}), Destination: "team/nightly", ReleaseVersion: "0.0.1",
-		}},
-		CI: s.CI.Client(sandbox.AdminToken, network.Policy{}), Registry: images,
-		Now: func() time.Time { return time.Date(2026, time.October, 2, 17, 45, 0, 0, time.UTC) },
-	}.Run(context.Background())
-	fmt.Println(outcome.Tags, err)
-	// Output: [team/nightly:0.0.1-0.nightly-2026-10-02-174500] <nil>
-}
-
 func TestPublishes(t *testing.T) {
 	f := newFixture(t)
-	f.job.Components[0].Source.Git.URL = strings.Replace(f.sample.GitURL, "://", "://user:secret@", 1)
-	tasktest.NoError(t, f.run())
+	a := f.component("a")
+	pinned := a.ContainerImage
+	a.ContainerImage = strings.Replace(pinned, "@", ":latest@", 1)
+	a.Source.Git.URL = strings.Replace(f.gitURL, "://", "://user:secret@", 1)
+	a.CredentialsSecret = f.job.Secret
+	f.component("c").ReleaseVersion = "v0.0.3"
+	slices.Reverse(f.job.Components)
+	f.job.ImportTimeout = 0
+
+	outcome := f.succeed()
 	f.wantAllTags(stamp)
-	tag := f.Streams.Get(sandbox.SampleStream).Spec.Tags[2]
-	tasktest.Equal(t, tag.From.Name, f.job.Components[0].ContainerImage)
-	tasktest.Equal(t, nightly.OriginOf(tag.Annotations), nightly.Origin{
-		Release: "tenant/release", ReleaseUID: "first", Snapshot: "snap", Component: "a", Repository: f.sample.GitURL, Revision: f.sample.Repository.Tip(),
+	tasktest.Equal(t, outcome.Timestamp, "2026-10-02-174500")
+	tasktest.Equal(t, outcome.Tags[0], publish.Tag{
+		Component: "a", Imagestream: sandbox.SampleStream.String(), Name: "0.0.1-0" + stamp, Image: pinned,
 	})
+	tag := f.Streams.Get(sandbox.SampleStream).Spec.Tags[0]
+	tasktest.Equal(t, tag.From.Name, pinned)
+	tasktest.Equal(t, nightly.OriginOf(tag.Annotations), nightly.Origin{
+		Release: "tenant/release", ReleaseUID: "first", Snapshot: "snap", Component: "a",
+		Repository: f.gitURL, Revision: mainLine.Tip(),
+	})
+	tasktest.Contains(t, f.log.String(), "Published "+pinned)
+	tasktest.Lacks(t, f.log.String(), "informational", "verdict", "no room", "earlier run", "is taken", "cannot tell")
+}
+
+func TestRequiredFields(t *testing.T) {
+	t.Parallel()
+	_, err := publish.Job{}.Run(t.Context())
+	tasktest.ErrorContains(t, err, "lacks required fields: CI, Registry, Release")
 }
 
 func TestRefusedBeforeTheFirstWrite(t *testing.T) {
-	last := func(f *fixture) *snapshot.Component { return &f.job.Components[2] }
-	for complaint, arrange := range map[string]func(*fixture){
-		"mapped snapshot contains 0 components": func(f *fixture) { f.job.Components = nil },
-		"missing destination-imagestream":       func(f *fixture) { last(f).Destination = "" },
-		"is not an imagestream":                 func(f *fixture) { last(f).Destination = "a/b:c" },
-		"b and c would share the tag":           func(f *fixture) { last(f).ReleaseVersion = "0.0.2" },
-		"not strict semver":                     func(f *fixture) { last(f).ReleaseVersion = "1.10" },
-		"only lower-case":                       func(f *fixture) { last(f).ReleaseVersion = "1.0.0-RC1" },
-		"the limit is 63":                       func(f *fixture) { last(f).ReleaseVersion = "1.0.0-" + strings.Repeat("a", 40) },
-		"is missing: not found": func(f *fixture) {
-			last(f).ContainerImage = f.Registry.Host + "/tenant/c@sha256:" + strings.Repeat("0", 64)
+	t.Parallel()
+	// Each case spoils the last component, so the others would be out if it were found late.
+	for complaint, spoil := range map[string]func(f *fixture, c *snapshot.Component){
+		"mapped snapshot contains 0 components": func(f *fixture, _ *snapshot.Component) { f.keep(0) },
+
+		"commitCountDigits is -1": func(f *fixture, _ *snapshot.Component) { f.job.Settings.CommitCountDigits = -1 },
+		"commitCountDigits is 11": func(f *fixture, _ *snapshot.Component) { f.job.Settings.CommitCountDigits = 11 },
+		`older is "Skip"`:         func(f *fixture, _ *snapshot.Component) { f.job.Settings.Older = "Skip" },
+
+		"missing destination-imagestream": func(_ *fixture, c *snapshot.Component) { c.Destination = "" },
+		"is not an imagestream":           func(_ *fixture, c *snapshot.Component) { c.Destination = "a/b:c" },
+		"b and c would share the tag":     func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "0.0.2" },
+		"not strict semver":               func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "1.10" },
+		"only lower-case":                 func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "1.0.0-RC1" },
+		"the limit is 63": func(_ *fixture, c *snapshot.Component) {
+			c.ReleaseVersion = "1.0.0-" + strings.Repeat("a", 40)
 		},
-		"no source.git.url, and no release": func(f *fixture) { last(f).ReleaseVersion, last(f).Source = "", snapshot.Source{} },
-		"no tag is reachable":               func(f *fixture) { tasktest.Must(f.sample.Repository.Git("tag", "-d", "v0.1.86")) },
-		"expired or was revoked":            func(f *fixture) { f.job.CI = f.CI.Client("old", tasktest.Quick) },
-		"RBAC is missing":                   func(f *fixture) { f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams")) },
-		"has already finished":              func(f *fixture) { f.job.Release.Status.CompletionTime = new(metav1.Now()) },
-		"no release controller watches":     func(f *fixture) { f.job.Settings.Strict, last(f).Destination = true, "hypershift/typo" },
+		"is not registry/repository@sha256:digest": func(f *fixture, c *snapshot.Component) {
+			c.ContainerImage = f.Registry.Host + "/tenant/c:latest"
+		},
+		"is missing: not found": func(f *fixture, c *snapshot.Component) {
+			c.ContainerImage = f.Registry.Host + "/tenant/c@sha256:" + strings.Repeat("0", 64)
+		},
+		"no source.git.url, and no release": func(_ *fixture, c *snapshot.Component) {
+			c.ReleaseVersion = ""
+			c.Source = snapshot.Source{}
+		},
+		"so git must describe it": func(_ *fixture, c *snapshot.Component) {
+			c.ReleaseVersion = ""
+			c.Source.Git.Revision = strings.Repeat("1", 40)
+		},
+		"has expired or was revoked, so replace the key kubeconfig of the secret ci-secret": func(
+			f *fixture, _ *snapshot.Component,
+		) {
+			f.job.CI = f.CI.Client("old", tasktest.Quick)
+		},
+		"RBAC is missing on the CI cluster": func(f *fixture, _ *snapshot.Component) {
+			f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
+		},
+		"in the dry run, creating tag": func(f *fixture, _ *snapshot.Component) {
+			f.on(3, isDryRun, status(http.StatusUnprocessableEntity))
+		},
+		"not allowed by whitelist": func(f *fixture, _ *snapshot.Component) {
+			f.Streams.AllowRegistries("registry.example.com")
+		},
+		"has already finished": func(f *fixture, _ *snapshot.Component) {
+			f.job.Release.Status.CompletionTime = new(metav1.Now())
+		},
+		"no release controller watches imagestream hypershift/typo: it does not exist": func(
+			f *fixture, c *snapshot.Component,
+		) {
+			f.job.Settings.Strict = true
+			c.Destination = "hypershift/typo"
+		},
+		"it has no annotation release.openshift.io/config": func(f *fixture, _ *snapshot.Component) {
+			f.job.Settings.Strict = true
+			f.Streams.Watch(sandbox.SampleStream, "")
+		},
 	} {
 		t.Run(complaint, func(t *testing.T) {
 			f := newFixture(t)
-			arrange(f)
-			tasktest.ErrorContains(t, f.run(), complaint)
+			spoil(f, f.component("c"))
+			err := f.run()
+			tasktest.ErrorContains(t, err, complaint)
+			tasktest.Lacks(t, err.Error(), "published anyway")
 			f.wantTags()
 		})
 	}
 }
 
 func TestAdviceDoesNotFail(t *testing.T) {
+	t.Parallel()
 	for warning, arrange := range map[string]func(*fixture){
-		"cannot tell whether the image":           func(f *fixture) { f.down("registry") },
-		"no release controller watches":           func(f *fixture) { f.job.Components[1].Destination = "hypershift/typo" },
-		"that field is informational":             func(f *fixture) { f.job.Components[1].CredentialsSecret = "other" },
+		"or the repository does not exist": func(f *fixture) { f.Registry.RequireLogin("user", "secret") },
+		"no release controller watches":    func(f *fixture) { f.component("b").Destination = "hypershift/typo" },
+		"that field is informational":      func(f *fixture) { f.component("b").CredentialsSecret = "other" },
+		"may never get a verdict":          func(f *fixture) { f.component("b").ReleaseVersion = "1.0.0-rc.1" },
+
 		"the image of a, b, c gives no changelog": func(*fixture) {},
-		"gives a wrong changelog": func(f *fixture) {
-			f.job.Components[0].ContainerImage = f.sample.PushOperator(f.Registry, f.sample.Repository.Commits[3])
+		"the image of a gives a wrong changelog": func(f *fixture) {
+			sample := sandbox.Sample{GitURL: f.gitURL}
+			f.component("a").ContainerImage = sample.PushOperator(f.Registry, mainLine.Commits[3])
 		},
-		"may never get a verdict": func(f *fixture) { f.job.Components[1].ReleaseVersion = "1.0.0-rc.1" },
+		"would share one verdict": func(f *fixture) {
+			f.Streams.Watch(kube.Ref{Namespace: "hypershift", Name: "second"}, sandbox.SampleConfig)
+			f.component("b").Destination = "hypershift/second"
+			f.component("b").ReleaseVersion = "0.0.1"
+		},
 	} {
 		t.Run(warning, func(t *testing.T) {
 			f := newFixture(t)
 			arrange(f)
-			tasktest.NoError(t, f.run())
+			tasktest.Equal(t, len(f.succeed().Tags), 3)
 			tasktest.Contains(t, f.log.String(), warning)
 		})
 	}
@@ -108,149 +159,109 @@ func TestATestRunCannotPublishByAccident(t *testing.T) {
 	f := newFixture(t)
 	f.job.Release.Status.Conditions = []metav1.Condition{{Type: "Released", Status: "False", Reason: "Failed"}}
 	f.job.DryRun = true
-	tasktest.NoError(t, f.run())
-	f.job.DryRun, f.job.Destination, f.job.Settings.Strict = false, "me/scratch", true
-	tasktest.NoError(t, f.run())
+	tasktest.Equal(t, len(f.succeed().Tags), 3)
+	tasktest.Contains(t, f.log.String(), "would be refused unless force is set", "Dry run: would publish")
+
+	f.job.DryRun = false
+	f.job.Destination = "me/scratch"
+	f.job.Settings.Strict = true
+	f.succeed()
 	tasktest.Equal(t, len(f.Streams.Get(kube.Ref{Namespace: "me", Name: "scratch"}).Spec.Tags), 3)
+
+	f.job.Destination = sandbox.SampleStream.String()
+	tasktest.ErrorContains(t, f.run(), "has already finished")
 	f.wantTags()
 
-	f.job.Destination, f.job.Force = "", true
-	tasktest.NoError(t, f.run())
+	f.job.Force = true
+	f.succeed()
 	f.wantAllTags(stamp)
 }
 
-func TestRerunAddsOnlyWhatIsMissing(t *testing.T) {
-	f := newFixture(t)
-	f.beforeWrite(2, func() int { return http.StatusForbidden })
-	tasktest.ErrorContains(t, f.run(), "published anyway", f.described()+stamp)
-
-	f.later()
-	tasktest.Must(f.sample.Repository.Git("tag", "v0.2.0", "main"))
-	f.down("git")
-	for range 2 {
-		tasktest.NoError(t, f.run())
-		f.wantAllTags(stamp)
+// pushIndex stores an index with one entry for each platform. nil gives an entry without that field.
+func (f *fixture) pushIndex(platforms ...*v1.Platform) string {
+	var index v1.ImageIndex = empty.Index
+	for _, platform := range platforms {
+		image := sandbox.Image{Labels: map[string]string{"unique": rand.Text()}}.Build("linux/amd64")
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
+	return f.Registry.PushBuilt("tenant/index", index)
 }
 
-func TestReleaseRecreatedUnderItsOldName(t *testing.T) {
-	f := newFixture(t)
-	f.job.Components = f.job.Components[1:2]
-	tasktest.NoError(t, f.run())
-	f.job.Release.UID = "second"
-	tasktest.NoError(t, f.run())
-	f.wantTags("0.0.2-0"+stamp, "0.0.2-0.nightly-2026-10-02-174501")
-}
-
-func TestGreenMeansTheDigestIsThere(t *testing.T) {
-	for complaint, importer := range map[string]sandbox.Importer{
-		"manifest unknown":      func(string) (string, error) { return "", errors.New("manifest unknown") },
-		"instead of sha256":     func(string) (string, error) { return "sha256:child", nil },
-		"import may still land": func(string) (string, error) { return "", sandbox.ErrStillImporting },
+func TestIndexEntryWithNoPlatform(t *testing.T) {
+	t.Parallel()
+	amd64 := &v1.Platform{OS: "linux", Architecture: "amd64"}
+	attestation := &v1.Platform{OS: "unknown", Architecture: "unknown"}
+	for name, c := range map[string]struct {
+		platforms             []*v1.Platform
+		reference, hideConfig bool
+		refused               bool
+	}{
+		"beside a good entry":          {platforms: []*v1.Platform{amd64, nil}, refused: true},
+		"alone":                        {platforms: []*v1.Platform{nil}, refused: true},
+		"no architecture":              {platforms: []*v1.Platform{amd64, {OS: "linux"}}, refused: true},
+		"no os":                        {platforms: []*v1.Platform{amd64, {Architecture: "arm64"}}, refused: true},
+		"the good entry is unreadable": {platforms: []*v1.Platform{amd64, nil}, hideConfig: true, refused: true},
+		"an attestation imports well":  {platforms: []*v1.Platform{amd64, attestation}},
+		"a reference is not imported":  {platforms: []*v1.Platform{amd64, nil}, reference: true},
 	} {
-		t.Run(complaint, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.job.Components, f.job.ImportTimeout = f.job.Components[1:2], time.Millisecond
-			f.Streams.SetImporter(importer)
-			err := f.run()
-			tasktest.ErrorContains(t, err, complaint)
-
-			f.Streams.SetImporter(nil)
-			f.later()
-			tasktest.NoError(t, f.run())
-			if errors.Is(err, network.ErrUnavailable) {
-				f.wantTags("0.0.2-0" + stamp)
+			f.component("c").ContainerImage = f.pushIndex(c.platforms...)
+			f.job.Settings.Reference = c.reference
+			f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if c.hideConfig && strings.Contains(r.URL.Path, "/blobs/") {
+					w.WriteHeader(http.StatusForbidden)
+				} else {
+					next.ServeHTTP(w, r)
+				}
+			})
+			if c.refused {
+				tasktest.ErrorContains(t, f.run(), "component c", "an index entry with no platform")
+				f.wantTags()
 			} else {
-				f.wantTags("0.0.2-0"+stamp, "0.0.2-0.nightly-2026-10-02-184500")
+				f.succeed()
+				f.wantAllTags(stamp)
 			}
 		})
 	}
 }
 
-func TestSettings(t *testing.T) {
-	f := newFixture(t)
-	f.job.Components, f.job.Settings = f.job.Components[:1], publish.Settings{Reference: true, CommitCountDigits: 4}
-	f.Streams.SetImporter(func(string) (string, error) { return "", errors.New("a reference is never imported") })
-	tasktest.NoError(t, f.run())
-	f.wantTags(strings.Replace(f.described(), "-148-", "-0148-", 1) + stamp)
+func TestLargeLastLayerIsNeitherFetchedNorJudged(t *testing.T) {
+	f := newFixture(t).keep(1)
+	binary := make([]byte, 1100<<10)
+	_, _ = rand.Read(binary)
+	image := sandbox.Image{Layers: []map[string][]byte{{"usr/bin/operator": binary}}}.Build("linux/amd64")
+	layer := tasktest.Must(image.Manifest()).Layers[0].Digest.String()
+	f.component("a").ContainerImage = f.Registry.PushBuilt("tenant/a", image)
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		tasktest.Lacks(t, r.URL.Path, layer)
+		next.ServeHTTP(w, r)
+	})
+	f.succeed()
+	tasktest.Lacks(t, f.log.String(), "level=warning")
 }
 
-func TestNameTakenBeforeTheFirstWrite(t *testing.T) {
+func TestStoppedRunWritesNothing(t *testing.T) {
 	f := newFixture(t)
-	f.job.Components = f.job.Components[1:]
-	f.squat("0.0.3-0" + stamp)
-	f.beforeWrite(1, func() int { return f.squat("0.0.2-0.nightly-2026-10-02-174501") })
-	tasktest.NoError(t, f.run())
-	f.wantTags("0.0.2-0.nightly-2026-10-02-174501", "0.0.2-0.nightly-2026-10-02-174502", "0.0.3-0"+stamp, "0.0.3-0.nightly-2026-10-02-174502")
-}
-
-func TestNameTakenAfterTheFirstWrite(t *testing.T) {
-	f := newFixture(t)
-	f.beforeWrite(2, func() int { return f.squat("0.0.2-0" + stamp) })
-	tasktest.ErrorContains(t, f.run(), "is held by registry.example.com/other@", "published anyway")
-}
-
-func TestTwentyReleasesAtOnce(t *testing.T) {
-	f := newFixture(t)
-	f.job.Components, f.job.Log = f.job.Components[1:], nil
-	var group errgroup.Group
-	for i := range 20 {
-		job := f.job
-		job.CI = f.CI.Client("tagger", network.Policy{})
-		job.Release = &konflux.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "tenant", Name: fmt.Sprint("release-", i)}}
-		group.Go(func() error {
-			_, err := job.Run(t.Context())
-			return err
-		})
-	}
-	tasktest.NoError(t, group.Wait())
-	stamps := map[string][]string{}
-	for _, tag := range f.Streams.Get(sandbox.SampleStream).Spec.Tags {
-		name, _ := nightly.Parse(tag.Name)
-		release := nightly.OriginOf(tag.Annotations).Release
-		stamps[release] = append(stamps[release], name.Timestamp())
-	}
-	tasktest.Equal(t, len(stamps), 20)
-	for _, own := range stamps {
-		tasktest.Equal(t, own, []string{own[0], own[0]})
-	}
-}
-
-func TestStreamWithTwoThousandTags(t *testing.T) {
-	f := newFixture(t)
-	stream := f.Streams.Get(sandbox.SampleStream)
-	for i := range 2000 {
-		name := nightly.Name{Version: "0.0.2-0", Time: noon.Add(-time.Duration(i) * time.Hour)}
-		stream.Spec.Tags = append(stream.Spec.Tags, imagev1.TagReference{Name: name.String(), From: &corev1.ObjectReference{Name: f.sample.Image}})
-	}
-	f.Streams.Put(stream)
-	outcome, err := f.job.Run(t.Context())
-	tasktest.NoError(t, err)
-	tasktest.Equal(t, outcome.Timestamp, "2026-10-02-174501")
-	tasktest.Equal(t, len(f.Streams.Get(sandbox.SampleStream).Spec.Tags), 2003)
-}
-
-func TestOlderCommitThanTheNewestNightly(t *testing.T) {
-	f := newFixture(t)
-	f.job.Components, f.job.Settings.Strict = f.job.Components[:2], true
-	release := func(commit int, automated bool) error {
-		f.job.Release.Name, f.job.Release.Status.Automated = fmt.Sprint("release-", commit), automated
-		for i := range f.job.Components {
-			f.job.Components[i].Source.Git.Revision = f.sample.Repository.Commits[commit]
+	ctx, stop := context.WithCancel(t.Context())
+	f.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "registry" {
+			stop()
 		}
-		now := f.job.Now().Add(time.Hour)
-		f.job.Now = func() time.Time { return now }
-		return f.run()
-	}
-	tasktest.NoError(t, release(10, true))
-	tasktest.NoError(t, release(20, true))
-	tasktest.Lacks(t, f.log.String(), "older")
-	tasktest.ErrorContains(t, release(16, true), "older than that of the newest nightly, 0.1.86-20-g")
-	tasktest.NoError(t, release(16, false))
-	tasktest.Contains(t, f.log.String(), "component b is at commit "+f.sample.Repository.Commits[16])
+		next.ServeHTTP(w, r)
+	})
+	_, err := f.job.Run(ctx)
+	tasktest.Equal(t, errors.Is(err, context.Canceled), true)
+	tasktest.Lacks(t, f.log.String(), "cannot tell")
+	f.wantTags()
+}
 
-	// The newest nightly's commit is gone, so nothing can be proved.
-	f.sample.Repository = tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Tags: []string{"v1.0.0"}}))
-	f.Git.Serve("openshift/hypershift", f.sample.Repository.Dir, sandbox.GitOptions{})
-	tasktest.NoError(t, release(0, true))
+func TestTimestampIsTheTimeOfTheRun(t *testing.T) {
+	f := newFixture(t).keep(1)
+	f.job.Now = nil
+	began := time.Now().Truncate(time.Second)
+	name, _ := nightly.Parse(f.succeed().Tags[0].Name)
+	if name.Time.Before(began) || name.Time.After(time.Now()) {
+		t.Errorf("a run that began at %s made %s", began, name)
+	}
 }

@@ -58,13 +58,16 @@ func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 			return givesName(tag) && !tooLong[tag]
 		})
 		if errors.Is(err, gitsource.ErrNoTag) {
-			return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s that gives a "+
-				"version which the release controller would adopt: set release-version in the admission, or push a git "+
+			return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s that gives "+
+				"a version which the release controller would adopt: set release-version in the admission, or push a git "+
 				"tag such as v0.1.0", e.component.Name, e.origin.Revision, e.origin.Repository)
 		}
+		if err != nil {
+			return "", err
+		}
 		version := description.Padded(r.Settings.CommitCountDigits)
-		if err != nil || givesName(version) || tooLong[description.Tag] {
-			return version, err
+		if givesName(version) {
+			return version, nil
 		}
 		tooLong[description.Tag] = true
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
-// Each lost race means that another Release has won a name, so this is also how many can run at once.
+// Each lost race means that another Release has won a name, so maxRaces is also how many Releases can run at once.
 const maxRaces = 100
 
 // errLostRace says that another writer changed the stream since it was read.
@@ -51,9 +52,11 @@ func (r *run) write(ctx context.Context) error {
 	return nil
 }
 
+// retryLostRaces calls write until it gives anything but errLostRace.
 func retryLostRaces(write func() error) (err error) {
 	for range maxRaces {
-		if err = write(); !errors.Is(err, errLostRace) {
+		err = write()
+		if !errors.Is(err, errLostRace) {
 			return err
 		}
 	}
@@ -63,14 +66,18 @@ func retryLostRaces(write func() error) (err error) {
 // writeFirst looks at the streams again, since the checks took time in which another run of this Release, or a newer
 // Release, may have written. If the plan still holds, the very next request is the first write.
 func (r *run) writeFirst(ctx context.Context) error {
-	if len(r.missing()) == 0 {
-		return nil
-	}
-	if err := runSteps(ctx, r.readStreams, r.findNewest); err != nil {
+	if err := r.readStreams(ctx); err != nil {
 		return err
 	}
-	if len(r.uncompared()) > 0 {
-		return cmp.Or(r.checkOrder(ctx), errLostRace) // Asking git takes time too.
+	isOurs := func(e *entry) bool { return e.name == e.attempted }
+	if slices.ContainsFunc(r.in(written), isOurs) {
+		return nil // The last try was stored, and only its reply was lost.
+	}
+	if slices.ContainsFunc(r.missing(), func(e *entry) bool { return len(e.newest) > 0 }) {
+		if err := r.checkOrder(ctx); err != nil {
+			return err
+		}
+		return errLostRace // Asking git took time too, so look again.
 	}
 	r.chooseTimestamps()
 	missing := r.missing()
@@ -97,10 +104,12 @@ func (r *run) writeLater(ctx context.Context, e *entry) error {
 		e.state = written
 		return nil
 	}
+	release := cmp.Or(nightly.OriginOf(holder.Annotations).Release, "(unknown)")
 	return fmt.Errorf("tag %s is held by %s of Release %s: run again, and the missing tags get a later timestamp",
-		e.tag(), holder.Image, cmp.Or(nightly.OriginOf(holder.Annotations).Release, "(unknown)"))
+		e.tag(), holder.Image, release)
 }
 
+// create writes an entry's tag. It returns errLostRace if the name is taken, or the stream was changed meanwhile.
 func (r *run) create(ctx context.Context, e *entry) error {
 	err := imagestream.Create(ctx, r.CI, e.stream, r.spec(e))
 	switch {

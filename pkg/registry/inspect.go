@@ -19,7 +19,7 @@ import (
 // maxDocument is the limit on a config or a signature.
 const maxDocument = 4 << 20
 
-// Image is what a registry says of an image. For an index, all but Digest and Platforms are of one child: as in
+// Image is what a registry says of an image. For an index, the fields from Annotations on are of one child: as in
 // Konflux, the one whose "architecture/os" sorts first.
 type Image struct {
 	Digest v1.Hash
@@ -43,7 +43,8 @@ type Annotation struct {
 	Value string `json:"value"`
 }
 
-// Inspect reads an image's manifest and config, and no layer.
+// Inspect reads an image's manifest and config, and no layer. If it fails after it has read the manifest or the index
+// that ref names, it returns what it has learned beside the error.
 func (c *Client) Inspect(ctx context.Context, ref name.Reference) (*Image, error) {
 	found, err := c.get(ctx, ref)
 	if err != nil {
@@ -53,26 +54,28 @@ func (c *Client) Inspect(ctx context.Context, ref name.Reference) (*Image, error
 	if found.MediaType.IsIndex() {
 		child, err := image.readIndex(found.Manifest)
 		if err != nil {
-			return nil, err
+			return image, err
 		}
-		if found, err = c.get(ctx, ref.Context().Digest(child.String())); err != nil {
-			return nil, err
+		found, err = c.get(ctx, ref.Context().Digest(child.String()))
+		if err != nil {
+			return image, err
 		}
 	}
 	manifest, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
 	if err != nil {
-		return nil, fmt.Errorf("reading the manifest: %w", err)
+		return image, fmt.Errorf("reading the manifest: %w", err)
 	}
-	image.ConfigType, image.Layers = string(manifest.Config.MediaType), manifest.Layers
+	image.ConfigType = string(manifest.Config.MediaType)
+	image.Layers = manifest.Layers
 	for name, value := range gjson.GetBytes(found.Manifest, "annotations").ForEach {
-		image.Annotations = append(image.Annotations, Annotation{name.Str, value.Str})
+		image.Annotations = append(image.Annotations, Annotation{Name: name.Str, Value: value.Str})
 	}
 	if !manifest.Config.MediaType.IsConfig() {
 		return image, nil
 	}
 	config, err := c.ReadDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
 	if err != nil {
-		return nil, err
+		return image, err
 	}
 	return image, image.readConfig(config)
 }
@@ -85,7 +88,7 @@ func (c *Client) get(ctx context.Context, ref name.Reference) (found *remote.Des
 	return found, err
 }
 
-// readIndex returns the child to inspect.
+// readIndex fills in the platforms, and returns the digest of the child to inspect.
 func (i *Image) readIndex(text []byte) (v1.Hash, error) {
 	index, err := v1.ParseIndexManifest(bytes.NewReader(text))
 	if err != nil {
