@@ -42,13 +42,13 @@ func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, erro
 // Credential is a kubeconfig that tag-image could use.
 type Credential struct {
 	CI *kube.Client
-	// Expires is what its token says, or zero.
+	// Expires is when its token expires, or zero if the token does not say.
 	Expires time.Time
 
 	text []byte
 }
 
-// Parse refuses a kubeconfig that would not work in a pod. It makes no request.
+// Parse reads a kubeconfig, and refuses one that would not work in a pod. It makes no request.
 func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
 	if len(bytes.TrimSpace(kubeconfig)) == 0 {
 		return nil, errors.New("it is missing or empty")
@@ -57,32 +57,42 @@ func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	credential := &Credential{CI: client, text: kubeconfig}
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	if parts := strings.Split(config.BearerToken, "."); len(parts) == 3 {
-		claims, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		if expiry := gjson.GetBytes(claims, "exp").Int(); expiry > 0 {
-			credential.Expires = time.Unix(expiry, 0).UTC()
-		}
+	return &Credential{CI: client, Expires: expiryOf(config.BearerToken), text: kubeconfig}, nil
+}
+
+// expiryOf returns the claim exp of a JSON Web Token. It is zero for a token of another kind, or without that claim.
+func expiryOf(token string) time.Time {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return time.Time{}
 	}
-	return credential, nil
+	claims, _ := base64.RawURLEncoding.DecodeString(parts[1])
+	seconds := gjson.GetBytes(claims, "exp").Int()
+	if seconds <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
 }
 
 // ErrNoStream says that a credential may tag, but on a cluster that lacks the stream: perhaps the wrong one.
 var ErrNoStream = errors.New("has no imagestream")
 
-// Prove has the CI cluster show, by a dry run, that the credential can tag each stream.
+// Prove has the CI cluster show, by a dry run, that the credential can tag each stream. If it can, but a stream does
+// not exist, the error matches ErrNoStream.
 func (c *Credential) Prove(ctx context.Context, streams ...kube.Ref) error {
 	var missing error
 	for _, stream := range streams {
-		switch exists, err := imagestream.Probe(ctx, c.CI, stream); {
+		exists, err := imagestream.Probe(ctx, c.CI, stream)
+		switch {
 		case apierrors.IsUnauthorized(err):
 			return fmt.Errorf("it has expired or was revoked: %w", err)
 		case apierrors.IsForbidden(err):
-			return fmt.Errorf("it needs get on imagestreams and create on imagestreamtags in namespace %s: %w", stream.Namespace, err)
+			return fmt.Errorf("it needs get on imagestreams and create on imagestreamtags in namespace %s: %w",
+				stream.Namespace, err)
 		case err != nil:
 			return err
 		case !exists:
@@ -98,20 +108,28 @@ func (c *Credential) isForTheClusterOf(kubeconfig []byte) bool {
 	return err == nil && other.CI.Server() == c.CI.Server()
 }
 
-// Rotate proves the credential, and only then stores it. The Secret's other keys stay. changed is false if the Secret
-// held it already.
-func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.Ref, streams ...kube.Ref) (changed bool, err error) {
+// Rotate proves that the credential can tag the streams, and only then stores it in the Secret that ref names. The
+// Secret's other keys stay. changed is false if the Secret held the credential already.
+func (c *Credential) Rotate(
+	ctx context.Context, konflux *kube.Client, ref kube.Ref, streams ...kube.Ref,
+) (changed bool, err error) {
 	if len(streams) == 0 {
 		return false, errors.New("there is no destination to try the kubeconfig on")
 	}
 	if file, err := clientcmd.Load(c.text); err == nil && len(file.AuthInfos) > 1 {
-		return false, fmt.Errorf("the kubeconfig holds the credentials of %d users, which would all be stored: keep one with oc config view --flatten --minify", len(file.AuthInfos))
+		return false, fmt.Errorf("the kubeconfig holds the credentials of %d users, which would all be stored: "+
+			"keep one with oc config view --flatten --minify", len(file.AuthInfos))
 	}
 	current, err := Read(ctx, konflux, ref)
 	if err != nil {
 		return false, err
 	}
-	if err := c.Prove(ctx, streams...); err != nil && (!errors.Is(err, ErrNoStream) || !c.isForTheClusterOf(current)) {
+	err = c.Prove(ctx, streams...)
+	// A stream that does not exist yet is no sign of the wrong cluster, if the cluster stays the same.
+	if errors.Is(err, ErrNoStream) && c.isForTheClusterOf(current) {
+		err = nil
+	}
+	if err != nil {
 		return false, fmt.Errorf("the secret is unchanged, as the new kubeconfig failed its dry run: %w", err)
 	}
 	if bytes.Equal(current, c.text) {
@@ -125,8 +143,8 @@ func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.
 
 // Destinations lists the imagestreams that the admissions of a namespace map to.
 func Destinations(ctx context.Context, cluster *kube.Client, namespace string) (streams []kube.Ref, err error) {
-	tags := func(a *konflux.Admission) bool { return len(destinationsOf(a)) > 0 }
-	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", tags)
+	hasDestination := func(a *konflux.Admission) bool { return len(destinationsOf(a)) > 0 }
+	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", hasDestination)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
 	}

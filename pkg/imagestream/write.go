@@ -18,7 +18,8 @@ import (
 var tags = kube.Resource[imagev1.ImageStreamTag]{Group: imagev1.GroupName, Version: "v1", Resource: "imagestreamtags"}
 
 // Create adds a tag as `oc tag --source=docker --reference-policy=source --import-mode=PreserveOriginal` would, and
-// the stream too if it is missing. If the name is taken the error is AlreadyExists.
+// the stream too if it is missing. If the name is taken the error is AlreadyExists, and if there is no room it
+// matches ErrFull.
 func Create(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag Tag) error {
 	_, err := tags.Create(ctx, cluster, stream.Namespace, &imagev1.ImageStreamTag{
 		TypeMeta: metav1.TypeMeta{APIVersion: imagev1.GroupVersion.String(), Kind: "ImageStreamTag"},
@@ -58,7 +59,7 @@ func Annotate(
 	return nil
 }
 
-// explainFull marks the refusals of etcd, and of a LimitRange on the number of tags.
+// explainFull adds ErrFull to a refusal by etcd, or by a LimitRange on the number of tags.
 func explainFull(err error) error {
 	overQuota := apierrors.IsInvalid(err) && strings.Contains(err.Error(), "exceeds the maximum limit")
 	if overQuota || errors.Is(err, network.ErrTooLarge) || apierrors.IsRequestEntityTooLargeError(err) {
@@ -67,8 +68,8 @@ func explainFull(err error) error {
 	return err
 }
 
-// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it. A first tag would make
-// a stream that does not exist.
+// Probe proves, by a dry run on the server, that a client may read a stream and add a tag to it. It reports whether the
+// stream exists. One that does not is no error, as the first tag would make it.
 func Probe(ctx context.Context, cluster *kube.Client, ref kube.Ref) (exists bool, err error) {
 	stream, err := Get(ctx, cluster, ref)
 	if err != nil {

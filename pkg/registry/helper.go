@@ -11,12 +11,16 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 )
 
+// A question is a host whose login a helper is asked for.
+type question struct{ helper, host string }
+
 // askHelper runs the program docker-credential-NAME for a host. A helper that fails leaves the login anonymous, as a
 // public image needs none.
 func (k *keychain) askHelper(ctx context.Context, name, host string) login {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if known, asked := k.fromHelpers[[2]string{name, host}]; asked {
+	asked := question{helper: name, host: host}
+	if known, ok := k.fromHelpers[asked]; ok {
 		return known
 	}
 	program := "docker-credential-" + name
@@ -28,7 +32,7 @@ func (k *keychain) askHelper(ctx context.Context, name, host string) login {
 
 	var found login
 	switch {
-	case credentials.IsErrCredentialsNotFound(err):
+	case credentials.IsErrCredentialsNotFound(err): // The login stays anonymous.
 	case err != nil: // The error quotes what the helper printed, which may be the secret.
 		return login{problem: "the credential helper " + program + " is not installed, or failed"}
 	case answer.Username == "<token>":
@@ -36,11 +40,11 @@ func (k *keychain) askHelper(ctx context.Context, name, host string) login {
 	case answer.Secret != "":
 		found = login{config: authn.AuthConfig{Username: answer.Username, Password: answer.Secret}, source: program}
 	}
-	k.fromHelpers[[2]string{name, host}] = found
+	k.fromHelpers[asked] = found
 	return found
 }
 
-// A helper is a program that ends with its context, which the library's own does not.
+// helper is a client.Program that stops when its context ends. The one that the library offers takes no context.
 type helper struct{ *exec.Cmd }
 
 func (h helper) Input(in io.Reader) { h.Stdin = in }

@@ -129,7 +129,9 @@ func (i *Image) readConfig(text []byte) error {
 	if err := json.Unmarshal(text, &file); err != nil {
 		return fmt.Errorf("reading the image's config: %w", err)
 	}
-	i.Labels, i.Env, i.Created = file.Config.Labels, file.Config.Env, file.Created
+	i.Labels = file.Config.Labels
+	i.Env = file.Config.Env
+	i.Created = file.Created
 	if i.Platforms == nil {
 		i.Platforms = []string{file.OS + "/" + file.Architecture}
 	}

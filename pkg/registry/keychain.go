@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -26,7 +27,7 @@ type keychain struct {
 
 	mu sync.Mutex
 	// fromHelpers keeps each helper's answer for each host, as a helper may be slow or ask the user.
-	fromHelpers map[[2]string]login
+	fromHelpers map[question]login
 }
 
 // An authFile is in the format of Docker's config.json.
@@ -58,7 +59,7 @@ func readKeychain(options Options) (*keychain, error) {
 	if len(paths) == 0 && options.AuthFile != "" {
 		paths = []string{options.AuthFile}
 	}
-	keys := &keychain{fromHelpers: map[[2]string]login{}}
+	keys := &keychain{fromHelpers: map[question]login{}}
 	for _, path := range paths {
 		text, err := textfile.Read(path, 4<<20)
 		if err != nil {
@@ -75,6 +76,7 @@ func readKeychain(options Options) (*keychain, error) {
 	return keys, nil
 }
 
+// find returns the first login that a file has for repo. If none has one, it has the first problem that was met.
 func (k *keychain) find(ctx context.Context, repo name.Repository) login {
 	var problem string
 	for _, file := range k.files {
@@ -82,27 +84,29 @@ func (k *keychain) find(ctx context.Context, repo name.Repository) login {
 		if found.source != "" {
 			return found
 		}
-		if problem == "" {
-			problem = found.problem
-		}
+		problem = cmp.Or(problem, found.problem)
 	}
 	return login{problem: problem}
 }
 
+// findIn asks the host's own helper if the file names one. Otherwise it tries the entries, and then the common helper.
 func (k *keychain) findIn(ctx context.Context, file authFile, repo name.Repository) login {
 	for _, host := range slices.Sorted(maps.Keys(file.HostHelpers)) {
 		if normalKey(host) == repo.RegistryStr() {
 			return k.askHelper(ctx, file.HostHelpers[host], host)
 		}
 	}
-	found := file.entryFor(repo)
-	if found != (login{}) || file.CommonHelper == "" {
-		return found
+	entry := file.entryFor(repo)
+	if entry.source != "" || file.CommonHelper == "" {
+		return entry
 	}
-	if repo.RegistryStr() == name.DefaultRegistry {
-		return k.askHelper(ctx, file.CommonHelper, authn.DefaultAuthKey)
+	host := repo.RegistryStr()
+	if host == name.DefaultRegistry {
+		host = authn.DefaultAuthKey
 	}
-	return k.askHelper(ctx, file.CommonHelper, repo.RegistryStr())
+	stored := k.askHelper(ctx, file.CommonHelper, host)
+	stored.problem = cmp.Or(stored.problem, entry.problem)
+	return stored
 }
 
 // entryFor returns the entry with a secret that shares the most whole path segments with repo.
@@ -128,7 +132,10 @@ func (f authFile) entryFor(repo name.Repository) login {
 // normalKey undoes the spellings that `docker login` leaves, such as https://index.docker.io/v1/.
 func normalKey(key string) string {
 	if _, rest, ok := strings.Cut(key, "://"); ok {
-		key = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/v1"), "/v2")
+		key = rest
+		for _, ending := range []string{"/", "/v1", "/v2"} {
+			key = strings.TrimSuffix(key, ending)
+		}
 	}
 	host, path, _ := strings.Cut(key, "/")
 	if host == "docker.io" {

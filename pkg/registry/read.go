@@ -17,7 +17,8 @@ import (
 func ParseReference(image string) (name.Reference, error) {
 	host, _, _ := strings.Cut(image, "/")
 	ref, err := name.ParseReference(image, name.StrictValidation)
-	if err != nil || !strings.ContainsAny(host, ".:") && host != "localhost" {
+	namesRegistry := strings.ContainsAny(host, ".:") || host == "localhost"
+	if err != nil || !namesRegistry {
 		return nil, fmt.Errorf("%q is not a full image reference (registry/repository, then :tag or @sha256:digest)",
 			image)
 	}

@@ -22,7 +22,7 @@ import (
 const Parallelism = 16
 
 var (
-	// ErrNotFound matches the registry's word that it has no such thing.
+	// ErrNotFound matches the registry's answer that it has no such repository, manifest or blob.
 	ErrNotFound = errors.New("not found")
 	// ErrDenied matches a refusal, which leaves open whether the repository exists: Quay refuses one that does not.
 	ErrDenied = errors.New("access denied")
@@ -65,7 +65,7 @@ func New(policy network.Policy, options Options) (*Client, error) {
 	return client, nil
 }
 
-// do runs op against repo, with retries, and explains its failure.
+// do runs op against repo, with retries, and explains its failure. action is the scope to log in for: pull or push.
 func (c *Client) do(ctx context.Context, repo name.Repository, action string, op func(...remote.Option) error) error {
 	err := c.policy.Retry(ctx, func() error {
 		session, err := c.session(ctx, repo, action)
@@ -90,6 +90,7 @@ func (c *Client) do(ctx context.Context, repo name.Repository, action string, op
 	return err
 }
 
+// denial explains a 401 or a 403. used is the login that the registry was given.
 func denial(repo name.Repository, used login) error {
 	cause := "there are no credentials for " + repo.String()
 	if used.source != "" {
@@ -100,9 +101,11 @@ func denial(repo name.Repository, used login) error {
 	return fmt.Errorf("%w: %s, or the repository does not exist", ErrDenied, cause)
 }
 
+// diagnosis returns the registry's error code as " (manifest unknown)", or "" if it gave none.
 func diagnosis(answer *transport.Error) string {
 	if len(answer.Errors) == 0 {
 		return ""
 	}
-	return " (" + strings.ToLower(strings.ReplaceAll(string(answer.Errors[0].Code), "_", " ")) + ")"
+	code := strings.ToLower(string(answer.Errors[0].Code))
+	return " (" + strings.ReplaceAll(code, "_", " ") + ")"
 }

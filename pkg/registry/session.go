@@ -47,12 +47,12 @@ func (c *Client) session(ctx context.Context, repo name.Repository, action strin
 	return session, err
 }
 
-// A sharedPing is one question to a registry, whose answer all that wait for it get.
+// A sharedPing is one ping of a registry. Every caller that waits for it gets the same answer.
 type sharedPing struct {
 	once      sync.Once
 	challenge *transport.Challenge
 	err       error
-	// stopped is set if the context of the caller that asked ended, which says nothing to the others.
+	// stopped is set if the caller that sent the ping was cancelled. The other callers must then send their own.
 	stopped bool
 }
 
@@ -73,14 +73,14 @@ func (c *Client) ping(ctx context.Context, host name.Registry) (*transport.Chall
 	return shared.challenge, shared.err
 }
 
-// sendPing tries only once if the last ping ran out of retries, so that a registry that is down costs one round of
-// them and not one for each image.
+// sendPing pings a registry, with retries. If an earlier ping ran out of retries it tries only once, so that a
+// registry that is down does not cost a round of retries for each image.
 func (c *Client) sendPing(ctx context.Context, host name.Registry) (challenge *transport.Challenge, err error) {
 	_, wasDown := c.down.Load(host.Name())
 	err = c.policy.Retry(ctx, func() (err error) {
 		challenge, err = transport.Ping(ctx, host, c.transport)
 		if wasDown && errors.Is(err, network.ErrUnavailable) {
-			return network.Unavailable(err)
+			return network.Unavailable(err) // Retry does not repeat this.
 		}
 		return err
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
-// Clocks that are in order differ by less than this.
+// Clocks that work differ by less than clockSkew.
 const clockSkew = 10 * time.Minute
 
 // Build is what is known of a nightly's age. Any part may be missing.
@@ -34,8 +34,10 @@ func Of(tag string, annotations map[string]string, arrived time.Time) Build {
 	origin := nightly.OriginOf(annotations)
 	adopted, _ := time.Parse(time.RFC3339, annotations["release.openshift.io/creationTimestamp"])
 	build := ByName(tag, cmp.Or(arrived, adopted, time.Now()))
-	build.Repository, build.Commit = origin.Repository, origin.Revision
-	build.Arrived, build.Adopted = arrived, adopted
+	build.Repository = origin.Repository
+	build.Commit = origin.Revision
+	build.Arrived = arrived
+	build.Adopted = adopted
 	return build
 }
 
@@ -48,36 +50,46 @@ func ByName(tag string, seen time.Time) Build {
 	return Build{Tag: tag, Named: name.Time}
 }
 
+// time returns the most trusted time that the build has.
 func (b Build) time() time.Time { return cmp.Or(b.Arrived, b.Adopted, b.Named) }
 
-// ByTime is negative if a came before b. A build with no time at all comes first.
+// ByTime returns a negative number if a came before b, and a positive one if it came after. A build with no time at
+// all comes first.
 func ByTime(a, b Build) int {
 	// The server's times are in whole seconds, so they can tie.
 	byAdoption := 0
 	if !a.Adopted.IsZero() && !b.Adopted.IsZero() {
 		byAdoption = a.Adopted.Compare(b.Adopted)
 	}
-	return cmp.Or(a.time().Compare(b.time()), byAdoption, a.Named.Compare(b.Named), strings.Compare(a.Tag, b.Tag))
+	return cmp.Or(
+		a.time().Compare(b.time()),
+		byAdoption,
+		a.Named.Compare(b.Named),
+		strings.Compare(a.Tag, b.Tag),
+	)
 }
 
 // Fetch returns the history of commits, as gitsource.Client.History does.
 type Fetch func(ctx context.Context, repository string, commits ...string) (*gitsource.History, error)
 
-// Older reports whether a is older than b. An error says that git could not be asked, so that the answer is by time
-// alone.
+// Older reports whether a is older than b. If a has no time, it is taken to be on its way, and so to come after b. An
+// error says that git could not be asked, so that the answer is by time alone.
 func Older(ctx context.Context, fetch Fetch, a, b Build) (bool, error) {
 	earlier := !a.time().IsZero() && ByTime(a, b) < 0
 	if a.Commit == "" || b.Commit == "" || a.Commit == b.Commit || a.Repository != b.Repository {
 		return earlier, nil
 	}
-	// Git is only asked whether it contradicts the times.
 	first, second := b, a
 	if earlier {
 		first, second = a, b
 	}
 	history, err := fetch(ctx, first.Repository, first.Commit)
-	if err == nil && history.Contains(first.Commit, second.Commit) {
+	if err != nil {
+		return earlier, err
+	}
+	// If the build that came first already has the other's commit, the times gave the wrong answer.
+	if history.Contains(first.Commit, second.Commit) {
 		return !earlier, nil
 	}
-	return earlier, err
+	return earlier, nil
 }
