@@ -10,8 +10,10 @@ import (
 	"time"
 
 	imagev1 "github.com/openshift/api/image/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -179,4 +181,24 @@ func TestWaitEnds(t *testing.T) {
 		_, err := f.job.Run(ctx)
 		tasktest.ErrorContains(t, err, "context canceled", "published anyway")
 	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestWaitIsFiveMinutesByDefault(t *testing.T) {
+	f := newFixture(t).keep(1)
+	f.job.ImportTimeout = 0
+	var lastDeadline time.Time
+	config := tasktest.Must(clientcmd.RESTConfigFromKubeConfig(f.CI.Kubeconfig("tagger")))
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			lastDeadline, _ = r.Context().Deadline()
+			return next.RoundTrip(r)
+		})
+	})
+	f.job.CI = tasktest.Must(kube.New(config, tasktest.Quick))
+	f.succeed()
+	tasktest.Equal(t, time.Until(lastDeadline).Round(time.Minute), 5*time.Minute)
 }

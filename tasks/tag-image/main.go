@@ -43,11 +43,13 @@ func main() {
 		Description: `A tag's name is the component's release-version, or else what git describe says of its commit, and one
 UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
 what is missing, and success means that the stream was seen to hold each image.`,
-		Params:    &t.params,
-		Settings:  &t.settings,
-		Flags:     &t.flags,
-		Results:   &t.results,
-		Secrets:   []task.Secret{{Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig"}},
+		Params:   &t.params,
+		Settings: &t.settings,
+		Flags:    &t.flags,
+		Results:  &t.results,
+		Secrets: []task.Secret{{
+			Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig",
+		}},
 		MemoryMiB: 256,
 		Run:       t.run,
 	})
@@ -58,29 +60,33 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	job := publish.Job{
-		Snapshot: t.params.SnapshotName, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
-		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, Log: env.Log,
-		Git: env.Git(),
-	}
-	if job.Components, err = dir.Components(t.params.SnapshotPath); err != nil {
+	components, err := dir.Components(t.params.SnapshotPath)
+	if err != nil {
 		return err
 	}
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
 	}
-	job.Settings = t.settings
-	if job.Release, err = konflux.ReadRelease(dir, t.params.ReleasePath); err != nil {
+	release, err := konflux.ReadRelease(dir, t.params.ReleasePath)
+	if err != nil {
 		return err
 	}
-	if job.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
+	images, err := registry.New(env.Network, env.RegistryOptions())
+	if err != nil {
 		return err
 	}
-	if job.CI, err = (kube.Kubeconfig{Path: t.flags.Kubeconfig}).ConnectSecret(env.Network, t.params.Secret); err != nil {
+	ci, err := kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.Secret)
+	if err != nil {
 		return err
 	}
 
+	job := publish.Job{
+		Release: release, Snapshot: t.params.SnapshotName, Components: components, Settings: t.settings,
+		Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
+		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout,
+		CI: ci, Registry: images, Git: env.Git(), Log: env.Log,
+	}
 	outcome, err := job.Run(ctx)
-	t.report(ctx, env, dir, job.Release, outcome)
+	t.report(ctx, env, dir, release, outcome)
 	return err
 }

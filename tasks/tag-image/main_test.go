@@ -3,7 +3,10 @@ package main
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -16,72 +19,225 @@ import (
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
-// release returns the arguments for a Release of n components, and its data directory.
-func release(t testing.TB, s *sandbox.Sandbox, n int) (args []string, dir string) {
-	image := s.Registry.Push("tenant/operator", sandbox.Image{})
-	var components []snapshot.Component
-	for i := range n {
-		components = append(components, snapshot.Component{
-			Name: fmt.Sprint("component-", i), ContainerImage: image, Destination: "team/nightly", ReleaseVersion: fmt.Sprint("0.0.", i),
+var stream = kube.Ref{Namespace: "team", Name: "nightly"}
+
+// A fixture is a Release that is about to be run.
+type fixture struct {
+	*sandbox.Sandbox
+	t          *testing.T
+	components []snapshot.Component
+	// settings are the task's section of the admission, as JSON.
+	settings  string
+	automated bool
+	// dir is the data directory of the last run.
+	dir string
+}
+
+func newFixture(t *testing.T, components int) *fixture {
+	t.Parallel()
+	f := &fixture{t: t, Sandbox: tasktest.RealisticSandbox(t), settings: "{}"}
+	f.Streams.Watch(stream, sandbox.SampleConfig)
+	f.grantOnReleases("get,patch")
+	image := f.Registry.Push("tenant/operator", sandbox.Image{})
+	for i := range components {
+		f.components = append(f.components, snapshot.Component{
+			Name: fmt.Sprint("component-", i), ContainerImage: image,
+			Destination: stream.String(), ReleaseVersion: fmt.Sprint("0.0.", i),
 		})
 	}
-	dir = tasktest.Dir(t, map[string]string{
-		"snapshot.json": `{"components": ` + string(tasktest.Must(json.Marshal(components))) + `}`, "data.json": "{}",
-		"release.json": `{"metadata": {"namespace": "tenant", "name": "release", "uid": "` + rand.Text() + `"}}`,
+	return f
+}
+
+func (f *fixture) grantOnReleases(verbs string) {
+	f.Konflux.Grant("pipeline", sandbox.Rule(verbs, "appstudio.redhat.com", "releases,releases/status"))
+}
+
+// run makes a new Release, whose own PipelineRun is managed/own, and runs the task for it.
+func (f *fixture) run(args ...string) tasktest.Outcome {
+	release := fmt.Sprintf(`{"apiVersion": "appstudio.redhat.com/v1alpha1", "kind": "Release",
+		"metadata": {"namespace": "tenant", "name": "release", "uid": %q},
+		"status": {"automated": %t, "managedProcessing": {"pipelineRun": "managed/own"}, "artifacts": {"others": "kept"}}}`,
+		rand.Text(), f.automated)
+	f.Konflux.PutYAML(release)
+	f.dir = tasktest.Dir(f.t, map[string]string{
+		"snapshot.json": `{"components": ` + string(tasktest.Must(json.Marshal(f.components))) + `}`,
+		"data.json":     `{"nightshift": {"tag-image": ` + f.settings + `}}`,
+		"release.json":  release,
 	})
-	return []string{
-		"--dataDir=" + dir, "--snapshotPath=snapshot.json", "--dataPath=data.json", "--releasePath=release.json", "--snapshotName=snap",
-		"--resultsDir=results", "--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)),
-	}, dir
+	usual := []string{
+		"--dataDir=" + f.dir, "--ociStorage=empty", "--resultsDir=results", "--snapshotName=snap",
+		"--snapshotPath=snapshot.json", "--dataPath=data.json", "--releasePath=release.json",
+		"--ci-kubeconfig=" + f.WriteFile("ci", f.CI.Kubeconfig(sandbox.AdminToken)),
+	}
+	env := []string{"KUBECONFIG=" + f.WriteFile("konflux", f.Konflux.Kubeconfig("pipeline"))}
+	return tasktest.Run(f.t, env, append(usual, args...)...)
+}
+
+// recorded reads a gjson path in the Release's status.artifacts.
+func (f *fixture) recorded(path string) string {
+	release := tasktest.Must(f.Konflux.List("Release")[0].MarshalJSON())
+	return gjson.GetBytes(release, "status.artifacts."+path).String()
+}
+
+// saved reads a gjson path in the file that the last run left in resultsDir.
+func (f *fixture) saved(path string) string {
+	return gjson.GetBytes(tasktest.ReadFile(f.t, f.dir, "results/tag-image-results.json"), path).String()
+}
+
+func (f *fixture) wantTagCount(want int) {
+	f.t.Helper()
+	tasktest.Equal(f.t, len(f.Streams.Get(stream).Spec.Tags), want)
 }
 
 func TestManyTagsFitInTheResults(t *testing.T) {
-	args, dir := release(t, tasktest.RealisticSandbox(t), 200)
-	outcome := tasktest.Run(t, nil, args...)
+	f := newFixture(t, 200)
+	outcome := f.run()
 	outcome.Succeeded(t, "team/nightly:0.0.199-0.nightly-"+outcome.Results["timestamp"])
 	var list tagList
 	tasktest.NoError(t, json.Unmarshal([]byte(outcome.Results["tags"]), &list))
 	if list.Count != 200 || len(list.Tags) < 20 || len(outcome.Results["tags"]) > 1900 {
 		t.Errorf("got %s", outcome.Results["tags"])
 	}
-	tasktest.Equal(t, gjson.GetBytes(tasktest.ReadFile(t, dir, "results/tag-image-results.json"), "nightlies.#").Int(), 200)
+	tasktest.Equal(t, f.saved("nightlies.#"), "200")
 }
 
 func TestDryRunSaysSo(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
-	args, dir := release(t, s, 1)
-	outcome := tasktest.Run(t, nil, append(args, "--dryRun=true")...)
+	f := newFixture(t, 1)
+	outcome := f.run("--dryRun=true", "--pipelineRun=managed/own")
 	outcome.Succeeded(t, "Dry run: would publish")
 	tasktest.Contains(t, outcome.Results["tags"], `"dryRun":true`)
-	tasktest.Contains(t, string(tasktest.ReadFile(t, dir, "results/tag-image-results.json")), "plannedNightlies")
-	tasktest.Equal(t, s.Streams.Has(kube.Ref{Namespace: "team", Name: "nightly"}), false)
+	tasktest.Equal(t, f.saved("@keys"), `["plannedNightlies"]`)
+	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
+	f.wantTagCount(0)
 }
 
 func TestMissingInputs(t *testing.T) {
-	args, dir := release(t, tasktest.RealisticSandbox(t), 1)
+	f := newFixture(t, 1)
 	for arg, complaint := range map[string]string{
-		"--ci-kubeconfig=" + dir + "/absent": "create that secret",
-		"--snapshotPath=absent":              "mapped snapshot spec file not found at",
-		"--dataDir=" + t.TempDir():           "ociStorage=empty cannot work across pods",
+		"--ci-kubeconfig=" + t.TempDir() + "/absent": "create that secret",
+		"--snapshotPath=absent":                      "mapped snapshot spec file not found at",
+		"--dataDir=" + t.TempDir():                   "ociStorage=empty cannot work across pods",
 	} {
-		outcome := tasktest.Run(t, nil, append(args, arg)...)
+		outcome := f.run(arg)
 		outcome.Failed(t, 1, complaint)
 		tasktest.Equal(t, outcome.Results["tags"], `{"count":0,"tags":[]}`)
 	}
 }
 
 func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
-	args, dir := release(t, s, 1)
-	s.Konflux.PutYAML(`{"apiVersion": "appstudio.redhat.com/v1alpha1", "kind": "Release",` + string(tasktest.ReadFile(t, dir, "release.json"))[1:])
-	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: managed/own}, artifacts: {others: kept}}`)
-	run := func(verbs, pipelineRun, phrase string) string {
-		s.Konflux.Grant("pipeline", sandbox.Rule(verbs, "appstudio.redhat.com", "releases,releases/status"))
-		env := []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig("pipeline"))}
-		tasktest.Run(t, env, append(args, "--pipelineRun="+pipelineRun)...).Succeeded(t, phrase)
-		return gjson.GetBytes(tasktest.Must(s.Konflux.List("Release")[0].MarshalJSON()), "status.artifacts.[others,nightlies.0.imagestream]").Raw
+	f := newFixture(t, 1)
+	f.run("--pipelineRun=managed/test").Succeeded(t, "not the Release's own")
+	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
+
+	f.run("--pipelineRun=managed/own").Succeeded(t, "Recorded")
+	tasktest.Equal(t, f.recorded("[others,nightlies.0.imagestream]"), `["kept","team/nightly"]`)
+
+	f.grantOnReleases("get")
+	f.run("--pipelineRun=managed/own").Succeeded(t, "WARNING: the tags are not recorded")
+	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
+}
+
+func TestFailureReportsWhatWasPublished(t *testing.T) {
+	f := newFixture(t, 2)
+	f.components[1].ContainerImage = f.Registry.Push("tenant/private", sandbox.Image{})
+	f.Streams.SetImporter(func(image string) (string, error) {
+		if strings.Contains(image, "/private@") {
+			return "", errors.New("unauthorized")
+		}
+		_, digest, _ := strings.Cut(image, "@")
+		return digest, nil
+	})
+	outcome := f.run("--pipelineRun=managed/own")
+	outcome.Failed(t, 1, "does not hold its image", "published anyway: team/nightly:0.0.0-0")
+	tasktest.Equal(t, gjson.Get(outcome.Results["tags"], "count").Int(), 1)
+	tasktest.Equal(t, f.recorded("nightlies.#.component"), `["component-0"]`)
+}
+
+// newOlderCommit has a Release of one component, in a stream whose newest nightly is of a later commit.
+func newOlderCommit(t *testing.T) *fixture {
+	f := newFixture(t, 1)
+	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}, sandbox.Commit{}))
+	git := &f.components[0].Source.Git
+	git.URL = f.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{})
+	git.Revision = repository.Tip()
+	f.run().Succeeded(t)
+	git.Revision = repository.Commits[0]
+	return f
+}
+
+func TestOlderCommitIsPublishedOrRefused(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		settings        string
+		manual, refused bool
+	}{
+		"unset":            {settings: `{}`},
+		"unset and strict": {settings: `{"strict": true}`, refused: true},
+		"warn and strict":  {settings: `{"strict": true, "older": "warn"}`},
+		"fail":             {settings: `{"older": "fail"}`, refused: true},
+		"manual and fail":  {settings: `{"older": "fail"}`, manual: true},
+		"manual and skip":  {settings: `{"older": "skip"}`, manual: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newOlderCommit(t)
+			f.settings = c.settings
+			f.automated = !c.manual
+			if c.refused {
+				f.run().Failed(t, 1, "older than that of the newest nightly")
+				f.wantTagCount(1)
+			} else {
+				f.run().Succeeded(t, "WARNING: component component-0 is at commit", "older than that of the newest nightly")
+				f.wantTagCount(2)
+			}
+		})
 	}
-	tasktest.Equal(t, run("get,patch", "managed/test", "not the Release's own"), `["kept"]`)
-	tasktest.Equal(t, run("get", "managed/own", "WARNING: the tags are not recorded"), `["kept"]`)
-	tasktest.Equal(t, run("get,patch", "managed/own", "Recorded"), `["kept","team/nightly"]`)
+}
+
+func TestOlderCommitIsSkipped(t *testing.T) {
+	f := newOlderCommit(t)
+	f.settings = `{"strict": true, "older": "skip"}`
+	f.automated = true
+	outcome := f.run("--pipelineRun=managed/own")
+	outcome.Succeeded(t, "Skipped, so it gets no tag", "older than that of the newest nightly")
+	f.wantTagCount(1)
+	tasktest.Equal(t, outcome.Results,
+		map[string]string{"timestamp": "", "tags": `{"count":0,"tags":[]}`, "sourceDataArtifact": ""})
+	tasktest.Equal(t, f.recorded("@keys"), `["others","skippedNightlies"]`)
+	tasktest.Equal(t, f.recorded("skippedNightlies.#.[component,imagestream]"), `[["component-0","team/nightly"]]`)
+	tasktest.Contains(t, f.recorded("skippedNightlies.0.reason"), "older than that of the newest nightly")
+	tasktest.EqualJSON(t, f.saved("skippedNightlies"), f.recorded("skippedNightlies"))
+}
+
+func TestUnknownValueOfOlder(t *testing.T) {
+	f := newFixture(t, 1)
+	f.settings = `{"older": "ignore"}`
+	f.run().Failed(t, 1, "older", "skip")
+	f.wantTagCount(0)
+}
+
+func TestFullStreamIsNoOutage(t *testing.T) {
+	f := newFixture(t, 1)
+	full := f.Streams.Get(stream)
+	full.Annotations["padding"] = strings.Repeat("x", 1536<<10-full.Size()-100)
+	f.Streams.Put(full)
+	outcome := f.run()
+	outcome.Failed(t, 1, "is full and must be pruned")
+	tasktest.Lacks(t, outcome.Log, "outage", "Trying again", "may have been stored")
+}
+
+func TestImageAsKonfluxBuildsItGetsNoWarning(t *testing.T) {
+	f := newFixture(t, 1)
+	binary := make([]byte, 1100<<10)
+	_, _ = rand.Read(binary)
+	oneLayer := map[string][]byte{"usr/bin/operator": binary, "release-manifests/image-references": []byte("{}")}
+	image := sandbox.Image{Layers: []map[string][]byte{oneLayer}}.Build("linux/amd64")
+	layer := tasktest.Must(image.Manifest()).Layers[0].Digest.String()
+	f.components[0].ContainerImage = f.Registry.PushBuilt("tenant/operator", image)
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		tasktest.Lacks(t, r.URL.Path, layer)
+		next.ServeHTTP(w, r)
+	})
+	outcome := f.run()
+	outcome.Succeeded(t, "Published")
+	tasktest.Lacks(t, outcome.Log, "WARNING")
 }

@@ -42,7 +42,8 @@ func (t *tagImage) report(
 
 	t.results.Timestamp = outcome.Timestamp
 	list := &t.results.Tags
-	list.Count, list.DryRun = len(outcome.Tags), t.params.DryRun
+	list.Count = len(outcome.Tags)
+	list.DryRun = t.params.DryRun
 	for i, tag := range outcome.Tags {
 		list.Tags = append(list.Tags, tag.String())
 		if !env.ResultsFit() {
@@ -53,9 +54,10 @@ func (t *tagImage) report(
 }
 
 func (t *tagImage) saveList(ctx context.Context, dir *datadir.Dir, list []byte) (err error) {
-	if err = dir.Write(path.Join(t.params.ResultsDir, "tag-image-results.json"), list); err == nil {
-		t.results.SourceDataArtifact, err = dir.Save(ctx)
+	if err := dir.Write(path.Join(t.params.ResultsDir, "tag-image-results.json"), list); err != nil {
+		return err
 	}
+	t.results.SourceDataArtifact, err = dir.Save(ctx)
 	return err
 }
 
@@ -70,6 +72,7 @@ func (t *tagImage) record(ctx context.Context, env *task.Env, release *konflux.R
 	case errors.Is(err, konflux.ErrNotItsRun):
 		env.Log.Infof("The tags are not recorded on Release %s: %v", release.Name, err)
 	default:
-		env.Log.Warnf("the tags are not recorded on Release %s, which needs patch on releases/status: %v", release.Name, err)
+		env.Log.Warnf("the tags are not recorded on Release %s, which needs patch on releases/status: %v",
+			release.Name, err)
 	}
 }
