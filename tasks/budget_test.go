@@ -13,7 +13,8 @@ import (
 func TestDependencyBudget(t *testing.T) {
 	const budget = 330
 	banned := regexp.MustCompile(`tektoncd|knative|client-go/kubernetes|/pkg/sandbox|/hack/|^testing$`)
-	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+	const format = `{{.ImportPath}} {{join .Deps " "}}`
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", format, "./...").Output()
 	tasktest.NoError(t, err)
 	for line := range strings.Lines(string(listing)) {
 		task, imports, _ := strings.Cut(line, " ")
@@ -22,7 +23,8 @@ func TestDependencyBudget(t *testing.T) {
 			if banned.MatchString(path) {
 				t.Errorf("%s imports %s", task, path)
 			}
-			if host, _, _ := strings.Cut(path, "/"); strings.Contains(host, ".") {
+			host, _, _ := strings.Cut(path, "/")
+			if strings.Contains(host, ".") {
 				outside++
 			}
 		}

@@ -5,6 +5,7 @@ package nightly
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,24 +29,33 @@ type Name struct {
 // A tag's name also becomes a ReleasePayload's.
 var objectName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
-// New names the nightly of a version, less any leading "v". It refuses a name that the controller would not adopt.
+// New returns the name of a version's nightly at a time. It drops a leading "v", and adds "-0" to a version with no
+// pre-release part. It refuses a name that the controller would not adopt.
 func New(version string, at time.Time) (Name, error) {
 	name := Name{Version: strings.TrimPrefix(version, "v"), Time: at.UTC().Truncate(time.Second)}
 	if !strings.Contains(name.Version, "-") {
 		name.Version += "-0"
 	}
-	var flaw string
-	if _, err := semver.StrictNewVersion(name.Version); err != nil {
-		flaw = "it is not strict semver, such as 1.2.3 or 1.2.3-rc1"
-	} else if !objectName.MatchString(name.String()) {
-		flaw = "only lower-case letters, digits, and single dots or dashes between them are allowed"
-	} else if length := len(name.String()); length > maxLength {
-		flaw = fmt.Sprintf("it has %d characters, and the limit is %d", length, maxLength)
-	}
-	if flaw != "" {
-		return Name{}, fmt.Errorf("the version %q gives the name %s, which the release controller would not adopt: %s", version, name, flaw)
+	if flaw := name.flaw(); flaw != "" {
+		return Name{}, fmt.Errorf("the version %q gives the name %s, which the release controller would not adopt: %s",
+			version, name, flaw)
 	}
 	return name, nil
+}
+
+// flaw says why the controller would not adopt a tag of this name, or returns "".
+func (n Name) flaw() string {
+	_, notSemver := semver.StrictNewVersion(n.Version)
+	tag := n.String()
+	switch {
+	case notSemver != nil:
+		return "it is not strict semver, such as 1.2.3 or 1.2.3-rc1"
+	case !objectName.MatchString(tag):
+		return "only lower-case letters, digits, and single dots or dashes between them are allowed"
+	case len(tag) > maxLength:
+		return fmt.Sprintf("it has %d characters, and the limit is %d", len(tag), maxLength)
+	}
+	return ""
 }
 
 // Parse reads a tag's name, and reports whether it is a nightly's.
@@ -64,25 +74,27 @@ func (n Name) String() string { return n.Version + separator + n.Timestamp() }
 // Timestamp is the end of the name: the time in UTC, as 2026-10-02-174500.
 func (n Name) Timestamp() string { return n.Time.UTC().Format(layout) }
 
-// VerdictRisk says why the controller might never match a job's result to this nightly, or returns "". It finds the
-// job's key by parsing the ProwJob's name, TAG-KEY, and only a name so long that it was cut is matched by hash instead.
-// verifyKeys are the keys of the stream's jobs, or nil if they are not known.
+// VerdictRisk says why the controller might never match a job's result to this nightly, or returns "". verifyKeys are
+// the keys of the stream's jobs, or nil if they are not known.
+//
+// The controller finds a job's key by parsing the ProwJob's name, TAG-KEY, and some versions defeat that parsing.
+// A name that was too long, and so was cut, is safe: it is matched by its hash instead.
 func (n Name) VerdictRisk(verifyKeys []string) string {
-	var exposed []string
-	for _, key := range verifyKeys {
-		if len(n.String()+"-"+key) <= maxLength {
-			exposed = append(exposed, key)
-		}
+	isParsed := func(key string) bool { return len(n.String()+"-"+key) <= maxLength }
+	parsed := slices.IndexFunc(verifyKeys, isParsed)
+	job := "a job with a short key"
+	if parsed >= 0 {
+		job = "the job " + verifyKeys[parsed]
 	}
-	jobs := "a job with a short key"
-	if exposed != nil {
-		jobs = "the job " + exposed[0]
-	}
-	switch _, prerelease, _ := strings.Cut(n.Version, "-"); {
+	_, prerelease, _ := strings.Cut(n.Version, "-")
+	hasLetters := strings.Trim(prerelease, "0123456789-") != ""
+	switch {
 	case strings.Contains(prerelease, "."):
-		return fmt.Sprintf("its pre-release part %q has a dot, so the release controller cannot match the result of %s to it", prerelease, jobs)
-	case exposed != nil && strings.Trim(prerelease, "0123456789-") != "":
-		return fmt.Sprintf("its pre-release part %q has letters, so an older release controller cannot match the result of %s to it", prerelease, jobs)
+		return fmt.Sprintf("its pre-release part %q has a dot, "+
+			"so the release controller cannot match the result of %s to it", prerelease, job)
+	case parsed >= 0 && hasLetters:
+		return fmt.Sprintf("its pre-release part %q has letters, "+
+			"so an older release controller cannot match the result of %s to it", prerelease, job)
 	}
 	return ""
 }

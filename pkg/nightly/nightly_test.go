@@ -81,7 +81,9 @@ func TestStoredAnnotations(t *testing.T) {
 		"nightshift.hypershift.openshift.io/component": "c", "nightshift.hypershift.openshift.io/repository": "g",
 		"nightshift.hypershift.openshift.io/revision": "v", "release.openshift.io/konflux-snapshot": "s",
 	}
-	origin := nightly.Origin{Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v"}
+	origin := nightly.Origin{
+		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v",
+	}
 	tasktest.Equal(t, nightly.OriginOf(stored), origin)
 	tasktest.Equal(t, origin.Annotations(), stored)
 }

@@ -1,6 +1,8 @@
 package nightly
 
-import "maps"
+import (
+	"maps"
+)
 
 // The annotations on a nightly's tag. Later releases must go on reading them.
 const (
@@ -30,7 +32,7 @@ func OriginOf(annotations map[string]string) Origin {
 	}
 }
 
-// Annotations is the inverse of OriginOf.
+// Annotations returns the annotations from which OriginOf reads this origin. Empty fields are left out.
 func (o Origin) Annotations() map[string]string {
 	annotations := map[string]string{
 		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, keyKonfluxSnap: o.Snapshot,

@@ -1,12 +1,8 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -16,7 +12,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
@@ -49,9 +44,8 @@ type Cluster struct {
 
 // NewCluster returns an empty cluster, as a handler. Start gives you ones that listen.
 func NewCluster() *Cluster {
-	everything := []string{"*"}
 	return &Cluster{
-		users:   map[string][]rbacv1.PolicyRule{AdminToken: {{APIGroups: everything, Resources: everything, Verbs: everything}}},
+		users:   map[string][]rbacv1.PolicyRule{AdminToken: {Rule("*", "*", "*")}},
 		objects: map[objectKey]*unstructured.Unstructured{},
 	}
 }
@@ -72,47 +66,6 @@ func (c *Cluster) Client(token string, policy network.Policy) *kube.Client {
 	return value(kube.New(value(clientcmd.RESTConfigFromKubeConfig(c.Kubeconfig(token))), policy))
 }
 
-// An apiCall is a request, taken apart.
-type apiCall struct {
-	verb string
-	objectKey
-	subresource string
-	selector    string
-	// named is the one field selector that is known.
-	named string
-	// limit and after ask for one page of a list.
-	limit, after string
-	dryRun       bool
-	body         []byte
-}
-
-func parseCall(r *http.Request) (apiCall, error) {
-	call := apiCall{selector: r.URL.Query().Get("labelSelector"), dryRun: r.URL.Query().Has("dryRun")}
-	call.named = strings.TrimPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name=")
-	call.limit, call.after = r.URL.Query().Get("limit"), r.URL.Query().Get("continue")
-	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
-	switch {
-	case len(path) > 2 && path[0] == "api":
-		path = path[2:]
-	case len(path) > 3 && path[0] == "apis":
-		call.Group, path = path[1], path[3:]
-	default:
-		return call, apierrors.NewNotFound(schema.GroupResource{}, r.URL.Path)
-	}
-	if len(path) > 2 && path[0] == "namespaces" {
-		call.namespace, path = path[1], path[2:]
-	}
-	path = append(path, "", "")
-	call.Resource, call.name, call.subresource = path[0], path[1], path[2]
-	call.verb = map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[r.Method]
-	if call.verb == "get" && call.name == "" {
-		call.verb = "list"
-	}
-	var err error
-	call.body, err = io.ReadAll(io.LimitReader(r.Body, 3<<20))
-	return call, err
-}
-
 func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if !c.knows(token) {
@@ -125,50 +78,44 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	call, err := parseCall(r)
 	var answer any
-	switch {
-	case err != nil:
-	case call.Resource == "selfsubjectaccessreviews":
-		answer, err = c.review(token, call.body)
-	case !c.allows(token, call):
-		err = apierrors.NewForbidden(call.GroupResource, call.name, fmt.Errorf(
-			"User \"sandbox\" cannot %s resource %q in API group %q in the namespace %q", call.verb, call.Resource, call.Group, call.namespace))
-	case c.Partial && !c.holds(call.GroupResource) && !slices.Contains(c.MayBeEmpty, call.Resource):
-		unsaved := apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
-		unsaved.ErrStatus.Reason, err = "", unsaved
-	case call.subresource == "log":
-		err = apierrors.NewNotFound(call.GroupResource, call.name)
-	case call.Group == imageGroup && c.images != nil:
-		answer, err = c.images.handle(call)
-	default:
-		answer, err = c.handle(call)
+	if err == nil {
+		answer, err = c.route(token, call)
 	}
 	reply(w, call, answer, err)
 }
 
-func reply(w http.ResponseWriter, call apiCall, answer any, err error) {
-	code := http.StatusOK
-	if call.verb == "create" {
-		code = http.StatusCreated
+// route authorises a call, and hands it to the part of the server that answers it.
+func (c *Cluster) route(token string, call apiCall) (any, error) {
+	switch {
+	case call.Resource == "selfsubjectaccessreviews":
+		return c.review(token, call.body)
+	case !c.allows(token, call):
+		return nil, apierrors.NewForbidden(call.GroupResource, call.name, fmt.Errorf(
+			`User "sandbox" cannot %s resource %q in API group %q in the namespace %q`,
+			call.verb, call.Resource, call.Group, call.namespace))
+	case c.Partial && !c.holds(call.GroupResource) && !slices.Contains(c.MayBeEmpty, call.Resource):
+		unsaved := apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
+		unsaved.ErrStatus.Reason = "" // A client then shows the message alone.
+		return nil, unsaved
+	case call.subresource == "log":
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	case call.Group == imageGroup && c.images != nil:
+		return c.images.handle(call)
 	}
-	if err != nil {
-		failure, ok := errors.AsType[*apierrors.StatusError](err)
-		if !ok {
-			failure = apierrors.NewBadRequest(err.Error())
-		}
-		status := failure.Status()
-		status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-		answer, code = status, int(status.Code)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(answer)
+	return c.handle(call)
 }
 
+// holds reports whether the cluster has any object of a resource.
 func (c *Cluster) holds(resource schema.GroupResource) bool {
 	if resource.Group == imageGroup && c.images != nil {
 		return len(c.images.Refs()) > 0
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Keys(c.objects)), func(key objectKey) bool { return key.GroupResource == resource })
+	for key := range c.objects {
+		if key.GroupResource == resource {
+			return true
+		}
+	}
+	return false
 }

@@ -10,24 +10,31 @@ import (
 func discovery(path string, withImages bool) any {
 	version := metav1.GroupVersionForDiscovery{GroupVersion: imageGroup + "/v1", Version: "v1"}
 	kind := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
+	resourceList := func(groupVersion string, resources ...metav1.APIResource) metav1.APIResourceList {
+		return metav1.APIResourceList{TypeMeta: kind("APIResourceList"), GroupVersion: groupVersion, APIResources: resources}
+	}
 	switch strings.TrimSuffix(path, "/") {
 	case "/api":
 		return metav1.APIVersions{TypeMeta: kind("APIVersions"), Versions: []string{"v1"}}
 	case "/api/v1":
-		return metav1.APIResourceList{TypeMeta: kind("APIResourceList"), GroupVersion: "v1", APIResources: []metav1.APIResource{
-			{Name: "configmaps", Kind: "ConfigMap", Namespaced: true, Verbs: []string{"get", "list"}},
-		}}
+		return resourceList("v1",
+			metav1.APIResource{Name: "configmaps", Kind: "ConfigMap", Namespaced: true, Verbs: []string{"get", "list"}})
 	case "/apis":
 		groups := metav1.APIGroupList{TypeMeta: kind("APIGroupList")}
 		if withImages {
-			groups.Groups = []metav1.APIGroup{{Name: imageGroup, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version}}
+			groups.Groups = []metav1.APIGroup{
+				{Name: imageGroup, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version},
+			}
 		}
 		return groups
 	case "/apis/" + version.GroupVersion:
-		return metav1.APIResourceList{TypeMeta: kind("APIResourceList"), GroupVersion: version.GroupVersion, APIResources: []metav1.APIResource{
-			{Name: "imagestreams", SingularName: "imagestream", Kind: "ImageStream", Namespaced: true, Verbs: []string{"get"}},
-			{Name: "imagestreamtags", SingularName: "imagestreamtag", Kind: "ImageStreamTag", Namespaced: true, Verbs: []string{"create", "update", "patch"}},
-		}}
+		return resourceList(version.GroupVersion,
+			imageResource("ImageStream", "get"), imageResource("ImageStreamTag", "create", "update", "patch"))
 	}
 	return nil
+}
+
+func imageResource(kind string, verbs ...string) metav1.APIResource {
+	singular := strings.ToLower(kind)
+	return metav1.APIResource{Name: singular + "s", SingularName: singular, Kind: kind, Namespaced: true, Verbs: verbs}
 }

@@ -10,7 +10,7 @@ import (
 // A Fault is a way in which one request goes wrong.
 type Fault string
 
-// The faults that pass. After ResetAfter and CutOff, the server has done what was asked.
+// The passing faults, which a retry can get past. After ResetAfter and CutOff, the server has done what was asked.
 const (
 	ServerError     Fault = "500"
 	TooManyRequests Fault = "429"
@@ -41,7 +41,8 @@ func (f Fault) Inflict(w http.ResponseWriter, r *http.Request, next http.Handler
 	case ResetAfter:
 		next.ServeHTTP(answer, r)
 	case CutOff:
-		if next.ServeHTTP(answer, r); answer.Body.Len() > 0 {
+		next.ServeHTTP(answer, r)
+		if answer.Body.Len() > 0 {
 			maps.Copy(w.Header(), answer.Header())
 			w.WriteHeader(answer.Code)
 			_, _ = w.Write(answer.Body.Bytes()[:answer.Body.Len()/2])
@@ -49,5 +50,5 @@ func (f Fault) Inflict(w http.ResponseWriter, r *http.Request, next http.Handler
 		}
 	case ResetBefore:
 	}
-	panic(http.ErrAbortHandler)
+	panic(http.ErrAbortHandler) // This is how a handler resets its connection.
 }

@@ -18,7 +18,9 @@ func (c *Cluster) Grant(token string, rules ...rbacv1.PolicyRule) {
 
 // Rule is a short way to write a rule: verbs and resources are separated by commas.
 func Rule(verbs, group, resources string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{Verbs: strings.Split(verbs, ","), APIGroups: []string{group}, Resources: strings.Split(resources, ",")}
+	return rbacv1.PolicyRule{
+		Verbs: strings.Split(verbs, ","), APIGroups: []string{group}, Resources: strings.Split(resources, ","),
+	}
 }
 
 func (c *Cluster) knows(token string) bool {
@@ -36,11 +38,13 @@ func (c *Cluster) allows(token string, call apiCall) bool {
 	}
 	resource := strings.TrimSuffix(call.Resource+"/"+call.subresource, "/")
 	return slices.ContainsFunc(c.users[token], func(rule rbacv1.PolicyRule) bool {
-		return covers(rule.Verbs, call.verb) && covers(rule.APIGroups, call.Group) && covers(rule.Resources, resource) &&
-			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.name))
+		coversName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.name)
+		return coversName &&
+			covers(rule.Verbs, call.verb) && covers(rule.APIGroups, call.Group) && covers(rule.Resources, resource)
 	})
 }
 
+// review answers a SelfSubjectAccessReview.
 func (c *Cluster) review(token string, body []byte) (any, error) {
 	review := authorizationv1.SelfSubjectAccessReview{}
 	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{}
@@ -49,7 +53,9 @@ func (c *Cluster) review(token string, body []byte) (any, error) {
 	}
 	asked := review.Spec.ResourceAttributes
 	call := apiCall{verb: asked.Verb, subresource: asked.Subresource}
-	call.Group, call.Resource, call.name = asked.Group, asked.Resource, asked.Name
+	call.Group = asked.Group
+	call.Resource = asked.Resource
+	call.name = asked.Name
 	review.Status.Allowed = c.allows(token, call)
 	return review, nil
 }

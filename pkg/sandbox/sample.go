@@ -18,8 +18,10 @@ const (
 	SampleConfig = `{"name": "hypershift", "as": "Layered", "changelogGeneration": "FromImageReferences",
 "layeredImageEnvVar": "OVERRIDE_HYPERSHIFT_OPERATOR_IMAGE", "expires": "672h",
 "maxUnreadyReleases": 1, "minCreationIntervalSeconds": 14400, "verify": {
-"release-5.1-e2e-aks": {"maxRetries": 2, "prowJob": {"name": "periodic-ci-openshift-hypershift-release-5.1-periodics-e2e-aks"}},
-"release-5.0-e2e-aks": {"optional": true, "prowJob": {"name": "periodic-ci-openshift-hypershift-release-5.0-periodics-e2e-aks"}}}}`
+"release-5.1-e2e-aks": {"maxRetries": 2, ` +
+		`"prowJob": {"name": "periodic-ci-openshift-hypershift-release-5.1-periodics-e2e-aks"}},
+"release-5.0-e2e-aks": {"optional": true, ` +
+		`"prowJob": {"name": "periodic-ci-openshift-hypershift-release-5.0-periodics-e2e-aks"}}}}`
 )
 
 // SampleStream is the sample's destination.
@@ -77,20 +79,25 @@ func (s *Sample) PushOperator(registry *Registry, commit string) string {
 	return registry.Push("tenant/"+SampleComponent+":"+commit, s.Operator(registry, commit))
 }
 
-// Operator describes that image.
+const referencesFormat = `{kind: ImageStream, apiVersion: image.openshift.io/v1, ` +
+	`metadata: {name: hypershift}, spec: {tags: [{
+  name: hypershift-operator, from: {kind: DockerImage, name: "%s/%s"},
+  annotations: {io.openshift.build.source-location: %q, io.openshift.build.commit.id: %q}}]}}`
+
+// Operator describes the image that PushOperator stores.
 func (s *Sample) Operator(registry *Registry, commit string) Image {
 	repository := "tenant/" + SampleComponent + ":" + commit
-	references := fmt.Sprintf(`{kind: ImageStream, apiVersion: image.openshift.io/v1, metadata: {name: hypershift}, spec: {tags: [{
-  name: hypershift-operator, from: {kind: DockerImage, name: "%s/%s"},
-  annotations: {io.openshift.build.source-location: %q, io.openshift.build.commit.id: %q}}]}}`, registry.Host, repository, s.GitURL, commit)
+	references := fmt.Sprintf(referencesFormat, registry.Host, repository, s.GitURL, commit)
 	return Image{
-		Layers:    []map[string][]byte{{"release-manifests/image-references": []byte("# Written by the build.\n" + references)}},
+		Layers: []map[string][]byte{
+			{"release-manifests/image-references": []byte("# Written by the build.\n" + references)},
+		},
 		Platforms: []string{"linux/amd64", "linux/arm64"}, Labels: map[string]string{"vcs-ref": commit},
 		Created: time.Date(2026, time.October, 2, 16, 30, 0, 0, time.UTC),
 	}
 }
 
-// CPOImage is what the overrides check expects of an image.
+// CPOImage describes an image that the overrides check accepts for a minor version, such as 4.20.
 func CPOImage(minor string) Image {
 	return Image{Platforms: []string{"linux/amd64", "linux/arm64"}, Labels: map[string]string{
 		"io.openshift.hypershift.control-plane-operator-subcommands": "true", "version": "v" + minor + ".0",
@@ -118,10 +125,13 @@ func sampleHistory(overrides string) []Commit {
 		"NO-JIRA: update dependencies, round %d", "OCPBUGS-%d: keep node labels across upgrades",
 	}
 	for i := range 74 {
-		main, subject := len(commits)-1, fmt.Sprintf(subjects[i%len(subjects)], 4100+i)
-		commits = append(commits, Commit{Message: subject}, Commit{
-			Parents: []int{main, main + 1}, Message: fmt.Sprintf("Merge pull request #%d from example/change-%d\n\n%s\n", 9300+i, i, subject),
-		})
+		tip := len(commits) - 1
+		subject := fmt.Sprintf(subjects[i%len(subjects)], 4100+i)
+		merge := Commit{
+			Parents: []int{tip, tip + 1},
+			Message: fmt.Sprintf("Merge pull request #%d from example/change-%d\n\n%s\n", 9300+i, i, subject),
+		}
+		commits = append(commits, Commit{Message: subject}, merge)
 	}
 	return commits
 }

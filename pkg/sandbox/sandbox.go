@@ -52,7 +52,8 @@ func Start(dir string) *Sandbox {
 
 func (s *Sandbox) serve(name string, handler http.Handler, start func(*httptest.Server)) *httptest.Server {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if intercept := s.interceptor.Load(); intercept != nil && *intercept != nil {
+		intercept := s.interceptor.Load()
+		if intercept != nil && *intercept != nil {
 			(*intercept)(name, w, r, handler)
 		} else {
 			handler.ServeHTTP(w, r)
@@ -89,6 +90,7 @@ func must(err error) {
 	}
 }
 
+// value returns v, and panics if err is set.
 func value[T any](v T, err error) T {
 	must(err)
 	return v

@@ -85,7 +85,7 @@ func (c *Cluster) matching(keep func(objectKey, *unstructured.Unstructured) bool
 	return found
 }
 
-// sortKey orders by namespace and then by name, since a space sorts before all that a name may hold.
+// sortKey orders by namespace and then by name. The space between them sorts before any character of a name.
 func sortKey(object *unstructured.Unstructured) string {
 	return object.GetNamespace() + " " + object.GetName()
 }
@@ -141,13 +141,10 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 	if stored == nil {
 		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
 	}
+	if err := checkPreconditions(sent, stored); err != nil {
+		return nil, apierrors.NewConflict(call.GroupResource, call.name, err)
+	}
 	object := stored.DeepCopy()
-	if version := preconditionOf(sent); version != "" && version != stored.GetResourceVersion() {
-		return nil, apierrors.NewConflict(call.GroupResource, call.name, errors.New("the object has been modified"))
-	}
-	if uid, _, _ := unstructured.NestedString(sent.Object, "preconditions", "uid"); uid != "" && uid != string(stored.GetUID()) {
-		return nil, apierrors.NewConflict(call.GroupResource, call.name, errors.New("the UID in the precondition does not match"))
-	}
 	switch call.verb {
 	case "get":
 	case "delete":
@@ -155,7 +152,8 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 			delete(c.objects, call.objectKey)
 		}
 	case "patch":
-		if mergePatch(object.Object, sent.Object); !call.dryRun {
+		mergePatch(object.Object, sent.Object)
+		if !call.dryRun {
 			c.store(call.objectKey, object)
 		}
 	default:
@@ -164,10 +162,18 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 	return object.DeepCopy(), nil
 }
 
-// preconditionOf reads the resourceVersion of a patch, or of the options of a delete.
-func preconditionOf(sent *unstructured.Unstructured) string {
+// checkPreconditions compares the stored object with what a patch, or the options of a delete, expect of it.
+func checkPreconditions(sent, stored *unstructured.Unstructured) error {
 	version, _, _ := unstructured.NestedString(sent.Object, "preconditions", "resourceVersion")
-	return cmp.Or(version, sent.GetResourceVersion())
+	version = cmp.Or(version, sent.GetResourceVersion())
+	if version != "" && version != stored.GetResourceVersion() {
+		return errors.New("the object has been modified")
+	}
+	uid, _, _ := unstructured.NestedString(sent.Object, "preconditions", "uid")
+	if uid != "" && uid != string(stored.GetUID()) {
+		return errors.New("the UID in the precondition does not match")
+	}
+	return nil
 }
 
 func (c *Cluster) create(call apiCall, object *unstructured.Unstructured) (any, error) {
@@ -183,15 +189,21 @@ func (c *Cluster) create(call apiCall, object *unstructured.Unstructured) (any, 
 	return object.DeepCopy(), nil
 }
 
+// mergePatch applies a JSON merge patch to object: maps are merged, null deletes, and any other value replaces.
 func mergePatch(object, patch map[string]any) {
 	for key, change := range patch {
-		if inner, isObject := change.(map[string]any); isObject {
-			if _, ok := object[key].(map[string]any); !ok {
-				object[key] = map[string]any{}
-			}
-			mergePatch(object[key].(map[string]any), inner)
-		} else if object[key] = change; change == nil {
+		switch change := change.(type) {
+		case nil:
 			delete(object, key)
+		case map[string]any:
+			inner, isMap := object[key].(map[string]any)
+			if !isMap {
+				inner = map[string]any{}
+				object[key] = inner
+			}
+			mergePatch(inner, change)
+		default:
+			object[key] = change
 		}
 	}
 }

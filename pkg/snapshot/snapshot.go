@@ -50,7 +50,8 @@ func Parse(spec []byte) ([]Component, error) {
 			return nil, fmt.Errorf("reading component %s: %w", gjson.GetBytes(raw, "name"), err)
 		}
 		// A result that a build task wrote with echo ends in a newline.
-		c.Source.Git = Git{strings.TrimSpace(c.Source.Git.URL), strings.TrimSpace(c.Source.Git.Revision)}
+		c.Source.Git.URL = strings.TrimSpace(c.Source.Git.URL)
+		c.Source.Git.Revision = strings.TrimSpace(c.Source.Git.Revision)
 	}
 	return components, nil
 }
@@ -59,14 +60,15 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // Commit returns the commit that c was built from, or an error that names the field at fault.
 func (c Component) Commit() (Git, error) {
-	switch git := c.Source.Git; {
+	git := c.Source.Git
+	switch {
 	case git.URL == "":
 		return Git{}, fmt.Errorf("component %s has no source.git.url", c.Name)
 	case git.Revision == "":
 		return Git{}, fmt.Errorf("component %s has no source.git.revision", c.Name)
 	case !commitID.MatchString(git.Revision):
-		return Git{}, fmt.Errorf("component %s has source.git.revision %q, which is not a full commit id, so what was built is not known", c.Name, git.Revision)
-	default:
-		return git, nil
+		return Git{}, fmt.Errorf("component %s has source.git.revision %q, which is not a full commit id, "+
+			"so what was built is not known", c.Name, git.Revision)
 	}
+	return git, nil
 }

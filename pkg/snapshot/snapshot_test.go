@@ -10,7 +10,8 @@ import (
 )
 
 func Example() {
-	components, _ := snapshot.Parse([]byte(`{"components": [{"name": "operator", "source": {"git": {"url": "https://example.com/a"}}}]}`))
+	const spec = `{"components": [{"name": "operator", "source": {"git": {"url": "https://example.com/a"}}}]}`
+	components, _ := snapshot.Parse([]byte(spec))
 	_, err := components[0].Commit()
 	fmt.Println(err)
 	// Output: component operator has no source.git.revision
@@ -22,12 +23,25 @@ func TestVersionReadAsANumber(t *testing.T) {
 }
 
 func TestKeysAreCaseSensitive(t *testing.T) {
-	components := tasktest.Must(snapshot.Parse([]byte(`{"components": [{"containerImage": "built", "containerimage": "other"}]}`)))
+	const spec = `{"components": [{"containerImage": "built", "containerimage": "other"}]}`
+	components := tasktest.Must(snapshot.Parse([]byte(spec)))
 	tasktest.Equal(t, components[0].ContainerImage, "built")
 }
 
 func TestRevisionEndingInANewline(t *testing.T) {
 	id := strings.Repeat("a", 40)
-	components := tasktest.Must(snapshot.Parse([]byte(`{"components": [{"source": {"git": {"url": "u", "revision": "` + id + `\n"}}}]}`)))
+	spec := `{"components": [{"source": {"git": {"url": "u", "revision": "` + id + `\n"}}}]}`
+	components := tasktest.Must(snapshot.Parse([]byte(spec)))
 	tasktest.Equal(t, tasktest.Must(components[0].Commit()).Revision, id)
+}
+
+func TestOnlyAFullCommitIDWillDo(t *testing.T) {
+	for complaint, git := range map[string]snapshot.Git{
+		"has no source.git.url":   {Revision: strings.Repeat("a", 40)},
+		`"main", which is not a`:  {URL: "u", Revision: "main"},
+		`"abc1234", which is not`: {URL: "u", Revision: "abc1234"},
+	} {
+		_, err := snapshot.Component{Source: snapshot.Source{Git: git}}.Commit()
+		tasktest.ErrorContains(t, err, complaint)
+	}
 }

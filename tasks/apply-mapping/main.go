@@ -63,7 +63,8 @@ func (t *applyMapping) run(ctx context.Context, env *task.Env) error {
 	if err := dir.Write(t.params.SnapshotPath+".orig", spec); err != nil {
 		return err
 	}
-	if t.results.Mapped = mapped != nil; t.results.Mapped {
+	t.results.Mapped = mapped != nil
+	if t.results.Mapped {
 		if err := dir.Write(t.params.SnapshotPath, mapped); err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ func (t *applyMapping) run(ctx context.Context, env *task.Env) error {
 	return err
 }
 
-// apply returns nil if there is no mapping.
+// apply returns the Snapshot's spec after the mapping, or nil if there is no mapping.
 func (t *applyMapping) apply(ctx context.Context, env *task.Env, dir *datadir.Dir, spec []byte) ([]byte, error) {
 	data, err := dir.Read(t.params.DataPath)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -84,12 +85,14 @@ func (t *applyMapping) apply(ctx context.Context, env *task.Env, dir *datadir.Di
 	if err := env.LoadSettings(data); err != nil {
 		return nil, err
 	}
-	mapper := mapping.Mapper{
-		FailOnEmpty: t.params.FailOnEmptyResult, Strict: t.settings.Strict, Log: env.Log,
-		InspectImages: t.params.InspectImages, ImplicitTimestampTag: t.params.ImplicitTimestamp,
-	}
-	if mapper.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
+	images, err := registry.New(env.Network, env.RegistryOptions())
+	if err != nil {
 		return nil, err
+	}
+	mapper := mapping.Mapper{
+		FailOnEmpty: t.params.FailOnEmptyResult, Strict: t.settings.Strict,
+		InspectImages: t.params.InspectImages, ImplicitTimestampTag: t.params.ImplicitTimestamp,
+		Registry: images, Log: env.Log,
 	}
 	mapped, err := mapper.Apply(ctx, spec, data)
 	if errors.Is(err, mapping.ErrNoMapping) {

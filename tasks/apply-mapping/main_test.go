@@ -12,38 +12,67 @@ import (
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
-func TestApplyMapping(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
-	spec := fmt.Sprintf(`{"components": [{"name": "cli"}, {"name": "op", "containerImage": %q}]}`, s.Registry.Push("op", sandbox.Image{}))
-	run := func(data string, args ...string) (tasktest.Outcome, string) {
-		dir := tasktest.Dir(t, map[string]string{"snapshot.json": spec, "data.json": data})
-		outcome := tasktest.Run(t, nil, append([]string{"--dataDir=" + dir, "--snapshotPath=snapshot.json", "--dataPath=data.json", "--failOnEmptyResult=true"}, args...)...)
-		if outcome.Code == 0 {
-			tasktest.Equal(t, string(tasktest.ReadFile(t, dir, "snapshot.json.orig")), spec)
-		}
-		return outcome, string(tasktest.ReadFile(t, dir, "snapshot.json"))
-	}
-	const mapping = `{"mapping": {"components": [{"name": "op"}, {"name": "gone"}]}}`
+const mappingKey = `"mapping": {"components": [{"name": "op"}, {"name": "gone"}]}`
 
-	outcome, mapped := run(mapping)
+// apply runs the task on a Snapshot of the components cli and op. It returns the Snapshot's spec before and after.
+func apply(t *testing.T, data string, args ...string) (outcome tasktest.Outcome, before, after string) {
+	t.Parallel()
+	image := tasktest.RealisticSandbox(t).Registry.Push("op", sandbox.Image{})
+	before = fmt.Sprintf(`{"components": [{"name": "cli"}, {"name": "op", "containerImage": %q}]}`, image)
+	dir := tasktest.Dir(t, map[string]string{"snapshot.json": before, "data.json": data})
+	usual := []string{
+		"--dataDir=" + dir, "--snapshotPath=snapshot.json", "--dataPath=data.json", "--failOnEmptyResult=true",
+	}
+	outcome = tasktest.Run(t, nil, append(usual, args...)...)
+	if outcome.Code == 0 {
+		tasktest.Equal(t, string(tasktest.ReadFile(t, dir, "snapshot.json.orig")), before)
+	}
+	return outcome, before, string(tasktest.ReadFile(t, dir, "snapshot.json"))
+}
+
+func TestMaps(t *testing.T) {
+	outcome, _, mapped := apply(t, "{"+mappingKey+"}")
 	outcome.Succeeded(t, "WARNING: Dropped from the mapping")
 	tasktest.Equal(t, outcome.Results, map[string]string{"mapped": "true", "sourceDataArtifact": ""})
-	tasktest.Equal(t, gjson.Get(mapped, "components.#.[name,metadata.media_type]").Raw, `[["op","application/vnd.oci.image.config.v1+json"]]`)
-	_, mapped = run(mapping, "--inspectImages=false")
-	tasktest.Lacks(t, mapped, "metadata")
+	tasktest.Equal(t, gjson.Get(mapped, "components.#.[name,metadata.media_type]").Raw,
+		`[["op","application/vnd.oci.image.config.v1+json"]]`)
+}
 
-	for arg, phrase := range map[string]string{"--dataPath=data.json": "no mapping key", "--dataPath=absent": "No data JSON file was found."} {
-		outcome, mapped = run(`{}`, arg)
-		outcome.Succeeded(t, phrase)
-		tasktest.Equal(t, [2]string{outcome.Results["mapped"], mapped}, [2]string{"false", spec})
-	}
-	for data, complaint := range map[string]string{
-		`{"mapping": {"components": [{"name": "other"}]}}`:                   "Resulting snapshot contains 0 components",
-		`{"nightshift": {"apply-mapping": {"strict": true}}, ` + mapping[1:]: "the Snapshot lacks: gone",
-		mapping[:20]: "reading the admission's data",
+func TestImagesNeedNotBeInspected(t *testing.T) {
+	outcome, _, mapped := apply(t, "{"+mappingKey+"}", "--inspectImages=false")
+	outcome.Succeeded(t)
+	tasktest.Lacks(t, mapped, "metadata")
+}
+
+func TestNoMappingKeepsTheSnapshot(t *testing.T) {
+	for dataPath, phrase := range map[string]string{
+		"data.json": "no mapping key",
+		"absent":    "No data JSON file was found.",
 	} {
-		outcome, mapped = run(data)
-		outcome.Failed(t, 1, complaint)
-		tasktest.Equal(t, mapped, spec)
+		t.Run(phrase, func(t *testing.T) {
+			outcome, before, after := apply(t, "{}", "--dataPath="+dataPath)
+			outcome.Succeeded(t, phrase)
+			tasktest.Equal(t, outcome.Results["mapped"], "false")
+			tasktest.Equal(t, after, before)
+		})
 	}
+}
+
+func TestFailureKeepsTheSnapshot(t *testing.T) {
+	for complaint, data := range map[string]string{
+		"Resulting snapshot contains 0 components": `{"mapping": {"components": [{"name": "other"}]}}`,
+		"the Snapshot lacks: gone":                 `{"nightshift": {"apply-mapping": {"strict": true}}, ` + mappingKey + "}",
+		"reading the admission's data":             `{"mapping": {"compon`,
+	} {
+		t.Run(complaint, func(t *testing.T) {
+			outcome, before, after := apply(t, data)
+			outcome.Failed(t, 1, complaint)
+			tasktest.Equal(t, after, before)
+		})
+	}
+}
+
+func TestMissingSnapshot(t *testing.T) {
+	outcome, _, _ := apply(t, "{}", "--snapshotPath=absent")
+	outcome.Failed(t, 1, "No valid snapshot file was found.")
 }

@@ -64,13 +64,29 @@ func (t *collectData) run(ctx context.Context, env *task.Env) error {
 		env.Log.Warn(warning)
 	}
 	if policy := found.Admission.Spec.Policy; policy != "" {
-		env.Log.Infof("Note: the admission's policy %q is not evaluated by this pipeline, unless it has a Conforma task", policy)
+		env.Log.Infof("Note: the admission's policy %q is not evaluated by this pipeline, unless it has a Conforma task",
+			policy)
 	}
 
 	dir, err := t.params.Open(env)
 	if err != nil {
 		return err
 	}
+	if err := t.writeFiles(dir, found); err != nil {
+		return err
+	}
+	t.results.SnapshotName = found.Snapshot.Name
+	t.results.SnapshotNamespace = found.Snapshot.Namespace
+	t.results.SnapshotBuildID = found.BuildID()
+	t.results.SingleComponentMode = found.SingleComponentMode()
+	t.results.PipelineMetadata = found.PipelineMetadata()
+	t.results.Subdirectory = t.params.Subdirectory
+	t.results.SourceDataArtifact, err = dir.Save(ctx)
+	return err
+}
+
+// writeFiles fills the data directory, and puts the path of each file in its result.
+func (t *collectData) writeFiles(dir *datadir.Dir, found *konflux.Collection) error {
 	r := &t.results
 	r.ResultsDir = path.Join(t.params.Subdirectory, "results")
 	if err := dir.Mkdir(r.ResultsDir); err != nil {
@@ -93,8 +109,5 @@ func (t *collectData) run(ctx context.Context, env *task.Env) error {
 			return err
 		}
 	}
-	r.SnapshotName, r.SnapshotNamespace, r.SnapshotBuildID = found.Snapshot.Name, found.Snapshot.Namespace, found.BuildID()
-	r.SingleComponentMode, r.PipelineMetadata, r.Subdirectory = found.SingleComponentMode(), found.PipelineMetadata(), t.params.Subdirectory
-	r.SourceDataArtifact, err = dir.Save(ctx)
-	return err
+	return nil
 }

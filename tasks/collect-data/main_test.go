@@ -20,13 +20,15 @@ import (
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
+// collect runs the task, and returns its data directory too.
 func collect(t testing.TB, s *sandbox.Sandbox, refs konflux.References, args ...string) (tasktest.Outcome, string) {
 	dir := t.TempDir()
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
-	return tasktest.Run(t, env, slices.Concat(tasktest.ReferenceArgs(refs), []string{"--dataDir=" + dir}, args)...), dir
+	args = slices.Concat(tasktest.ReferenceArgs(refs), []string{"--dataDir=" + dir}, args)
+	return tasktest.Run(t, env, args...), dir
 }
 
-// Konflux lets these Releases override the admission.
+// Konflux lets the Releases of these cases, by number, override a key of the admission. We refuse them.
 var refused = map[string]string{"03": "destination-imagestream", "04": "containerImage", "05": "release-version"}
 
 // The want files are what Konflux's own task gave.
@@ -85,29 +87,38 @@ func TestSameAsKonflux(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
 	s.Konflux.Delete("ReleaseServiceConfig")
 	s.Konflux.Patch("Release", `spec: {snapshot: another}`)
 	outcome, _ := collect(t, s, sample.References)
 	outcome.Succeeded(t, "WARNING: ReleaseServiceConfig release-service/release-service-config does not exist",
-		"WARNING: the objects do not belong together: Release nightly-x7k2p is for Snapshot another", `policy "hypershift-nightly" is not evaluated`)
+		"WARNING: the objects do not belong together: Release nightly-x7k2p is for Snapshot another",
+		`policy "hypershift-nightly" is not evaluated`)
 }
 
 func TestSubdirectoryStaysInside(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
-	for subdirectory, complaint := range map[string]string{"../up": "path must stay under", filepath.Join(t.TempDir(), "a"): "path must be relative to"} {
+	absolute := filepath.Join(t.TempDir(), "a")
+	for subdirectory, complaint := range map[string]string{
+		"../up":  "path must stay under",
+		absolute: "path must be relative to",
+	} {
 		outcome, _ := collect(t, s, sample.References, "--subdirectory="+subdirectory)
 		outcome.Failed(t, 1, complaint)
 	}
 }
 
 func TestPushSecret(t *testing.T) {
+	t.Parallel()
 	s, sample := tasktest.RealisticSample(t)
 	s.Registry.RequireLogin("user", "secret")
 	store := "--ociStorage=" + s.Registry.Host + "/team/artifacts"
 	outcome, _ := collect(t, s, sample.References, store)
 	outcome.Failed(t, 1, "link a push secret")
-	outcome, _ = collect(t, s, sample.References, store, "--authfile="+s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host+"/team", "user", "secret")))
+	authFile := s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host+"/team", "user", "secret"))
+	outcome, _ = collect(t, s, sample.References, store, "--authfile="+authFile)
 	outcome.Succeeded(t)
 	tasktest.Contains(t, outcome.Results["sourceDataArtifact"], "oci:"+s.Registry.Host+"/team/artifacts@sha256:")
 }

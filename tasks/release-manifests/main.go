@@ -36,7 +36,8 @@ func main() {
 		Name:    "release-manifests",
 		Summary: "Renders the file from which the release controller makes a nightly's changelog.",
 		Description: `It belongs in the build pipeline, between the clone and the build. oc reads only an image's last layer,
-so the Containerfile must end with COPY release-manifests/ /release-manifests/, and the build must keep that layer apart.
+so the Containerfile must end with COPY release-manifests/ /release-manifests/, ` +
+			`and the build must keep that layer apart.
 
 The source comes and goes as a trusted artifact, so it may have no link that leaves it, and at most 1 GiB and 100,000
 entries. For another source, give none and pass the result imageReferences to the build as an argument.`,
@@ -47,18 +48,21 @@ entries. For another source, give none and pass the result imageReferences to th
 }
 
 func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
+	p := t.params
 	// An earlier task's result may end in a newline.
-	p, trim := t.params, strings.TrimSpace
-	committed, err := parseTime(trim(p.CommitTime))
+	image := strings.TrimSpace(p.Image)
+	built := changelog.Point{Repository: strings.TrimSpace(p.Repository), Commit: strings.TrimSpace(p.Commit)}
+	committed, err := parseTime(strings.TrimSpace(p.CommitTime))
 	if err != nil {
 		return err
 	}
-	file, err := changelog.References(p.Component, trim(p.Image), changelog.Point{Repository: trim(p.Repository), Commit: trim(p.Commit)}, committed)
+	file, err := changelog.References(p.Component, image, built, committed)
 	if err != nil {
 		return err
 	}
-	if !strings.Contains(p.Image, trim(p.Commit)[:7]) && !strings.Contains(p.Image, "@") {
-		env.Log.Warnf("%s does not have the commit in it: two builds with the same reference give an empty changelog", p.Image)
+	shortCommit := built.Commit[:7]
+	if !strings.Contains(image, shortCommit) && !strings.Contains(image, "@") {
+		env.Log.Warnf("%s does not have the commit in it: two builds with the same reference give an empty changelog", image)
 	}
 	dir, err := p.Restore(ctx, env)
 	if err != nil {
@@ -72,8 +76,10 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 	return err
 }
 
+// parseTime reads seconds since 1970, or a time in RFC 3339.
 func parseTime(text string) (time.Time, error) {
-	if seconds, err := strconv.ParseUint(text, 10, 35); err == nil {
+	const bits = 35 // That is enough until the year 3000, and too few for milliseconds.
+	if seconds, err := strconv.ParseUint(text, 10, bits); err == nil {
 		return time.Unix(int64(seconds), 0), nil
 	}
 	at, err := time.Parse(time.RFC3339, text)

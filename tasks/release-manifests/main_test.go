@@ -21,7 +21,8 @@ func TestRenders(t *testing.T) {
 	outcome := run()
 	outcome.Succeeded(t)
 	tasktest.Equal(t, string(tasktest.ReadFile(t, dir, changelog.ReferencesPath)), outcome.Results["imageReferences"])
-	tasktest.Contains(t, outcome.Results["imageReferences"], `"`+commit+`"`, `"https://git.example.com/a/b"`, "2001-09-09T01:46:40Z")
+	tasktest.Contains(t, outcome.Results["imageReferences"],
+		`"`+commit+`"`, `"https://git.example.com/a/b"`, "2001-09-09T01:46:40Z")
 	tasktest.Equal(t, run("--commitTime=2001-09-09T03:46:40+02:00").Results, outcome.Results)
 
 	run("--image=example.com/operator:latest").Succeeded(t, "empty changelog")

@@ -33,6 +33,8 @@ func (t *verifyAccess) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	check := konflux.AccessCheck{References: t.params.References, InternalServices: t.params.RequireInternalServices, Log: env.Log}
+	check := konflux.AccessCheck{
+		References: t.params.References, InternalServices: t.params.RequireInternalServices, Log: env.Log,
+	}
 	return check.Run(ctx, cluster)
 }

@@ -20,10 +20,12 @@ func TestVerifyAccess(t *testing.T) {
 	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "releases,releaseplans,releaseplanadmissions"))
 	run().Failed(t, 1, "Cannot read or create required Release resources!",
 		"Denied permission checks: CAN_I_READ_RELEASESERVICECONFIG, CAN_I_READ_SNAPSHOTS",
-		`{apiGroups: ["appstudio.redhat.com"], resources: ["releaseserviceconfigs"], verbs: ["get"]} in namespace release-service`)
+		`{apiGroups: ["appstudio.redhat.com"], resources: ["releaseserviceconfigs"], verbs: ["get"]} `+
+			"in namespace release-service")
 
 	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "*"))
-	run().Succeeded(t, "CAN_I_READ_SNAPSHOTS? yes", "CAN_I_CREATE_INTERNALREQUESTS? skipped", "Access to Release resources verified")
+	run().Succeeded(t, "CAN_I_READ_SNAPSHOTS? yes", "CAN_I_CREATE_INTERNALREQUESTS? skipped",
+		"Access to Release resources verified")
 	run("--requireInternalServices=True").Failed(t, 1, "CAN_I_CREATE_INTERNALREQUESTS")
 	run("--release=nightly").Failed(t, 1, "Expected 'namespace/name', got 'nightly'")
 	run("--snapshot=other/snap").Failed(t, 1, "Snapshot namespace 'other' does not match Release namespace")
