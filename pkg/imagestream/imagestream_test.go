@@ -230,3 +230,14 @@ func TestProbe(t *testing.T) {
 	tasktest.NoError(t, f.create("nightshift-probe"))
 	tasktest.Equal(t, probe(ref), true)
 }
+
+func TestPlainSandboxNeitherFillsUpNorHangs(t *testing.T) {
+	t.Parallel()
+	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t)}
+	f.cluster = f.CI.Client(sandbox.AdminToken, tasktest.Quick)
+	f.image = f.Registry.Push("index", sandbox.Image{Platforms: []string{"linux/amd64", ""}})
+	f.Streams.Watch(ref, "{}")
+	f.leaveRoom(0)
+	tasktest.NoError(t, f.create("index"))
+	tasktest.Equal(t, f.get().Find("index").Arrived.IsZero(), false)
+}
