@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -90,6 +91,7 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 	lacksPlatform := image != nil && len(image.WithoutPlatform) > 0
 	switch {
 	case ctx.Err() != nil: // The run was stopped, or another image was refused, so err says nothing of this one.
+		return network.Unavailable(context.Cause(ctx))
 	case errors.Is(err, registry.ErrNotFound):
 		return fmt.Errorf("%s is missing: %w; build it again", subject, err)
 	case lacksPlatform && !r.Settings.Reference:

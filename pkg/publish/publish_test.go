@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -252,6 +253,7 @@ func TestStoppedRunWritesNothing(t *testing.T) {
 	})
 	_, err := f.job.Run(ctx)
 	tasktest.Equal(t, errors.Is(err, context.Canceled), true)
+	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
 	tasktest.Lacks(t, f.log.String(), "cannot tell")
 	f.wantTags()
 }

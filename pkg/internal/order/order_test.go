@@ -58,6 +58,10 @@ func TestByTime(t *testing.T) {
 	}
 }
 
+var errDown = errors.New("git is down")
+
+func down(context.Context, string, ...string) (*gitsource.History, error) { return nil, errDown }
+
 func TestOlder(t *testing.T) {
 	t.Parallel()
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), []sandbox.Commit{{}, {}, {Parents: []int{0}}}...))
@@ -69,8 +73,6 @@ func TestOlder(t *testing.T) {
 	}
 	fork := build(child, 1)
 	fork.Repository += "-fork"
-	errDown := errors.New("git is down")
-	down := func(context.Context, string, ...string) (*gitsource.History, error) { return nil, errDown }
 
 	for name, c := range map[string]struct {
 		a, b  order.Build
