@@ -35,7 +35,11 @@ type Interceptor func(server string, w http.ResponseWriter, r *http.Request, nex
 
 // Start starts the servers, empty. They keep their files in dir.
 func Start(dir string) *Sandbox {
-	s := &Sandbox{dir: dir, Konflux: NewCluster(), CI: NewCluster(), Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{}}
+	s := &Sandbox{
+		dir: dir, Konflux: NewCluster(), CI: NewCluster(),
+		Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{},
+	}
+	s.Streams.registry = s.Registry
 	s.CI.images = s.Streams
 	s.Konflux.server = s.serve("konflux", s.Konflux, (*httptest.Server).StartTLS)
 	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)
@@ -48,7 +52,8 @@ func Start(dir string) *Sandbox {
 
 func (s *Sandbox) serve(name string, handler http.Handler, start func(*httptest.Server)) *httptest.Server {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if intercept := s.interceptor.Load(); intercept != nil && *intercept != nil {
+		intercept := s.interceptor.Load()
+		if intercept != nil && *intercept != nil {
 			(*intercept)(name, w, r, handler)
 		} else {
 			handler.ServeHTTP(w, r)
@@ -85,6 +90,7 @@ func must(err error) {
 	}
 }
 
+// value returns v, and panics if err is set.
 func value[T any](v T, err error) T {
 	must(err)
 	return v
