@@ -32,50 +32,74 @@ func (a AccessCheck) Run(ctx context.Context, cluster *kube.Client) error {
 	if err != nil {
 		return err
 	}
-	if refs.plan.Namespace != refs.release.Namespace {
-		return fmt.Errorf("ReleasePlan namespace '%s' does not match Release namespace '%s'", refs.plan.Namespace, refs.release.Namespace)
-	}
-	if refs.snapshot.Namespace != refs.release.Namespace {
-		return fmt.Errorf("Snapshot namespace '%s' does not match Release namespace '%s'", refs.snapshot.Namespace, refs.release.Namespace)
+	if err := refs.checkNamespaces(); err != nil {
+		return err
 	}
 
 	denied := map[string]kube.Permission{}
-	for _, q := range []struct {
-		name, verb, resource string
-		ref                  kube.Ref
-	}{
-		{"CAN_I_READ_RELEASES", "get", Releases.Resource, refs.release},
-		{"CAN_I_READ_RELEASEPLANS", "get", ReleasePlans.Resource, refs.plan},
-		{"CAN_I_READ_RELEASEPLANADMISSIONS", "get", Admissions.Resource, refs.admission},
-		{"CAN_I_READ_RELEASESERVICECONFIG", "get", Configs.Resource, refs.config},
-		{"CAN_I_READ_SNAPSHOTS", "get", Snapshots.Resource, refs.snapshot},
-		{"CAN_I_CREATE_INTERNALREQUESTS", "create", "internalrequests", kube.Ref{Namespace: refs.admission.Namespace}},
-	} {
-		if q.verb == "create" && !a.InternalServices {
-			log.Infof("%s? skipped", q.name)
+	for _, review := range refs.accessReviews() {
+		if review.permission.Resource == internalRequests && !a.InternalServices {
+			log.Infof("%s? skipped", review.name)
 			continue
 		}
-		permission := kube.Permission{Verb: q.verb, Group: group, Resource: q.resource, Namespace: q.ref.Namespace, Name: q.ref.Name}
-		allowed, err := cluster.Can(ctx, permission)
+		allowed, err := cluster.Can(ctx, review.permission)
 		switch {
 		case err != nil:
-			return fmt.Errorf("asking %s for %s: %w", cluster.Server(), q.name, err)
+			return fmt.Errorf("asking %s for %s: %w", cluster.Server(), review.name, err)
 		case allowed:
-			log.Infof("%s? yes", q.name)
+			log.Infof("%s? yes", review.name)
 		default:
-			log.Infof("%s? no", q.name)
-			denied[q.name] = permission
+			log.Infof("%s? no", review.name)
+			denied[review.name] = review.permission
 		}
 	}
-	if len(denied) == 0 {
-		log.Info("Access to Release resources verified")
-		return nil
+	if len(denied) > 0 {
+		return deniedError(denied)
 	}
+	log.Info("Access to Release resources verified")
+	return nil
+}
+
+func (r refs) checkNamespaces() error {
+	const mismatch = "%s namespace '%s' does not match Release namespace '%s'"
+	if r.plan.Namespace != r.release.Namespace {
+		return fmt.Errorf(mismatch, "ReleasePlan", r.plan.Namespace, r.release.Namespace)
+	}
+	if r.snapshot.Namespace != r.release.Namespace {
+		return fmt.Errorf(mismatch, "Snapshot", r.snapshot.Namespace, r.release.Namespace)
+	}
+	return nil
+}
+
+const internalRequests = "internalrequests"
+
+// An accessReview is one permission to ask about, under the name that Konflux's own task logs for it.
+type accessReview struct {
+	name       string
+	permission kube.Permission
+}
+
+func (r refs) accessReviews() []accessReview {
+	get := func(resource string, ref kube.Ref) kube.Permission {
+		return kube.Permission{Verb: "get", Group: group, Resource: resource, Namespace: ref.Namespace, Name: ref.Name}
+	}
+	create := kube.Permission{Verb: "create", Group: group, Resource: internalRequests, Namespace: r.admission.Namespace}
+	return []accessReview{
+		{"CAN_I_READ_RELEASES", get(Releases.Resource, r.release)},
+		{"CAN_I_READ_RELEASEPLANS", get(ReleasePlans.Resource, r.plan)},
+		{"CAN_I_READ_RELEASEPLANADMISSIONS", get(Admissions.Resource, r.admission)},
+		{"CAN_I_READ_RELEASESERVICECONFIG", get(Configs.Resource, r.config)},
+		{"CAN_I_READ_SNAPSHOTS", get(Snapshots.Resource, r.snapshot)},
+		{"CAN_I_CREATE_INTERNALREQUESTS", create},
+	}
+}
+
+func deniedError(denied map[string]kube.Permission) error {
 	names := slices.Sorted(maps.Keys(denied))
 	var rules []string
 	for _, name := range names {
 		rules = append(rules, denied[name].Rule())
 	}
-	return fmt.Errorf("Cannot read or create required Release resources! Denied permission checks: %s. Grant the pipeline's service account: %s",
-		strings.Join(names, ", "), strings.Join(rules, "; "))
+	return fmt.Errorf("Cannot read or create required Release resources! Denied permission checks: %s. "+
+		"Grant the pipeline's service account: %s", strings.Join(names, ", "), strings.Join(rules, "; "))
 }

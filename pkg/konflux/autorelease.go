@@ -20,19 +20,23 @@ const (
 // AutoRelease reports whether integration-service releases eligible Snapshots by this plan. If a CEL expression
 // decides that, it is returned, and on is true.
 func (p *ReleasePlan) AutoRelease() (on bool, expression string) {
-	switch expression := strings.TrimSpace(p.Annotations[keyAutoRelease]); expression {
+	annotation := strings.TrimSpace(p.Annotations[keyAutoRelease])
+	switch annotation {
 	case "":
 		return p.Labels[keyAutoRelease] != "false", ""
 	case "true", "false":
-		return expression == "true", ""
+		return annotation == "true", ""
 	default:
-		return true, expression
+		return true, annotation
 	}
 }
 
 // Covers reports whether the plan is for the Snapshot's application or component group.
 func (p *ReleasePlan) Covers(s *Snapshot) bool {
-	return p.group() == s.Spec.Application || p.Spec.ComponentGroup != "" && p.Spec.ComponentGroup == s.Spec.ComponentGroup
+	if s.Spec.Application != "" && s.Spec.Application == p.group() {
+		return true
+	}
+	return s.Spec.ComponentGroup != "" && s.Spec.ComponentGroup == p.Spec.ComponentGroup
 }
 
 // Component is the component whose build made the Snapshot, or "".
@@ -46,8 +50,8 @@ func (s *Snapshot) IsPush() bool {
 // IsPushBuild is IsPush for the PipelineRun of a build.
 func IsPushBuild(build metav1.Object) bool { return isPush(build, "pipelinesascode.tekton.dev/") }
 
-// isPush goes by what Pipelines as Code recorded, under the given prefix. A push that was built again by a comment such
-// as /retest has that for its event, and is known by having no pull request.
+// isPush goes by what Pipelines as Code recorded, under the given prefix. When a comment such as /retest builds a push
+// again, the event is that comment. Such a build is known by having no pull request.
 func isPush(object metav1.Object, prefix string) bool {
 	branch := strings.TrimPrefix(object.GetAnnotations()[prefix+"source-branch"], "refs/heads/")
 	if strings.HasPrefix(branch, "gh-readonly-queue/") {
@@ -58,8 +62,15 @@ func isPush(object metav1.Object, prefix string) bool {
 	return event == "push" || event == "Push" || !hasEvent || !hasPullRequest
 }
 
-func (s *Snapshot) condition(name, formerName string) metav1.Condition {
-	return *cmp.Or(meta.FindStatusCondition(s.Status.Conditions, name), meta.FindStatusCondition(s.Status.Conditions, formerName), &metav1.Condition{})
+// condition returns the first of these conditions that the Snapshot has, or else an empty one. Some conditions had
+// another name in older versions of Konflux.
+func (s *Snapshot) condition(names ...string) metav1.Condition {
+	for _, name := range names {
+		if found := meta.FindStatusCondition(s.Status.Conditions, name); found != nil {
+			return *found
+		}
+	}
+	return metav1.Condition{}
 }
 
 func (s *Snapshot) testStatus() metav1.ConditionStatus {
@@ -71,7 +82,8 @@ func (s *Snapshot) Testing() bool { return s.testStatus() == metav1.ConditionUnk
 
 // Ineligible says why no plan would auto-release the Snapshot, or returns "".
 func (s *Snapshot) Ineligible() string {
-	switch integration := s.condition("AppStudioIntegrationStatus", "HACBSIntegrationStatus"); {
+	integration := s.condition("AppStudioIntegrationStatus", "HACBSIntegrationStatus")
+	switch {
 	case s.Testing():
 		return "it has not finished testing"
 	case s.testStatus() != metav1.ConditionTrue:
@@ -90,35 +102,46 @@ func (s *Snapshot) Ineligible() string {
 	return ""
 }
 
-// AutoReleased reports whether integration-service made Releases of the Snapshot. If it passed the Snapshot over for
-// good, refusal has its words. Its condition is True in both cases.
+// AutoReleased reports whether integration-service made Releases of the Snapshot. If it decided never to make any,
+// refusal is its message. The condition AutoReleased is True in both cases, so only the message tells them apart.
 func (s *Snapshot) AutoReleased() (released bool, refusal string) {
-	if message := s.condition("AutoReleased", "").Message; message != autoReleasedYes {
-		return false, message
+	message := s.condition("AutoReleased").Message
+	if message == autoReleasedYes {
+		return true, ""
 	}
-	return true, ""
+	return false, message
 }
 
 // SupersededBy returns the Snapshot of the same component whose build started last, if that was after this one's.
 // Whether it passed its tests does not matter.
 func (s *Snapshot) SupersededBy(all []Snapshot) (newest *Snapshot) {
-	if s.Annotations[prefixTest+"ignore-supersession"] == "true" || s.buildStart() == 0 {
+	lastStart := s.buildStart()
+	if lastStart == 0 || s.Annotations[prefixTest+"ignore-supersession"] == "true" {
 		return nil
 	}
 	for i := range all {
 		other := &all[i]
-		sameLine := other.Component() == s.Component() && other.Spec.Application == s.Spec.Application && other.Spec.ComponentGroup == s.Spec.ComponentGroup
-		if sameLine && other.IsPush() && other.Labels[prefixTest+"type"] == "component" && other.buildStart() > cmp.Or(newest, s).buildStart() {
+		if other.canSupersede(s) && other.buildStart() > lastStart {
 			newest = other
+			lastStart = other.buildStart()
 		}
 	}
 	return newest
 }
 
-// buildStart is in milliseconds. Older builds gave seconds.
+// canSupersede reports whether s comes from the build of a push to the same component as other.
+func (s *Snapshot) canSupersede(other *Snapshot) bool {
+	sameComponent := s.Component() == other.Component() &&
+		s.Spec.Application == other.Spec.Application &&
+		s.Spec.ComponentGroup == other.Spec.ComponentGroup
+	return sameComponent && s.IsPush() && s.Labels[prefixTest+"type"] == "component"
+}
+
+// buildStart is in milliseconds since 1970, or 0 if it is not known. Older builds gave seconds.
 func (s *Snapshot) buildStart() int64 {
+	const mostSeconds = 1e11 // the year 5138 in seconds, and 1973 in milliseconds
 	start, _ := strconv.ParseInt(s.Annotations[prefixTest+"pipelinerunstarttime"], 10, 64)
-	if start < 1e11 {
+	if start < mostSeconds {
 		return start * 1000
 	}
 	return start
@@ -127,7 +150,8 @@ func (s *Snapshot) buildStart() int64 {
 func (s *Snapshot) whyNotAutoReleased(plan *ReleasePlan, all []Snapshot) string {
 	released, refusal := s.AutoReleased()
 	on, expression := plan.AutoRelease()
-	switch newer := s.SupersededBy(all); {
+	newer := s.SupersededBy(all)
+	switch {
 	case !released && s.Ineligible() != "":
 		return s.Ineligible()
 	case !released && newer != nil:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,40 +41,42 @@ func Collect(ctx context.Context, cluster *kube.Client, references References) (
 		return nil, err
 	}
 	c := new(Collection)
-	if c.JSON.Release, err = read(ctx, cluster, Releases, refs.release, &c.Release); err != nil {
+	c.JSON.Release, err = read(ctx, cluster, Releases, refs.release, &c.Release)
+	if err != nil {
 		return nil, err
 	}
-	if c.JSON.Plan, err = read(ctx, cluster, ReleasePlans, refs.plan, &c.Plan); err != nil {
+	c.JSON.Plan, err = read(ctx, cluster, ReleasePlans, refs.plan, &c.Plan)
+	if err != nil {
 		return nil, err
 	}
-	if c.JSON.Admission, err = read(ctx, cluster, Admissions, refs.admission, &c.Admission); err != nil {
+	c.JSON.Admission, err = read(ctx, cluster, Admissions, refs.admission, &c.Admission)
+	if err != nil {
 		return nil, err
 	}
 	wholeSnapshot, err := read(ctx, cluster, Snapshots, refs.snapshot, &c.Snapshot)
 	if err != nil {
 		return nil, err
 	}
-	c.JSON.Config, err = read(ctx, cluster, Configs, refs.config, new(json.RawMessage))
-	if apierrors.IsNotFound(err) {
-		// release-service passes the name even when it has only made the object up in memory.
-		c.Warnings = append(c.Warnings, fmt.Sprintf("ReleaseServiceConfig %s does not exist, so an empty one is used", refs.config))
-		c.JSON.Config, err = fmt.Appendf(nil, `{"apiVersion":"%s/%s","kind":"ReleaseServiceConfig","metadata":{"namespace":%q,"name":%q},"spec":{}}`,
-			group, version, refs.config.Namespace, refs.config.Name), nil
-	}
+	c.JSON.Config, err = c.readConfig(ctx, cluster, refs.config)
 	if err != nil {
 		return nil, err
 	}
-	if c.JSON.SnapshotSpec, err = c.snapshotSpec(wholeSnapshot); err != nil {
+	c.JSON.SnapshotSpec, err = c.snapshotSpec(wholeSnapshot)
+	if err != nil {
 		return nil, fmt.Errorf("reading the spec of Snapshot %s: %w", refs.snapshot, err)
 	}
-	if c.JSON.Data, err = c.mergeData(); err != nil {
+	c.JSON.Data, err = c.mergeData()
+	if err != nil {
 		return nil, err
 	}
 	c.Warnings = append(c.Warnings, c.mismatches()...)
 	return c, nil
 }
 
-func read[T any](ctx context.Context, cluster *kube.Client, resource kube.Resource[T], ref kube.Ref, into *T) ([]byte, error) {
+// read decodes an object into a T, and returns the whole of it as JSON.
+func read[T any](
+	ctx context.Context, cluster *kube.Client, resource kube.Resource[T], ref kube.Ref, into *T,
+) ([]byte, error) {
 	raw, err := kube.Resource[json.RawMessage](resource).Get(ctx, cluster, ref)
 	if err == nil {
 		err = document.Decode(*raw, into)
@@ -82,6 +85,17 @@ func read[T any](ctx context.Context, cluster *kube.Client, resource kube.Resour
 		return nil, fmt.Errorf("reading %s: %w", ref, err)
 	}
 	return *raw, nil
+}
+
+// readConfig takes a missing config for an empty one, as release-service does.
+func (c *Collection) readConfig(ctx context.Context, cluster *kube.Client, ref kube.Ref) ([]byte, error) {
+	config, err := read(ctx, cluster, Configs, ref, new(json.RawMessage))
+	if !apierrors.IsNotFound(err) {
+		return config, err
+	}
+	c.Warnings = append(c.Warnings, fmt.Sprintf("ReleaseServiceConfig %s does not exist, so an empty one is used", ref))
+	const empty = `{"apiVersion":"%s/%s","kind":"ReleaseServiceConfig","metadata":{"namespace":%q,"name":%q},"spec":{}}`
+	return fmt.Appendf(nil, empty, group, version, ref.Namespace, ref.Name), nil
 }
 
 func (c *Collection) snapshotSpec(whole []byte) ([]byte, error) {
@@ -108,10 +122,13 @@ func (c *Collection) mismatches() (warnings []string) {
 		warn("Release %s is for ReleasePlan %s, not %s", c.Release.Name, name, c.Plan.Name)
 	}
 	if !c.Admission.admits(&c.Plan) {
-		warn("ReleasePlanAdmission %s does not admit ReleasePlan %s (compare target, origin and applications)", c.Admission.Name, c.Plan.Name)
+		warn("ReleasePlanAdmission %s does not admit ReleasePlan %s (compare target, origin and applications)",
+			c.Admission.Name, c.Plan.Name)
 	}
-	if built := []string{c.Snapshot.Spec.Application, c.Snapshot.Spec.ComponentGroup}; !slices.Contains(built, c.Plan.group()) {
-		warn("ReleasePlan %s is for %s, but Snapshot %s is of %s", c.Plan.Name, c.Plan.group(), c.Snapshot.Name, cmp.Or(built...))
+	built := []string{c.Snapshot.Spec.Application, c.Snapshot.Spec.ComponentGroup}
+	if !slices.Contains(built, c.Plan.group()) {
+		warn("ReleasePlan %s is for %s, but Snapshot %s is of %s",
+			c.Plan.Name, c.Plan.group(), c.Snapshot.Name, cmp.Or(built...))
 	}
 	return warnings
 }
@@ -137,16 +154,29 @@ func (c *Collection) PipelineMetadata() string {
 		PathInRepo string `json:"pathinrepo"`
 		SHA        string `json:"sha"`
 	}{unknown, unknown, unknown, unknown, unknown}
-	if ref := c.Admission.Spec.Pipeline.PipelineRef; ref.Resolver == "git" {
-		url := strings.TrimSuffix(strings.TrimSuffix(ref.Param("url"), "/"), ".git")
-		if parts := strings.Split(url, "/"); len(parts) > 1 && !strings.Contains(parts[len(parts)-2], "@") {
-			metadata.Org, metadata.Repo = parts[len(parts)-2], parts[len(parts)-1]
+	ref := c.Admission.Spec.Pipeline.PipelineRef
+	if ref.Resolver == "git" {
+		if org, repo, found := orgAndRepo(ref.Param("url")); found {
+			metadata.Org, metadata.Repo = org, repo
 		}
-		metadata.Revision, metadata.PathInRepo = cmp.Or(ref.Param("revision"), unknown), cmp.Or(ref.Param("pathInRepo"), unknown)
-		if len(metadata.Revision) == 40 && strings.Trim(metadata.Revision, "0123456789abcdef") == "" {
+		metadata.Revision = cmp.Or(ref.Param("revision"), unknown)
+		metadata.PathInRepo = cmp.Or(ref.Param("pathInRepo"), unknown)
+		if fullCommitID.MatchString(metadata.Revision) {
 			metadata.SHA = metadata.Revision
 		}
 	}
-	text, _ := json.Marshal(metadata)
+	text, _ := json.Marshal(metadata) // It holds only text.
 	return string(text)
+}
+
+var fullCommitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// orgAndRepo returns the last two segments of a git URL, unless the first of them is a host with a login.
+func orgAndRepo(url string) (org, repo string, found bool) {
+	segments := strings.Split(strings.TrimSuffix(strings.TrimSuffix(url, "/"), ".git"), "/")
+	n := len(segments)
+	if n < 2 || strings.Contains(segments[n-2], "@") {
+		return "", "", false
+	}
+	return segments[n-2], segments[n-1], true
 }

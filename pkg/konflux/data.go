@@ -11,31 +11,34 @@ import (
 )
 
 // Konflux keeps these keys of releaseNotes from tenants.
-var guardedNotes = []string{"product_id", "product_name", "product_version", "product_stream", "cpe", "allow_custom_live_id"}
+var guardedNotes = []string{
+	"product_id", "product_name", "product_version", "product_stream", "cpe", "allow_custom_live_id",
+}
 
 // These keys of a mapped component choose the image, its name or its destination. Konflux's merge piles up the
 // entries of all sources and lets the last in sort order win, so a Release could override the admission.
 var guardedComponentKeys = []string{"containerImage", "source", "destination-imagestream", "release-version"}
 
+// A guard returns the keys in data that its source may not set.
+type guard func(data document.Object) []string
+
 type dataSource struct {
 	name   string
 	data   json.RawMessage
-	guards []func(document.Object) []string
+	guards []guard
 }
 
 // dataSources lists where data comes from, weakest first.
 func (c *Collection) dataSources() (sources []dataSource) {
 	collectors := func(side string, outputs map[string]json.RawMessage) {
 		for _, name := range slices.Sorted(maps.Keys(outputs)) {
-			sources = append(sources, dataSource{
-				fmt.Sprintf("Release (status.collectors.%s.%s)", side, name), outputs[name],
-				[]func(document.Object) []string{admissionKeys},
-			})
+			where := fmt.Sprintf("Release (status.collectors.%s.%s)", side, name)
+			sources = append(sources, dataSource{where, outputs[name], []guard{admissionKeys}})
 		}
 	}
 	collectors("managed", c.Release.Status.Collectors.Managed)
 	collectors("tenant", c.Release.Status.Collectors.Tenant)
-	tenantGuards := []func(document.Object) []string{noteKeys, admissionKeys}
+	tenantGuards := []guard{noteKeys, admissionKeys}
 	return append(sources,
 		dataSource{"Release", c.Release.Spec.Data, tenantGuards},
 		dataSource{"ReleasePlan", c.Plan.Spec.Data, tenantGuards},
@@ -58,7 +61,8 @@ func (c *Collection) mergeData() ([]byte, error) {
 		merged = document.Merge(merged, data)
 	}
 	if offences != nil {
-		return nil, fmt.Errorf("Disallowed keys found: %s. Only the ReleasePlanAdmission may set them", strings.Join(offences, "; "))
+		return nil, fmt.Errorf("Disallowed keys found: %s. Only the ReleasePlanAdmission may set them",
+			strings.Join(offences, "; "))
 	}
 	return document.Encode(merged)
 }
@@ -73,8 +77,8 @@ func noteKeys(data document.Object) (found []string) {
 	return found
 }
 
-// admissionKeys ignores case, since a later task that decodes with encoding/json would. It counts null too, since
-// in apply-mapping null erases a value.
+// admissionKeys finds the keys that only the admission may set. It ignores case, since a later task that decodes with
+// encoding/json would. It counts null too, since in apply-mapping null erases a value.
 func admissionKeys(data document.Object) (found []string) {
 	found = keysLike(data, "nightshift")
 	for _, mappingKey := range keysLike(data, "mapping") {
@@ -93,6 +97,7 @@ func admissionKeys(data document.Object) (found []string) {
 	return slices.Compact(found)
 }
 
+// keysLike returns the keys of object that equal one of the names, ignoring case.
 func keysLike(object document.Object, names ...string) (keys []string) {
 	for key := range object {
 		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(key, name) }) {

@@ -32,7 +32,10 @@ func selectByLabel[T any](
 		return nil, err
 	}
 	unlabelled, err := resource.Select(ctx, cluster, namespace, "!"+label, keep)
-	return append(labelled, unlabelled...), err
+	if err != nil {
+		return nil, err
+	}
+	return append(labelled, unlabelled...), nil
 }
 
 // Releases lists the plan's Releases, newest first.

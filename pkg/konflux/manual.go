@@ -1,12 +1,10 @@
 package konflux
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +29,9 @@ type ManualRelease struct {
 	Failed []Release
 }
 
-// ReleaseByHand creates a Release of a Snapshot, unless one has succeeded or is running. With no plan named, it takes
-// the one that publishes nightlies.
+// ReleaseByHand creates a Release of a Snapshot, unless one has succeeded or is running. A Release that succeeded by
+// skipping the build does not count, since one made by hand is the way to publish such a build. If planName is "", the
+// plan is the one that publishes nightlies.
 func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
 	snapshot, err := Snapshots.Get(ctx, cluster, ref)
 	if err != nil {
@@ -47,10 +46,18 @@ func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, plan
 		return nil, err
 	}
 	earlier = slices.DeleteFunc(earlier, func(r Release) bool { return r.Spec.Snapshot != ref.Name })
-	if i := slices.IndexFunc(earlier, func(r Release) bool { return !r.Failed() }); i >= 0 {
-		return &ManualRelease{Release: &earlier[i]}, nil
+
+	done := new(ManualRelease)
+	for _, release := range earlier {
+		switch {
+		case release.Failed():
+			done.Failed = append(done.Failed, release)
+		case release.Succeeded() && release.skippedABuild():
+			// The build still has no tag.
+		default:
+			return &ManualRelease{Release: &release}, nil
+		}
 	}
-	done := &ManualRelease{Failed: earlier}
 	if !slices.ContainsFunc(earlier, func(r Release) bool { return r.Automated() }) {
 		others, _ := plan.PushSnapshots(ctx, cluster) // They only add to an explanation.
 		done.WhyNotAuto = snapshot.whyNotAutoReleased(plan, others)
@@ -58,6 +65,7 @@ func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, plan
 	if err := plan.checkAdmitted(ctx, cluster); err != nil {
 		return nil, err
 	}
+
 	name := manualName(ref.Name, plan.Name, earlier)
 	release := NewRelease(kube.Ref{Namespace: ref.Namespace, Name: name}, ref.Name, plan.Name)
 	done.Release, err = Releases.Create(ctx, cluster, ref.Namespace, release)
@@ -71,30 +79,41 @@ func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, plan
 	return done, nil
 }
 
-// manualName depends on the failures so far, so that two people, or a retried request, make one Release.
-func manualName(snapshot, plan string, failed []Release) string {
+// manualName depends only on the earlier Releases, so that two people, or a retried request, make one Release.
+func manualName(snapshot, plan string, earlier []Release) string {
 	parts := []string{snapshot, plan}
-	for _, release := range failed {
+	for _, release := range earlier {
 		parts = append(parts, release.Name)
 	}
 	hash := sha256.Sum256([]byte(strings.Join(parts, " ")))
 	return fmt.Sprintf("%.48s-manual-%x", snapshot, hash[:3])
 }
 
+// planFor returns the plan of that name, or the plan for nightlies if name is "".
 func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name string) (*ReleasePlan, error) {
-	if name != "" {
-		plan, err := ReleasePlans.Get(ctx, cluster, kube.Ref{Namespace: snapshot.Namespace, Name: name})
-		if err != nil {
-			return nil, fmt.Errorf("reading ReleasePlan %s: %w", name, err)
-		} else if !plan.Covers(snapshot) {
-			return nil, fmt.Errorf("ReleasePlan %s is for %s, and Snapshot %s is not", name, plan.group(), snapshot.Name)
-		}
-		return plan, nil
+	if name == "" {
+		return nightlyPlanFor(ctx, cluster, snapshot)
 	}
+	plan, err := ReleasePlans.Get(ctx, cluster, kube.Ref{Namespace: snapshot.Namespace, Name: name})
+	if err != nil {
+		return nil, fmt.Errorf("reading ReleasePlan %s: %w", name, err)
+	}
+	if !plan.Covers(snapshot) {
+		return nil, fmt.Errorf("ReleasePlan %s is for %s, and Snapshot %s is not", name, plan.group(), snapshot.Name)
+	}
+	return plan, nil
+}
+
+// nightlyPlanFor finds the plan that publishes the Snapshot's nightlies. It refuses to guess.
+func nightlyPlanFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot) (*ReleasePlan, error) {
 	mayPublish := func(p *ReleasePlan) bool { return p.Covers(snapshot) && p.HasTarget() }
 	plans, err := ReleasePlans.Select(ctx, cluster, snapshot.Namespace, "", mayPublish)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlans in %s: %w", snapshot.Namespace, err)
+	}
+	if len(plans) == 0 {
+		return nil, fmt.Errorf("no ReleasePlan in %s has a target and is for the application of Snapshot %s",
+			snapshot.Namespace, snapshot.Name)
 	}
 	sure, possible := NightlyPlans(ctx, cluster, plans, "")
 	if len(sure) == 1 {
@@ -105,10 +124,6 @@ func planFor(ctx context.Context, cluster *kube.Client, snapshot *Snapshot, name
 		if on, _ := possible[0].AutoRelease(); on {
 			return &possible[0], nil
 		}
-	}
-	if len(plans) == 0 {
-		return nil, fmt.Errorf("no ReleasePlan in %s has a target and is for the application of Snapshot %s",
-			snapshot.Namespace, snapshot.Name)
 	}
 	var names []string
 	for _, plan := range plans {
@@ -145,14 +160,3 @@ func AwaitRelease(ctx context.Context, cluster *kube.Client, ref kube.Ref) (rele
 	}
 	return release, nil
 }
-
-// FailedTask reads the task and its ERROR line from a failed Release. task is "" if no task is named.
-func (r *Release) FailedTask() (task, cause string) {
-	message := r.Failure()
-	if named := failedTask.FindStringSubmatch(message); named != nil {
-		task, message = named[1], message[len(named[0]):]
-	}
-	return task, cmp.Or(words.ErrorLine(message), "it gives no reason")
-}
-
-var failedTask = regexp.MustCompile(`^task (\S+) failed: `)

@@ -54,6 +54,7 @@ func NightlyPlans(
 			continue
 		}
 		if _, asked := byTarget[plan.Spec.Target]; !asked {
+			// If they cannot be read, no admission matches, and the plan stays possible.
 			byTarget[plan.Spec.Target], _ = Admissions.Select(ctx, cluster, plan.Spec.Target, "", admitsAny)
 		}
 		admission, err := plan.Match(byTarget[plan.Spec.Target])
@@ -66,7 +67,7 @@ func NightlyPlans(
 	return sure, possible
 }
 
-// mapsTo takes "" for any imagestream.
+// mapsTo reports whether the admission maps a component to destination, or to any imagestream if that is "".
 func (a *Admission) mapsTo(destination string) bool {
 	for _, mapped := range a.Destinations() {
 		if mapped != "" && (destination == "" || mapped == destination) {

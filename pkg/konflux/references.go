@@ -29,7 +29,7 @@ type refs struct {
 	release, plan, admission, config, snapshot kube.Ref
 }
 
-// parse takes the phrase for a bad reference, since each of Konflux's tasks has its own.
+// parse reads the five references. phrase begins the error for a bad one: each of Konflux's tasks has its own.
 func (r References) parse(phrase string) (parsed refs, err error) {
 	for _, param := range []struct {
 		name, text string
@@ -41,7 +41,8 @@ func (r References) parse(phrase string) (parsed refs, err error) {
 		{"releaseServiceConfig", r.Config, &parsed.config},
 		{"snapshot", r.Snapshot, &parsed.snapshot},
 	} {
-		if *param.ref, err = kube.ParseRef(param.text); err != nil {
+		*param.ref, err = kube.ParseRef(param.text)
+		if err != nil {
 			return parsed, fmt.Errorf("%s, got '%s' for the param %s", phrase, param.text, param.name)
 		}
 	}
@@ -77,7 +78,8 @@ func (p *ReleasePlan) Match(admissions []Admission) (*Admission, error) {
 	var matches []*Admission
 	var names []string
 	for i := range admissions {
-		if a := &admissions[i]; a.admits(p) {
+		a := &admissions[i]
+		if a.admits(p) {
 			matches = append(matches, a)
 			names = append(names, a.Name)
 		}
@@ -95,6 +97,7 @@ func (p *ReleasePlan) Match(admissions []Admission) (*Admission, error) {
 	return nil, fmt.Errorf("no ReleasePlanAdmission found %s", where)
 }
 
+// group is the name of the plan's application or component group. A plan has only one of the two.
 func (p *ReleasePlan) group() string { return cmp.Or(p.Spec.Application, p.Spec.ComponentGroup) }
 
 func (a *Admission) admits(plan *ReleasePlan) bool {
