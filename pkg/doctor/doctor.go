@@ -5,8 +5,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
@@ -17,46 +15,17 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// State is how one link of the chain stands.
-type State string
-
-// Waiting will pass without anyone's help. Unknown could not be seen, and may be broken.
-const (
-	OK      State = "ok"
-	Waiting State = "waiting"
-	Broken  State = "broken"
-	Unknown State = "unknown"
-)
-
-// Link is one step on the way to a nightly.
-type Link struct {
-	Name    string `json:"name"`
-	State   State  `json:"state"`
-	Message string `json:"message"`
-	// Remedy is set for a broken link.
-	Remedy string `json:"remedy,omitempty"`
-}
-
-// Report is the chain, in order.
-type Report []Link
-
-// First returns the first link in a state, or nil.
-func (r Report) First(state State) *Link {
-	if i := slices.IndexFunc(r, func(l Link) bool { return l.State == state }); i >= 0 {
-		return &r[i]
-	}
-	return nil
-}
-
 // Doctor says where to look.
 type Doctor struct {
-	Konflux   *kube.Client
+	Konflux *kube.Client
+	// Namespace is the tenant's.
 	Namespace string
-	// Plan is found among the namespace's if it is "".
+	// Plan names the ReleasePlan. If it is "", the namespace's plan for nightlies is taken.
 	Plan string
-	// Source's Imagestream is the admission's destination if it is zero. Without CI, the Secret's credential is used.
+	// Source says where the stream is. Without an Imagestream, the admission's destination is taken. Without CI, the
+	// Secret's credential is used.
 	Source stream.Source
-	// Secret is cisecret.DefaultName if it is "".
+	// Secret names the Secret that holds the CI kubeconfig; cisecret.DefaultName if it is "".
 	Secret string
 	// Offline keeps the Secret's credential from being tried on the cluster that it names.
 	Offline bool
@@ -66,25 +35,26 @@ type Doctor struct {
 	Now func() time.Time
 }
 
-// A controller that has not acted within grace is not going to.
-const grace = 15 * time.Minute
+// A controller that has not acted within this time is not going to.
+const gracePeriod = 15 * time.Minute
 
-// An exam is what has been found so far. What could not be found is nil.
-type exam struct {
+// A diagnosis is one run of Examine, with what it has found so far. What could not be found is nil.
+type diagnosis struct {
 	Doctor
 	now time.Time
 
-	plan      *konflux.ReleasePlan
-	admission *konflux.Admission
-	// planIsSure is set if its admission was seen to map to an imagestream.
+	plan *konflux.ReleasePlan
+	// planIsSure is set if the plan's admission was seen to map to an imagestream.
 	planIsSure bool
-	// destinations are those of the components that are both built and mapped.
+	admission  *konflux.Admission
+	// destinations are the imagestreams of the components that are both built and mapped.
 	destinations []kube.Ref
-	build        *run
-	snapshot     *konflux.Snapshot
-	// due is set if the Snapshot should have been auto-released.
-	due bool
-	// release is the one whose pipeline tells the most.
+	// build and snapshot are the newest of a push.
+	build    *run
+	snapshot *konflux.Snapshot
+	// expectRelease is set if the Snapshot should have been auto-released.
+	expectRelease bool
+	// release is the one that best shows whether the pipeline works.
 	release *konflux.Release
 	stream  *stream.Stream
 }
@@ -96,47 +66,59 @@ func (d Doctor) Examine(ctx context.Context) (Report, error) {
 	if err := fields.Check("doctor.Doctor"); err != nil {
 		return nil, err
 	}
-	e := &exam{Doctor: d, now: time.Now()}
-	if d.Now != nil {
-		e.now = d.Now()
+	d.Secret = cmp.Or(d.Secret, cisecret.DefaultName)
+	d.StuckAfter = cmp.Or(d.StuckAfter, 12*time.Hour)
+	if d.Now == nil {
+		d.Now = time.Now
 	}
-	e.Secret, e.StuckAfter = cmp.Or(d.Secret, cisecret.DefaultName), cmp.Or(d.StuckAfter, 12*time.Hour)
+	return (&diagnosis{Doctor: d, now: d.Now()}).checkChain(ctx)
+}
 
-	// Each step needs what those before it found, which is not the order of the chain.
-	plan, err := e.findPlan(ctx)
+// checkChain does not go in the order of the chain, since each check uses what the earlier ones found.
+func (d *diagnosis) checkChain(ctx context.Context) (Report, error) {
+	plan, err := d.findPlan(ctx)
 	if err != nil {
 		return nil, err
 	}
-	admission := e.findAdmission(ctx)
-	build, snapshot := e.checkBuild(ctx), e.checkSnapshot(ctx)
-	if e.plan != nil {
-		plan = e.checkPlan()
+	admission := d.findAdmission(ctx)
+	build := d.checkBuild(ctx)
+	snapshot := d.checkSnapshot(ctx)
+	if d.plan != nil {
+		plan = d.checkPlan()
 	}
-	if e.admission != nil {
-		admission = e.checkAdmission()
+	if d.admission != nil {
+		admission = d.checkAdmission()
 	}
-	release, kubeconfig, config := e.checkRelease(ctx), e.checkKubeconfig(ctx), e.checkStream(ctx)
+	d.chooseStream()
+	release := d.checkRelease(ctx)
+	kubeconfig := d.checkKubeconfig(ctx)
+	streamConfig := d.checkStream(ctx)
 	return Report{
-		build.named("build"), snapshot.named("snapshot"), plan.named("plan"), admission.named("admission"), release.named("release"),
-		e.checkPipeline(ctx).named("pipeline"), kubeconfig.named("kubeconfig"), config.named("stream"),
-		e.checkTags().named("tags"), e.checkCadence().named("cadence"), e.checkVerification(ctx).named("verification"),
+		build.named("build"),
+		snapshot.named("snapshot"),
+		plan.named("plan"),
+		admission.named("admission"),
+		release.named("release"),
+		d.checkPipeline(ctx).named("pipeline"),
+		kubeconfig.named("kubeconfig"),
+		streamConfig.named("stream"),
+		d.checkTags().named("tags"),
+		d.checkCadence().named("cadence"),
+		d.checkVerification(ctx).named("verification"),
 	}, ctx.Err()
 }
 
-func (s State) as(format string, args ...any) Link {
-	return Link{State: s, Message: words.OneLine(fmt.Sprintf(format, args...))}
+func (d *diagnosis) since(then time.Time) time.Duration { return d.now.Sub(then) }
+
+func (d *diagnosis) ago(then time.Time) string { return words.Ago(then, d.now) }
+
+// filter returns a new slice of the items for which keep is true.
+func filter[T any](items []T, keep func(*T) bool) []T {
+	var kept []T
+	for i := range items {
+		if keep(&items[i]) {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
 }
-
-func (l Link) fix(format string, args ...any) Link {
-	l.Remedy = fmt.Sprintf(format, args...)
-	return l
-}
-
-func (l Link) named(name string) Link {
-	l.Name = name
-	return l
-}
-
-func needs(what string) Link { return Unknown.as("not seen without the %s", what) }
-
-func (e *exam) ago(then time.Time) string { return words.Ago(then, e.now) }

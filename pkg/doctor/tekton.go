@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,50 +25,57 @@ type run struct {
 		Conditions     []metav1.Condition `json:"conditions"`
 		CompletionTime metav1.Time        `json:"completionTime"`
 		PodName        string             `json:"podName"`
-		Steps          []struct {
-			Name       string `json:"name"`
-			Container  string `json:"container"`
-			Terminated struct {
-				ExitCode int `json:"exitCode"`
-			} `json:"terminated"`
-		} `json:"steps"`
+		Steps          []step             `json:"steps"`
 	} `json:"status"`
 }
 
+type step struct {
+	Name       string `json:"name"`
+	Container  string `json:"container"`
+	Terminated struct {
+		ExitCode int `json:"exitCode"`
+	} `json:"terminated"`
+}
+
+// outcome returns the run's condition, which is empty before it has started.
 func (r *run) outcome() *metav1.Condition {
 	return cmp.Or(meta.FindStatusCondition(r.Status.Conditions, "Succeeded"), &metav1.Condition{})
 }
 
-// failedTask returns the task of a PipelineRun that failed and the ERROR line of its log, or else the TaskRun's own
-// message as summary. What cannot be read is "".
-func (e *exam) failedTask(ctx context.Context, pipelineRun kube.Ref) (task, logged, summary string) {
-	children, _ := taskRuns.List(ctx, e.Konflux, pipelineRun.Namespace, "tekton.dev/pipelineRun="+pipelineRun.Name)
-	for _, child := range children {
-		if child.outcome().Status != metav1.ConditionFalse {
-			continue
-		}
-		task = child.Labels["tekton.dev/pipelineTask"]
-		for _, step := range child.Status.Steps {
-			if step.Terminated.ExitCode == 0 {
-				continue
-			}
-			if len(child.Status.Steps) > 1 {
-				task += ", step " + step.Name
-			}
-			log, _ := e.Konflux.PodLog(ctx, kube.Ref{Namespace: child.Namespace, Name: child.Status.PodName}, step.Container, 50)
-			if strings.Contains(log, "ERROR: ") {
-				logged = words.ErrorLine(log)
-			}
-			break
-		}
-		return task, logged, child.outcome().Message
-	}
-	return "", "", ""
+func (r *run) succeeded() bool { return r.outcome().Status == metav1.ConditionTrue }
+
+func (r *run) failed() bool { return r.outcome().Status == metav1.ConditionFalse }
+
+// A taskFailure is what the cluster still knows of a task that failed. What cannot be read is "".
+type taskFailure struct {
+	// task is its name in the Pipeline, followed by the step if it has several.
+	task string
+	// errorLine is from the step's log, and message from the TaskRun's condition.
+	errorLine, message string
 }
 
-func (e *exam) causeOf(ctx context.Context, pipelineRun kube.Ref, fallback string) string {
-	if task, logged, summary := e.failedTask(ctx, pipelineRun); task != "" {
-		return "task " + task + ": " + cmp.Or(logged, summary)
+// findFailedTask describes the first task of a PipelineRun that failed. The result is empty if none is found.
+func (d *diagnosis) findFailedTask(ctx context.Context, pipelineRun kube.Ref) taskFailure {
+	selector := "tekton.dev/pipelineRun=" + pipelineRun.Name
+	failed, err := taskRuns.Select(ctx, d.Konflux, pipelineRun.Namespace, selector, (*run).failed)
+	if err != nil || len(failed) == 0 {
+		return taskFailure{}
 	}
-	return fallback
+	taskRun := failed[0]
+	failure := taskFailure{task: taskRun.Labels["tekton.dev/pipelineTask"], message: taskRun.outcome().Message}
+	steps := taskRun.Status.Steps
+	i := slices.IndexFunc(steps, func(s step) bool { return s.Terminated.ExitCode != 0 })
+	if i < 0 {
+		return failure
+	}
+	if len(steps) > 1 {
+		failure.task += ", step " + steps[i].Name
+	}
+	const lastLines = 50
+	pod := kube.Ref{Namespace: taskRun.Namespace, Name: taskRun.Status.PodName}
+	log, _ := d.Konflux.PodLog(ctx, pod, steps[i].Container, lastLines) // The pod is deleted within minutes.
+	if strings.Contains(log, "ERROR: ") {
+		failure.errorLine = words.ErrorLine(log)
+	}
+	return failure
 }

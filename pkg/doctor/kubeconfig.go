@@ -1,0 +1,71 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
+	if d.plan == nil {
+		return unknownWithout("plan")
+	}
+	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
+	text, err := cisecret.Read(ctx, d.Konflux, secret)
+	if apierrors.IsNotFound(err) {
+		return broken("there is no secret %s", secret).
+			withRemedy("create it as in docs/adopting.md, or name the one that the Pipeline mounts with --secret")
+	}
+	if err != nil {
+		return unknown("%v", err)
+	}
+	credential, err := cisecret.Parse(text, d.Source.Network)
+	switch {
+	case err != nil:
+		return broken("the key kubeconfig of the secret %s: %v", secret, err).withRemedy(rotate, secret.Namespace)
+	case !credential.Expires.IsZero() && credential.Expires.Before(d.now):
+		return broken("the token in the secret %s expired %s", secret, d.ago(credential.Expires)).
+			withRemedy(rotate, secret.Namespace)
+	case d.Offline:
+		return unknown("the secret %s holds a kubeconfig, which is not tried from saved objects", secret)
+	case len(d.destinations) == 0:
+		return unknownWithout("admission's destination")
+	}
+	link := d.tryCredential(ctx, secret, credential)
+	if link.State == OK && d.Source.CI == nil {
+		d.Source.CI = credential.CI
+	}
+	return link
+}
+
+// rotate is the remedy for a credential that is of no use. It takes the Secret's namespace.
+const rotate = "make a new kubeconfig as in docs/adopting.md, then: nightshift rotate-kubeconfig -n %s FILE"
+
+// tryCredential tags each destination in a dry run.
+func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, credential *cisecret.Credential) Link {
+	err := credential.Prove(ctx, d.destinations...)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return broken("the secret %s: %v", secret, err).withRemedy(rotate, secret.Namespace)
+	case apierrors.IsForbidden(err):
+		return broken("the secret %s: %v", secret, err).
+			withRemedy("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", credential.CI.Server())
+	case errors.Is(err, cisecret.ErrNoStream):
+		// If it is the right cluster, the stream's link reports the missing stream.
+		if d.Source.CI != nil && d.Source.CI.Server() != credential.CI.Server() {
+			return broken("the secret %s is for another cluster than %s: %v", secret, d.Source.CI.Server(), err).
+				withRemedy(rotate, secret.Namespace)
+		}
+	case err != nil:
+		return unknown("trying the secret %s: %v", secret, err)
+	}
+	if credential.Expires.IsZero() {
+		return ok("the secret %s can tag", secret.Name)
+	}
+	return ok("the secret %s can tag until %s", secret.Name, credential.Expires.Format(time.DateOnly))
+}

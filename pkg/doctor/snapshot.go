@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+func (d *diagnosis) checkSnapshot(ctx context.Context) Link {
+	if d.plan == nil {
+		return unknownWithout("plan")
+	}
+	snapshots, err := d.plan.PushSnapshots(ctx, d.Konflux)
+	if err != nil {
+		return unknown("%v", err)
+	}
+	if len(snapshots) == 0 {
+		return broken("the plan's application has no Snapshot of a push").
+			withRemedy("see that the component builds on a push to main, and that the plan names its application")
+	}
+	// If none is of a mapped component, all are kept, and the admission's link says what is wrong.
+	mapped := filter(snapshots, func(s *konflux.Snapshot) bool { return d.mayBeMapped(s.Component()) })
+	if len(mapped) > 0 {
+		snapshots = mapped
+	}
+	newest := madeLast(snapshots)
+	d.snapshot = cmp.Or(newest.SupersededBy(snapshots), newest)
+
+	if d.build != nil && d.build.succeeded() && d.build.CreationTimestamp.After(newest.CreationTimestamp.Time) {
+		return d.explainNoSnapshot()
+	}
+	return d.judgeSnapshot(snapshots)
+}
+
+// explainNoSnapshot is for a build that has succeeded, and is newer than every Snapshot.
+func (d *diagnosis) explainNoSnapshot() Link {
+	finished := cmp.Or(d.build.Status.CompletionTime, d.build.CreationTimestamp)
+	if d.since(finished.Time) < gracePeriod {
+		return waiting("build %s has no Snapshot yet", d.build.Name)
+	}
+	return broken("build %s has no Snapshot", d.build.Name).
+		withRemedy("see the build's annotations for integration-service's error, then start it again")
+}
+
+func (d *diagnosis) judgeSnapshot(all []konflux.Snapshot) Link {
+	s := d.snapshot
+	subject := fmt.Sprintf("Snapshot %s, made %s,", s.Name, d.ago(s.CreationTimestamp.Time))
+	released, refusal := s.AutoReleased()
+	eligible := released || s.Ineligible() == ""
+	switch {
+	case eligible && strings.Contains(refusal, "newer Snapshot"):
+		return broken("%s was superseded by one that is gone", subject).
+			withRemedy("nightshift release %s", kube.RefOf(s))
+	case eligible:
+		d.expectRelease = true
+		return ok("%s is eligible", subject)
+	case s.Testing() && d.since(s.CreationTimestamp.Time) < d.StuckAfter:
+		// On a busy branch some Snapshot is always being tested, which must not hide that they fail.
+		lastTested := madeLast(filter(all, func(other *konflux.Snapshot) bool { return !other.Testing() }))
+		if lastTested == nil || lastTested.Ineligible() == "" {
+			return waiting("%s is being tested", subject)
+		}
+		return broken("Snapshot %s is not eligible: %s; %s is being tested",
+			lastTested.Name, lastTested.Ineligible(), s.Name).
+			withRemedy("unless the newer one passes, fix that and push")
+	}
+	if good := eligibleButSuperseded(all, s); good != nil {
+		return broken("%s is not eligible: %s; and it superseded %s, which is eligible", subject, s.Ineligible(), good.Name).
+			withRemedy("fix that and push, or release the superseded one: nightshift release %s", kube.RefOf(good))
+	}
+	return broken("%s is not eligible: %s", subject, s.Ineligible()).
+		withRemedy("fix that and push, or release it anyway: nightshift release %s", kube.RefOf(s))
+}
+
+// eligibleButSuperseded returns the last Snapshot that newer superseded, if it is eligible and was not released.
+func eligibleButSuperseded(all []konflux.Snapshot, newer *konflux.Snapshot) *konflux.Snapshot {
+	isSuperseded := func(s *konflux.Snapshot) bool { return s.SupersededBy([]konflux.Snapshot{*newer}) != nil }
+	last := madeLast(filter(all, isSuperseded))
+	if last == nil || last.Ineligible() != "" {
+		return nil
+	}
+	if released, _ := last.AutoReleased(); released {
+		return nil
+	}
+	return last
+}
+
+// madeLast returns nil if there are no Snapshots.
+func madeLast(snapshots []konflux.Snapshot) *konflux.Snapshot {
+	if len(snapshots) == 0 {
+		return nil
+	}
+	last := slices.MaxFunc(snapshots, func(a, b konflux.Snapshot) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
+	return &last
+}
