@@ -1,8 +1,9 @@
-// Package changelog lists the pull requests between two builds, from commits alone. It also writes and reads the file by
-// which an image tells oc its commit.
+// Package changelog lists the pull requests between two builds, from commits alone. It also writes and reads the file
+// by which an image tells oc its commit.
 //
-// The list is that of `oc adm release info --changelog`, but for where oc is wrong: oc leaves out a squashed pull
-// request if the range also has a merge, and lists the revert of a squashed one under the number of the original.
+// The list is that of `oc adm release info --changelog`, except where oc is wrong. oc leaves out a squashed pull
+// request if the range also has a merge, and a merge whose subject is the pull request's title. It lists the revert or
+// backport of a squashed pull request under the number of the original.
 package changelog
 
 import (
@@ -10,10 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
@@ -39,13 +36,6 @@ type Entry struct {
 	Time   time.Time `json:"time"`
 }
 
-var (
-	mergeNumber  = regexp.MustCompile(`^Merge pull request #(\d+) from`)
-	titleNumber  = regexp.MustCompile(`\(#(\d+)\)\s*$`)
-	branchLabels = regexp.MustCompile(`^(?:\[[\w.-]+\]\s*)*`)
-	leadingIDs   = regexp.MustCompile(`^(?:[Bb]ugs?\s([\d\s,]+)|((?:[A-Z]+-\d+[\s,]*)+))[:-]\s*`)
-)
-
 // Between fetches the commits of a repository, and lists those that to has and from lacks. Each is a full commit id,
 // or anything else that gitsource.Client.Resolve takes.
 func Between(ctx context.Context, git gitsource.Client, repository, from, to string) (*Changelog, error) {
@@ -53,7 +43,8 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 	if err != nil {
 		return nil, err
 	}
-	if to, err = git.Resolve(ctx, repository, to); err != nil {
+	to, err = git.Resolve(ctx, repository, to)
+	if err != nil {
 		return nil, err
 	}
 	history, err := git.History(ctx, repository, from, to)
@@ -65,8 +56,8 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 	}
 	log := &Changelog{Repository: gitsource.Canonical(repository), From: from, To: to, Entries: []Entry{}}
 	for _, commit := range history.FirstParents(from, to) {
-		if number, title, found := pullRequestOf(commit); found {
-			log.Entries = append(log.Entries, newEntry(commit, number, title))
+		if entry, found := entryOf(commit); found {
+			log.Entries = append(log.Entries, entry)
 		} else {
 			log.Elided++
 		}
@@ -77,8 +68,8 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 // ErrRepository matches the error of two builds that name no repository, or different ones.
 var ErrRepository = errors.New("the repository is not known")
 
-// BetweenBuilds is Between for what two builds say of their source. They are read from repository, or if that is ""
-// from the one that they name.
+// BetweenBuilds is Between for the commits of two builds. They are read from repository or, if that is "", from the
+// repository that the builds name.
 func BetweenBuilds(ctx context.Context, git gitsource.Client, repository string, from, to Point) (*Changelog, error) {
 	if repository == "" {
 		older, newer := gitsource.Canonical(from.Repository), gitsource.Canonical(to.Repository)
@@ -91,29 +82,4 @@ func BetweenBuilds(ctx context.Context, git gitsource.Client, repository string,
 		return nil, ErrRepository
 	}
 	return Between(ctx, git, repository, from.Commit, to.Commit)
-}
-
-// pullRequestOf reads the two messages that GitHub writes. A merge names the pull request and has its title for a body.
-// A squash, and a merge where the repository is set up so, has the title and then the number. A rebase leaves neither.
-func pullRequestOf(commit gitsource.Commit) (number, title string, found bool) {
-	if match := mergeNumber.FindStringSubmatch(commit.Subject); match != nil && commit.IsMerge {
-		return match[1], commit.Body, true
-	}
-	if match := titleNumber.FindStringSubmatch(commit.Subject); match != nil {
-		return match[1], commit.Subject, true
-	}
-	return "", "", false
-}
-
-func newEntry(commit gitsource.Commit, number, text string) Entry {
-	entry := Entry{Commit: commit.ID, Time: commit.Time, Issues: []string{}}
-	entry.Number, _ = strconv.Atoi(number)
-	text = branchLabels.ReplaceAllString(strings.TrimSpace(text), "")
-	if ids := leadingIDs.FindStringSubmatch(text); ids != nil {
-		entry.Issues = slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(ids[1]+ids[2], ",", " "))))
-		text = text[len(ids[0]):]
-	}
-	subject, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	entry.Subject = cmp.Or(strings.TrimSpace(subject), "Merge")
-	return entry
 }

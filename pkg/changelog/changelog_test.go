@@ -1,134 +1,134 @@
 package changelog_test
 
 import (
-	"bytes"
-	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func Example() {
-	dir, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(dir)
-	repository, _ := sandbox.NewRepository(dir, sandbox.Commit{}, sandbox.Commit{Message: "OCPBUGS-1: keep <node> labels (#7)"})
+// A history is the commits of a repository. The last is the tip of main.
+type history []sandbox.Commit
 
-	log, _ := changelog.Between(context.Background(), gitsource.Client{AllowLocal: true}, dir, repository.Commits[0], repository.Tip())
-	fmt.Println(strings.Split(log.Markdown(), "\n")[2])
-	// Output: * [OCPBUGS-1](https://issues.redhat.com/browse/OCPBUGS-1): keep \<node\> labels \(\#7\) #7
+// push adds a commit to main, as a squash or a rebase does.
+func (h *history) push(message string) { *h = append(*h, sandbox.Commit{Message: message}) }
+
+// merge adds a branch of one commit, and merges it into main.
+func (h *history) merge(message string) {
+	main := len(*h) - 1
+	h.push("on a branch (#1)")
+	*h = append(*h, sandbox.Commit{Parents: []int{main, main + 1}, Message: message})
 }
 
-var titles = []string{
-	"OCPBUGS-2,OCPBUGS-10 CNTRLPLANE-3: several", "[release-4.20] [x] OCPBUGS-4: a backport", "Bug 12, 3: bugzilla", "bugs 5 - with a dash",
-	"NO-JIRA: none", "revert: OCPBUGS-1: not at the start", "", "OCPBUGS-9:", "two lines\nOCPBUGS-5: later", "[not a label] OCPBUGS-6: x", "OCPBUGS-7 - dash",
+func (h history) serve(t *testing.T, s *sandbox.Sandbox, path string) (url string, repository *sandbox.Repository) {
+	repository = tasktest.Must(sandbox.NewRepository(t.TempDir(), h...))
+	return s.Git.Serve(path, repository.Dir, sandbox.GitOptions{}), repository
 }
 
-func imageOf(s *sandbox.Sandbox, layers ...map[string][]byte) name.Reference {
-	return tasktest.Must(registry.ParseReference(s.Registry.Push("operator", sandbox.Image{Layers: layers})))
-}
-
-func referencesTo(url, commit string) []byte {
-	return tasktest.Must(changelog.References("operator", "example.com/operator:"+commit, changelog.Point{Repository: url, Commit: commit}, time.Unix(1e9, 0)))
-}
-
-func TestSameAsOc(t *testing.T) {
-	oc := tasktest.Witness(t, "oc")
-	merged, squashed := []sandbox.Commit{{}}, []sandbox.Commit{{}}
-	for i, title := range titles {
-		main := len(merged) - 1
-		merged = append(merged, sandbox.Commit{Message: "on a branch (#1)"}, sandbox.Commit{
-			Parents: []int{main, main + 1}, Message: fmt.Sprintf("Merge pull request #%d from someone/branch\n\n%s\n", 100+i, title),
-		})
-		squashed = append(squashed, sandbox.Commit{Message: fmt.Sprintf("%s (#%d)\n\nOCPBUGS-99: the body", title, 200+i)}, sandbox.Commit{})
+// summary has a line for each entry: its number, issues and subject.
+func summary(log *changelog.Changelog) (lines []string) {
+	for _, entry := range log.Entries {
+		lines = append(lines, fmt.Sprintf("%d %v %s", entry.Number, entry.Issues, entry.Subject))
 	}
-	n := len(merged)
-	merged = append(merged, sandbox.Commit{Message: "pushed"}, sandbox.Commit{}, sandbox.Commit{Parents: []int{n, n + 1}, Message: "Merge branch 'x'"})
-
-	for _, commits := range [][]sandbox.Commit{merged, squashed} {
-		s, repository := tasktest.RealisticSandbox(t), tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
-		url, client := s.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{}), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
-		var images []string
-		var points []changelog.Point
-		for _, commit := range []string{repository.Commits[0], repository.Tip()} {
-			image := imageOf(s, map[string][]byte{changelog.ReferencesPath: referencesTo(url, commit)})
-			images, points = append(images, image.String()), append(points, tasktest.Must(changelog.PointOf(t.Context(), client, image)))
-		}
-		printed := tasktest.Command(t, nil, oc, "adm", "release", "info", "--insecure", "--changelog="+t.TempDir(), "-o", "json", images[0], images[1])
-		var theirs, ours []string
-		for _, commit := range gjson.Get(printed, "updatedImages.0.commits").Array() {
-			ids := slices.Concat(slices.Collect(maps.Keys(commit.Get("issues").Map())), slices.Collect(maps.Keys(commit.Get("bugs").Map())))
-			slices.Sort(ids)
-			theirs = append(theirs, fmt.Sprint(commit.Get("pullID").Int(), ids, commit.Get("subject").Str))
-		}
-		for _, entry := range tasktest.Must(changelog.Between(t.Context(), gitsource.Client{}, points[1].Repository, points[0].Commit, points[1].Commit)).Entries {
-			ours = append(ours, fmt.Sprint(entry.Number, entry.Issues, entry.Subject))
-		}
-		tasktest.Equal(t, len(ours), len(titles))
-		tasktest.Equal(t, ours, theirs)
-		tasktest.Equal(t, gjson.Get(printed, "to.created").Str, "2001-09-09T01:46:40Z")
-	}
+	return lines
 }
 
-func TestFlaws(t *testing.T) {
-	s, client := tasktest.RealisticSandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
-	want := changelog.Point{Repository: s.Git.URL + "/operator", Commit: strings.Repeat("1", 40)}
-	type layer = map[string][]byte
-	good, noise := referencesTo(want.Repository, want.Commit), make([]byte, 2<<20)
-	_, _ = rand.Read(noise)
-	for _, c := range []struct {
-		flaw      string
-		ocRefuses bool
-		layers    []layer
+func TestEveryWayToMergeInOneHistory(t *testing.T) {
+	t.Parallel()
+	h := history{{}}
+	// A commit is only counted if want is "".
+	commits := []struct {
+		add           func(string)
+		message, want string
 	}{
-		{"", false, []layer{{"other": nil}, {changelog.ReferencesPath: good}}},
-		{"last layer lacks", true, []layer{{changelog.ReferencesPath: good}, {"other": nil}}},
-		{"last layer lacks", true, []layer{{"./" + changelog.ReferencesPath: good}}},
-		{"is not an ImageStream", true, []layer{{changelog.ReferencesPath: []byte("kind: List")}}},
-		{"put it in quotes", false, []layer{{changelog.ReferencesPath: bytes.Replace(good, []byte(`"`+want.Commit+`"`), []byte(want.Commit), 1)}}},
-		{"wrong changelog", false, []layer{{changelog.ReferencesPath: referencesTo(want.Repository, strings.Repeat("2", 40))}}},
-		{"", false, []layer{{"binary": noise}}}, // too large to check, which is no flaw
+		{h.merge, "Merge pull request #11 from a/b\n\nTEAM-1: a merge", "11 [TEAM-1] a merge"},
+		{h.push, "TEAM-2: start the proxy last (#12)\n\n* one (#2)\n* two", "12 [TEAM-2] start the proxy last (#12)"},
+		{h.merge, "TEAM-3: a merge by its title (#13)", "13 [TEAM-3] a merge by its title (#13)"},
+		{h.merge, "With its description (#14)\r\n\r\nTEAM-9: see (#2)", "14 [] With its description (#14)"},
+		{h.push, "TEAM-4: rebased", ""},
+		{h.push, "Rebased too\n\nIt follows (#12)", ""},
+		{h.push, `Revert "start the proxy last (#12)" (#15)`, `15 [] Revert "start the proxy last (#12)" (#15)`},
+		{h.push, `Revert "start the proxy last (#12)"`, ""},
+		{h.merge, "Merge pull request #16 from a/revert\n\nRevert x (#12)", "16 [] Revert x (#12)"},
+		{h.push, "[release-1.0] a backport (#12) (#17)", "17 [] a backport (#12) (#17)"},
+		{h.push, "Typed by hand(#23)", "23 [] Typed by hand(#23)"},
+		{h.push, "Undo what (#12) broke", ""},
+		{h.push, "Merge pull request #11 from a/b\n\nPicked from another branch", ""},
+		{h.push, "Merge pull request #11 from a/b (#18)", "18 [] Merge pull request #11 from a/b (#18)"},
+		{h.merge, "Merge pull request #11 from a/b (#19)", "19 [] Merge pull request #11 from a/b (#19)"},
+		{h.merge, "Merge pull request #20 from a/fix(#2)\n\nAn odd branch", "20 [] An odd branch"},
+		{h.merge, "Merge pull request #21 from a/no-body", "21 [] Merge"},
+		{h.merge, "Merge branch 'release-1.0'", ""},
+		{h.merge, "Merge commit from fork", ""},
+		{h.push, "Not a number (#" + strings.Repeat("9", 20) + ")", ""},
+		{h.merge, "Merge pull request #22 from a/b\n\nBug 12, 3, 12: two\nlines", "22 [12 3] two"},
+	}
+	var want []string
+	for _, commit := range commits {
+		commit.add(commit.message)
+		if commit.want != "" {
+			want = append([]string{commit.want}, want...)
+		}
+	}
+	url, repository := h.serve(t, tasktest.RealisticSandbox(t), "team/operator")
+
+	log := tasktest.Must(changelog.Between(t.Context(), gitsource.Client{}, url, repository.Commits[0], "main"))
+	tasktest.Equal(t, summary(log), want)
+	tasktest.Equal(t, log.Entries[0].Commit, repository.Tip())
+	byGit := tasktest.Must(repository.Git("rev-list", "--count", "--first-parent", log.From+".."+log.To))
+	tasktest.Equal(t, fmt.Sprint(len(log.Entries)+log.Elided), byGit)
+}
+
+func TestTheEndsOfARange(t *testing.T) {
+	t.Parallel()
+	h := history{{Tags: []string{"v1"}}, {Message: "a change (#2)"}}
+	url, repository := h.serve(t, tasktest.RealisticSandbox(t), "team/operator")
+	between := func(from, to string) (*changelog.Changelog, error) {
+		return changelog.Between(t.Context(), gitsource.Client{}, url, from, to)
+	}
+	tip := repository.Tip()
+	tasktest.Equal(t, tasktest.Must(between(tip, "main")),
+		&changelog.Changelog{Repository: gitsource.Canonical(url), From: tip, To: tip, Entries: []changelog.Entry{}})
+
+	for _, c := range []struct{ from, to, want string }{
+		{"main", "v1", "swap the two"},
+		{"mistyped", "main", `looking for "mistyped"`},
+		{"v1", "mistyped", `looking for "mistyped"`},
+		{"v1", strings.Repeat("1", 40), "fetching the history"},
 	} {
-		t.Run(c.flaw, func(t *testing.T) {
-			ref := imageOf(s, c.layers...)
-			image := tasktest.Must(client.Inspect(t.Context(), ref))
-			if c.layers[0]["binary"] != nil {
-				s.Intercept(func(string, http.ResponseWriter, *http.Request, http.Handler) { t.Error("the layer was downloaded") })
-			}
-			if flaw := changelog.Flaw(t.Context(), client, ref.Context(), image, want); !strings.Contains(flaw, c.flaw) || c.flaw == "" && flaw != "" {
-				t.Errorf("got %q", flaw)
-			}
-			s.Intercept(nil)
-			if c.ocRefuses {
-				out, _ := exec.Command(tasktest.Witness(t, "oc"), "adm", "release", "info", "--insecure", ref.String()).CombinedOutput()
-				tasktest.Contains(t, string(out), "error:", "image-references")
-			}
-		})
+		_, err := between(c.from, c.to)
+		tasktest.ErrorContains(t, err, c.want)
 	}
 }
 
-func TestCommitTextStaysText(t *testing.T) {
-	for text, want := range map[string]string{
-		"<img src=x> [a](b) `c` *d*": "\\<img src=x\\> \\[a\\]\\(b\\) \\`c\\` \\*d\\*",
-		"/merge @all &amp; :_x":      `\/merge \@all \&amp; \:\_x`,
-		"1. see https://a\rwww.b":    `1\. see https\://a www\.b`,
-		"fix: plain words, 4.20":     "fix: plain words, 4.20",
+func TestBetweenBuildsChoosesTheRepository(t *testing.T) {
+	t.Parallel()
+	s := tasktest.RealisticSandbox(t)
+	url, repository := history{{}, {Message: "a change (#2)"}}.serve(t, s, "team/operator")
+	other := s.Git.URL + "/gone"
+	for _, c := range []struct{ given, from, to, refusal string }{
+		{from: url, to: url},
+		{from: gitsource.Canonical(url) + ".git", to: gitsource.Canonical(url) + "/"},
+		{from: url},
+		{to: url},
+		{given: url, from: other, to: other + "-too"},
+		{refusal: "the repository is not known"},
+		{from: strings.Replace(other, "://", "://user:secret@", 1), to: url, refusal: "different repositories, " + other},
 	} {
-		tasktest.Equal(t, changelog.Escape(text), want)
+		from := changelog.Point{Repository: c.from, Commit: repository.Commits[0]}
+		to := changelog.Point{Repository: c.to, Commit: repository.Tip()}
+		log, err := changelog.BetweenBuilds(t.Context(), gitsource.Client{}, c.given, from, to)
+		if c.refusal != "" {
+			tasktest.ErrorContains(t, err, c.refusal)
+			tasktest.Equal(t, errors.Is(err, changelog.ErrRepository), true)
+		} else {
+			tasktest.NoError(t, err)
+			tasktest.Equal(t, summary(log), []string{"2 [] a change (#2)"})
+		}
 	}
 }

@@ -17,6 +17,7 @@ var (
 // Escape makes one line of Markdown that shows text as it is.
 func Escape(text string) string {
 	return markup.ReplaceAllStringFunc(words.OneLine(text), func(match string) string {
+		// In "1." and "www." it is the dot that must be escaped.
 		if before, ok := strings.CutSuffix(match, "."); ok {
 			return before + `\.`
 		}
@@ -30,17 +31,9 @@ func (c *Changelog) Markdown() string {
 	linked := gitHubRepo.MatchString(c.Repository)
 	fmt.Fprintf(&out, "## Changes from %.10s to %.10s\n\n", c.From, c.To)
 	for _, entry := range c.Entries {
-		var issues []string
-		for _, id := range entry.Issues {
-			if strings.Contains(id, "-") {
-				issues = append(issues, fmt.Sprintf("[%s](https://issues.redhat.com/browse/%[1]s)", id))
-			} else {
-				issues = append(issues, fmt.Sprintf("[Bug %s](https://bugzilla.redhat.com/show_bug.cgi?id=%[1]s)", id))
-			}
-		}
 		out.WriteString("* ")
-		if issues != nil {
-			out.WriteString(strings.Join(issues, ", ") + ": ")
+		if len(entry.Issues) > 0 {
+			out.WriteString(issueLinks(entry.Issues) + ": ")
 		}
 		if linked {
 			fmt.Fprintf(&out, "%s [#%d](%s/pull/%[2]d)\n", Escape(entry.Subject), entry.Number, c.Repository)
@@ -58,4 +51,16 @@ func (c *Changelog) Markdown() string {
 		fmt.Fprintf(&out, "\n[Full changelog](%s/compare/%s...%s)\n", c.Repository, c.From, c.To)
 	}
 	return out.String()
+}
+
+func issueLinks(issues []string) string {
+	var links []string
+	for _, id := range issues {
+		if strings.Contains(id, "-") {
+			links = append(links, fmt.Sprintf("[%s](https://issues.redhat.com/browse/%[1]s)", id))
+		} else {
+			links = append(links, fmt.Sprintf("[Bug %s](https://bugzilla.redhat.com/show_bug.cgi?id=%[1]s)", id))
+		}
+	}
+	return strings.Join(links, ", ")
 }

@@ -1,0 +1,51 @@
+package changelog
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+)
+
+var (
+	mergeNumber = regexp.MustCompile(`^Merge pull request #(\d{1,9}) from`)
+	titleNumber = regexp.MustCompile(`\(#(\d{1,9})\)\s*$`)
+
+	// A title may begin with labels, such as "[release-4.20] ", and then with "Bug 1, 2: " or "KEY-1, KEY-2: ".
+	branchLabels  = regexp.MustCompile(`^(?:\[[\w.-]+\]\s*)*`)
+	leadingIssues = regexp.MustCompile(`^(?:[Bb]ugs?\s([\d\s,]+)|((?:[A-Z]+-\d+[\s,]*)+))[:-]\s*`)
+)
+
+// entryOf reads the two messages that GitHub writes. The subject of a squash is the title and then the number, and a
+// repository can have its merges written so too. Any other merge has the number in its subject and the title in its
+// body. A rebase leaves no number.
+func entryOf(commit gitsource.Commit) (entry Entry, found bool) {
+	// A branch's name has no space, so a subject with " (#" is a title, even if it begins as that of a merge does.
+	isTitle := strings.Contains(commit.Subject, " (#")
+	if match := mergeNumber.FindStringSubmatch(commit.Subject); match != nil && commit.IsMerge && !isTitle {
+		return newEntry(commit, match[1], commit.Body), true
+	}
+	if match := titleNumber.FindStringSubmatch(commit.Subject); match != nil {
+		return newEntry(commit, match[1], commit.Subject), true
+	}
+	return Entry{}, false
+}
+
+func newEntry(commit gitsource.Commit, number, title string) Entry {
+	entry := Entry{Commit: commit.ID, Time: commit.Time, Issues: []string{}}
+	entry.Number, _ = strconv.Atoi(number) // It has at most nine digits.
+	title = branchLabels.ReplaceAllString(strings.TrimSpace(title), "")
+	if match := leadingIssues.FindStringSubmatch(title); match != nil {
+		bugs, jiraKeys := match[1], match[2]
+		issues := strings.Fields(strings.ReplaceAll(bugs+jiraKeys, ",", " "))
+		slices.Sort(issues)
+		entry.Issues = slices.Compact(issues)
+		title = strings.TrimPrefix(title, match[0])
+	}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(title), "\n")
+	entry.Subject = cmp.Or(strings.TrimSpace(firstLine), "Merge")
+	return entry
+}

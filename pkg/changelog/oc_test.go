@@ -1,0 +1,103 @@
+package changelog_test
+
+import (
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+var titles = []string{
+	"OCPBUGS-2,OCPBUGS-10 CNTRLPLANE-3: several",
+	"[release-4.20] [x] OCPBUGS-4: a backport",
+	"Bug 12, 3: bugzilla",
+	"bugs 5 - with a dash",
+	"NO-JIRA: none",
+	"revert: OCPBUGS-1: not at the start",
+	"",
+	"OCPBUGS-9:",
+	"two lines\nOCPBUGS-5: later",
+	"[not a label] OCPBUGS-6: x",
+	"OCPBUGS-7 - dash",
+}
+
+// changelogs returns the summaries that Between and oc give of a whole history.
+func changelogs(t *testing.T, h history) (ours, ocs []string) {
+	oc := tasktest.Witness(t, "oc")
+	i := newImages(t)
+	url, repository := h.serve(t, i.Sandbox, "team/operator")
+	from := changelog.Point{Repository: url, Commit: repository.Commits[0]}
+	to := changelog.Point{Repository: url, Commit: repository.Tip()}
+	imageOf := func(at changelog.Point) string {
+		return i.push(files{changelog.ReferencesPath: referencesTo(at)}).String()
+	}
+
+	printed := tasktest.Command(t, nil, oc, "adm", "release", "info", "--insecure", "--changelog="+t.TempDir(),
+		"-o", "json", imageOf(from), imageOf(to))
+	tasktest.Equal(t, gjson.Get(printed, "to.created").Str, "2001-09-09T01:46:40Z")
+	for _, commit := range gjson.Get(printed, "updatedImages.0.commits").Array() {
+		issues := commit.Get("issues").Map()
+		maps.Copy(issues, commit.Get("bugs").Map())
+		number, subject := commit.Get("pullID").Int(), commit.Get("subject").Str
+		ocs = append(ocs, fmt.Sprintf("%d %v %s", number, slices.Sorted(maps.Keys(issues)), subject))
+	}
+	return summary(tasktest.Must(changelog.BetweenBuilds(t.Context(), gitsource.Client{}, "", from, to))), ocs
+}
+
+func TestSameAsOc(t *testing.T) {
+	t.Parallel()
+	merged, squashed := history{{}}, history{{}}
+	for i, title := range titles {
+		merged.merge(fmt.Sprintf("Merge pull request #%d from someone/branch\n\n%s\n", 100+i, title))
+		squashed.push(fmt.Sprintf("%s (#%d)\n\nOCPBUGS-99: the body", title, 200+i))
+		squashed.push("pushed")
+	}
+	merged.push("pushed")
+	merged.merge("Merge branch 'x'")
+
+	for _, h := range []history{merged, squashed} {
+		ours, ocs := changelogs(t, h)
+		tasktest.Equal(t, len(ours), len(titles))
+		tasktest.Equal(t, ours, ocs)
+	}
+}
+
+// The package's documentation names these differences.
+func TestWhereOcIsWrong(t *testing.T) {
+	t.Parallel()
+	mixed := history{{}}
+	mixed.merge("Merge pull request #11 from a/b\n\nmerged")
+	mixed.push("squashed (#12)")
+	mixed.merge("by its title (#13)")
+	ours, ocs := changelogs(t, mixed)
+	tasktest.Equal(t, ours, []string{"13 [] by its title (#13)", "12 [] squashed (#12)", "11 [] merged"})
+	tasktest.Equal(t, ocs, []string{"11 [] merged"})
+
+	const revert = `Revert "squashed (#12)" (#14)`
+	ours, ocs = changelogs(t, history{{}, {Message: revert}})
+	tasktest.Equal(t, ours, []string{"14 [] " + revert})
+	tasktest.Equal(t, ocs, []string{"12 [] " + revert})
+}
+
+func TestOcRefusesAFlawedImage(t *testing.T) {
+	t.Parallel()
+	oc := tasktest.Witness(t, "oc")
+	i := newImages(t)
+	for _, layers := range [][]files{
+		{goodLayer, {"other": nil}},
+		{{"./" + changelog.ReferencesPath: referencesTo(built)}},
+		{{changelog.ReferencesPath: []byte("kind: List")}},
+	} {
+		ref := i.push(layers...)
+		tasktest.Contains(t, i.flaw(t, ref, built), "gives no changelog")
+		out, _ := exec.CommandContext(t.Context(), oc, "adm", "release", "info", "--insecure", ref.String()).CombinedOutput()
+		tasktest.Contains(t, string(out), "error:", "image-references")
+	}
+}
