@@ -104,7 +104,7 @@ func TestFlaws(t *testing.T) {
 		{"last layer lacks", nil},
 		{"last layer lacks", []files{goodLayer, {"other": nil}}},
 		{"last layer lacks", []files{{"./" + changelog.ReferencesPath: referencesTo(built)}}},
-		{"is unreadable", []files{{changelog.ReferencesPath: []byte("{")}}},
+		{"is unreadable: yaml: ", []files{{changelog.ReferencesPath: []byte("{")}}},
 		{"put it in quotes", []files{referencesWith(`"`+built.Commit+`"`, built.Commit)}},
 		{notAStream, []files{referencesWith("ImageStream", "List")}},
 		{notAStream, []files{referencesWith("image.openshift.io/v1", "v1")}},

@@ -22,6 +22,11 @@ func TestReferencesHoldNoCredential(t *testing.T) {
 				"io.openshift.build.commit.id": "`+built.Commit+`"}}]}}`)
 }
 
+func TestReferencesTakesAPlainHTTPRepository(t *testing.T) {
+	file := referencesTo(changelog.Point{Repository: "http://git.invalid/operator", Commit: built.Commit})
+	tasktest.Contains(t, string(file), `"http://git.invalid/operator"`)
+}
+
 func TestReferencesRefusesWhatOcCouldNotUse(t *testing.T) {
 	const image, notHTTPS = "registry.invalid/operator:1", "must be an https URL"
 	for _, c := range []struct{ component, image, repository, commit, want string }{

@@ -114,7 +114,8 @@ func TestSnapshot(t *testing.T) {
 		notEligible + " # and was superseded": {
 			patch("Snapshot", conditions(testsFailed, `{type: AutoReleased, message: Released in newer Snapshot}`)),
 		},
-		"ok: is eligible # as it was released": {patch("Snapshot", conditions(autoReleased))},
+		"ok: is eligible # while a newer build runs": {build("new", "17:40", "")},
+		"ok: is eligible # as it was released":       {patch("Snapshot", conditions(autoReleased))},
 		"ok: hypershift-operator-8qj4w # beside another component's": {
 			put("Snapshot", "other", ofAnother, ofOperator, conditions(testsFailed)),
 		},
@@ -135,4 +136,11 @@ func TestOnlyAnEligibleUnreleasedSnapshotIsOfferedInPlaceOfAFailedOne(t *testing
 		link := linkOf(tasktest.Must(f.doctor.Examine(t.Context())), "snapshot")
 		tasktest.Contains(t, link.Remedy, "nightshift release crt-redhat-acm-tenant/"+strings.Fields(offered)[0])
 	}
+}
+
+func TestAFailedBuildIsNotSaidToBeRunning(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, patch("PipelineRun", conditions(runFailed)))
+	link := linkOf(tasktest.Must(f.doctor.Examine(t.Context())), "build")
+	tasktest.Equal(t, link.Remedy, "fix the build and push, or start it again in Konflux")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -11,8 +12,11 @@ import (
 
 func TestTheSampleIsHealthy(t *testing.T) {
 	t.Parallel()
+	report := tasktest.Must(newFixture(t).doctor.Examine(t.Context()))
+	tasktest.Equal(t, linkOf(report, "kubeconfig").Message, "the secret hypershift-ci-cluster-credentials can tag")
+	tasktest.Equal(t, linkOf(report, "stream").Message, "a release controller watches "+ourStream)
 	var got []string
-	for _, link := range tasktest.Must(newFixture(t).doctor.Examine(t.Context())) {
+	for _, link := range report {
 		got = append(got, link.Name+" "+string(link.State))
 	}
 	tasktest.Equal(t, got, []string{
@@ -52,4 +56,11 @@ func TestOutsideTextStaysOnItsLine(t *testing.T) {
 	link := tasktest.Must(f.doctor.Examine(t.Context())).First(doctor.Broken)
 	tasktest.Contains(t, link.Message, "a ::error::b")
 	tasktest.Contains(t, link.Remedy, "a ::error::b")
+}
+
+func TestWithoutNowTheRealClockIsUsed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, taggerToken(expiring(time.Now().Add(-5*time.Hour))))
+	f.doctor.Now = nil
+	tasktest.Contains(t, linkOf(tasktest.Must(f.doctor.Examine(t.Context())), "kubeconfig").Message, "expired 5h")
 }

@@ -62,6 +62,9 @@ func newFixture(t *testing.T, changes ...change) *fixture {
 		if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
 			t.Errorf("the doctor wrote to %s: %s %s", server, r.Method, r.URL)
 		}
+		if !strings.Contains(r.URL.Path, "/namespaces/") && server == "konflux" {
+			t.Errorf("a tenant may not read all namespaces: %s", r.URL)
+		}
 		for suffix, handler := range f.canned {
 			if strings.HasSuffix(r.URL.Path, suffix) {
 				next = handler

@@ -90,6 +90,7 @@ func TestPipeline(t *testing.T) {
 		"broken: task a: OOMKilled # while the Release runs": {
 			noTag, running, failedTaskRun("managed", "a", crashed), log("Planning"),
 		},
+		"broken: task a: expired": {noTag, failedSilently, failedTaskRun("managed", "a", crashed), log("ERROR: expired")},
 		"broken: task a, step tag: expired": {
 			noTag, started, failedInTask, failedTaskRun("managed", "a", passed+", "+crashed), log("ERROR: expired"),
 		},
@@ -99,6 +100,8 @@ func TestPipeline(t *testing.T) {
 		"waiting: next is running":           {nextSnapshot, release("next")},
 		"waiting: next is running # a retry": {failedInTask, release("hypershift-operator-8qj4w")},
 
+		"ok: nightly-x7k2p succeeded # though an older Snapshot's failed since": {release("older", releaseFailed)},
+		"ok: but its tag # of two components in one stream":                     {failedInTask, secondComponent(ourStream)},
 		"ok: but its tag": {failedInTask},
 		"ok: succeeded, and skipped a build: its commit is older": {noTag, skippedOurs},
 		"unknown: no Release was found":                           {remove("Release")},

@@ -110,10 +110,13 @@ func TestTags(t *testing.T) {
 		"waiting: the stream has no tag # skipped": {dropTags(7), skippedOurs},
 
 		"ok: the newest is 0.1.86-142 # skipped": {dropTags(1), skippedOurs},
-		"ok: the newest is next":                 {addTag("next")},
-		"ok: made 20m ago # by a slower clock":   {patch("Release", madeAt("17:45"))},
-		"ok: the newest is 1.0.0 # a later one":  {dropTags(1), addTag("1.0.0")},
-		"unknown: without the imagestream":       {byControllerAlone},
+		"ok: the newest is 0.1.86-142 # skipped here, and tagged elsewhere": {
+			dropTags(1), skippedOurs, recorded(publish.Outcome{Tags: []publish.Tag{{Imagestream: "a/b"}}}),
+		},
+		"ok: the newest is next":                {addTag("next")},
+		"ok: made 20m ago # by a slower clock":  {patch("Release", madeAt("17:45"))},
+		"ok: the newest is 1.0.0 # a later one": {dropTags(1), addTag("1.0.0")},
+		"unknown: without the imagestream":      {byControllerAlone},
 	}.check(t, "tags")
 	cases{
 		"broken: is not imported, as the stream is full":   {importing, full, later(-10 * time.Minute)},
@@ -135,6 +138,7 @@ func TestCadence(t *testing.T) {
 		"ok: the stream is quiet # for a day":   {dropTags(2), remove("Release"), later(24 * time.Hour)},
 		"ok: faster than they are verified":     {dropTags(1), remove("Release")},
 		"unknown: the next adoption is unknown": {forbid("/releasepayloads")},
+		"unknown: without the imagestream":      {byControllerAlone},
 	}.check(t, "cadence")
 	cases{"unknown: without the stream's config": {config("")}}.checkAlone(t, "cadence")
 }
@@ -142,18 +146,22 @@ func TestCadence(t *testing.T) {
 func TestVerification(t *testing.T) {
 	t.Parallel()
 	const stuck = "broken: 13h ago, and still has no verdict; blocking jobs not passed: "
+	noBlockingJobs := func(f *fixture) { f.CI.Patch("ReleasePayload", `status: {blockingJobResults: null}`) }
 	jobs := func(f *fixture) {
 		f.CI.Patch("ReleasePayload", `status: {informingJobResults: [{ciConfigurationName: a-informing}],
 			blockingJobResults: [{ciConfigurationName: b-passed, state: Success}, {ciConfigurationName: c-pending}]}`)
 	}
 	cases{
-		"waiting: was adopted 120m ago":                                                  nil,
-		"waiting: is verifying # by the controller":                                      {byControllerAlone},
-		stuck + "release-5.1-e2e-aks":                                                    {later(11 * time.Hour)},
-		"broken: 45h ago, and still has no verdict; blocking jobs not passed: c-pending": {verdicts("PayloadCreated"), jobs},
-		"broken: could not make a payload":                                               {verdicts("PayloadFailed")},
-		"ok: the last verdict was Rejected":                                              {rejected},
-		"ok: Accepted, for 0.1.86-118":                                                   {dropTags(4), remove("Release")},
+		"waiting: was adopted 120m ago":             nil,
+		"waiting: is verifying # by the controller": {byControllerAlone},
+		stuck + "release-5.1-e2e-aks":               {later(11 * time.Hour)},
+		"broken: 45h ago, and still has no verdict; blocking jobs not passed: c-pending": {
+			verdicts("PayloadCreated"), jobs,
+		},
+		stuck + "unknown # as none is blocking": {later(11 * time.Hour), noBlockingJobs},
+		"broken: could not make a payload":      {verdicts("PayloadFailed")},
+		"ok: the last verdict was Rejected":     {rejected},
+		"ok: Accepted, for 0.1.86-118":          {dropTags(4), remove("Release")},
 		"ok: nothing has been adopted # under this name": {
 			config(`{"name": "renamed", "as": "Layered", "maxUnreadyReleases": 1}`), later(-10 * time.Minute),
 		},

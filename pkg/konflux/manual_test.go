@@ -104,6 +104,7 @@ func TestALostReplyMakesNoSecondRelease(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	done := tasktest.Must(k.releaseByHand(t, ""))
+	tasktest.Equal(t, done.Created, false) // It cannot tell its own Release from another person's.
 	tasktest.Equal(t, done.Release.UID, k.Konflux.List("Release")[0].GetUID())
 	tasktest.Equal(t, k.countReleases(), 1)
 }
@@ -222,7 +223,7 @@ func TestReleaseByHandStopsAtADenial(t *testing.T) {
 		k := newUnreleasedTenant(t)
 		k.forbid(func(r *http.Request) bool { return r.Method == c.method && strings.HasSuffix(r.URL.Path, c.path) })
 		_, err := k.releaseByHand(t, c.plan)
-		tasktest.ErrorContains(t, err, c.want)
+		tasktest.ErrorContains(t, err, c.want, "Forbidden")
 		tasktest.Equal(t, k.countReleases(), 0)
 	})
 }

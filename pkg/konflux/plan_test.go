@@ -3,6 +3,7 @@ package konflux_test
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -110,4 +111,16 @@ func TestNightlyPlans(t *testing.T) {
 		tasktest.Equal(t, names(sure), want)
 		tasktest.Equal(t, names(possible), "unadmitted unreadable")
 	}
+}
+
+func TestNightlyPlansAsksEachTargetOnce(t *testing.T) {
+	t.Parallel()
+	k := newTenant(t)
+	var requests atomic.Int32
+	k.forbid(func(*http.Request) bool {
+		requests.Add(1)
+		return true
+	})
+	konflux.NightlyPlans(t.Context(), k.client, []konflux.ReleasePlan{*nightlyPlan, *nightlyPlan}, "")
+	tasktest.Equal(t, requests.Load(), 1)
 }
