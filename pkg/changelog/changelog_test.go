@@ -25,9 +25,9 @@ func (h *history) merge(message string) {
 	*h = append(*h, sandbox.Commit{Parents: []int{main, main + 1}, Message: message})
 }
 
-func (h history) serve(t *testing.T, s *sandbox.Sandbox, path string) (url string, repository *sandbox.Repository) {
+func (h history) serve(t *testing.T, s *sandbox.Sandbox) (url string, repository *sandbox.Repository) {
 	repository = tasktest.Must(sandbox.NewRepository(t.TempDir(), h...))
-	return s.Git.Serve(path, repository.Dir, sandbox.GitOptions{}), repository
+	return s.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{}), repository
 }
 
 // summary has a line for each entry: its number, issues and subject.
@@ -75,7 +75,7 @@ func TestEveryWayToMergeInOneHistory(t *testing.T) {
 			want = append([]string{commit.want}, want...)
 		}
 	}
-	url, repository := h.serve(t, tasktest.RealisticSandbox(t), "team/operator")
+	url, repository := h.serve(t, tasktest.RealisticSandbox(t))
 
 	log := tasktest.Must(changelog.Between(t.Context(), gitsource.Client{}, url, repository.Commits[0], "main"))
 	tasktest.Equal(t, summary(log), want)
@@ -87,7 +87,7 @@ func TestEveryWayToMergeInOneHistory(t *testing.T) {
 func TestTheEndsOfARange(t *testing.T) {
 	t.Parallel()
 	h := history{{Tags: []string{"v1"}}, {Message: "a change (#2)"}}
-	url, repository := h.serve(t, tasktest.RealisticSandbox(t), "team/operator")
+	url, repository := h.serve(t, tasktest.RealisticSandbox(t))
 	between := func(from, to string) (*changelog.Changelog, error) {
 		return changelog.Between(t.Context(), gitsource.Client{}, url, from, to)
 	}
@@ -109,7 +109,7 @@ func TestTheEndsOfARange(t *testing.T) {
 func TestBetweenBuildsChoosesTheRepository(t *testing.T) {
 	t.Parallel()
 	s := tasktest.RealisticSandbox(t)
-	url, repository := history{{}, {Message: "a change (#2)"}}.serve(t, s, "team/operator")
+	url, repository := history{{}, {Message: "a change (#2)"}}.serve(t, s)
 	other := s.Git.URL + "/gone"
 	for _, c := range []struct{ given, from, to, refusal string }{
 		{from: url, to: url},

@@ -32,7 +32,7 @@ var titles = []string{
 func changelogs(t *testing.T, h history) (ours, ocs []string) {
 	oc := tasktest.Witness(t, "oc")
 	i := newImages(t)
-	url, repository := h.serve(t, i.Sandbox, "team/operator")
+	url, repository := h.serve(t, i.Sandbox)
 	from := changelog.Point{Repository: url, Commit: repository.Commits[0]}
 	to := changelog.Point{Repository: url, Commit: repository.Tip()}
 	imageOf := func(at changelog.Point) string {
