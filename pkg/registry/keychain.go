@@ -37,7 +37,8 @@ type authFile struct {
 	HostHelpers  map[string]string          `json:"credHelpers"`
 	CommonHelper string                     `json:"credsStore"`
 
-	path string
+	path       string
+	unreadable error
 }
 
 // A login is what the keychain has for a repository. The zero value is anonymous.
@@ -54,26 +55,32 @@ func (l login) authenticator() authn.Authenticator {
 	return authn.FromConfig(l.config)
 }
 
+// readKeychain refuses a bad file only if it was named. One that was only searched may not be needed at all.
 func readKeychain(options Options) (*keychain, error) {
-	paths := filepath.SplitList(options.AuthSearchPath)
-	if len(paths) == 0 && options.AuthFile != "" {
-		paths = []string{options.AuthFile}
-	}
 	keys := &keychain{fromHelpers: map[question]login{}}
-	for _, path := range paths {
-		text, err := textfile.Read(path, 4<<20)
-		if err != nil {
-			return nil, fmt.Errorf("reading the registry credentials: %w", err)
-		}
-		file := authFile{path: path}
-		// The decoder's message can quote the file, so it is left out.
-		if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &file) != nil {
-			return nil, fmt.Errorf("the registry credentials in %s are not JSON of the form "+
-				`{"auths": {"HOST": {"auth": "BASE64 of USER:PASSWORD"}}}`, path)
-		}
-		keys.files = append(keys.files, file)
+	if options.AuthSearchPath == "" && options.AuthFile != "" {
+		file := readAuthFile(options.AuthFile)
+		keys.files = []authFile{file}
+		return keys, file.unreadable
+	}
+	for _, path := range filepath.SplitList(options.AuthSearchPath) {
+		keys.files = append(keys.files, readAuthFile(path))
 	}
 	return keys, nil
+}
+
+func readAuthFile(path string) authFile {
+	text, err := textfile.Read(path, 4<<20)
+	if err != nil {
+		return authFile{unreadable: fmt.Errorf("reading the registry credentials: %w", err)}
+	}
+	file := authFile{path: path}
+	// The decoder's message can quote the file, so it is left out.
+	if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &file) != nil {
+		return authFile{unreadable: fmt.Errorf("the registry credentials in %s are not JSON of the form "+
+			`{"auths": {"HOST": {"auth": "BASE64 of USER:PASSWORD"}}}`, path)}
+	}
+	return file
 }
 
 // find returns the first login that a file has for repo. If none has one, it has the first problem that was met.
@@ -91,6 +98,9 @@ func (k *keychain) find(ctx context.Context, repo name.Repository) login {
 
 // findIn asks the host's own helper if the file names one. Otherwise it tries the entries, and then the common helper.
 func (k *keychain) findIn(ctx context.Context, file authFile, repo name.Repository) login {
+	if file.unreadable != nil {
+		return login{problem: file.unreadable.Error()}
+	}
 	for _, host := range slices.Sorted(maps.Keys(file.HostHelpers)) {
 		if normalKey(host) == repo.RegistryStr() {
 			return k.askHelper(ctx, file.HostHelpers[host], host)

@@ -103,6 +103,8 @@ func TestLogsInWherePodmanAndDockerWould(t *testing.T) {
 		"podman has logged out":          {files: files{podman: `{"auths": {}}`, docker: right}},
 		"podman knows another host":      {files: files{podman: `{"auths": {"a.example.com": WRONG}}`, docker: right}},
 		"podman's entry is bad":          {files: files{podman: `{"auths": {"HOST": {"auth": "%"}}}`, docker: right}},
+		"podman's file is not JSON":      {files: files{podman: "{,}", docker: right}},
+		"the only file is not JSON":      {files: files{docker: "{,}"}, complaint: "are not JSON"},
 		"podman comes first":             {files: files{podman: right, docker: wrong}},
 		"XDG_CONFIG_HOME":                {files: files{config: right, docker: wrong}},
 		"credsStore":                     {files: files{docker: `{"auths": {"HOST": {}}, "credsStore": "knows"}`}},
