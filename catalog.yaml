@@ -25,7 +25,7 @@ catalog:
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "f32b01150c249949638e5beb1849abb1b3cbf236b366c271655b97258e2463a2"
+        checksum: "19637dfbc2099924fb24b321473113c6635092aab11863787ad87d777691647a"
         signature: ""
       - name: release-manifests
         version: 0.1.0

@@ -22,6 +22,10 @@ spec:
       type: string
       description: The stream of nightlies, as namespace/name.
       default: hypershift/hypershift-operator-main-nightly
+    - name: component
+      type: string
+      description: The component whose nightlies are promoted. Needed only if the stream holds several.
+      default: ""
     - name: publishKey
       type: string
       description: The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name.
@@ -64,6 +68,7 @@ spec:
       args:
         - --releasePlan=$(params.releasePlan)
         - --imagestream=$(params.imagestream)
+        - --component=$(params.component)
         - --publishKey=$(params.publishKey)
         - --controller=$(params.controller)
         - --dryRun=$(params.dryRun)
