@@ -32,3 +32,5 @@ spec:
         required: true
       tag-image:
         strict: true
+        # A build of a git tag can come after main has moved on. It gets no nightly, and its Release stays green.
+        older: skip
