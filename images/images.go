@@ -43,7 +43,8 @@ func (i Image) Index() (v1.ImageIndex, error) {
 		if err != nil {
 			return nil, fmt.Errorf("assembling %s for %s: %w", i.Name, text, err)
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+		entry := mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}}
+		index = mutate.AppendManifests(index, entry)
 	}
 	return index, nil
 }
@@ -51,20 +52,34 @@ func (i Image) Index() (v1.ImageIndex, error) {
 func (i Image) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
-		OS: platform.OS, Architecture: platform.Architecture, Created: v1.Time{Time: time.Unix(0, 0).UTC()}, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{User: user, Entrypoint: []string{"/" + i.Name}, Labels: map[string]string{
-			"org.opencontainers.image.title": i.Name, "org.opencontainers.image.description": i.Summary,
-			"org.opencontainers.image.version": i.Version, "org.opencontainers.image.licenses": "Apache-2.0",
-		}},
+		OS:           platform.OS,
+		Architecture: platform.Architecture,
+		Created:      v1.Time{Time: time.Unix(0, 0).UTC()},
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			User:       user,
+			Entrypoint: []string{"/" + i.Name},
+			Labels: map[string]string{
+				"org.opencontainers.image.title":       i.Name,
+				"org.opencontainers.image.description": i.Summary,
+				"org.opencontainers.image.version":     i.Version,
+				"org.opencontainers.image.licenses":    "Apache-2.0",
+			},
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
 	// The first layer is the same in every task, so a node pulls it once.
-	return mutate.AppendLayers(base,
-		Layer(types.OCILayer, File{"etc/", 0o755, nil}, File{"etc/ssl/", 0o755, nil}, File{"etc/ssl/certs/", 0o755, nil},
-			File{"etc/ssl/certs/ca-certificates.crt", 0o644, Roots()}, File{"tmp/", 0o1777, nil}),
-		Layer(types.OCILayer, File{i.Name, 0o755, binary}))
+	common := Layer(types.OCILayer,
+		File{Path: "etc/", Mode: 0o755},
+		File{Path: "etc/ssl/", Mode: 0o755},
+		File{Path: "etc/ssl/certs/", Mode: 0o755},
+		File{Path: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Content: Roots()},
+		File{Path: "tmp/", Mode: 0o1777},
+	)
+	program := Layer(types.OCILayer, File{Path: i.Name, Mode: 0o755, Content: binary})
+	return mutate.AppendLayers(base, common, program)
 }
 
 // File is an entry of a layer. A directory's path ends in a slash.
@@ -84,7 +99,8 @@ func Layer(mediaType types.MediaType, files ...File) v1.Layer {
 		_ = archive.WriteHeader(&tar.Header{Name: file.Path, Mode: file.Mode, Size: int64(len(file.Content))})
 		_, _ = archive.Write(file.Content)
 	}
-	_, _ = archive.Close(), compressor.Close()
+	_ = archive.Close()
+	_ = compressor.Close()
 	layer, _ := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(packed.Bytes())), nil
 	}, tarball.WithMediaType(mediaType))

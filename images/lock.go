@@ -44,7 +44,7 @@ func ReadLock(path string) (lock Lock, err error) {
 	return lock, nil
 }
 
-// Text is the lock as its file.
+// Text returns the content of the lock's file.
 func (l Lock) Text() ([]byte, error) {
 	text, err := kyaml.Marshal(l)
 	return append([]byte("# Written by `make publish`.\n"), text...), err
@@ -55,8 +55,8 @@ func (l Lock) Image(name string) string {
 	return cmp.Or(l.Tasks[name].Image, "example.com/nightshift/"+name+":unpublished")
 }
 
-// InterfaceHash covers what a Task and its binary must agree on. Help texts are left out, and so are the defaults of
-// params, since the Task passes every param.
+// InterfaceHash returns a hash of what a Task and its binary must agree on. Help texts are left out, and so are
+// the defaults of params, since the Task passes every param.
 func InterfaceHash(face task.Interface) string {
 	var lines []string
 	for _, param := range face.Params {

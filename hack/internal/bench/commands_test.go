@@ -23,34 +23,56 @@ import (
 func command(b *testing.B) string {
 	root, _ := checkout.Find()
 	program := filepath.Join(b.TempDir(), "nightshift")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, root.Path("hack", "nightshift")).CombinedOutput(); err != nil {
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, root.Path("hack", "nightshift"))
+	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	return program
 }
 
-// Every tenth tag has been adopted and has a ReleasePayload with 27 jobs. The controller prunes the adopted, so a real
-// stream has fewer of those.
-func BenchmarkStatus(b *testing.B) {
-	s, sample := tasktest.RealisticSample(b)
-	stream, jobs := s.Streams.Get(sandbox.SampleStream), strings.Repeat(`{ciConfigurationName: release-5.1-e2e-aks, state: Success,
- results: [{state: Success, startTime: "2026-10-02T00:00:00Z", humanProwResultsURL: "https://prow.example.com/view/gs/results/logs/job/1"}]},`, 27)
-	for i := range 2000 {
+const passedJob = `{ciConfigurationName: release-5.1-e2e-aks, state: Success, results: [{state: Success,
+ startTime: "2026-10-02T00:00:00Z", humanProwResultsURL: "https://prow.example.com/view/gs/results/logs/job/1"}]},`
+
+const acceptedPayload = `apiVersion: release.openshift.io/v1alpha1
+kind: ReleasePayload
+metadata: {namespace: hypershift, name: %s}
+status: {conditions: [{type: PayloadAccepted, status: "True"}], informingJobResults: [%s]}`
+
+// fillStream adds n nightlies. Every tenth has been adopted and has a ReleasePayload with 27 jobs. The controller
+// prunes the adopted, so a real stream has fewer of those.
+func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, n int) {
+	stream := s.Streams.Get(sandbox.SampleStream)
+	origin := nightly.Origin{
+		Release:    sample.References.Release,
+		Component:  sandbox.SampleComponent,
+		Repository: sample.GitURL,
+		Revision:   sample.Repository.Tip(),
+	}
+	for i := range n {
 		at := sandbox.SampleNow.Add(-time.Duration(i) * time.Hour)
 		name := tasktest.Must(nightly.New(fmt.Sprintf("0.1.86-%d-g0bb9d28005", i), at)).String()
-		annotations := nightly.Origin{Release: sample.References.Release, Component: sandbox.SampleComponent, Repository: sample.GitURL, Revision: sample.Repository.Tip()}.Annotations()
-		if i%10 != 0 {
-			annotations["release.openshift.io/skipped"] = name
-		} else {
+		annotations := origin.Annotations()
+		if i%10 == 0 {
 			maps.Copy(annotations, sandbox.Adoption(sandbox.SampleStream, at))
-			s.CI.PutYAML(fmt.Sprintf(`{apiVersion: release.openshift.io/v1alpha1, kind: ReleasePayload, metadata: {namespace: hypershift, name: %s},
- status: {conditions: [{type: PayloadAccepted, status: "True"}], informingJobResults: [%s]}}`, name, jobs))
+			s.CI.PutYAML(fmt.Sprintf(acceptedPayload, name, strings.Repeat(passedJob, 27)))
+		} else {
+			annotations["release.openshift.io/skipped"] = name
 		}
-		stream.Spec.Tags = append(stream.Spec.Tags, imagev1.TagReference{Name: name, Annotations: annotations, From: &corev1.ObjectReference{Name: sample.Image}})
-		stream.Status.Tags = append(stream.Status.Tags, imagev1.NamedTagEventList{Tag: name, Items: []imagev1.TagEvent{{Created: metav1.NewTime(at), DockerImageReference: sample.Image}}})
+		stream.Spec.Tags = append(stream.Spec.Tags, imagev1.TagReference{
+			Name: name, Annotations: annotations, From: &corev1.ObjectReference{Name: sample.Image},
+		})
+		stream.Status.Tags = append(stream.Status.Tags, imagev1.NamedTagEventList{
+			Tag: name, Items: []imagev1.TagEvent{{Created: metav1.NewTime(at), DockerImageReference: sample.Image}},
+		})
 	}
 	s.Streams.Put(stream)
-	program, kubeconfig := command(b), s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+}
+
+func BenchmarkStatus(b *testing.B) {
+	s, sample := tasktest.RealisticSample(b)
+	fillStream(s, sample, 2000)
+	program := command(b)
+	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	requests, _ := traffic(s, "ci")
 	alone(b, func() cost {
 		requests.Store(0)
@@ -61,19 +83,25 @@ func BenchmarkStatus(b *testing.B) {
 
 // Both start with no clone, and list the last hundred commits of the main line.
 func BenchmarkChangelog(b *testing.B) {
-	s, repository, oc := tasktest.RealisticSandbox(b), tasktest.HyperShiftHistory(b), tasktest.Witness(b, "oc")
+	s := tasktest.RealisticSandbox(b)
+	repository := tasktest.HyperShiftHistory(b)
+	oc := tasktest.Witness(b, "oc")
 	tasktest.Must(repository.Git("repack", "-adbq"))
-	url, program := s.Git.Serve("openshift/hypershift", repository.Dir, sandbox.GitOptions{}), command(b)
+	url := s.Git.Serve("openshift/hypershift", repository.Dir, sandbox.GitOptions{})
+	program := command(b)
 	var images []string
 	for _, revision := range []string{"main~100", "main"} {
 		commit := tasktest.Must(repository.Git("rev-parse", revision))
-		file := tasktest.Must(changelog.References("operator", "example.com/operator:"+commit, changelog.Point{Repository: url, Commit: commit}, sandbox.SampleNow))
-		images = append(images, s.Registry.Push("operator", sandbox.Image{Layers: []map[string][]byte{{changelog.ReferencesPath: file}}}))
+		source := changelog.Point{Repository: url, Commit: commit}
+		file := tasktest.Must(changelog.References("operator", "example.com/operator:"+commit, source, sandbox.SampleNow))
+		image := sandbox.Image{Layers: []map[string][]byte{{changelog.ReferencesPath: file}}}
+		images = append(images, s.Registry.Push("operator", image))
 	}
 	compare(b, map[string]func() cost{
 		"ours": func() cost { return measure(b, nil, program, "changelog", images[0], images[1]) },
 		"oc": func() cost {
-			return measure(b, nil, oc, "adm", "release", "info", "--insecure", "--changelog="+b.TempDir(), images[0], images[1])
+			clones := "--changelog=" + b.TempDir()
+			return measure(b, nil, oc, "adm", "release", "info", "--insecure", clones, images[0], images[1])
 		},
 	})
 }

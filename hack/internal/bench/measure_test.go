@@ -18,10 +18,10 @@ import (
 )
 
 // A cost is that of one process and its children. The servers are in this process, so theirs is left out.
-type cost struct{ wall, cpu, mib float64 }
+type cost struct{ wallSeconds, cpuSeconds, peakMiB float64 }
 
 func (c cost) plus(other cost) cost {
-	return cost{c.wall + other.wall, c.cpu + other.cpu, max(c.mib, other.mib)}
+	return cost{c.wallSeconds + other.wallSeconds, c.cpuSeconds + other.cpuSeconds, max(c.peakMiB, other.peakMiB)}
 }
 
 func binary(b *testing.B, name string) string {
@@ -33,7 +33,8 @@ func binary(b *testing.B, name string) string {
 func measure(b *testing.B, env []string, program string, args ...string) cost {
 	b.Helper()
 	peak := filepath.Join(b.TempDir(), "peak")
-	command := exec.CommandContext(b.Context(), tasktest.Witness(b, "time"), append([]string{"--format=%M", "--output=" + peak, program}, args...)...)
+	timeArgs := append([]string{"--format=%M", "--output=" + peak, program}, args...)
+	command := exec.CommandContext(b.Context(), tasktest.Witness(b, "time"), timeArgs...)
 	command.Env = append([]string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}, env...)
 	start := time.Now()
 	if out, err := command.CombinedOutput(); err != nil {
@@ -41,7 +42,8 @@ func measure(b *testing.B, env []string, program string, args ...string) cost {
 	}
 	wall := time.Since(start)
 	kib := tasktest.Must(strconv.ParseFloat(strings.TrimSpace(string(tasktest.ReadFile(b, peak))), 64))
-	return cost{wall.Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), kib / 1024}
+	cpu := command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	return cost{wall.Seconds(), cpu.Seconds(), kib / 1024}
 }
 
 // compare runs the contenders in turn, and reports the median times and the highest memory of each.
@@ -54,21 +56,24 @@ func compare(b *testing.B, contenders map[string]func() cost) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for name, runs := range costs {
-		sorted := func(part func(cost) float64) (values []float64) {
-			for _, run := range runs {
-				values = append(values, part(run))
-			}
-			slices.Sort(values)
-			return values
+		var wall, cpu, peak []float64
+		for _, run := range runs {
+			wall = append(wall, run.wallSeconds)
+			cpu = append(cpu, run.cpuSeconds)
+			peak = append(peak, run.peakMiB)
 		}
-		b.ReportMetric(sorted(func(c cost) float64 { return c.wall })[len(runs)/2], name+"-wall-s")
-		b.ReportMetric(sorted(func(c cost) float64 { return c.cpu })[len(runs)/2], name+"-cpu-s")
-		b.ReportMetric(sorted(func(c cost) float64 { return c.mib })[len(runs)-1], name+"-MiB")
+		b.ReportMetric(median(wall), name+"-wall-s")
+		b.ReportMetric(median(cpu), name+"-cpu-s")
+		b.ReportMetric(slices.Max(peak), name+"-MiB")
 	}
 }
 
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// alone is compare with nothing to compare with.
 func alone(b *testing.B, run func() cost) { compare(b, map[string]func() cost{"ours": run}) }
 
+// delay makes every server of the sandbox wait before it answers.
 func delay(s *sandbox.Sandbox, latency time.Duration) {
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		time.Sleep(latency)

@@ -17,10 +17,11 @@ func componentsJSON(components []snapshot.Component) string {
 	return `{"components": ` + string(tasktest.Must(json.Marshal(components))) + `}`
 }
 
-// built has n images with twenty labels each, in n repositories.
+// built pushes n images with twenty labels each, to n repositories.
 func built(s *sandbox.Sandbox, n int) (components []snapshot.Component) {
 	for i := range n {
-		name, labels := fmt.Sprint("component-", i), map[string]string{}
+		name := fmt.Sprint("component-", i)
+		labels := map[string]string{}
 		for l := range 20 {
 			labels[fmt.Sprint("com.example.label-", l)] = "the value of a label of " + name
 		}
@@ -52,7 +53,8 @@ func BenchmarkApplyMapping(b *testing.B) {
 func BenchmarkFirstTasks(b *testing.B) {
 	s, sample := tasktest.RealisticSample(b)
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
-	args, verify, collect := tasktest.ReferenceArgs(sample.References), binary(b, "verify-access"), binary(b, "collect-data")
+	args := tasktest.ReferenceArgs(sample.References)
+	verify, collect := binary(b, "verify-access"), binary(b, "collect-data")
 	compare(b, map[string]func() cost{
 		"verify-access": func() cost { return measure(b, env, verify, args...) },
 		"collect-data":  func() cost { return measure(b, env, collect, append(args, "--dataDir="+b.TempDir())...) },
@@ -61,28 +63,35 @@ func BenchmarkFirstTasks(b *testing.B) {
 
 // tagImage returns a run of the task that starts from an empty stream.
 func tagImage(b *testing.B, s *sandbox.Sandbox, components []snapshot.Component) func() cost {
-	program, kubeconfig := binary(b, "tag-image"), s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+	program := binary(b, "tag-image")
+	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	dir := tasktest.Dir(b, map[string]string{
-		"snapshot.json": componentsJSON(components), "data.json": "{}", "release.json": `{"metadata": {"namespace": "tenant", "name": "release"}}`,
+		"snapshot.json": componentsJSON(components),
+		"data.json":     "{}",
+		"release.json":  `{"metadata": {"namespace": "tenant", "name": "release"}}`,
 	})
 	return func() cost {
 		s.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
-		return measure(b, nil, program, "--dataDir="+dir, "--snapshotPath=snapshot.json", "--dataPath=data.json", "--releasePath=release.json",
-			"--snapshotName=snap", "--ci-kubeconfig="+kubeconfig)
+		return measure(b, nil, program, "--dataDir="+dir, "--snapshotPath=snapshot.json", "--dataPath=data.json",
+			"--releasePath=release.json", "--snapshotName=snap", "--ci-kubeconfig="+kubeconfig)
 	}
 }
 
 func BenchmarkTagImage(b *testing.B) {
 	b.Run("20", func(b *testing.B) {
 		s, oc := tasktest.RealisticSandbox(b), tasktest.Witness(b, "oc")
-		components, kubeconfig := built(s, 20), s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
-		compare(b, map[string]func() cost{"ours": tagImage(b, s, components), "oc": func() (total cost) {
+		components := built(s, 20)
+		kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+		ocTag := func() (total cost) {
 			for _, component := range components {
-				total = total.plus(measure(b, nil, oc, "--kubeconfig="+kubeconfig, "tag", "--source=docker", "--reference-policy=source",
-					"--import-mode=PreserveOriginal", component.ContainerImage, "hypershift/by-oc:"+component.Name))
+				one := measure(b, nil, oc, "--kubeconfig="+kubeconfig, "tag", "--source=docker",
+					"--reference-policy=source", "--import-mode=PreserveOriginal",
+					component.ContainerImage, "hypershift/by-oc:"+component.Name)
+				total = total.plus(one)
 			}
 			return total
-		}})
+		}
+		compare(b, map[string]func() cost{"ours": tagImage(b, s, components), "oc": ocTag})
 	})
 	b.Run("3000", func(b *testing.B) {
 		s := tasktest.RealisticSandbox(b)
@@ -95,20 +104,25 @@ func BenchmarkDescribe(b *testing.B) {
 	s, repository := tasktest.RealisticSandbox(b), tasktest.HyperShiftHistory(b)
 	tasktest.Must(repository.Git("repack", "-adbq")) // as a forge keeps it
 	components := built(s, 1)
-	git := snapshot.Git{URL: s.Git.Serve("hypershift", repository.Dir, sandbox.GitOptions{}), Revision: tasktest.Must(repository.Git("rev-parse", "main"))}
-	components[0].ReleaseVersion, components[0].Source.Git = "", git
+	git := snapshot.Git{
+		URL:      s.Git.Serve("hypershift", repository.Dir, sandbox.GitOptions{}),
+		Revision: tasktest.Must(repository.Git("rev-parse", "main")),
+	}
+	components[0].ReleaseVersion = ""
+	components[0].Source.Git = git
 	_, sent := traffic(s, "git")
 	sizes := map[string]int64{}
 	counted := func(name string, run func() cost) func() cost {
 		return func() cost {
-			defer func() { sizes[name] = sent.Swap(0) }()
-			return run()
+			spent := run()
+			sizes[name] = sent.Swap(0)
+			return spent
 		}
 	}
-	compare(b, map[string]func() cost{"ours": counted("ours", tagImage(b, s, components)), "git": counted("git", func() cost {
-		return measure(b, nil, "sh", "-ec", `cd "$0"; git init -q --bare; git remote add origin "$1"
-			git fetch -q --filter=tree:0 --tags origin "$2"; git describe --tags --abbrev=10 "$2"`, b.TempDir(), git.URL, git.Revision)
-	})})
+	const fetchAndDescribe = `cd "$0"; git init -q --bare; git remote add origin "$1"
+		git fetch -q --filter=tree:0 --tags origin "$2"; git describe --tags --abbrev=10 "$2"`
+	byGit := func() cost { return measure(b, nil, "sh", "-ec", fetchAndDescribe, b.TempDir(), git.URL, git.Revision) }
+	compare(b, map[string]func() cost{"ours": counted("ours", tagImage(b, s, components)), "git": counted("git", byGit)})
 	for name, size := range sizes {
 		b.ReportMetric(float64(size), name+"-bytes")
 	}
@@ -130,6 +144,7 @@ func BenchmarkOverrideCheck(b *testing.B) {
 
 	file := string(tasktest.ReadFile(b, tasktest.PublicData(b, "cpo/3ee9615567.yaml")))
 	b.Run("real-offline", run(file, "--offline"))
+	// Each real image is replaced with one in the sandbox.
 	local := map[string]string{}
 	file = regexp.MustCompile(`cpoImage: \S+`).ReplaceAllStringFunc(file, func(line string) string {
 		if local[line] == "" {
@@ -139,5 +154,6 @@ func BenchmarkOverrideCheck(b *testing.B) {
 	})
 	s.Registry.RequireLogin("user", "secret")
 	delay(s, 100*time.Millisecond)
-	b.Run("real+100ms", run(file, "--fail-on=error", "--rules=unverified=error", "--authfile="+s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host, "user", "secret"))))
+	login := s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
+	b.Run("real+100ms", run(file, "--fail-on=error", "--rules=unverified=error", "--authfile="+login))
 }

@@ -23,7 +23,8 @@ func Order(pipeline *v1.Pipeline) (order []v1.PipelineTask, err error) {
 			return nil, err
 		}
 		next := tasks[slices.IndexFunc(tasks, func(t v1.PipelineTask) bool { return ready.Has(t.Name) })]
-		order, done = append(order, next), append(done, next.Name)
+		order = append(order, next)
+		done = append(done, next.Name)
 	}
 	return order, nil
 }
@@ -32,37 +33,54 @@ func Order(pipeline *v1.Pipeline) (order []v1.PipelineTask, err error) {
 // that nothing declares. tasks holds the Task of each pipeline task that runs.
 func CheckWiring(pipeline *v1.Pipeline, tasks map[string]*v1.Task) error {
 	var problems []error
-	checkRefs := func(user string, refs []*v1.ResultRef) {
-		for _, ref := range refs {
-			if task := tasks[ref.PipelineTask]; task == nil {
-				problems = append(problems, fmt.Errorf("%s needs the result %s of %s, which does not run", user, ref.Result, ref.PipelineTask))
-			} else if !slices.ContainsFunc(task.Spec.Results, func(r v1.TaskResult) bool { return r.Name == ref.Result }) {
-				problems = append(problems, fmt.Errorf("%s needs the result %s of %s, which declares no such result", user, ref.Result, ref.PipelineTask))
-			}
-		}
-	}
 	for _, use := range pipeline.Spec.Tasks {
 		task := tasks[use.Name]
 		if task == nil {
 			continue
 		}
-		checkRefs("task "+use.Name, v1.PipelineTaskResultRefs(&use))
-		given := use.Params.ExtractNames()
-		for _, param := range task.Spec.Params {
-			if param.Default == nil && !given.Has(param.Name) {
-				problems = append(problems, fmt.Errorf("task %s is not given its required param %s", use.Name, param.Name))
-			}
-			given.Delete(param.Name)
+		for _, ref := range v1.PipelineTaskResultRefs(&use) {
+			problems = append(problems, checkResult("task "+use.Name, ref, tasks[ref.PipelineTask]))
 		}
-		for _, name := range given.List() {
-			problems = append(problems, fmt.Errorf("task %s is given the param %s, which the Task %s does not have", use.Name, name, task.Name))
-		}
+		problems = append(problems, checkParams(use, task))
 	}
 	for _, result := range pipeline.Spec.Results {
 		expressions, _ := result.GetVarSubstitutionExpressions()
-		refs := v1.NewResultRefs(expressions)
-		// Tekton leaves out a Pipeline's result whose task did not run.
-		checkRefs("the Pipeline's result "+result.Name, slices.DeleteFunc(refs, func(r *v1.ResultRef) bool { return tasks[r.PipelineTask] == nil }))
+		for _, ref := range v1.NewResultRefs(expressions) {
+			// Tekton leaves out a Pipeline's result whose task did not run.
+			if source := tasks[ref.PipelineTask]; source != nil {
+				problems = append(problems, checkResult("the Pipeline's result "+result.Name, ref, source))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkResult fails unless source declares the result that user needs. source is nil if it does not run.
+func checkResult(user string, ref *v1.ResultRef, source *v1.Task) error {
+	need := fmt.Sprintf("%s needs the result %s of %s", user, ref.Result, ref.PipelineTask)
+	if source == nil {
+		return fmt.Errorf("%s, which does not run", need)
+	}
+	if !slices.ContainsFunc(source.Spec.Results, func(r v1.TaskResult) bool { return r.Name == ref.Result }) {
+		return fmt.Errorf("%s, which declares no such result", need)
+	}
+	return nil
+}
+
+func checkParams(use v1.PipelineTask, task *v1.Task) error {
+	var problems []error
+	given := use.Params.ExtractNames()
+	for _, param := range task.Spec.Params {
+		if param.Default == nil && !given.Has(param.Name) {
+			problems = append(problems, fmt.Errorf("task %s is not given its required param %s", use.Name, param.Name))
+		}
+	}
+	declared := task.Spec.Params.GetNames()
+	for _, name := range given.List() {
+		if !slices.Contains(declared, name) {
+			problems = append(problems,
+				fmt.Errorf("task %s is given the param %s, which the Task %s does not have", use.Name, name, task.Name))
+		}
 	}
 	return errors.Join(problems...)
 }
