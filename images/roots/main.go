@@ -2,9 +2,14 @@
 package main
 
 import (
-	"fmt"
+	"log"
+	"os"
 
 	"github.com/nightshift/nightshift/images"
 )
 
-func main() { fmt.Print(string(images.Roots())) }
+func main() {
+	if _, err := os.Stdout.Write(images.Roots()); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -8,6 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+)
+
+const (
+	// stripped tells the linker to leave out the symbols and the debug information.
+	stripped = "-s -w"
+	// versionVariable holds the version that a program reports to servers.
+	versionVariable = "github.com/nightshift/nightshift/pkg/internal/version.stamped"
 )
 
 // Checkout is the root directory of a working tree.
@@ -16,15 +24,21 @@ type Checkout string
 // Find returns the working tree that holds the current directory, if there is one.
 func Find() (Checkout, bool) {
 	dir, err := os.Getwd()
-	for ; err == nil; dir = filepath.Dir(dir) {
-		if exists(dir, "go.mod") && exists(dir, "tasks/embed.go") && exists(dir, "pipelines/embed.go") {
-			return Checkout(dir), true
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
+	if err != nil {
+		return "", false
 	}
-	return "", false
+	for !isRoot(dir) {
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", false
+		}
+		dir = parent
+	}
+	return Checkout(dir), true
+}
+
+func isRoot(dir string) bool {
+	return exists(dir, "go.mod") && exists(dir, "tasks/embed.go") && exists(dir, "pipelines/embed.go")
 }
 
 func exists(path ...string) bool {
@@ -50,18 +64,21 @@ func (c Checkout) Tasks() (names []string, err error) {
 
 // Build compiles packages, reproducibly, into the directory out. env adds NAME=value pairs such as GOARCH=arm64.
 func (c Checkout) Build(ctx context.Context, out string, env []string, packages ...string) error {
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out + string(filepath.Separator)}
-	build := exec.CommandContext(ctx, "go", append(args, packages...)...)
-	build.Dir, build.Env = string(c), append(append(os.Environ(), "CGO_ENABLED=0"), env...)
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building in %s: %w\n%s", c, err, output)
-	}
-	return nil
+	return c.build(ctx, out, stripped, env, packages)
 }
 
 // BuildTasks compiles the tasks and returns their directory. It is in the user's cache, so that Go links again only
 // what has changed.
 func (c Checkout) BuildTasks(ctx context.Context, env ...string) (string, error) {
+	return c.buildTasks(ctx, stripped, env)
+}
+
+// BuildStampedTasks is BuildTasks for binaries that are shipped. They report version to the servers that they call.
+func (c Checkout) BuildStampedTasks(ctx context.Context, version string, env ...string) (string, error) {
+	return c.buildTasks(ctx, stripped+" -X "+versionVariable+"="+version, env)
+}
+
+func (c Checkout) buildTasks(ctx context.Context, ldflags string, env []string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -72,8 +89,20 @@ func (c Checkout) BuildTasks(ctx context.Context, env ...string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	for i, name := range names {
-		names[i] = "./tasks/" + name
+	var packages []string
+	for _, name := range names {
+		packages = append(packages, "./tasks/"+name)
 	}
-	return dir, c.Build(ctx, dir, env, names...)
+	return dir, c.build(ctx, dir, ldflags, env, packages)
+}
+
+func (c Checkout) build(ctx context.Context, out, ldflags string, env, packages []string) error {
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=" + ldflags, "-o", out + "/"}
+	command := exec.CommandContext(ctx, "go", append(args, packages...)...)
+	command.Dir = string(c)
+	command.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("building in %s: %w\n%s", c, err, output)
+	}
+	return nil
 }
