@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/signal"
@@ -26,12 +27,60 @@ type commands struct {
 	ReleaseCheck releaseCheck `cmd:"" help:"Fail if a Task has outgrown its pinned image."`
 }
 
+// The exit codes are the tasks'.
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+	exitStopped
+)
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	command := kong.Parse(&commands{}, kong.Name("catalog"), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindToProvider(findRoot), kong.BindSingletonProvider(catalog.Load))
-	command.FatalIfErrorf(command.Run())
+	code := execute(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr})
+	stop()
+	os.Exit(code)
+}
+
+// execute runs one command line and returns its exit code.
+func execute(ctx context.Context, args []string, term console) int {
+	parser := kong.Must(&commands{},
+		kong.Name("catalog"),
+		kong.Writers(term.out, term.log),
+		kong.Bind(term),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindToProvider(findRoot),
+		kong.BindSingletonProvider(catalog.Load),
+	)
+	command, err := parser.Parse(args)
+	if err != nil {
+		parser.Errorf("%v", err)
+		return exitUsage
+	}
+	err = command.Run()
+	switch {
+	case ctx.Err() != nil:
+		parser.Errorf("stopped before it had finished (%v), and can be run again", context.Cause(ctx))
+		return exitStopped
+	case err != nil:
+		parser.Errorf("%v", err)
+		return exitFailed
+	}
+	return exitDone
+}
+
+// A console is a command's standard output, and its standard error for progress.
+type console struct{ out, log io.Writer }
+
+// print writes to standard output, unless the command has been stopped.
+func (c console) print(ctx context.Context, text string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(c.out, text); err != nil {
+		return fmt.Errorf("writing to standard output: %w", err)
+	}
+	return nil
 }
 
 func findRoot() (checkout.Checkout, error) {
@@ -49,40 +98,43 @@ func (generate) Run(ctx context.Context, c *catalog.Catalog) error {
 	if err != nil {
 		return err
 	}
-	return files.Write(c.Root.Path())
+	return files.Write(ctx, c.Root.Path())
 }
 
 type newTask struct {
 	Name string `arg:""`
 }
 
-func (n newTask) Run(root checkout.Checkout) error {
-	stanza, err := catalog.NewTask(root, n.Name)
-	if err == nil {
-		fmt.Fprintf(os.Stderr, "Wrote tasks/%s. Run make generate, and add this to the tasks of a Pipeline:\n", n.Name)
-		fmt.Print(stanza)
+func (n newTask) Run(ctx context.Context, root checkout.Checkout, term console) error {
+	stanza, err := catalog.NewTask(ctx, root, n.Name)
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(term.log, "Wrote tasks/%s. Run make generate, and add this to the tasks of a Pipeline:\n", n.Name)
+	return term.print(ctx, stanza)
 }
 
 type buildImages struct {
 	Platforms []string `env:"PLATFORMS" default:"linux/amd64,linux/arm64"`
 }
 
-func (b buildImages) Run(ctx context.Context, c *catalog.Catalog) error {
+func (b buildImages) Run(ctx context.Context, c *catalog.Catalog, term console) error {
 	built, err := c.Images(ctx, b.Platforms)
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(built)) {
-		if err := catalog.WriteLayout(c.Root.Path("dist", "images", name), built[name]); err != nil {
+		dir := "dist/images/" + name
+		if err := catalog.WriteLayout(ctx, c.Root.Path(dir), built[name]); err != nil {
 			return err
 		}
 		digest, err := built[name].Digest()
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%s dist/images/%s\n", digest, name)
+		if err := term.print(ctx, fmt.Sprintln(digest, dir)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

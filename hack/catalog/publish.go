@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
-	"os"
 	"os/exec"
 	"strings"
 
@@ -23,12 +23,17 @@ type destination struct {
 	Platforms []string `env:"PLATFORMS" default:"linux/amd64,linux/arm64"`
 }
 
-func (d destination) target() (catalog.Target, error) {
-	if _, err := registry.ParseReference(strings.TrimSuffix(d.Registry, "/") + "/task:tag"); err != nil {
-		return catalog.Target{}, fmt.Errorf("REGISTRY is %q, and must be a registry and a path, as in REGISTRY=quay.io/team/nightshift", d.Registry)
+func (d destination) repository(name string) string {
+	return strings.TrimSuffix(d.Registry, "/") + "/" + name
+}
+
+func (d destination) target(log io.Writer) (catalog.Target, error) {
+	if _, err := registry.ParseReference(d.repository("task:tag")); err != nil {
+		return catalog.Target{}, fmt.Errorf("REGISTRY is %q, and must be a registry and a path, "+
+			"as in REGISTRY=quay.io/team/nightshift", d.Registry)
 	}
 	client, err := registry.New(network.Policy{}, task.FindRegistryLogins())
-	return catalog.Target{Prefix: d.Registry, Platforms: d.Platforms, Client: client, Log: os.Stderr}, err
+	return catalog.Target{Prefix: d.Registry, Platforms: d.Platforms, Client: client, Log: log}, err
 }
 
 type publish struct {
@@ -40,38 +45,60 @@ type publish struct {
 	Out         string `env:"OUT" help:"Write the files here, and leave the tracked ones alone."`
 }
 
-func (p publish) Run(ctx context.Context, c *catalog.Catalog) error {
-	target, err := p.target()
+func (p publish) Run(ctx context.Context, c *catalog.Catalog, term console) error {
+	target, err := p.target(term.log)
 	if err != nil {
 		return err
 	}
-	c.Lock.Version = strings.TrimPrefix(cmp.Or(p.Version, c.Lock.Version), "v")
-	if version, err := semver.StrictNewVersion(c.Lock.Version); err != nil || version.Metadata() != "" {
-		return fmt.Errorf("VERSION is %q, and must be semver without a +, such as 0.2.0", c.Lock.Version)
+	c.Lock.Version, err = parseVersion(cmp.Or(p.Version, c.Lock.Version))
+	if err != nil {
+		return err
 	}
-	gitURL := cmp.Or(p.GitURL, askGit(ctx, "remote", "get-url", "origin"))
-	address, err := url.Parse(gitURL)
-	if err != nil || address.Scheme != "https" && address.Scheme != "http" {
-		return errors.New("Tekton needs an http or https URL for this repository: set TASK_GIT_URL")
+	gitURL, err := p.gitURL(ctx)
+	if err != nil {
+		return err
 	}
-	address.User = nil
 	revision := cmp.Or(p.GitRevision, askGit(ctx, "branch", "--show-current"))
 	if revision == "" {
 		return errors.New("no branch is checked out: set TASK_GIT_REVISION to the branch or tag that will hold the lock")
 	}
+
 	files, err := c.Publish(ctx, target, map[string]string{
-		"taskGitUrl": address.String(), "taskGitRevision": revision,
-		"ociStorage": cmp.Or(p.OCIStorage, strings.TrimSuffix(p.Registry, "/")+"/trusted-artifacts"),
+		"taskGitUrl":      gitURL,
+		"taskGitRevision": revision,
+		"ociStorage":      cmp.Or(p.OCIStorage, p.repository("trusted-artifacts")),
 	})
 	if err != nil {
 		return err
 	}
-	if err := files.Write(cmp.Or(p.Out, c.Root.Path())); err != nil {
+	refs, err := c.PipelineRefs(ctx, gitURL, revision)
+	if err != nil {
 		return err
 	}
-	refs, err := c.PipelineRefs(ctx, address.String(), revision)
-	fmt.Print(refs)
-	return err
+	if err := files.Write(ctx, cmp.Or(p.Out, c.Root.Path())); err != nil {
+		return err
+	}
+	return term.print(ctx, refs)
+}
+
+// parseVersion returns the version without a leading v. It goes into the images' tags, which cannot hold a +.
+func parseVersion(text string) (string, error) {
+	text = strings.TrimPrefix(text, "v")
+	version, err := semver.StrictNewVersion(text)
+	if err != nil || version.Metadata() != "" {
+		return "", fmt.Errorf("VERSION is %q, and must be semver without a +, such as 0.2.0", text)
+	}
+	return text, nil
+}
+
+// gitURL returns where Tekton will find this repository, without any credential that the URL has in it.
+func (p publish) gitURL(ctx context.Context) (string, error) {
+	address, err := url.Parse(cmp.Or(p.GitURL, askGit(ctx, "remote", "get-url", "origin")))
+	if err != nil || (address.Scheme != "https" && address.Scheme != "http") {
+		return "", errors.New("Tekton needs an http or https URL for this repository: set TASK_GIT_URL")
+	}
+	address.User = nil
+	return address.String(), nil
 }
 
 // askGit returns "" if git has no answer.

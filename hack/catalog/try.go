@@ -24,45 +24,59 @@ type try struct {
 	OCIStorage string `env:"OCI_STORAGE" help:"The repository for trusted artifacts, if not the admission's or the Pipeline's."`
 }
 
-func (t try) Run(ctx context.Context, c *catalog.Catalog) error {
-	target, err := t.target()
+func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) error {
+	target, err := t.target(term.log)
 	if err != nil {
 		return err
 	}
+	// The run comes first, so that a wrong PIPELINE or RELEASE is refused before anything is pushed.
 	pipeline, err := c.SelfContained(ctx, t.Pipeline)
 	if err != nil {
 		return err
 	}
-	run, err := t.manualRun(ctx, c, pipeline)
+	var run *pipelinev1.PipelineRun
+	if t.Release == "" {
+		fmt.Fprintln(term.log,
+			"The run names the sample's objects: edit them, or set RELEASE=NAMESPACE/NAME to look yours up.")
+		run, err = sampleRun(c)
+	} else {
+		run, err = t.runOfRelease(ctx, pipeline)
+	}
 	if err != nil {
 		return err
 	}
+
 	if err := c.PushImages(ctx, target); err != nil {
 		return err
 	}
-	if pipeline, err = c.SelfContained(ctx, t.Pipeline); err != nil {
+	withPushedImages, err := c.SelfContained(ctx, t.Pipeline)
+	if err != nil {
 		return err
 	}
-	run.Spec.PipelineRef, run.Spec.PipelineSpec = nil, &pipeline.Spec
+	run.Spec.PipelineRef = nil
+	run.Spec.PipelineSpec = &withPushedImages.Spec
 	if t.OCIStorage != "" {
-		others := slices.DeleteFunc(run.Spec.Params, func(p pipelinev1.Param) bool { return p.Name == "ociStorage" })
-		run.Spec.Params = slices.Concat(others, pipelinev1.Params{tekton.Param("ociStorage", t.OCIStorage)})
+		isStorage := func(p pipelinev1.Param) bool { return p.Name == "ociStorage" }
+		run.Spec.Params = slices.DeleteFunc(run.Spec.Params, isStorage)
+		run.Spec.Params = append(run.Spec.Params, tekton.Param("ociStorage", t.OCIStorage))
 	}
 	text, err := tekton.Render(run)
-	fmt.Print(string(text))
-	return err
+	if err != nil {
+		return err
+	}
+	return term.print(ctx, string(text))
 }
 
-func (t try) manualRun(ctx context.Context, c *catalog.Catalog, pipeline *pipelinev1.Pipeline) (*pipelinev1.PipelineRun, error) {
-	if t.Release == "" {
-		fmt.Fprintln(os.Stderr, "The run names the sample's objects: edit them, or set RELEASE=NAMESPACE/NAME to look yours up.")
-		text, err := os.ReadFile(c.Root.Path("pipelines", catalog.Nightly, "samples", "pipelinerun.yaml"))
-		if err != nil {
-			return nil, err
-		}
-		run := new(pipelinev1.PipelineRun)
-		return run, kyaml.UnmarshalStrict(text, run)
+func sampleRun(c *catalog.Catalog) (*pipelinev1.PipelineRun, error) {
+	text, err := os.ReadFile(c.Root.Path("pipelines", catalog.Nightly, "samples", "pipelinerun.yaml"))
+	if err != nil {
+		return nil, err
 	}
+	run := new(pipelinev1.PipelineRun)
+	return run, kyaml.UnmarshalStrict(text, run)
+}
+
+func (t try) runOfRelease(ctx context.Context, pipeline *pipelinev1.Pipeline) (*pipelinev1.PipelineRun, error) {
 	release, err := kube.ParseRef(t.Release)
 	if err != nil {
 		return nil, err

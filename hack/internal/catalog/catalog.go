@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,35 +24,87 @@ type Catalog struct {
 	Interfaces map[string]task.Interface
 	// Pipelines holds the text of each hand-written Pipeline, by directory.
 	Pipelines map[string][]byte
-	Lock      images.Lock
+	// Samples holds the YAML files in the samples directories of the tasks and the Pipelines.
+	Samples Files
+	Lock    images.Lock
 }
 
 // Load builds the tasks and asks each for its interface.
 func Load(ctx context.Context, root checkout.Checkout) (*Catalog, error) {
-	c := &Catalog{Root: root, Interfaces: map[string]task.Interface{}, Pipelines: map[string][]byte{}}
-	names, err := root.Tasks()
+	lock, err := images.ReadLock(root.Path(images.LockFile))
 	if err != nil {
 		return nil, err
 	}
-	if c.Lock, err = images.ReadLock(root.Path(images.LockFile)); err != nil {
+	interfaces, err := loadInterfaces(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	pipelines, err := loadPipelines(root)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := loadSamples(root)
+	if err != nil {
+		return nil, err
+	}
+	return &Catalog{Root: root, Interfaces: interfaces, Pipelines: pipelines, Samples: samples, Lock: lock}, nil
+}
+
+func loadPipelines(root checkout.Checkout) (map[string][]byte, error) {
+	entries, err := os.ReadDir(root.Path("pipelines"))
+	if err != nil {
+		return nil, err
+	}
+	pipelines := map[string][]byte{}
+	for _, entry := range entries {
+		if !entry.IsDir() || entry.Name() == singlePod {
+			continue
+		}
+		text, err := os.ReadFile(root.Path("pipelines", tekton.File(entry.Name())))
+		if err != nil {
+			return nil, err
+		}
+		pipelines[entry.Name()] = text
+	}
+	return pipelines, nil
+}
+
+func loadSamples(root checkout.Checkout) (Files, error) {
+	samples := Files{}
+	for _, pattern := range []string{"tasks/*/samples/*.yaml", "pipelines/*/samples/*.yaml"} {
+		paths, err := fs.Glob(os.DirFS(root.Path()), pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			text, err := os.ReadFile(root.Path(path))
+			if err != nil {
+				return nil, err
+			}
+			samples[path] = text
+		}
+	}
+	return samples, nil
+}
+
+func loadInterfaces(ctx context.Context, root checkout.Checkout) (map[string]task.Interface, error) {
+	names, err := root.Tasks()
+	if err != nil {
 		return nil, err
 	}
 	binaries, err := root.BuildTasks(ctx)
 	if err != nil {
 		return nil, err
 	}
+	interfaces := map[string]task.Interface{}
 	for _, name := range names {
-		if c.Interfaces[name], err = interfaceOf(ctx, filepath.Join(binaries, name)); err != nil {
+		face, err := interfaceOf(ctx, filepath.Join(binaries, name))
+		if err != nil {
 			return nil, fmt.Errorf("tasks/%s: %w", name, err)
 		}
+		interfaces[name] = face
 	}
-	dirs, err := os.ReadDir(root.Path("pipelines"))
-	for _, dir := range dirs {
-		if dir.IsDir() && dir.Name() != singlePod && err == nil {
-			c.Pipelines[dir.Name()], err = os.ReadFile(root.Path("pipelines", tekton.File(dir.Name())))
-		}
-	}
-	return c, err
+	return interfaces, nil
 }
 
 func interfaceOf(ctx context.Context, binary string) (face task.Interface, err error) {

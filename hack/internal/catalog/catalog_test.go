@@ -1,8 +1,12 @@
 package catalog_test
 
 import (
+	"context"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nightshift/nightshift/hack/internal/catalog"
@@ -10,11 +14,19 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func load(t *testing.T) *catalog.Catalog {
+var workingTree = sync.OnceValue(func() *catalog.Catalog {
 	root, _ := checkout.Find()
-	c, err := catalog.Load(t.Context(), root)
-	tasktest.NoError(t, err)
-	return c
+	return tasktest.Must(catalog.Load(context.Background(), root))
+})
+
+// load returns the working tree's catalog, as a copy in which a test may replace entries.
+func load(t *testing.T) *catalog.Catalog {
+	t.Parallel()
+	c := *workingTree()
+	c.Interfaces = maps.Clone(c.Interfaces)
+	c.Pipelines = maps.Clone(c.Pipelines)
+	c.Samples = maps.Clone(c.Samples)
+	return &c
 }
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
@@ -29,40 +41,86 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 func TestMiswiredPipelineIsRefused(t *testing.T) {
 	c := load(t)
 	shipped := string(c.Pipelines["nightly-release-tag"])
-	for complaint, edit := range map[string][2]string{
+	for complaint, edit := range map[string]struct{ from, to string }{
 		"declares no such result":       {"results.snapshotName", "results.nope"},
 		"not given its required param":  {"{name: releasePath,", "{name: orasOptions,"},
 		"which the Task tag-image does": {"{name: force, value", "{name: forse, value"},
 		"Tekton would refuse it":        {"runAfter: [verify-access-to-resources]", "runAfter: [tag-image]"},
+		"does not refer to a directory": {"tasks/tag-image/tag-image.yaml", "tasks/absent/absent.yaml"},
 	} {
-		c.Pipelines["nightly-release-tag"] = []byte(strings.Replace(shipped, edit[0], edit[1], 1))
+		c.Pipelines["nightly-release-tag"] = []byte(strings.Replace(shipped, edit.from, edit.to, 1))
 		_, err := c.Generate(t.Context())
 		tasktest.ErrorContains(t, err, complaint)
 	}
 }
 
-// The lists are those of the Tasks in Konflux's release-service-catalog, with their defaults.
+// The lists are those of the Tasks in Konflux's release-service-catalog. A param is NAME if it is required, and
+// NAME=DEFAULT if not.
 func TestKonfluxsParamsAndResults(t *testing.T) {
 	const (
 		references = "release releasePlan releasePlanAdmission releaseServiceConfig snapshot "
 		ca         = "caTrustConfigMapName=trusted-ca caTrustConfigMapKey=ca-bundle.crt "
-		artifacts  = "ociStorage=empty ociArtifactExpiresAfter=1d orasOptions= trustedArtifactsDebug= dataDir=/var/workdir/release " +
-			"caCertPath=/mnt/trusted-ca/ca-bundle.crt taskGitUrl= taskGitRevision= "
+		artifacts  = "ociStorage=empty ociArtifactExpiresAfter=1d orasOptions= trustedArtifactsDebug= " +
+			"dataDir=/var/workdir/release caCertPath=/mnt/trusted-ca/ca-bundle.crt taskGitUrl= taskGitRevision= "
 	)
 	c := load(t)
-	for name, theirs := range map[string]string{
-		"verify-access": references + ca + "requireInternalServices=false",
-		"collect-data": references + ca + artifacts + "subdirectory= >release >releasePlan >releasePlanAdmission >releaseServiceConfig >snapshotSpec >data " +
-			">resultsDir >singleComponentMode >snapshotName >snapshotNamespace >snapshotBuildId >releasePipelineMetadata >subdirectory >sourceDataArtifact",
-		"apply-mapping": ca + artifacts + "snapshotPath dataPath failOnEmptyResult=false addImplicitTimestampTag=false sourceDataArtifact= >mapped >sourceDataArtifact",
+	for name, theirs := range map[string]struct{ params, results string }{
+		"verify-access": {params: references + ca + "requireInternalServices=false"},
+		"collect-data": {
+			params: references + ca + artifacts + "subdirectory=",
+			results: "release releasePlan releasePlanAdmission releaseServiceConfig snapshotSpec data resultsDir " +
+				"singleComponentMode snapshotName snapshotNamespace snapshotBuildId releasePipelineMetadata " +
+				"subdirectory sourceDataArtifact",
+		},
+		"apply-mapping": {
+			params: ca + artifacts +
+				"snapshotPath dataPath failOnEmptyResult=false addImplicitTimestampTag=false sourceDataArtifact=",
+			results: "mapped sourceDataArtifact",
+		},
 	} {
-		ours := map[string]bool{}
+		var params, results []string
 		for _, param := range c.Interfaces[name].Params {
-			ours[param.Name], ours[param.Name+"="+param.Default] = param.Required, !param.Required
+			if param.Required {
+				params = append(params, param.Name)
+			} else {
+				params = append(params, param.Name+"="+param.Default)
+			}
 		}
 		for _, result := range c.Interfaces[name].Results {
-			ours[">"+result.Name] = true
+			results = append(results, result.Name)
 		}
-		tasktest.Equal(t, slices.DeleteFunc(strings.Fields(theirs), func(item string) bool { return ours[item] }), []string{})
+		for _, param := range strings.Fields(theirs.params) {
+			if !slices.Contains(params, param) {
+				t.Errorf("%s lacks the param %s", name, param)
+			}
+		}
+		for _, result := range strings.Fields(theirs.results) {
+			if !slices.Contains(results, result) {
+				t.Errorf("%s lacks the result %s", name, result)
+			}
+		}
+	}
+}
+
+// A task is shipped if the README links to it. So a fork that only adds a directory has no list to edit.
+func TestEveryTaskKnowsTheShippedOnes(t *testing.T) {
+	c := load(t)
+	readme := string(tasktest.ReadFile(t, c.Root.Path("README.md")))
+	var shipped []string
+	for _, name := range slices.Sorted(maps.Keys(c.Interfaces)) {
+		if strings.Contains(readme, "tasks/"+name+"/") || strings.Contains(readme, "tasks/"+name+")") {
+			shipped = append(shipped, name)
+		}
+	}
+
+	source := string(tasktest.ReadFile(t, c.Root.Path("pkg/task/sections.go")))
+	list := regexp.MustCompile(`shippedTasks = \[\]string\{[^}]*\}`).FindString(source)
+	var known []string
+	for _, match := range regexp.MustCompile(`"(.+?)"`).FindAllStringSubmatch(list, -1) {
+		known = append(known, match[1])
+	}
+	slices.Sort(known)
+	if !slices.Equal(known, shipped) {
+		t.Errorf("shippedTasks in pkg/task/sections.go has %s, but README.md links to %s", known, shipped)
 	}
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,8 +11,12 @@ import (
 // Files maps paths within a working tree to contents.
 type Files map[string][]byte
 
-// Write puts the files under dir.
-func (f Files) Write(dir string) error {
+// Write puts the files under dir. It writes none if ctx has ended. Once it has begun it writes them all, because they
+// must agree with each other.
+func (f Files) Write(ctx context.Context, dir string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	for name, content := range f {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -29,8 +34,12 @@ func (f Files) Write(dir string) error {
 
 // Stale lists the files that differ from those under dir.
 func (f Files) Stale(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool {
+	var stale []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
 		content, err := os.ReadFile(filepath.Join(dir, name))
-		return err == nil && slices.Equal(content, f[name])
-	})
+		if err != nil || !slices.Equal(content, f[name]) {
+			stale = append(stale, name)
+		}
+	}
+	return stale
 }

@@ -21,39 +21,58 @@ import (
 
 // Images builds every task for the given platforms, and returns the images by task.
 func (c *Catalog) Images(ctx context.Context, platforms []string) (map[string]ociv1.ImageIndex, error) {
-	dirs := map[string]string{}
-	for _, platform := range strings.Fields(strings.Join(platforms, " ")) {
-		architecture, ok := strings.CutPrefix(platform, "linux/")
-		if !ok {
-			return nil, fmt.Errorf("%q is not a platform such as linux/arm64", platform)
-		}
-		var err error
-		// The levels are Go's defaults, named so that the environment cannot change a digest.
-		if dirs[platform], err = c.Root.BuildTasks(ctx, "GOOS=linux", "GOARCH="+architecture, "GOAMD64=v1", "GOARM64=v8.0"); err != nil {
-			return nil, err
-		}
-	}
-	if len(dirs) == 0 {
-		return nil, errors.New("no platform was named")
+	dirs, err := c.compile(ctx, platforms)
+	if err != nil {
+		return nil, err
 	}
 	built := map[string]ociv1.ImageIndex{}
 	for name, face := range c.Interfaces {
-		image := images.Image{Name: name, Summary: face.Summary, Version: c.Lock.Version, Binaries: map[string][]byte{}}
-		var err error
+		if err := ctx.Err(); err != nil { // each image takes seconds to compress
+			return nil, err
+		}
+		binaries := map[string][]byte{}
 		for platform, dir := range dirs {
-			if image.Binaries[platform], err = os.ReadFile(filepath.Join(dir, name)); err != nil {
+			binaries[platform], err = os.ReadFile(filepath.Join(dir, name))
+			if err != nil {
 				return nil, err
 			}
 		}
-		if built[name], err = image.Index(); err != nil {
+		image := images.Image{Name: name, Summary: face.Summary, Version: c.Lock.Version, Binaries: binaries}
+		built[name], err = image.Index()
+		if err != nil {
 			return nil, err
 		}
 	}
 	return built, nil
 }
 
-// WriteLayout stores an image as an OCI layout, in place of what dir held.
-func WriteLayout(dir string, image ociv1.ImageIndex) error {
+// compile returns the directory of each platform's binaries. An item of platforms may name several, with spaces.
+func (c *Catalog) compile(ctx context.Context, platforms []string) (map[string]string, error) {
+	dirs := map[string]string{}
+	for _, platform := range strings.Fields(strings.Join(platforms, " ")) {
+		architecture, ok := strings.CutPrefix(platform, "linux/")
+		if !ok {
+			return nil, fmt.Errorf("%q is not a platform such as linux/arm64", platform)
+		}
+		// The levels are Go's defaults, named so that the environment cannot change a digest.
+		env := []string{"GOOS=linux", "GOARCH=" + architecture, "GOAMD64=v1", "GOARM64=v8.0"}
+		dir, err := c.Root.BuildStampedTasks(ctx, c.Lock.Version, env...)
+		if err != nil {
+			return nil, err
+		}
+		dirs[platform] = dir
+	}
+	if len(dirs) == 0 {
+		return nil, errors.New("no platform was named")
+	}
+	return dirs, nil
+}
+
+// WriteLayout stores an image as an OCI layout, in place of what dir held. It leaves dir alone if ctx has ended.
+func WriteLayout(ctx context.Context, dir string, image ociv1.ImageIndex) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
@@ -61,18 +80,22 @@ func WriteLayout(dir string, image ociv1.ImageIndex) error {
 	if err != nil {
 		return err
 	}
-	return path.AppendIndex(image, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": "latest"}))
+	tag := map[string]string{"org.opencontainers.image.ref.name": "latest"}
+	return path.AppendIndex(image, layout.WithAnnotations(tag))
 }
 
 // ReleaseCheck fails if the Tasks cannot run on the images that the lock pins.
 func (c *Catalog) ReleaseCheck() error {
 	var problems []error
 	for _, name := range c.taskNames() {
-		if pin, published := c.Lock.Tasks[name]; !published {
+		pin, published := c.Lock.Tasks[name]
+		current := images.InterfaceHash(c.Interfaces[name])
+		switch {
+		case !published:
 			problems = append(problems, fmt.Errorf("%s has never been published", name))
-		} else if pin.Interface != images.InterfaceHash(c.Interfaces[name]) {
-			problems = append(problems, fmt.Errorf("%s has outgrown its pinned image: its params, settings, secrets or results have changed, "+
-				"and its interface is now %s", name, images.InterfaceHash(c.Interfaces[name])))
+		case pin.Interface != current:
+			problems = append(problems, fmt.Errorf("%s has outgrown its pinned image: "+
+				"its params, settings, secrets or results have changed, and its interface is now %s", name, current))
 		}
 	}
 	if problems != nil {
@@ -90,7 +113,9 @@ func bundle(kind string, object metav1.Object) (ociv1.Image, error) {
 	return mutate.Append(empty.Image, mutate.Addendum{
 		Layer: images.Layer(types.DockerLayer, images.File{Path: object.GetName(), Mode: 0o600, Content: text}),
 		Annotations: map[string]string{
-			"dev.tekton.image.apiVersion": "v1", "dev.tekton.image.kind": kind, "dev.tekton.image.name": object.GetName(),
+			"dev.tekton.image.apiVersion": "v1",
+			"dev.tekton.image.kind":       kind,
+			"dev.tekton.image.name":       object.GetName(),
 		},
 	})
 }

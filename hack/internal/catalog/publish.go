@@ -37,10 +37,10 @@ func (t Target) push(ctx context.Context, repository, version string, content re
 	}
 	tagged := fmt.Sprintf("%s/%s:%s-%s", strings.TrimSuffix(t.Prefix, "/"), repository, version, digest.Hex[:10])
 	ref, err := registry.ParseReference(tagged)
-	if err == nil {
-		err = t.Client.Push(ctx, ref, content)
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := t.Client.Push(ctx, ref, content); err != nil {
 		return "", fmt.Errorf("pushing %s: %w", tagged, err)
 	}
 	fmt.Fprintln(t.Log, "Pushed", tagged)
@@ -68,12 +68,14 @@ func (c *Catalog) PushImages(ctx context.Context, target Target) error {
 // the Pipelines.
 func (c *Catalog) Publish(ctx context.Context, target Target, defaults map[string]string) (Files, error) {
 	for name, text := range c.Pipelines {
-		var err error
-		if c.Pipelines[name], err = setDefaults(text, c.Lock.Version, defaults); err != nil {
+		edited, err := setDefaults(text, c.Lock.Version, defaults)
+		if err != nil {
 			return nil, fmt.Errorf("pipelines/%s: %w", tekton.File(name), err)
 		}
+		c.Pipelines[name] = edited
 	}
-	if _, err := c.Generate(ctx); err != nil { // before anything is pushed
+	// A catalog that cannot be generated is refused before anything is pushed.
+	if _, err := c.Generate(ctx); err != nil {
 		return nil, err
 	}
 	if err := c.PushImages(ctx, target); err != nil {
@@ -93,7 +95,7 @@ func (c *Catalog) Publish(ctx context.Context, target Target, defaults map[strin
 	return files, err
 }
 
-func (c *Catalog) pushBundles(ctx context.Context, target Target) (err error) {
+func (c *Catalog) pushBundles(ctx context.Context, target Target) error {
 	push := func(kind, name string, object metav1.Object) (string, error) {
 		image, err := bundle(kind, object)
 		if err != nil {
@@ -102,10 +104,12 @@ func (c *Catalog) pushBundles(ctx context.Context, target Target) (err error) {
 		return target.push(ctx, kind+"-"+name, c.Lock.Version, image)
 	}
 	for _, name := range c.taskNames() {
-		pin := c.Lock.Tasks[name]
-		if pin.Bundle, err = push("task", name, c.task(name)); err != nil {
+		pinned, err := push("task", name, c.task(name))
+		if err != nil {
 			return err
 		}
+		pin := c.Lock.Tasks[name]
+		pin.Bundle = pinned
 		c.Lock.Tasks[name] = pin
 	}
 	c.Lock.Pipelines = map[string]string{}
@@ -114,40 +118,40 @@ func (c *Catalog) pushBundles(ctx context.Context, target Target) (err error) {
 		if err != nil {
 			return err
 		}
-		if c.Lock.Pipelines[name], err = push("pipeline", name, pipeline); err != nil {
+		c.Lock.Pipelines[name], err = push("pipeline", name, pipeline)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// setDefaults edits only the lines in question, since people write and read these files.
+// setDefaults sets a Pipeline's version and the defaults of its params. It edits only those lines, since people write
+// and read these files.
 func setDefaults(text []byte, version string, defaults map[string]string) ([]byte, error) {
-	set := func(pattern, value string) bool {
-		at := regexp.MustCompile(pattern + `([^\r\n]*)`).FindSubmatchIndex(text)
-		if at != nil {
-			text = slices.Concat(text[:at[2]], []byte(strconv.Quote(value)), text[at[3]:])
-		}
-		return at != nil
-	}
-	set(regexp.QuoteMeta(versionLabel)+": ", version)
+	text, _ = setValue(text, regexp.QuoteMeta(versionLabel)+": ", version)
 	for param, value := range defaults {
-		if !set(`- name: `+param+`\r?\n(?: +[a-z]+: .*\n)*? +default: `, value) && bytes.Contains(text, []byte("$(params."+param+")")) {
+		const otherFields = `(?: +[a-z]+: .*\n)*?`
+		edited, found := setValue(text, `- name: `+param+`\r?\n`+otherFields+` +default: `, value)
+		if !found && bytes.Contains(text, []byte("$(params."+param+")")) {
 			return nil, fmt.Errorf("the param %s needs its default on a line of its own", param)
 		}
+		text = edited
 	}
 	return text, nil
 }
 
-// PipelineRefs is the text to paste into an admission, for each Pipeline and each resolver.
-func (c *Catalog) PipelineRefs(ctx context.Context, gitURL, revision string) (string, error) {
-	var out strings.Builder
-	for _, name := range c.pipelineNames() {
-		pipeline, err := c.SelfContained(ctx, name)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(&out, `---
+// setValue finds the first match of pattern, and replaces the rest of that line with value, in quotes.
+func setValue(text []byte, pattern, value string) (edited []byte, found bool) {
+	match := regexp.MustCompile(pattern + `([^\r\n]*)`).FindSubmatchIndex(text)
+	if match == nil {
+		return text, false
+	}
+	start, end := match[2], match[3]
+	return slices.Concat(text[:start], []byte(strconv.Quote(value)), text[end:]), true
+}
+
+const gitRef = `---
 # %s through git, once the changed files are committed and pushed
 pipelineRef:
   resolver: git
@@ -155,15 +159,28 @@ pipelineRef:
     - {name: url, value: %q}
     - {name: revision, value: %q}
     - {name: pathInRepo, value: pipelines/%s}
----
-# %[1]s as a bundle
+`
+
+const bundleRef = `---
+# %s as a bundle
 pipelineRef:
   resolver: bundles
   params:
-    - {name: bundle, value: %[5]q}
+    - {name: bundle, value: %q}
     - {name: name, value: %s}
     - {name: kind, value: pipeline}
-`, name, gitURL, revision, tekton.File(name), c.Lock.Pipelines[name], pipeline.Name)
+`
+
+// PipelineRefs returns the text to paste into an admission, for each Pipeline and each resolver.
+func (c *Catalog) PipelineRefs(ctx context.Context, gitURL, revision string) (string, error) {
+	var out strings.Builder
+	for _, name := range c.pipelineNames() {
+		pipeline, err := c.SelfContained(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&out, gitRef, name, gitURL, revision, tekton.File(name))
+		fmt.Fprintf(&out, bundleRef, name, c.Lock.Pipelines[name], pipeline.Name)
 	}
 	return out.String(), nil
 }

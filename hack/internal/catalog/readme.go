@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
 	"github.com/nightshift/nightshift/pkg/task"
 )
@@ -14,13 +14,15 @@ type page struct{ bytes.Buffer }
 
 func newPage(source, title, text string) *page {
 	p := new(page)
-	fmt.Fprintf(p, "<!-- Generated from %s by `make generate`. -->\n\n# %s\n\n%s\n", source, title, strings.TrimSpace(text))
+	fmt.Fprintf(p, "<!-- Generated from %s by `make generate`. -->\n\n", source)
+	fmt.Fprintf(p, "# %s\n\n%s\n", title, strings.TrimSpace(text))
 	return p
 }
 
 var tableText = strings.NewReplacer("|", `\|`, "\n", " ", "<", "&lt;")
 
-func (p *page) table(heading, intro string, fields []task.Field, withDefaults bool) {
+// inputs writes a table of params, settings or flags, if there are any.
+func (p *page) inputs(heading, intro string, fields []task.Field) {
 	if len(fields) == 0 {
 		return
 	}
@@ -28,44 +30,56 @@ func (p *page) table(heading, intro string, fields []task.Field, withDefaults bo
 	if intro != "" {
 		fmt.Fprintf(p, "%s\n\n", intro)
 	}
-	if withDefaults {
-		p.WriteString("| Name | Default | Meaning |\n|---|---|---|\n")
-	} else {
-		p.WriteString("| Name | Meaning |\n|---|---|\n")
-	}
+	p.WriteString("| Name | Default | Meaning |\n|---|---|---|\n")
 	for _, field := range fields {
-		fmt.Fprintf(p, "| `%s` | ", field.Name)
-		switch {
-		case !withDefaults:
-		case field.Required:
-			p.WriteString("required | ")
-		case field.Default == "":
-			p.WriteString("| ")
-		default:
-			fmt.Fprintf(p, "`%s` | ", field.Default)
-		}
-		fmt.Fprintf(p, "%s |\n", tableText.Replace(field.Help))
+		fmt.Fprintf(p, "| `%s` |%s| %s |\n", field.Name, defaultCell(field), tableText.Replace(field.Help))
+	}
+}
+
+func defaultCell(field task.Field) string {
+	switch {
+	case field.Required:
+		return " required "
+	case field.Default == "":
+		return " "
+	}
+	return " `" + field.Default + "` "
+}
+
+// results writes a table of results, if there are any.
+func (p *page) results(fields []task.Field) {
+	if len(fields) == 0 {
+		return
+	}
+	p.WriteString("\n## Results\n\n| Name | Meaning |\n|---|---|\n")
+	for _, field := range fields {
+		fmt.Fprintf(p, "| `%s` | %s |\n", field.Name, tableText.Replace(field.Help))
 	}
 }
 
 func taskReadme(face task.Interface) []byte {
+	aboutSettings := "These go under `spec.data.nightshift." + face.Name + "` in the ReleasePlanAdmission. " +
+		"On a laptop each is also a flag."
+	const aboutFlags = "A Pipeline cannot set these. `--help` also lists the flags that every task has."
+
 	p := newPage("main.go", face.Name, face.Summary+"\n\n"+face.Description)
-	p.table("Params", "", face.Params, true)
-	p.table("Settings", fmt.Sprintf("These go under `spec.data.nightshift.%s` in the ReleasePlanAdmission. On a laptop each is also a flag.", face.Name), face.Settings, true)
-	p.table("Results", "", face.Results, false)
-	p.table("Local flags", "A Pipeline cannot set these. `--help` also lists the flags that every task has.", face.Flags, true)
+	p.inputs("Params", "", face.Params)
+	p.inputs("Settings", aboutSettings, face.Settings)
+	p.results(face.Results)
+	p.inputs("Local flags", aboutFlags, face.Flags)
 	fmt.Fprintf(p, "\n## In the pod\n\nThe step is limited to %d MiB of memory.\n", face.MemoryMiB)
 	for _, secret := range face.Secrets {
-		fmt.Fprintf(p, "The key `%s` of the Secret that `%s` names is mounted at `%s`.\n", secret.Key, secret.Param, secret.Path)
+		fmt.Fprintf(p, "The key `%s` of the Secret that `%s` names is mounted at `%s`.\n",
+			secret.Key, secret.Param, secret.Path)
 	}
 	return p.Bytes()
 }
 
-func pipelineReadme(source string, pipeline *v1.Pipeline, tasks []task.Field) []byte {
+func pipelineReadme(source string, pipeline *pipelinev1.Pipeline, tasks []task.Interface) []byte {
 	p := newPage(source, pipeline.Name, pipeline.Spec.Description)
 	p.WriteString("\n## Order\n\n")
 	for i, t := range tasks {
-		fmt.Fprintf(p, "%d. [%s](../../tasks/%[2]s/README.md): %s\n", i+1, t.Name, t.Help)
+		fmt.Fprintf(p, "%d. [%s](../../tasks/%[2]s/README.md): %s\n", i+1, t.Name, t.Summary)
 	}
 	var params, results []task.Field
 	for _, param := range pipeline.Spec.Params {
@@ -78,7 +92,7 @@ func pipelineReadme(source string, pipeline *v1.Pipeline, tasks []task.Field) []
 	for _, result := range pipeline.Spec.Results {
 		results = append(results, task.Field{Name: result.Name, Help: result.Description})
 	}
-	p.table("Params", "", params, true)
-	p.table("Results", "", results, false)
+	p.inputs("Params", "", params)
+	p.results(results)
 	return p.Bytes()
 }

@@ -1,28 +1,41 @@
 package catalog
 
 import (
+	"context"
 	"embed"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/pkg/task"
 )
 
 //go:embed scaffold
 var scaffold embed.FS
 
-var taskName = regexp.MustCompile(`^[a-z]([a-z0-9]*-[a-z0-9])*[a-z0-9]*$`)
+var taskName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+
+// Tekton names the container step-<name>, and Kubernetes allows 63 characters for that.
+const longestName = 63 - len("step-")
+
+// The go command gives directories of these names a meaning of their own.
+var reservedNames = []string{"internal", "testdata", "vendor"}
 
 // NewTask writes a working task with a test, and returns its stanza for a Pipeline.
-func NewTask(root checkout.Checkout, name string) (stanza string, err error) {
-	// Tekton's container is step-<name>, and the go command passes over the last two.
-	if !taskName.MatchString(name) || len(name) > 58 || slices.Contains([]string{"internal", "testdata", "vendor"}, name) {
-		return "", fmt.Errorf("%q cannot name a task: use lower-case letters, digits and single dashes, as in check-labels", name)
+func NewTask(ctx context.Context, root checkout.Checkout, name string) (stanza string, err error) {
+	if !taskName.MatchString(name) || len(name) > longestName || slices.Contains(reservedNames, name) {
+		return "", fmt.Errorf("%q cannot name a task: "+
+			"use lower-case letters, digits and single dashes, as in check-labels", name)
 	}
-	if err := os.Mkdir(root.Path("tasks", name), 0o777); err != nil {
+	dir := root.Path("tasks", name)
+	if _, err := os.Lstat(dir); err == nil {
+		return "", fmt.Errorf("tasks/%s exists already", name)
+	}
+	if err := checkDistinct(ctx, root, name); err != nil {
 		return "", err
 	}
 	fill := func(file string) string {
@@ -30,5 +43,36 @@ func NewTask(root checkout.Checkout, name string) (stanza string, err error) {
 		return strings.ReplaceAll(string(text), "TASK", name)
 	}
 	files := Files{"main.go": []byte(fill("main.go")), "main_test.go": []byte(fill("main_test.go"))}
-	return fill("stanza"), files.Write(root.Path("tasks", name))
+	return fill("stanza"), files.Write(ctx, dir)
+}
+
+// checkDistinct refuses a name that is so like another task's that one would take the other's section of the
+// admission for a misspelling.
+func checkDistinct(ctx context.Context, root checkout.Checkout, name string) error {
+	others, err := root.Tasks()
+	if err != nil {
+		return err
+	}
+	for _, other := range others {
+		err := refusalOfSection(ctx, other, name)
+		if err == nil {
+			err = refusalOfSection(ctx, name, other)
+		}
+		if err != nil {
+			return fmt.Errorf("%q cannot name a task: it is too like the name of another, "+
+				"and a release with settings for it would fail with: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// refusalOfSection returns the error, if any, of a task named reader whose admission has the given section. It asks
+// the tasks' own harness, so that the rule is written once.
+func refusalOfSection(ctx context.Context, reader, section string) (refusal error) {
+	spec := task.Spec{Name: reader, Run: func(_ context.Context, env *task.Env) error {
+		refusal = env.LoadSettings(fmt.Appendf(nil, `{"nightshift": {%q: {}}}`, section))
+		return nil
+	}}
+	spec.Execute(ctx, nil, io.Discard, io.Discard)
+	return refusal
 }

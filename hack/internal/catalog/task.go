@@ -18,60 +18,85 @@ const resultsFlag = "--results-dir="
 
 // newTask turns a task's interface into its Task: one step, no shell.
 func newTask(face task.Interface, image, version string) *v1.Task {
+	spec := v1.TaskSpec{Description: strings.TrimSpace(face.Summary + "\n\n" + face.Description)}
+	for _, param := range face.Params {
+		declared := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
+		if !param.Required {
+			declared.Default = v1.NewStructuredValues(param.Default)
+		}
+		spec.Params = append(spec.Params, declared)
+	}
+	for _, result := range face.Results {
+		declared := v1.TaskResult{Name: result.Name, Type: v1.ResultsTypeString, Description: result.Help}
+		spec.Results = append(spec.Results, declared)
+	}
 	step := newStep(face, image)
-	t := &v1.Task{
+	step.VolumeMounts, spec.Volumes = mountsOf(face)
+	spec.Steps = []v1.Step{step}
+
+	return &v1.Task{
 		TypeMeta: tekton.Kind("Task"),
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   face.Name,
 			Labels: map[string]string{versionLabel: version},
 			Annotations: map[string]string{
-				"tekton.dev/displayName": face.Name, "tekton.dev/categories": "Publishing", "tekton.dev/tags": "konflux,release,hypershift",
-				"artifacthub.io/category": "integration-delivery", "artifacthub.io/license": "Apache-2.0",
-				"tekton.dev/pipelines.minVersion": "1.0.0", "tekton.dev/platforms": "linux/amd64,linux/arm64",
+				"artifacthub.io/category":         "integration-delivery",
+				"artifacthub.io/license":          "Apache-2.0",
+				"tekton.dev/categories":           "Publishing",
+				"tekton.dev/displayName":          face.Name,
+				"tekton.dev/pipelines.minVersion": "1.0.0",
+				"tekton.dev/platforms":            "linux/amd64,linux/arm64",
+				"tekton.dev/tags":                 "konflux,release,hypershift",
 			},
 		},
-		Spec: v1.TaskSpec{Description: strings.TrimSpace(face.Summary + "\n\n" + face.Description)},
+		Spec: spec,
 	}
-	for _, param := range face.Params {
-		spec := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
-		if !param.Required {
-			spec.Default = v1.NewStructuredValues(param.Default)
-		}
-		t.Spec.Params = append(t.Spec.Params, spec)
-		step.Args = append(step.Args, fmt.Sprintf("--%s=$(params.%[1]s)", param.Name))
-	}
-	for _, result := range face.Results {
-		t.Spec.Results = append(t.Spec.Results, v1.TaskResult{Name: result.Name, Type: v1.ResultsTypeString, Description: result.Help})
-	}
+}
 
+func argsOf(face task.Interface) (args []string) {
+	for _, param := range face.Params {
+		args = append(args, "--"+param.Name+"=$(params."+param.Name+")")
+	}
+	for _, secret := range face.Secrets {
+		args = append(args, "--"+secret.Flag+"="+secret.Path)
+	}
+	if len(face.Results) > 0 {
+		args = append(args, resultsFlag+"/tekton/results")
+	}
+	return args
+}
+
+// mountsOf returns what a task's step mounts, and the volumes for that.
+func mountsOf(face task.Interface) (mounts []corev1.VolumeMount, volumes []corev1.Volume) {
 	mount := func(name, at string, source corev1.VolumeSource) {
-		t.Spec.Volumes = append(t.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-		step.VolumeMounts = append(step.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil})
+		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil})
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
 	}
 	mount("workdir", "/var/workdir", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	mount("tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	mount("trusted-ca", "/mnt/trusted-ca", corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 		LocalObjectReference: corev1.LocalObjectReference{Name: "$(params.caTrustConfigMapName)"},
-		Items:                []corev1.KeyToPath{{Key: "$(params.caTrustConfigMapKey)", Path: "ca-bundle.crt"}}, Optional: new(true),
+		Items:                []corev1.KeyToPath{{Key: "$(params.caTrustConfigMapKey)", Path: "ca-bundle.crt"}},
+		Optional:             new(true),
 	}})
 	for _, secret := range face.Secrets {
-		mount(strings.ToLower(secret.Flag), path.Dir(secret.Path), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+		source := &corev1.SecretVolumeSource{
 			SecretName: "$(params." + secret.Param + ")",
-			Items:      []corev1.KeyToPath{{Key: secret.Key, Path: path.Base(secret.Path)}}, Optional: new(true),
-		}})
-		step.Args = append(step.Args, "--"+secret.Flag+"="+secret.Path)
+			Items:      []corev1.KeyToPath{{Key: secret.Key, Path: path.Base(secret.Path)}},
+			Optional:   new(true),
+		}
+		mount(strings.ToLower(secret.Flag), path.Dir(secret.Path), corev1.VolumeSource{Secret: source})
 	}
-	if len(face.Results) > 0 {
-		step.Args = append(step.Args, resultsFlag+"/tekton/results")
-	}
-	t.Spec.Steps = []v1.Step{step}
-	return t
+	return mounts, volumes
 }
 
 func newStep(face task.Interface, image string) v1.Step {
 	memory := resource.MustParse(fmt.Sprintf("%dMi", face.MemoryMiB))
 	return v1.Step{
-		Name: face.Name, Image: image, Command: []string{"/" + face.Name},
+		Name:    face.Name,
+		Image:   image,
+		Command: []string{"/" + face.Name},
+		Args:    argsOf(face),
 		Env: []corev1.EnvVar{
 			// Tekton copies the service account's credentials to $HOME, which it does not set.
 			{Name: "HOME", Value: "/tekton/home"},
@@ -84,8 +109,10 @@ func newStep(face task.Interface, image string) v1.Step {
 		},
 		// No runAsUser and no seccomp profile: OpenShift's SCCs choose them, and refuse a pod that chooses otherwise.
 		SecurityContext: &corev1.SecurityContext{
-			RunAsNonRoot: new(true), ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false),
-			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			RunAsNonRoot:             new(true),
+			ReadOnlyRootFilesystem:   new(true),
+			AllowPrivilegeEscalation: new(false),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		},
 	}
 }

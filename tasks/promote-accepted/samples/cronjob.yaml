@@ -1,3 +1,5 @@
+# `make generate` and `make publish` write the container's image, command, env, resources, mounts and security context,
+# and the volumes, as they do the Task's. The rest is yours. The args take the Task's params, as --name=value.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -17,26 +19,58 @@ spec:
           restartPolicy: Never
           containers:
             - name: promote-accepted
-              # After `make publish`, take the image from ../promote-accepted.yaml.
-              image: example.com/nightshift/promote-accepted
-              command: [/promote-accepted]
               args:
                 - --releasePlan=crt-redhat-acm-tenant/hypershift-accepted
                 - --imagestream=hypershift/hypershift-operator-main-nightly
               terminationMessagePolicy: FallbackToLogsOnError
+              image: example.com/nightshift/promote-accepted:unpublished
+              command:
+                - /promote-accepted
+              env:
+                - name: HOME
+                  value: /tekton/home
+                - name: GOMEMLIMIT
+                  value: 120MiB
               resources:
-                requests: {cpu: 50m, memory: 192Mi}
-                limits: {memory: 192Mi}
+                limits:
+                  memory: 192Mi
+                requests:
+                  cpu: 50m
+                  memory: 192Mi
+              volumeMounts:
+                - name: workdir
+                  mountPath: /var/workdir
+                - name: tmp
+                  mountPath: /tmp
+                - name: trusted-ca
+                  readOnly: true
+                  mountPath: /mnt/trusted-ca
+                - name: ci-kubeconfig
+                  readOnly: true
+                  mountPath: /credentials
               securityContext:
+                capabilities:
+                  drop:
+                    - ALL
                 runAsNonRoot: true
                 readOnlyRootFilesystem: true
                 allowPrivilegeEscalation: false
-                capabilities: {drop: [ALL]}
-              volumeMounts:
-                - {name: ci-kubeconfig, mountPath: /credentials, readOnly: true}
-                - {name: trusted-ca, mountPath: /mnt/trusted-ca, readOnly: true}
           volumes:
-            - name: ci-kubeconfig
-              secret: {secretName: hypershift-ci-promoter-credentials, optional: true}
+            - name: workdir
+              emptyDir: {}
+            - name: tmp
+              emptyDir: {}
             - name: trusted-ca
-              configMap: {name: trusted-ca, optional: true}
+              configMap:
+                name: trusted-ca
+                items:
+                  - key: ca-bundle.crt
+                    path: ca-bundle.crt
+                optional: true
+            - name: ci-kubeconfig
+              secret:
+                secretName: hypershift-ci-promoter-credentials
+                items:
+                  - key: kubeconfig
+                    path: kubeconfig
+                optional: true

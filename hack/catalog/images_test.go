@@ -1,0 +1,116 @@
+package main
+
+import (
+	"archive/tar"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/crane"
+	ociv1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+
+	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func testImages(t *testing.T, c clone) {
+	digests := c.must("make -s images")
+	for line := range strings.Lines(digests) {
+		dir := strings.Fields(line)[1]
+		platforms := imagesIn(filepath.Join(c.dir, dir))
+		tasktest.Equal(t, len(platforms), 2)
+		for _, image := range platforms {
+			var size int64
+			for _, layer := range tasktest.Must(image.Manifest()).Layers {
+				size += layer.Size
+			}
+			if size > 10_000_000 {
+				t.Errorf("%s takes %d bytes", dir, size)
+			}
+			tasktest.Equal(t, tasktest.Must(image.ConfigFile()).Config.User, "65532:65532")
+		}
+	}
+
+	// Another directory and another commit give the same digest. One task shows that.
+	other := newClone(t)
+	other.must("find tasks -name main.go ! -path '*/verify-access/*' -delete && git commit -qam Another")
+	again := other.must(filepath.Join(c.dir, "bin/catalog") + " images")
+	tasktest.Contains(t, again, "dist/images/verify-access")
+	tasktest.Contains(t, digests, again)
+}
+
+// imagesIn returns the image of each platform in an OCI layout.
+func imagesIn(dir string) (platforms []ociv1.Image) {
+	outer := tasktest.Must(layout.ImageIndexFromPath(dir))
+	index := tasktest.Must(outer.ImageIndex(tasktest.Must(outer.IndexManifest()).Manifests[0].Digest))
+	for _, entry := range tasktest.Must(index.IndexManifest()).Manifests {
+		platforms = append(platforms, tasktest.Must(index.Image(entry.Digest)))
+	}
+	return platforms
+}
+
+func testPublishedImages(t *testing.T, c clone) {
+	s := tasktest.RealisticSandbox(t)
+	registry := s.Registry.Host + "/team"
+	c.must("make -s publish VERSION=1.2.0 PLATFORMS=" + hostPlatform + " REGISTRY=" + registry +
+		" TASK_GIT_URL=" + s.Git.URL + "/nightshift")
+	pins := c.lock().Tasks
+	tasktest.Contains(t, c.read("tasks/promote-accepted/samples/cronjob.yaml"), "image: "+pins["promote-accepted"].Image)
+	tasktest.Contains(t, c.read("pipelines/"+tekton.File(catalog.Nightly)),
+		`default: "`+registry+`/trusted-artifacts"`, `default: "`+s.Git.URL+`/nightshift"`)
+	tasktest.Equal(t, c.must("git add . && make -s generate release-check && git diff"), "")
+
+	if runtime.GOOS != "linux" {
+		t.Skip("the image's program runs only on Linux")
+	}
+	platform := crane.WithPlatform(&ociv1.Platform{OS: "linux", Architecture: runtime.GOARCH})
+	image := tasktest.Must(crane.Pull(pins["verify-access"].Image, platform))
+	wantUserAgent(t, extractProgram(t, image), "1.2.0")
+}
+
+func (c clone) lock() images.Lock {
+	return tasktest.Must(images.ReadLock(filepath.Join(c.dir, images.LockFile)))
+}
+
+// extractProgram returns the path of a copy of the one file in an image's last layer.
+func extractProgram(t *testing.T, image ociv1.Image) string {
+	layers := tasktest.Must(image.Layers())
+	layer := tasktest.Must(layers[len(layers)-1].Uncompressed())
+	defer layer.Close()
+	archive := tar.NewReader(layer)
+	program := filepath.Join(t.TempDir(), tasktest.Must(archive.Next()).Name)
+	tasktest.NoError(t, os.WriteFile(program, tasktest.Must(io.ReadAll(archive)), 0o700))
+	return program
+}
+
+// It runs the Containerfile's one RUN instruction in the clone, since no container engine may be installed.
+func testContainerfile(t *testing.T, c clone) {
+	out := t.TempDir()
+	script := regexp.MustCompile(`(?s)\nRUN (.*?)\n\n`).FindStringSubmatch(c.read("images/Containerfile"))[1]
+	c.must("TASK=verify-access TARGETARCH=" + runtime.GOARCH + "\n" + strings.ReplaceAll(script, " /out/", " "+out+"/"))
+	wantUserAgent(t, filepath.Join(out, "task"), c.lock().Version)
+}
+
+// wantUserAgent runs a binary of verify-access, and expects it to report version to the cluster.
+func wantUserAgent(t *testing.T, program, version string) {
+	t.Helper()
+	s, sample := tasktest.RealisticSample(t)
+	var agent atomic.Value
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		agent.Store(r.UserAgent())
+		next.ServeHTTP(w, r)
+	})
+	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
+	tasktest.Command(t, env, program, tasktest.ReferenceArgs(sample.References)...)
+	tasktest.Contains(t, agent.Load().(string), "nightshift/"+version+" ")
+}

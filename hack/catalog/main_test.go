@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func TestPublish(t *testing.T) {
+	y := newToy(t)
+	y.refuses("greet-world has never been published", "release-check")
+
+	out := t.TempDir()
+	printed := y.must("publish", "--version=v1.2.0", "--out="+out)
+	tasktest.Contains(t, printed, `"`+y.sandbox.Git.URL+`/toy"`, y.registry+"/pipeline-nightly-release-tag:1.2.0-")
+	tasktest.Equal(t, y.changes(), "")
+
+	tasktest.Equal(t, y.must("publish", "--version=1.2.0"), printed)
+	tasktest.Equal(t, y.read(images.LockFile), y.read(filepath.Join(out, images.LockFile)))
+	pin := tasktest.Must(images.ReadLock(images.LockFile)).Tasks["greet-world"]
+	tasktest.Contains(t, pin.Image, y.registry+"/greet-world:1.2.0-", "@sha256:")
+	tasktest.Contains(t, y.read("tasks/greet-world/greet-world.yaml"), pin.Image)
+	tasktest.Contains(t, y.read("tasks/greet-world/samples/pod.yaml"), pin.Image)
+	tasktest.Contains(t, y.read(toyPipeline),
+		`default: "`+y.registry+`/trusted-artifacts"`, `version: "1.2.0"`, "# This comment stays.")
+
+	y.commit()
+	y.must("generate")
+	y.must("release-check")
+	tasktest.Equal(t, y.changes(), "")
+
+	y.replace("tasks/greet-world/main.go", "64}", `64, \"params\": [{\"name\": \"extra\"}]}`)
+	y.refuses("greet-world has outgrown its pinned image", "release-check")
+}
+
+func TestTry(t *testing.T) {
+	y := newToy(t)
+	storage := y.registry + "/mine"
+	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(y.must("try", "--oci-storage="+storage)))
+	tasktest.NoError(t, err)
+	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+"/greet-world:0.1.0-")
+	tasktest.Equal(t, run.Spec.Params, pipelinev1.Params{tekton.Param("ociStorage", storage)})
+	tasktest.Equal(t, y.changes(), "")
+}
+
+func TestRefusals(t *testing.T) {
+	y := newToy(t)
+	y.refuses("must be a registry and a path", "publish", "--registry=")
+	y.refuses("must be semver", "publish", "--version=1.2")
+	y.refuses("without a +", "publish", "--version=1.2.0+build")
+	y.refuses("set TASK_GIT_URL", "publish", "--git-url=ssh://localhost/toy")
+	y.refuses("is not a platform", "images", "--platforms=arm64")
+	y.refuses("no platform was named", "images", "--platforms= ")
+	y.refuses("there is no pipelines/absent", "try", "--pipeline=absent")
+	tasktest.Equal(t, y.run(t.Context(), "pubilsh").Code, exitUsage)
+
+	y.replace(toyPipeline, "{name: greet-world}", "{name: absent}")
+	y.refuses("does not refer to a directory", "publish")
+	y.replace(toyPipeline, "- name: ociStorage\n      default: empty", "- {name: ociStorage} # $(params.ociStorage)")
+	y.refuses("needs its default on a line of its own", "publish")
+	y.git("checkout -q --detach")
+	y.refuses("set TASK_GIT_REVISION", "publish")
+
+	y.replace("tasks/greet-world/main.go", "greet-world", "other")
+	y.refuses("must have its directory's name", "generate")
+	y.replace("tasks/greet-world/main.go", `"{`, `"Hello`)
+	y.refuses("does not call task.Main", "generate")
+	t.Chdir(t.TempDir())
+	tasktest.Contains(t, y.run(t.Context(), "generate").Log, "run this in a checkout")
+}
+
+func TestNamesOfNewTasks(t *testing.T) {
+	y := newToy(t)
+	for _, name := range []string{"../a b", "Capital", "two--dashes", "testdata", strings.Repeat("a", 59)} {
+		y.refuses("use lower-case letters", "new-task", name)
+	}
+	y.refuses("exists already", "new-task", "greet-world")
+	y.refuses("write nightshift.tag-image", "new-task", "tag-images")
+	y.refuses("write nightshift.greet-world", "new-task", "greet-word")
+	// Here only the new task would complain, since a longer name allows more wrong letters.
+	y.refuses("write nightshift.greet-world-wide", "new-task", "greet-world-wide")
+
+	tasktest.Contains(t, y.must("new-task", "check-labels"), "tasks/check-labels/check-labels.yaml")
+	tasktest.Equal(t, y.changes(), "?? tasks/check-labels/\n")
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestLostOutputIsAFailure(t *testing.T) {
+	newToy(t)
+	for _, line := range []string{"images", "try", "publish", "new-task check-labels"} {
+		var log strings.Builder
+		code := execute(t.Context(), strings.Fields(line), console{out: fullDisk{}, log: &log})
+		tasktest.Equal(t, code, exitFailed)
+		tasktest.Contains(t, log.String(), "writing to standard output: no space left")
+	}
+}
+
+func (y toy) wantStopped(outcome tasktest.Outcome) {
+	y.t.Helper()
+	tasktest.Equal(y.t, outcome.Code, exitStopped)
+	tasktest.Equal(y.t, outcome.Stdout, "")
+	tasktest.Equal(y.t, y.changes(), "")
+}
+
+func TestStoppedWhilePushing(t *testing.T) {
+	y := newToy(t)
+	ctx, stop := context.WithCancel(t.Context())
+	y.sandbox.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		stop()
+		next.ServeHTTP(w, r)
+	})
+	y.wantStopped(y.run(ctx, "publish"))
+}
+
+// The signal comes when the tasks have been built, so that no program or request is left to notice it.
+func TestStoppedBeforeWriting(t *testing.T) {
+	y := newToy(t)
+	c := tasktest.Must(catalog.Load(t.Context(), tasktest.Must(findRoot())))
+	built := tasktest.Must(c.Images(t.Context(), []string{hostPlatform}))
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+
+	y.wantStopped(y.run(stopped, "new-task", "check-labels"))
+	tasktest.ErrorContains(t, generate{}.Run(stopped, c), "canceled")
+	tasktest.ErrorContains(t, catalog.WriteLayout(stopped, "dist", built["greet-world"]), "canceled")
+	tasktest.ErrorContains(t, console{out: os.Stdout}.print(stopped, ""), "canceled")
+	tasktest.Equal(t, y.changes(), "")
+}

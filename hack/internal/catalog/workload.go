@@ -1,0 +1,174 @@
+package catalog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+// completeWorkloads returns a sample in which each pod runs its task as the Task does. It returns nil if the sample
+// describes no pod. Everything else in the sample stays, comments included.
+func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
+	documents, err := decodeAll(sample)
+	if err != nil {
+		return nil, err
+	}
+	pods := findPodSpecs(documents)
+	if len(pods) == 0 {
+		return nil, nil
+	}
+	for _, pod := range pods {
+		if err := c.completePod(pod); err != nil {
+			return nil, err
+		}
+	}
+	return tekton.Encode(documents...)
+}
+
+// completePod copies the Task's step and volumes into a pod's spec. The container's name says which Task.
+func (c *Catalog) completePod(pod *yaml.Node) error {
+	containers := field(pod, "containers").Content
+	if len(containers) != 1 {
+		return fmt.Errorf("a pod has %d containers, and must have one: its task", len(containers))
+	}
+	container := containers[0]
+	var own struct {
+		Name string   `yaml:"name"`
+		Args []string `yaml:"args"`
+	}
+	if err := container.Decode(&own); err != nil {
+		return err
+	}
+	face, known := c.Interfaces[own.Name]
+	if !known {
+		return fmt.Errorf("the container %q must have the name of the task that it runs", own.Name)
+	}
+	given, err := parseArgs(own.Args)
+	if err != nil {
+		return err
+	}
+	if err := checkArgs(face, given); err != nil {
+		return err
+	}
+
+	// As in a TaskRun, params choose the Secrets and the ConfigMap that are mounted.
+	spec := c.task(own.Name).Spec
+	values := paramDefaults(spec)
+	for name, value := range given {
+		values["params."+name] = value
+	}
+	fillInVolumes(spec.Volumes, values)
+
+	step := spec.Steps[0]
+	err = setFields(container, corev1.Container{
+		Name:            step.Name,
+		Image:           step.Image,
+		Command:         step.Command,
+		Env:             step.Env,
+		Resources:       step.ComputeResources,
+		VolumeMounts:    step.VolumeMounts,
+		SecurityContext: step.SecurityContext,
+	})
+	if err != nil {
+		return err
+	}
+	return setFields(pod, corev1.PodSpec{Volumes: spec.Volumes})
+}
+
+// parseArgs returns the value of each flag, by name.
+func parseArgs(args []string) (map[string]string, error) {
+	given := map[string]string{}
+	for _, arg := range args {
+		flag, value, hasValue := strings.Cut(arg, "=")
+		name, isFlag := strings.CutPrefix(flag, "--")
+		if !hasValue || !isFlag {
+			return nil, fmt.Errorf("write the argument %q as --name=value", arg)
+		}
+		given[name] = value
+	}
+	return given, nil
+}
+
+// checkArgs fails if a sample leaves out an argument that the Task passes, and the task has no default for it.
+func checkArgs(face task.Interface, given map[string]string) error {
+	for _, param := range face.Params {
+		if param.Required && given[param.Name] == "" {
+			return fmt.Errorf("%s needs the argument --%s", face.Name, param.Name)
+		}
+	}
+	for _, secret := range face.Secrets {
+		foundByDefault := slices.ContainsFunc(face.Flags, func(flag task.Field) bool {
+			return flag.Name == secret.Flag && flag.Default == secret.Path
+		})
+		if !foundByDefault && given[secret.Flag] == "" {
+			return fmt.Errorf("%s needs the argument --%s=%s to find its Secret", face.Name, secret.Flag, secret.Path)
+		}
+	}
+	return nil
+}
+
+func decodeAll(text []byte) (documents []*yaml.Node, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		document := new(yaml.Node)
+		err := decoder.Decode(document)
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+// findPodSpecs looks at every depth, since each kind of workload has its pod in another place.
+func findPodSpecs(nodes []*yaml.Node) (pods []*yaml.Node) {
+	for _, node := range nodes {
+		if field(node, "containers") != nil {
+			pods = append(pods, node)
+		} else {
+			pods = append(pods, findPodSpecs(node.Content)...)
+		}
+	}
+	return pods
+}
+
+// field returns the value of a key, or nil if node is not a mapping with that key.
+func field(node *yaml.Node, key string) *yaml.Node {
+	if node.Kind != yaml.MappingNode {
+		return nil
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].Value == key {
+			return pair[1]
+		}
+	}
+	return nil
+}
+
+// setFields puts each field of object that is not empty into mapping, in place of one of the same name.
+func setFields(mapping *yaml.Node, object any) error {
+	fields, err := tekton.Node(object)
+	if err != nil {
+		return err
+	}
+	for pair := range slices.Chunk(fields.Content, 2) {
+		key, value := pair[0], pair[1]
+		if old := field(mapping, key.Value); old != nil {
+			*old = *value
+		} else {
+			mapping.Content = append(mapping.Content, key, value)
+		}
+	}
+	return nil
+}
