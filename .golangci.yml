@@ -1,7 +1,8 @@
 version: "2"
 linters:
-  enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [errorlint, gocritic, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   settings:
+    lll: {line-length: 120, tab-width: 1}
     staticcheck:
       # Some errors keep the capitals and full stops of Konflux's, which people search for.
       checks: [all, -ST1005, -QF1008]
@@ -15,6 +16,10 @@ linters:
         - name: unused-parameter
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A struct tag cannot be wrapped, and neither can an Example's output.
+      - linters: [lll]
+        source: '`[a-z]+:".*"`|// Output:'
 formatters:
   enable: [gofmt, goimports]
   settings:

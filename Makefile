@@ -3,14 +3,24 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 
 # It reads REGISTRY, PLATFORMS and the other variables from the environment, where make puts them.
-catalog := go run ./hack/catalog
-archive = nightshift-$(shell sed -n 's/^version: //p' images/lock.yaml)-$(shell go env GOOS)-$(shell go env GOARCH)
+# Under `go run` it would miss the SIGTERM that make passes on, and go on writing.
+catalog := go build -o bin/ ./hack/catalog && exec bin/catalog
+
+version = $(shell sed -n 's/^version: //p' images/lock.yaml)
+stamp = -X github.com/nightshift/nightshift/pkg/internal/version.stamped=$(version)
+archive = nightshift-$(version)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+# The packages whose own code starts a goroutine, or imports sync or errgroup.
+concurrent := ^[[:space:]]+go [[:alpha:]]|"sync(/atomic)?"|"golang.org/x/sync/
+RACE ?= $(sort $(dir $(shell grep -rlE '$(concurrent)' \
+	--include='*.go' --exclude='*_test.go' --exclude-dir=testdata ./hack ./images ./pkg ./tasks)))
 
 # Where a missed guard would publish, promote or roll out the wrong image.
 MUTATE ?= publish promote stream konflux rollout internal/cosign
 tool := go tool -modfile=hack/tools/go.mod
 
-.PHONY: help nightly build test lint mutate compat record-release e2e bench e2e-bench generate new-task images publish try release-check dist
+.PHONY: help nightly build test race lint vulncheck mutate compat record-release e2e bench e2e-bench
+.PHONY: generate new-task images publish try release-check dist
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,9 +34,16 @@ build: ## Build the command and the tasks into bin/.
 test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds the slow ones.
 	go test -timeout=40m ./...
 
+race: ## Run the tests of the packages in RACE with the race detector. It needs a C compiler.
+	CGO_ENABLED=1 go test -race -timeout=40m $(RACE)
+
 lint: ## Type-check and lint everything.
 	go build ./... && go vet ./... && golangci-lint run
 	cd e2e && go build ./... && go vet ./... && golangci-lint run
+	actionlint .github/workflows/*.yaml tasks/cpo-override-check/samples/pull-request.yaml
+
+vulncheck: ## Ask Go's vulnerability database about the code that we call. It needs the network.
+	$(tool) govulncheck ./...
 
 mutate: ## Break each condition of the packages in MUTATE in turn, and list the breaks that no test notices.
 	@for package in $(MUTATE); do \
@@ -69,6 +86,6 @@ release-check: ## Fail if a Task has outgrown its pinned image.
 
 dist: ## Pack the command and the tasks, for GOOS and GOARCH, into dist/.
 	rm -rf dist/$(archive)
-	go build -ldflags='-s -w' -o dist/$(archive)/ ./hack/nightshift ./tasks/...
+	go build -ldflags='-s -w $(stamp)' -o dist/$(archive)/ ./hack/nightshift ./tasks/...
 	cp LICENSE dist/$(archive)/
 	tar -C dist -czf dist/$(archive).tar.gz $(archive)
