@@ -19,6 +19,15 @@ import (
 // Generate returns every derived file, after Tekton's library has accepted it.
 func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 	files := Files{}
+	for path, sample := range c.Samples {
+		text, err := c.completeWorkloads(sample)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if text != nil {
+			files[path] = text
+		}
+	}
 	for name, face := range c.Interfaces {
 		text, err := render(ctx, "main.go", c.task(name))
 		if err != nil {
@@ -30,15 +39,6 @@ func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 	for name := range c.Pipelines {
 		if err := c.addPipelineFiles(ctx, name, files); err != nil {
 			return nil, err
-		}
-	}
-	for path, sample := range c.Samples {
-		text, err := c.completeWorkloads(sample)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		if text != nil {
-			files[path] = text
 		}
 	}
 	files["catalog.yaml"] = c.catalogFile(files)
