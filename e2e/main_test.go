@@ -43,7 +43,8 @@ func TestMain(m *testing.M) {
 	work = tasktest.Must(os.MkdirTemp("", "e2e-"))
 	defer os.RemoveAll(work)
 	authority = newAuthority()
-	storage.Host, git.URL = serve(storage, authority), "http://"+serve(git, nil)
+	storage.Host = serve(storage, authority)
+	git.URL = "http://" + serve(git, nil)
 	sample = tasktest.Must(sandbox.BuildSample(work, storage, git))
 
 	defer func() {
@@ -62,7 +63,8 @@ const ours = "nightshift-e2e"
 func run(stdin, program string, args ...string) (string, error) {
 	var complaint strings.Builder
 	command := exec.Command(program, args...)
-	command.Stdin, command.Stderr = strings.NewReader(stdin), &complaint
+	command.Stdin = strings.NewReader(stdin)
+	command.Stderr = &complaint
 	command.Env = append(os.Environ(), "SSL_CERT_FILE="+filepath.Join(work, "ca.crt"))
 	out, err := command.Output()
 	if err != nil {
@@ -84,7 +86,8 @@ func nightshift(args ...string) (string, error) {
 	return run("", "env", append([]string{"-C", work, filepath.Join(work, "bin", "nightshift")}, args...)...)
 }
 
-func kind(group, version, kind string) string {
+// crd returns the definition of a kind that takes any fields.
+func crd(group, version, kind string) string {
 	scope := "Namespaced"
 	if kind == "MultiClusterEngine" {
 		scope = "Cluster"
@@ -104,17 +107,22 @@ spec:
 }
 
 func namespace(name string) string {
-	return fmt.Sprintf("\napiVersion: v1\nkind: Namespace\nmetadata: {name: %s, labels: {%s: \"true\"}}\n---\n", name, ours)
+	return fmt.Sprintf(`
+apiVersion: v1
+kind: Namespace
+metadata: {name: %s, labels: {%s: "true"}}
+---
+`, name, ours)
 }
 
 // installKinds uses create, so that it fails on a cluster that has the real kinds.
 func installKinds() {
-	documents := namespace("release-service") + kind("release.openshift.io", "v1alpha1", "ReleasePayload")
+	documents := namespace("release-service") + crd("release.openshift.io", "v1alpha1", "ReleasePayload")
 	for _, name := range []string{"Release", "ReleasePlan", "ReleasePlanAdmission", "ReleaseServiceConfig", "Snapshot"} {
-		documents += kind("appstudio.redhat.com", "v1alpha1", name)
+		documents += crd("appstudio.redhat.com", "v1alpha1", name)
 	}
 	for name, apiVersion := range acm.Kinds {
-		documents += kind(path.Dir(apiVersion), path.Base(apiVersion), name)
+		documents += crd(path.Dir(apiVersion), path.Base(apiVersion), name)
 	}
 	kubectl(documents, "create", "-f", "-")
 	kubectl("", "wait", "--for=condition=Established", "crd", "--selector="+ours)
@@ -158,13 +166,14 @@ func publishCatalog() {
 	catalogURL = git.Serve("nightshift", dir, sandbox.GitOptions{})
 	printed := makeTarget("publish", "OUT="+dir, "TASK_GIT_URL="+catalogURL, "TASK_GIT_REVISION=main")
 	for _, document := range strings.Split(printed, "---\n")[1:] {
+		directory := strings.Fields(document)[1] // each begins "# DIRECTORY"
 		ref := gjson.GetBytes(tasktest.Must(kyaml.YAMLToJSON([]byte(document))), "pipelineRef")
-		pipelineRefs[strings.Fields(document)[1]+" "+ref.Get("resolver").Str] = ref.Raw
+		pipelineRefs[directory+" "+ref.Get("resolver").Str] = ref.Raw
 	}
 	addEmptyTwins(dir)
 	repository := sandbox.Repository{Dir: dir}
-	for _, command := range []string{"init -b main", "add .", "-c author.name=Test -c author.email=test@example.com commit -m Publish"} {
-		tasktest.Must(repository.Git(strings.Fields(command)...))
-	}
+	tasktest.Must(repository.Git("init", "-b", "main"))
+	tasktest.Must(repository.Git("add", "."))
+	tasktest.Must(repository.Git("commit", "--author=Test <test@example.com>", "-m", "Publish"))
 	tasktest.Must(run("", "go", "build", "-C", "..", "-o", work+"/bin/", "./hack/nightshift", "./tasks/..."))
 }

@@ -9,6 +9,7 @@ import (
 	imagev1 "github.com/openshift/api/image/v1"
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -29,12 +30,13 @@ func TestManagedRun(t *testing.T) {
 				run := k.managed(pipeline, resolver, params...)
 				k.wantNightly(run, k.stream)
 
-				recorded := k.kubectl("get", "release", release, "-o", "jsonpath={.status.artifacts.nightlies[*].tag}")
+				recorded := k.kubectl("get", "release", k.release, "-o", "jsonpath={.status.artifacts.nightlies[*].tag}")
 				tasktest.Equal(t, []string{recorded}, tagsOf(k.stream))
 
+				const namesOfHolders = `spec.containers.#(volumeMounts.#(name=="ci-kubeconfig"))#.name`
 				var holders []string
 				for _, pod := range run.children("pods") {
-					for _, name := range pod.Get(`spec.containers.#(volumeMounts.#(name=="ci-kubeconfig"))#.name`).Array() {
+					for _, name := range pod.Get(namesOfHolders).Array() {
 						holders = append(holders, name.Str)
 					}
 				}
@@ -49,12 +51,13 @@ func TestRehearsalAgrees(t *testing.T) {
 	run := k.manual(fivePods)
 	k.wantNightly(run, k.stream)
 
-	report, err := nightshift("rehearse", "--release", k.namespace+"/"+release, "-o", "json")
+	report, err := nightshift("rehearse", "--release", k.namespace+"/"+k.release, "-o", "json")
 	tasktest.NoError(t, err)
 	rehearsed, _ := nightly.Parse(gjson.Get(report, "tags.0.tag").Str)
 	published, _ := nightly.Parse(tagsOf(k.stream)[0])
 	tasktest.Equal(t, rehearsed.Version, published.Version)
-	tasktest.Equal(t, gjson.Get(report, "tags.#.[imagestream,image]").Raw, fmt.Sprintf(`[[%q,%q]]`, k.stream, sample.Image))
+	wantTags := fmt.Sprintf(`[[%q,%q]]`, k.stream, sample.Image)
+	tasktest.Equal(t, gjson.Get(report, "tags.#.[imagestream,image]").Raw, wantTags)
 }
 
 func TestOcTagStoresTheSame(t *testing.T) {
@@ -65,8 +68,8 @@ func TestOcTagStoresTheSame(t *testing.T) {
 
 	theirs := kube.Ref{Namespace: k.stream.Namespace, Name: "by-oc"}
 	ocTag := func(token string) error {
-		_, err := run("", "oc", "--kubeconfig="+k.asUser(token), "tag", "--source=docker", "--reference-policy=source", "--import-mode=PreserveOriginal",
-			sample.Image, theirs.String()+":"+ours.Name)
+		_, err := run("", "oc", "--kubeconfig="+k.asUser(token), "tag", "--source=docker",
+			"--reference-policy=source", "--import-mode=PreserveOriginal", sample.Image, theirs.String()+":"+ours.Name)
 		return err
 	}
 	tasktest.ErrorContains(t, ocTag(k.kubectl("create", "token", "release-service-account")), "forbidden")
@@ -77,8 +80,8 @@ func TestOcTagStoresTheSame(t *testing.T) {
 // asUser returns a kubeconfig file for this machine, with token in place of the administrator's credential.
 func (k *tenant) asUser(token string) string {
 	config := tasktest.Must(clientcmd.Load([]byte(kubectl("", "config", "view", "--flatten", "--minify"))))
-	for _, user := range config.AuthInfos {
-		user.Token, user.ClientCertificateData, user.ClientKeyData, user.Exec = strings.TrimSpace(token), nil, nil, nil
+	for name := range config.AuthInfos {
+		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
 	}
 	path := filepath.Join(k.t.TempDir(), "kubeconfig")
 	tasktest.NoError(k.t, clientcmd.WriteToFile(*config, path))
@@ -87,7 +90,7 @@ func (k *tenant) asUser(token string) string {
 
 func TestTryIsDry(t *testing.T) {
 	k := newTenant(t)
-	run := k.start(makeTarget("try", "RELEASE="+k.namespace+"/"+release))
+	run := k.start(makeTarget("try", "RELEASE="+k.namespace+"/"+k.release))
 	run.succeeded()
 	tasktest.Contains(t, run.result("tags"), `"count":1`, `"dryRun":true`)
 	tasktest.Equal(t, tagsOf(k.stream), nil)
@@ -102,7 +105,7 @@ func TestSecondRunAddsNothing(t *testing.T) {
 
 func TestFinishedRelease(t *testing.T) {
 	k := newTenant(t)
-	k.setStatus("release/"+release, `{conditions: [{type: Released, status: "True", reason: Succeeded}]}`)
+	k.setStatus("release/"+k.release, `{conditions: [{type: Released, status: "True", reason: Succeeded}]}`)
 	scratch := kube.Ref{Namespace: k.stream.Namespace, Name: "scratch"}
 	k.wantNightly(k.manual(singlePod, "destinationImagestream="+scratch.String()), scratch)
 	k.manual(fivePods).failed("tag-image", "has already finished", "set force")
@@ -111,22 +114,35 @@ func TestFinishedRelease(t *testing.T) {
 
 func TestRunbookFailures(t *testing.T) {
 	t.Parallel()
-	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {aws: {overrides: {}}}"}}))
+	files := map[string]string{sandbox.OverridesPath: "platforms: {aws: {overrides: {}}}"}
+	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{Files: files}))
 	for name, c := range map[string]struct {
 		arrange      func(*tenant)
 		task, phrase string
 	}{
-		"no read access": {func(k *tenant) { k.kubectl("delete", "rolebinding", "nightshift-pipeline") },
-			"verify-access-to-resources", "Cannot read or create required Release resources!"},
-		"no matching component": {func(k *tenant) {
-			k.patch("releaseplanadmission/hypershift-nightly", `spec: {data: {mapping: {components: [{name: hypershift-operator}]}}}`)
-		}, "apply-mapping", "Resulting snapshot contains 0 components"},
-		"broken overrides": {func(k *tenant) {
-			k.patch("snapshot/"+snapshot, fmt.Sprintf(`spec: {components: [{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]}`,
-				sandbox.SampleComponent, sample.Image, git.Serve("broken", broken.Dir, sandbox.GitOptions{}), broken.Tip()))
-		}, "cpo-override-check", "the operator would panic"},
-		"no RBAC on CI": {func(k *tenant) { kubectl("", "-n", k.stream.Namespace, "delete", "rolebinding", "nightly-tagger") },
-			"tag-image", "RBAC is missing on the CI cluster"},
+		"no read access": {
+			arrange: func(k *tenant) { k.kubectl("delete", "rolebinding", "nightshift-pipeline") },
+			task:    "verify-access-to-resources",
+			phrase:  "Cannot read or create required Release resources!",
+		},
+		"no matching component": {
+			arrange: func(k *tenant) { k.setMapping("{name: hypershift-operator}") },
+			task:    "apply-mapping",
+			phrase:  "Resulting snapshot contains 0 components",
+		},
+		"broken overrides": {
+			arrange: func(k *tenant) {
+				url := git.Serve("broken", broken.Dir, sandbox.GitOptions{})
+				k.setComponents(component(sandbox.SampleComponent, sample.Image, url, broken.Tip()))
+			},
+			task:   "cpo-override-check",
+			phrase: "the operator would panic",
+		},
+		"no RBAC on CI": {
+			arrange: func(k *tenant) { k.ci("delete", "rolebinding", "nightly-tagger") },
+			task:    "tag-image",
+			phrase:  "RBAC is missing on the CI cluster",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := newTenant(t)
@@ -137,9 +153,15 @@ func TestRunbookFailures(t *testing.T) {
 	}
 }
 
+// setMapping replaces the components of the admission's mapping.
+func (k *tenant) setMapping(components ...string) {
+	list := k.rename.Replace(strings.Join(components, ", "))
+	k.patch("releaseplanadmission/hypershift-nightly", "spec: {data: {mapping: {components: ["+list+"]}}}")
+}
+
 // expireToken makes the account anew, which ends the tokens of the old one.
 func (k *tenant) expireToken() {
-	kubectl("", "-n", k.stream.Namespace, "delete", "serviceaccount", "nightly-tagger")
+	k.ci("delete", "serviceaccount", "nightly-tagger")
 	apply(k.sample(fivePods, "rbac-ci"))
 }
 
@@ -159,14 +181,16 @@ func TestExpiredThenRotatedThenRenamedSecret(t *testing.T) {
 }
 
 func TestPrivateRegistry(t *testing.T) {
-	k, private := newTenant(t), sandbox.NewRegistry()
+	k := newTenant(t)
+	private := sandbox.NewRegistry()
 	private.Host = serve(private, authority)
 	private.RequireLogin("robot", "made-up-password")
 	store := "ociStorage=" + private.Host + "/team/artifacts"
 	k.manual(fivePods, store, "caTrustConfigMapName=absent").failed("collect-data", "unknown authority", "trusted-ca")
 	k.manual(fivePods, store).failed("collect-data", "link a push secret")
 
-	k.kubectl("create", "secret", "docker-registry", "push", "--docker-server="+private.Host+"/team", "--docker-username=robot", "--docker-password=made-up-password")
+	k.kubectl("create", "secret", "docker-registry", "push", "--docker-server="+private.Host+"/team",
+		"--docker-username=robot", "--docker-password=made-up-password")
 	k.patch("serviceaccount/release-service-account", `secrets: [{name: push}]`)
 	k.wantNightly(k.manual(fivePods, store), k.stream)
 }
@@ -176,15 +200,16 @@ func TestTwoHundredComponents(t *testing.T) {
 	var built, mapped []string
 	for i := range 200 {
 		name := fmt.Sprint("component-", i)
-		built = append(built, fmt.Sprintf(`{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}`,
-			name, storage.Push("tenant/"+name, sandbox.Image{}), sample.GitURL, sample.Repository.Tip()))
-		mapped = append(mapped, fmt.Sprintf(`{name: %s, destination-imagestream: %s, release-version: 0.0.%d}`, name, sandbox.SampleStream, i))
+		image := storage.Push("tenant/"+name, sandbox.Image{})
+		built = append(built, component(name, image, sample.GitURL, sample.Repository.Tip()))
+		const entry = `{name: %s, destination-imagestream: %s, release-version: 0.0.%d}`
+		mapped = append(mapped, fmt.Sprintf(entry, name, sandbox.SampleStream, i))
 	}
 	for _, pipeline := range []string{fivePods, singlePod} {
 		t.Run(pipeline, func(t *testing.T) {
 			k := newTenant(t)
-			k.patch("snapshot/"+snapshot, `spec: {components: [`+strings.Join(built, ",")+`]}`)
-			k.patch("releaseplanadmission/hypershift-nightly", k.rename.Replace(`spec: {data: {mapping: {components: [`+strings.Join(mapped, ",")+`]}}}`))
+			k.setComponents(built...)
+			k.setMapping(mapped...)
 			run := k.managed(pipeline, "git")
 			run.succeeded()
 			tasktest.Equal(t, len(tagsOf(k.stream)), 200)

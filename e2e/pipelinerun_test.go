@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,12 +22,19 @@ type pipelineRun struct {
 	took time.Duration
 }
 
+// params returns the five params as YAML. Each of extra is name=value, and is added or replaces one.
 func (k *tenant) params(extra ...string) string {
-	var list []string
-	for _, param := range append(tasktest.ReferenceArgs(sample.References), extra...) {
+	references := sample.References
+	references.Release = k.namespace + "/" + k.release
+	references.Snapshot = k.namespace + "/" + k.snapshot
+	values := map[string]string{}
+	for _, param := range append(tasktest.ReferenceArgs(references), extra...) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(param, "--"), "=")
-		list = slices.DeleteFunc(list, func(earlier string) bool { return strings.HasPrefix(earlier, "{name: "+name+",") })
-		list = append(list, fmt.Sprintf("{name: %s, value: %q}", name, k.rename.Replace(value)))
+		values[name] = k.rename.Replace(value)
+	}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, fmt.Sprintf("{name: %s, value: %q}", name, values[name]))
 	}
 	return "[" + strings.Join(list, ", ") + "]"
 }
@@ -35,11 +43,12 @@ func (k *tenant) params(extra ...string) string {
 func (k *tenant) managed(pipeline, resolver string, params ...string) pipelineRun {
 	params = append(params, `enterpriseContractPolicy={"sources":[]}`)
 	if resolver == "git" {
-		commit := tasktest.Must((&sandbox.Repository{Dir: filepath.Join(work, "catalog")}).Git("rev-parse", "main"))
+		catalog := sandbox.Repository{Dir: filepath.Join(work, "catalog")}
+		commit := tasktest.Must(catalog.Git("rev-parse", "main"))
 		params = append(params, "taskGitUrl="+catalogURL, "taskGitRevision="+commit)
 	}
 	name := "managed-" + strings.ToLower(rand.Text()[:5])
-	k.setStatus("release/"+release, fmt.Sprintf(`{managedProcessing: {pipelineRun: %s/%s}}`, k.namespace, name))
+	k.setStatus("release/"+k.release, fmt.Sprintf(`{managedProcessing: {pipelineRun: %s/%s}}`, k.namespace, name))
 	return k.start(fmt.Sprintf(`
 apiVersion: tekton.dev/v1
 kind: PipelineRun
@@ -59,7 +68,7 @@ spec:
   workspaces:
     - name: release-workspace
       volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
-`, name, snapshot, release, k.namespace, pipelineRefs[pipeline+" "+resolver], k.params(params...)))
+`, name, k.snapshot, k.release, k.namespace, pipelineRefs[pipeline+" "+resolver], k.params(params...)))
 }
 
 // manual applies the Pipeline, and starts a PipelineRun with only the five params and those given.
@@ -76,10 +85,16 @@ spec:
 `, pipeline, k.params(params...)))
 }
 
+// wait takes a condition as kubectl wait does.
+func (k *tenant) wait(object, condition string) error {
+	_, err := run("", "kubectl", "-n", k.namespace, "wait", "--for="+condition, "--timeout=6m", object)
+	return err
+}
+
 func (k *tenant) start(document string) pipelineRun {
 	began := time.Now()
 	name := strings.TrimSpace(kubectl(document, "-n", k.namespace, "create", "--validate=false", "-o", "name", "-f", "-"))
-	if _, err := run("", "kubectl", "-n", k.namespace, "wait", "--for=jsonpath={.status.completionTime}", "--timeout=6m", name); err != nil {
+	if err := k.wait(name, "jsonpath={.status.completionTime}"); err != nil {
 		k.t.Fatalf("%v\n%s", err, k.kubectl("describe", "pipelineruns,pods"))
 	}
 	took := time.Since(began)
@@ -91,7 +106,8 @@ func (r pipelineRun) result(name string) string {
 }
 
 func (r pipelineRun) children(kind string) []gjson.Result {
-	return gjson.Get(r.kubectl("get", kind, "-o", "json", "--selector=tekton.dev/pipelineRun="+r.Get("metadata.name").Str), "items").Array()
+	selector := "--selector=tekton.dev/pipelineRun=" + r.Get("metadata.name").Str
+	return gjson.Get(r.kubectl("get", kind, "-o", "json", selector), "items").Array()
 }
 
 // failure returns the task that failed, and its log.
@@ -99,7 +115,8 @@ func (r pipelineRun) failure() (task, log string) {
 	for _, child := range r.children("taskruns") {
 		if child.Get("status.conditions.0.status").Str == "False" {
 			log, _ = run("", "kubectl", "-n", r.namespace, "logs", "--all-containers", child.Get("status.podName").Str)
-			return child.Get(`metadata.labels.tekton\.dev/pipelineTask`).Str, child.Get("status.conditions.0.message").Str + "\n" + log
+			task = child.Get(`metadata.labels.tekton\.dev/pipelineTask`).Str
+			return task, child.Get("status.conditions.0.message").Str + "\n" + log
 		}
 	}
 	return "", ""

@@ -37,13 +37,15 @@ var operatorBinary = sync.OnceValue(func() []byte {
 func runnable(t testing.TB, name string) string {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
-	tasktest.NoError(t, files.WriteHeader(&tar.Header{Name: "operator", Mode: 0o755, Size: int64(len(operatorBinary()))}))
+	header := &tar.Header{Name: "operator", Mode: 0o755, Size: int64(len(operatorBinary()))}
+	tasktest.NoError(t, files.WriteHeader(header))
 	tasktest.Must(files.Write(operatorBinary()))
 	tasktest.NoError(t, files.Close())
-	image := tasktest.Must(mutate.AppendLayers(tasktest.Must(mutate.ConfigFile(empty.Image, &ociv1.ConfigFile{
+	base := tasktest.Must(mutate.ConfigFile(empty.Image, &ociv1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: ociv1.RootFS{Type: "layers"},
 		Config: ociv1.Config{Entrypoint: []string{"/operator"}, Labels: map[string]string{"name": name}},
-	})), static.NewLayer(archive.Bytes(), types.DockerUncompressedLayer)))
+	}))
+	image := tasktest.Must(mutate.AppendLayers(base, static.NewLayer(archive.Bytes(), types.DockerUncompressedLayer)))
 	tasktest.NoError(t, crane.Push(image, imageRegistry+"/operator:"+name))
 	return imageRegistry + "/operator@" + tasktest.Must(image.Digest()).String()
 }
@@ -51,7 +53,8 @@ func runnable(t testing.TB, name string) string {
 func admin() *kube.Client { return tasktest.Must(kube.Kubeconfig{}.Connect(network.Policy{})) }
 
 func runningOperator() string {
-	return kubectl("", "-n", "hypershift", "get", "deployment", "operator", "-o", "jsonpath={.spec.template.spec.containers[0].image}")
+	const image = "jsonpath={.spec.template.spec.containers[0].image}"
+	return kubectl("", "-n", "hypershift", "get", "deployment", "operator", "-o", image)
 }
 
 // The cluster is its own hub. Its jobs, Deployments and pulls are real. One test has it all, as the names are fixed.
@@ -63,14 +66,16 @@ func TestRolloutConfigMap(t *testing.T) {
 	agent.Install()
 	kubectl("", "-n", acm.AgentNamespace, "rollout", "status", "deployment/hypershift-addon-agent")
 	kubectl("", "-n", "hypershift", "rollout", "status", "deployment/operator")
-	rollout := func(args ...string) error {
-		_, err := nightshift(append([]string{"rollout", args[0], "--cluster=local-cluster", "--settle=1s", "--timeout=4m"}, args[1:]...)...)
+	rollout := func(verb string, flags ...string) error {
+		args := []string{"rollout", verb, "--cluster=local-cluster", "--settle=1s", "--timeout=4m"}
+		_, err := nightshift(append(args, flags...)...)
 		return err
 	}
 
 	// With no agent at work, everything goes on looking healthy.
 	tasktest.ErrorContains(t, rollout("configmap", "--image", a, "--timeout=4s"), byDefault+" is still running")
-	defer acm.Run(200*time.Millisecond, agent.Step)()
+	stopAgent := acm.Run(200*time.Millisecond, agent.Step)
+	defer stopAgent()
 	tasktest.NoError(t, rollout("configmap", "--image", a, "--enable-cpo-overrides"))
 	tasktest.Equal(t, runningOperator(), a)
 	tasktest.NoError(t, rollout("undo"))
@@ -83,8 +88,9 @@ func TestRolloutConfigMap(t *testing.T) {
 
 	overwritten := make(chan error)
 	go func() { overwritten <- rollout("configmap", "--image", a, "--force", "--settle=1h") }()
-	kubectl("", "-n", "local-cluster", "wait", "--for=jsonpath={.data.hypershift-operator}="+a, "configmap/hypershift-override-images")
-	kubectl("", "-n", "local-cluster", "patch", "configmap", "hypershift-override-images", "-p", fmt.Sprintf(`{"data": {"hypershift-operator": %q}}`, b))
+	const override = "configmap/hypershift-override-images"
+	kubectl("", "-n", "local-cluster", "wait", override, "--for=jsonpath={.data.hypershift-operator}="+a)
+	kubectl("", "-n", "local-cluster", "patch", override, "-p", fmt.Sprintf(`{"data": {"hypershift-operator": %q}}`, b))
 	tasktest.ErrorContains(t, <-overwritten, "someone else changed the override from "+a+" to "+b)
 	tasktest.ErrorContains(t, rollout("undo"), "someone else")
 
@@ -93,34 +99,46 @@ func TestRolloutConfigMap(t *testing.T) {
 
 // rollOutByPipeline goes the whole way: nightly, promotion and rollout, each with exactly its sample RBAC.
 func (k *tenant) rollOutByPipeline(image string) {
-	k.patch("snapshot/"+snapshot, fmt.Sprintf(`spec: {components: [{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]}`,
-		sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
+	k.setComponents(component(sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
 	tag := k.publishAccepted()
+	k.installPromoter()
 	k.promote()
 	apply(k.sample("nightly-rollout", "admission", "rbac-ci", "rbac-hub"))
-	k.patch("releaseplanadmission/hypershift-rollout", fmt.Sprintf("spec: {data: {nightshift: {rollout-operator: {imagestream: %s, settleSeconds: 1}}}}", k.stream))
-	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(kubectl("", "-n", k.stream.Namespace, "create", "token", "nightly-reader")))
-	k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(kubectl("", "-n", "default", "create", "token", "nightly-rollout")))
+	settings := fmt.Sprintf("{imagestream: %s, settleSeconds: 1}", k.stream)
+	k.patch("releaseplanadmission/hypershift-rollout", "spec: {data: {nightshift: {rollout-operator: "+settings+"}}}")
+	readerToken := k.ci("create", "token", "nightly-reader")
+	hubToken := kubectl("", "-n", "default", "create", "token", "nightly-rollout")
+	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(readerToken))
+	k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(hubToken))
 
-	run := k.manual("nightly-rollout", "release="+k.namespace+"/"+k.promotedReleases()[0],
-		"releasePlan="+k.namespace+"/hypershift-accepted", "releasePlanAdmission="+k.namespace+"/hypershift-rollout")
+	run := k.manual("nightly-rollout",
+		"release="+k.namespace+"/"+k.promotedReleases()[0],
+		"releasePlan="+k.namespace+"/hypershift-accepted",
+		"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
+	)
 	run.succeeded()
-	tasktest.Equal(k.t, []string{run.result("nightly"), run.result("verified"), runningOperator()}, []string{tag, "1", image})
-	tasktest.Lacks(k.t, k.kubectl("logs", "--tail=-1", "--selector=tekton.dev/pipelineTask=rollout-operator"), "unknown:", "cannot tell whether the agent")
+	tasktest.Equal(k.t, run.result("nightly"), tag)
+	tasktest.Equal(k.t, run.result("verified"), "1")
+	tasktest.Equal(k.t, runningOperator(), image)
+	log := k.kubectl("logs", "--tail=-1", "--selector=tekton.dev/pipelineTask=rollout-operator")
+	tasktest.Lacks(k.t, log, "unknown:", "cannot tell whether the agent")
 }
 
 func TestResubscribe(t *testing.T) {
 	t.Parallel()
 	apply(namespace("openshift-marketplace") + namespace("open-cluster-management") + namespace("multicluster-engine"))
-	old, oldIndex, newIndex := storage.Push("tenant/old", sandbox.Image{}), runnable(t, "old-index"), runnable(t, "new-index")
+	old := storage.Push("tenant/old", sandbox.Image{})
+	oldIndex, newIndex := runnable(t, "old-index"), runnable(t, "new-index")
 	olm := acm.OLM{Hub: admin(), Indexes: map[string]string{oldIndex: old, newIndex: sample.Image}, Approval: "Manual"}
 	olm.Install(oldIndex)
-	defer acm.Run(300*time.Millisecond, olm.Step)()
+	stopOLM := acm.Run(300*time.Millisecond, olm.Step)
+	defer stopOLM()
 	csvs := func() string {
 		return kubectl("", "get", "clusterserviceversions", "-A", "-o", "jsonpath={.items[*].metadata.uid}")
 	}
 	before := csvs()
-	args := []string{"rollout", "resubscribe", "--yes", "--image", sample.Image, "--state", filepath.Join(t.TempDir(), "state"), "--timeout=4m"}
+	state := filepath.Join(t.TempDir(), "state")
+	args := []string{"rollout", "resubscribe", "--yes", "--image", sample.Image, "--state", state, "--timeout=4m"}
 
 	_, err := nightshift(args...)
 	tasktest.ErrorContains(t, err, "does not carry it")
@@ -129,12 +147,18 @@ func TestResubscribe(t *testing.T) {
 	tasktest.Equal(t, csvs(), before)
 
 	args = append(args, "--catalog", acm.Catalog.Name+"="+newIndex)
-	for _, step := range []string{"Subscription acm-operator-subscription to go", "ClusterServiceVersion multicluster-engine", "Creating Subscription", "Approving"} {
+	for _, step := range []string{
+		"Subscription acm-operator-subscription to go",
+		"ClusterServiceVersion multicluster-engine",
+		"Creating Subscription",
+		"Approving",
+	} {
 		killAt(t, step, args)
 	}
 	tasktest.Contains(t, tasktest.Must(nightshift(args...)), "The new MCE carries "+sample.Image)
 	tasktest.Lacks(t, csvs(), strings.Fields(before)...)
-	tasktest.Contains(t, kubectl("", "-n", "multicluster-engine", "get", "clusterserviceversions", "-o", "json"), sample.Image)
+	installed := kubectl("", "-n", "multicluster-engine", "get", "clusterserviceversions", "-o", "json")
+	tasktest.Contains(t, installed, sample.Image)
 }
 
 // killAt sends SIGKILL as soon as the command reports a step.
@@ -145,7 +169,9 @@ func killAt(t *testing.T, step string, args []string) {
 	tasktest.NoError(t, command.Start())
 	var said []string
 	for progress.Scan() {
-		if said = append(said, progress.Text()); strings.HasPrefix(strings.TrimPrefix(progress.Text(), "Waiting for "), step) {
+		line := progress.Text()
+		said = append(said, line)
+		if strings.HasPrefix(strings.TrimPrefix(line, "Waiting for "), step) {
 			tasktest.NoError(t, command.Process.Kill())
 			break
 		}

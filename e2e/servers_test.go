@@ -28,8 +28,12 @@ type certificateAuthority struct {
 func newAuthority() *certificateAuthority {
 	key := tasktest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "e2e"}, IPAddresses: []net.IP{net.ParseIP(host)}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		Subject:               pkix.Name{CommonName: "e2e"},
+		IPAddresses:           []net.IP{net.ParseIP(host)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(24 * time.Hour),
 	}
 	der := tasktest.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,8 +18,6 @@ import (
 const (
 	fivePods  = "nightly-release-tag"
 	singlePod = "nightly-release-tag-single-pod"
-	release   = "nightly-x7k2p"
-	snapshot  = "hypershift-operator-8qj4w"
 	ciSecret  = "hypershift-ci-cluster-credentials"
 )
 
@@ -30,6 +29,8 @@ type tenant struct {
 	namespace string
 	stream    kube.Ref
 	rename    *strings.Replacer
+	// The names of the Release that a run is for, and of its Snapshot.
+	release, snapshot string
 }
 
 func newTenant(t testing.TB) *tenant {
@@ -37,9 +38,19 @@ func newTenant(t testing.TB) *tenant {
 		test.Parallel()
 	}
 	n := tenants.Add(1)
-	k := &tenant{t: t, namespace: fmt.Sprint("tenant-", n), stream: kube.Ref{Namespace: fmt.Sprint("ci-", n), Name: sandbox.SampleStream.Name}}
-	k.rename = strings.NewReplacer(sandbox.SampleNamespace, k.namespace, "nightshift-read-config", k.namespace+"-read-config",
-		"namespace: hypershift", "namespace: "+k.stream.Namespace, sandbox.SampleStream.String(), k.stream.String())
+	k := &tenant{
+		t:         t,
+		namespace: fmt.Sprint("tenant-", n),
+		stream:    kube.Ref{Namespace: fmt.Sprint("ci-", n), Name: sandbox.SampleStream.Name},
+		release:   path.Base(sample.References.Release),
+		snapshot:  path.Base(sample.References.Snapshot),
+	}
+	k.rename = strings.NewReplacer(
+		sandbox.SampleNamespace, k.namespace,
+		"nightshift-read-config", k.namespace+"-read-config",
+		"namespace: hypershift", "namespace: "+k.stream.Namespace,
+		sandbox.SampleStream.String(), k.stream.String(),
+	)
 	apply(namespace(k.namespace) + namespace(k.stream.Namespace) + k.rename.Replace(sample.Objects()))
 	apply(k.sample(fivePods, "rbac-konflux", "rbac-ci", "plan", "admission"))
 	k.kubectl("create", "configmap", "trusted-ca", "--from-literal=ca-bundle.crt="+authority.pem)
@@ -48,21 +59,62 @@ func newTenant(t testing.TB) *tenant {
 	return k
 }
 
-// sample takes a directory of pipelines/, or a path from there.
-func (k *tenant) sample(dir string, names ...string) (documents string) {
+// sample returns the named samples of a directory of pipelines/.
+func (k *tenant) sample(pipeline string, names ...string) string {
+	return k.readSamples("../pipelines/"+pipeline+"/samples", names...)
+}
+
+// readSamples returns files of dir as one YAML stream, with this tenant's names in them.
+func (k *tenant) readSamples(dir string, names ...string) (documents string) {
 	for _, name := range names {
-		documents += k.rename.Replace(string(tasktest.ReadFile(k.t, "../pipelines", dir, "samples", name+".yaml"))) + "\n---\n"
+		documents += string(tasktest.ReadFile(k.t, dir, name+".yaml")) + "\n---\n"
 	}
-	return documents
+	return k.rename.Replace(documents)
+}
+
+// component returns an entry of a Snapshot's components, as YAML.
+func component(name, image, gitURL, commit string) string {
+	const entry = `{name: %s, containerImage: %q, source: {git: {url: %q, revision: %q}}}`
+	return fmt.Sprintf(entry, name, image, gitURL, commit)
+}
+
+// setComponents replaces the components of the Snapshot.
+func (k *tenant) setComponents(components ...string) {
+	k.patch("snapshot/"+k.snapshot, "spec: {components: ["+strings.Join(components, ", ")+"]}")
+}
+
+// build makes an image, a Snapshot and a Release of a commit of the sample. Later runs are for that Release.
+func (k *tenant) build(commit string) (image string) {
+	image = sample.PushOperator(storage, commit)
+	k.snapshot = "hypershift-operator-" + commit[:7]
+	k.release = "nightly-" + commit[:7]
+	apply(fmt.Sprintf(`
+apiVersion: appstudio.redhat.com/v1alpha1
+kind: Snapshot
+metadata: {namespace: %[1]s, name: %[2]s}
+spec: {application: hypershift-operator, components: [%[3]s]}
+---
+apiVersion: appstudio.redhat.com/v1alpha1
+kind: Release
+metadata: {namespace: %[1]s, name: %[4]s}
+spec: {snapshot: %[2]s, releasePlan: hypershift-nightly}
+`, k.namespace, k.snapshot, component(sandbox.SampleComponent, image, sample.GitURL, commit), k.release))
+	return image
 }
 
 func (k *tenant) kubectl(args ...string) string {
 	return kubectl("", append(args, "-n", k.namespace)...)
 }
 
+// ci runs kubectl in the namespace that stands for the CI cluster.
+func (k *tenant) ci(args ...string) string {
+	return kubectl("", append(args, "-n", k.stream.Namespace)...)
+}
+
 // patch takes a merge patch in YAML.
 func (k *tenant) patch(object, patch string, flags ...string) {
-	k.kubectl(append(flags, "patch", object, "--type=merge", "-p", string(tasktest.Must(kyaml.YAMLToJSON([]byte(patch)))))...)
+	asJSON := tasktest.Must(kyaml.YAMLToJSON([]byte(patch)))
+	k.kubectl(append(flags, "patch", object, "--type=merge", "-p", string(asJSON))...)
 }
 
 func (k *tenant) setStatus(object, status string) {
@@ -70,7 +122,7 @@ func (k *tenant) setStatus(object, status string) {
 }
 
 func (k *tenant) taggerToken() string {
-	return kubectl("", "-n", k.stream.Namespace, "create", "token", "nightly-tagger")
+	return k.ci("create", "token", "nightly-tagger")
 }
 
 // ciKubeconfig reaches the API server as a pod does.
@@ -85,7 +137,8 @@ users: [{name: ci, user: {token: %s}}]
 }
 
 func (k *tenant) setSecret(name, kubeconfig string) {
-	apply(k.kubectl("create", "secret", "generic", name, "--from-literal=kubeconfig="+kubeconfig, "--dry-run=client", "-o", "yaml"))
+	content := "--from-literal=kubeconfig=" + kubeconfig
+	apply(k.kubectl("create", "secret", "generic", name, content, "--dry-run=client", "-o", "yaml"))
 }
 
 func tagsOf(stream kube.Ref) (names []string) {
