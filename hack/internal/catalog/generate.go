@@ -19,30 +19,53 @@ import (
 // Generate returns every derived file, after Tekton's library has accepted it.
 func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 	files := Files{}
+	for path, sample := range c.Samples {
+		text, err := c.completeWorkloads(sample)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if text != nil {
+			files[path] = text
+		}
+	}
 	for name, face := range c.Interfaces {
 		text, err := render(ctx, "main.go", c.task(name))
 		if err != nil {
 			return nil, fmt.Errorf("tasks/%s: %w", name, err)
 		}
-		files["tasks/"+tekton.File(name)], files["tasks/"+name+"/README.md"] = text, taskReadme(face)
+		files["tasks/"+tekton.File(name)] = text
+		files["tasks/"+name+"/README.md"] = taskReadme(face)
 	}
 	for name := range c.Pipelines {
-		pipeline, err := c.pipeline(ctx, name)
-		if err != nil {
+		if err := c.addPipelineFiles(ctx, name, files); err != nil {
 			return nil, err
 		}
-		files["pipelines/"+name+"/README.md"] = pipelineReadme(name+".yaml", pipeline, c.order(pipeline))
-		if name != Nightly {
-			continue
-		}
-		source, joined := "../"+tekton.File(name), c.inOnePod(pipeline)
-		if files["pipelines/"+tekton.File(singlePod)], err = render(ctx, source, joined); err != nil {
-			return nil, fmt.Errorf("pipelines/%s: %w", singlePod, err)
-		}
-		files["pipelines/"+singlePod+"/README.md"] = pipelineReadme(source, joined, c.order(pipeline))
 	}
-	files["catalog.yaml"] = c.contract(files)
+	files["catalog.yaml"] = c.catalogFile(files)
 	return files, nil
+}
+
+// addPipelineFiles adds to files what is derived from one hand-written Pipeline.
+func (c *Catalog) addPipelineFiles(ctx context.Context, name string, files Files) error {
+	pipeline, err := c.pipeline(ctx, name)
+	if err != nil {
+		return err
+	}
+	tasks := c.tasksInOrder(pipeline)
+	files["pipelines/"+name+"/README.md"] = pipelineReadme(name+".yaml", pipeline, tasks)
+	if name != Nightly {
+		return nil
+	}
+
+	source := "../" + tekton.File(name)
+	joined := c.inOnePod(pipeline)
+	text, err := render(ctx, source, joined)
+	if err != nil {
+		return fmt.Errorf("pipelines/%s: %w", singlePod, err)
+	}
+	files["pipelines/"+tekton.File(singlePod)] = text
+	files["pipelines/"+singlePod+"/README.md"] = pipelineReadme(source, joined, tasks)
+	return nil
 }
 
 func (c *Catalog) task(name string) *pipelinev1.Task {
@@ -51,60 +74,78 @@ func (c *Catalog) task(name string) *pipelinev1.Task {
 
 // pipeline returns a hand-written Pipeline whose use of this catalog's Tasks has been checked.
 func (c *Catalog) pipeline(ctx context.Context, name string) (*pipelinev1.Pipeline, error) {
+	path := "pipelines/" + tekton.File(name)
 	if c.Pipelines[name] == nil {
-		return nil, fmt.Errorf("there is no pipelines/%s", tekton.File(name))
+		return nil, fmt.Errorf("there is no %s", path)
 	}
 	pipeline, err := tekton.Parse[pipelinev1.Pipeline](ctx, c.Pipelines[name])
 	if err != nil {
-		return nil, fmt.Errorf("pipelines/%s: %w", tekton.File(name), err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	tasks := map[string]*pipelinev1.Task{}
 	for _, use := range pipeline.Spec.Tasks {
 		if _, known := c.Interfaces[tekton.TaskName(use)]; !known {
-			return nil, fmt.Errorf("pipelines/%s: task %s does not refer to a directory of tasks/", tekton.File(name), use.Name)
+			return nil, fmt.Errorf("%s: task %s does not refer to a directory of tasks/", path, use.Name)
 		}
 		tasks[use.Name] = c.task(tekton.TaskName(use))
 	}
 	if err := tekton.CheckWiring(pipeline, tasks); err != nil {
-		return nil, fmt.Errorf("pipelines/%s: %w", tekton.File(name), err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return pipeline, nil
 }
 
-func (c *Catalog) order(pipeline *pipelinev1.Pipeline) (tasks []task.Field) {
-	order, _ := tekton.Order(pipeline)
+func (c *Catalog) tasksInOrder(pipeline *pipelinev1.Pipeline) (tasks []task.Interface) {
+	order, _ := tekton.Order(pipeline) // Tekton's library has accepted it, so it has no cycle
 	for _, use := range order {
-		face := c.Interfaces[tekton.TaskName(use)]
-		tasks = append(tasks, task.Field{Name: face.Name, Help: face.Summary})
+		tasks = append(tasks, c.Interfaces[tekton.TaskName(use)])
 	}
 	return tasks
 }
 
+// render returns the file of a generated object, if Tekton accepts it. source is named in the file's first line.
 func render[T any, P tekton.Object[T]](ctx context.Context, source string, object P) ([]byte, error) {
 	text, err := tekton.Render(object)
-	if err == nil {
-		_, err = tekton.Parse[T, P](ctx, text)
+	if err != nil {
+		return nil, err
 	}
-	return append([]byte("# Generated from "+source+" by `make generate`.\n"), text...), err
+	if _, err := tekton.Parse[T, P](ctx, text); err != nil {
+		return nil, err
+	}
+	return append([]byte("# Generated from "+source+" by `make generate`.\n"), text...), nil
 }
 
-// contract is catalog.yaml, in the form that catalog-cd reads.
-func (c *Catalog) contract(files Files) []byte {
-	out := bytes.NewBufferString("# Generated by `make generate`.\nversion: v1\ncatalog:\n  repository:\n" +
-		"    description: Tasks and Pipelines that publish HyperShift's nightly operator builds.\n" +
-		"  attestation:\n    publickey: \"\"\n  resources:\n")
+const catalogHeader = "# Generated by `make generate`." + `
+version: v1
+catalog:
+  repository:
+    description: Tasks and Pipelines that publish HyperShift's nightly operator builds.
+  attestation:
+    publickey: ""
+  resources:
+`
+
+const catalogEntry = `      - name: %s
+        version: %s
+        filename: %s
+        checksum: "%x"
+        signature: ""
+`
+
+// catalogFile returns catalog.yaml, in the form that catalog-cd reads.
+func (c *Catalog) catalogFile(generated Files) []byte {
+	out := bytes.NewBufferString(catalogHeader)
 	list := func(kind string, names []string) {
 		fmt.Fprintf(out, "    %s:\n", kind)
 		for _, name := range names {
 			path := kind + "/" + tekton.File(name)
-			text, generated := files[path]
-			if !generated {
+			text, isGenerated := generated[path]
+			if !isGenerated {
 				text = c.Pipelines[name]
 			}
 			var object metav1.PartialObjectMetadata
 			_ = kyaml.Unmarshal(text, &object) // Tekton's library has just read it
-			fmt.Fprintf(out, "      - name: %s\n        version: %s\n        filename: %s\n        checksum: \"%x\"\n        signature: \"\"\n",
-				object.Name, c.Lock.Version, path, sha256.Sum256(text))
+			fmt.Fprintf(out, catalogEntry, object.Name, c.Lock.Version, path, sha256.Sum256(text))
 		}
 	}
 	list("tasks", c.taskNames())
@@ -115,5 +156,7 @@ func (c *Catalog) contract(files Files) []byte {
 func (c *Catalog) taskNames() []string { return slices.Sorted(maps.Keys(c.Interfaces)) }
 
 func (c *Catalog) pipelineNames() []string {
-	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(c.Pipelines)), singlePod)))
+	names := append(slices.Collect(maps.Keys(c.Pipelines)), singlePod)
+	slices.Sort(names)
+	return names
 }
