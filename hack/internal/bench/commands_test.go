@@ -69,7 +69,7 @@ func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, n int) {
 }
 
 func BenchmarkStatus(b *testing.B) {
-	s, sample := tasktest.RealisticSample(b)
+	s, sample := tasktest.Sample(b)
 	fillStream(s, sample, 2000)
 	program := command(b)
 	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
@@ -83,7 +83,7 @@ func BenchmarkStatus(b *testing.B) {
 
 // Both start with no clone, and list the last hundred commits of the main line.
 func BenchmarkChangelog(b *testing.B) {
-	s := tasktest.RealisticSandbox(b)
+	s := tasktest.Sandbox(b)
 	repository := tasktest.HyperShiftHistory(b)
 	oc := tasktest.Witness(b, "oc")
 	tasktest.Must(repository.Git("repack", "-adbq"))

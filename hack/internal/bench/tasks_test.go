@@ -39,7 +39,7 @@ func BenchmarkApplyMapping(b *testing.B) {
 		latency time.Duration
 	}{{300, 0}, {300, 50 * time.Millisecond}, {3000, 0}} {
 		b.Run(fmt.Sprintf("%d+%s", c.n, c.latency), func(b *testing.B) {
-			s, program := tasktest.RealisticSandbox(b), binary(b, "apply-mapping")
+			s, program := tasktest.Sandbox(b), binary(b, "apply-mapping")
 			spec := componentsJSON(built(s, c.n))
 			delay(s, c.latency)
 			alone(b, func() cost {
@@ -51,7 +51,7 @@ func BenchmarkApplyMapping(b *testing.B) {
 }
 
 func BenchmarkFirstTasks(b *testing.B) {
-	s, sample := tasktest.RealisticSample(b)
+	s, sample := tasktest.Sample(b)
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
 	args := tasktest.ReferenceArgs(sample.References)
 	verify, collect := binary(b, "verify-access"), binary(b, "collect-data")
@@ -79,7 +79,7 @@ func tagImage(b *testing.B, s *sandbox.Sandbox, components []snapshot.Component)
 
 func BenchmarkTagImage(b *testing.B) {
 	b.Run("20", func(b *testing.B) {
-		s, oc := tasktest.RealisticSandbox(b), tasktest.Witness(b, "oc")
+		s, oc := tasktest.Sandbox(b), tasktest.Witness(b, "oc")
 		components := built(s, 20)
 		kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 		ocTag := func() (total cost) {
@@ -94,14 +94,14 @@ func BenchmarkTagImage(b *testing.B) {
 		compare(b, map[string]func() cost{"ours": tagImage(b, s, components), "oc": ocTag})
 	})
 	b.Run("3000", func(b *testing.B) {
-		s := tasktest.RealisticSandbox(b)
+		s := tasktest.Sandbox(b)
 		alone(b, tagImage(b, s, built(s, 3000)))
 	})
 }
 
 // Ours is the whole of tag-image, and git's is a fetch and a describe.
 func BenchmarkDescribe(b *testing.B) {
-	s, repository := tasktest.RealisticSandbox(b), tasktest.HyperShiftHistory(b)
+	s, repository := tasktest.Sandbox(b), tasktest.HyperShiftHistory(b)
 	tasktest.Must(repository.Git("repack", "-adbq")) // as a forge keeps it
 	components := built(s, 1)
 	git := snapshot.Git{
@@ -129,7 +129,7 @@ func BenchmarkDescribe(b *testing.B) {
 }
 
 func BenchmarkOverrideCheck(b *testing.B) {
-	program, s := binary(b, "cpo-override-check"), tasktest.RealisticSandbox(b)
+	program, s := binary(b, "cpo-override-check"), tasktest.Sandbox(b)
 	run := func(file string, args ...string) func(*testing.B) {
 		args = append(args, "--file="+s.WriteFile(rand.Text(), []byte(file)))
 		return func(b *testing.B) { alone(b, func() cost { return measure(b, nil, program, args...) }) }
