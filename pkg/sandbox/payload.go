@@ -1,0 +1,163 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// A VerificationStage is how far the release controller has come with a tag that it has adopted.
+type VerificationStage int
+
+// The stages, in their order. In the first two the real controller says Accepted although no job has ended.
+const (
+	AcceptedWithoutJobs VerificationStage = iota
+	AcceptedWithPendingJobs
+	JobsRunning
+	// The last stage is one of these two. In JobsFailed, the blocking job has failed three times.
+	JobsPassed
+	JobsFailed
+)
+
+// Adopt marks a tag of the sample's stream as adopted at the given time, and gives it the ReleasePayload of a stage,
+// with the jobs of SampleConfig. Call it again to move the tag to another stage.
+func (c *Controller) Adopt(tag string, at time.Time, stage VerificationStage) {
+	stream := c.sandbox.Streams.Get(SampleStream)
+	i, found := findTag(stream, tag)
+	if !found {
+		must(fmt.Errorf("imagestream %s has no tag %s", SampleStream, tag))
+	}
+	adopted := &stream.Spec.Tags[i]
+	annotations := map[string]string{}
+	maps.Copy(annotations, adopted.Annotations)
+	maps.Copy(annotations, Adoption(SampleStream, at))
+	adopted.Annotations = annotations
+	c.sandbox.Streams.Put(stream)
+
+	payload := c.newPayload(tag, adopted.From.Name, stage)
+	payload.addRealDetails(at)
+	c.putPayload(payload)
+}
+
+// Adoption returns the annotations that the release controller gives a tag which it adopts.
+func Adoption(stream kube.Ref, at time.Time) map[string]string {
+	return map[string]string{
+		"release.openshift.io/name":              sampleStreamName,
+		"release.openshift.io/source":            stream.String(),
+		"release.openshift.io/phase":             "Ready",
+		"release.openshift.io/creationTimestamp": at.UTC().Format(time.RFC3339),
+	}
+}
+
+// The jobs of SampleConfig, and the states that a payload gives a job.
+const (
+	blockingJob, informingJob          = "release-5.1-e2e-aks", "release-5.0-e2e-aks"
+	jobPending, jobSuccess, jobFailure = "Pending", "Success", "Failure"
+)
+
+type releasePayload struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Coordinates struct {
+			Imagestream string `json:"imagestreamName"`
+		} `json:"payloadCoordinates"`
+		Jobs struct {
+			Blocking  []payloadJob `json:"blockingJobs"`
+			Informing []payloadJob `json:"informingJobs"`
+		} `json:"payloadVerificationConfig"`
+	} `json:"spec,omitzero"`
+	Status struct {
+		Conditions []payloadCondition `json:"conditions"`
+		Blocking   []payloadJob       `json:"blockingJobResults,omitempty"`
+		Informing  []payloadJob       `json:"informingJobResults,omitempty"`
+	} `json:"status"`
+}
+
+type payloadCondition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+type payloadJob struct {
+	Key      string       `json:"ciConfigurationName"`
+	State    string       `json:"state,omitempty"`
+	Attempts []jobAttempt `json:"results,omitempty"`
+}
+
+type jobAttempt struct {
+	URL     string    `json:"humanProwResultsURL"`
+	Started time.Time `json:"startTime,omitzero"`
+	Ended   time.Time `json:"completionTime,omitzero"`
+}
+
+// newPayload makes a payload that has only a status. Of its two jobs, only the blocking one installs the image.
+func (c *Controller) newPayload(tag, image string, stage VerificationStage) *releasePayload {
+	condition, state, attempts := "PayloadAccepted", jobPending, 1
+	switch stage {
+	case JobsRunning:
+		condition = "PayloadCreated"
+	case JobsPassed:
+		state = jobSuccess
+	case JobsFailed:
+		condition, state, attempts = "PayloadRejected", jobFailure, 3
+	}
+	payload := &releasePayload{
+		TypeMeta: metav1.TypeMeta{APIVersion: "release.openshift.io/v1alpha1", Kind: "ReleasePayload"},
+		Metadata: metav1.ObjectMeta{Namespace: SampleStream.Namespace, Name: tag},
+	}
+	payload.Status.Conditions = []payloadCondition{{Type: condition, Status: "True"}}
+	if stage != AcceptedWithoutJobs {
+		overridden := "WARNING: Overriding OPERATOR_IMAGE with " + image
+		payload.Status.Blocking = []payloadJob{c.runJob(blockingJob, state, attempts, overridden)}
+		payload.Status.Informing = []payloadJob{c.runJob(informingJob, state, 1, "Installing the operator")}
+	}
+	return payload
+}
+
+func (c *Controller) runJob(key, state string, attempts int, installLog string) payloadJob {
+	job := payloadJob{Key: key, State: state}
+	for range attempts {
+		job.Attempts = append(job.Attempts, jobAttempt{URL: c.AddRun(key, installLog)})
+	}
+	return job
+}
+
+// addRealDetails adds the spec, and a time for each attempt. The real controller sorts attempts by the names of their
+// ProwJobs, which puts the first one last.
+func (p *releasePayload) addRealDetails(adopted time.Time) {
+	p.Spec.Coordinates.Imagestream = SampleStream.Name
+	p.Spec.Jobs.Blocking = []payloadJob{{Key: blockingJob}}
+	p.Spec.Jobs.Informing = []payloadJob{{Key: informingJob}}
+	for _, job := range slices.Concat(p.Status.Blocking, p.Status.Informing) {
+		for i := range job.Attempts {
+			attempt := &job.Attempts[i]
+			attempt.Started = adopted.UTC().Truncate(time.Second).Add(time.Duration(i) * time.Second)
+			if job.State != jobPending {
+				attempt.Ended = attempt.Started.Add(time.Second)
+			}
+		}
+		copy(job.Attempts, slices.Concat(job.Attempts[1:], job.Attempts[:1]))
+	}
+}
+
+func (c *Controller) putPayload(payload *releasePayload) {
+	c.sandbox.CI.PutYAML(string(value(json.Marshal(payload))))
+}
+
+// payloads are by name, which is all that the real controller goes by.
+func (c *Controller) payloads() map[string]*releasePayload {
+	byName := map[string]*releasePayload{}
+	for _, object := range c.sandbox.CI.List("ReleasePayload") {
+		payload := &releasePayload{}
+		must(json.Unmarshal(value(object.MarshalJSON()), payload))
+		byName[object.GetName()] = payload
+	}
+	return byName
+}
