@@ -32,7 +32,8 @@ func TestOnlyARealisticControllerIsAwkward(t *testing.T) {
 	tasktest.Equal(t, askController(t, s, streamAPI+"/tags"), "Unable to find release hypershift\n")
 	firstPage := askController(t, s, logs)
 	tasktest.Lacks(t, firstPage, "build-log.txt")
-	tasktest.Contains(t, askController(t, s, logs+"&pageToken="+gjson.Get(firstPage, "nextPageToken").Str), "build-log.txt")
+	token := gjson.Get(firstPage, "nextPageToken").Str
+	tasktest.Contains(t, askController(t, s, logs+"&pageToken="+token), "build-log.txt")
 }
 
 func TestTheControllerTakesAnEarlyVerdictBack(t *testing.T) {

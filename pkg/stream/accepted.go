@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,7 +23,7 @@ var (
 	ErrWhichComponent = errors.New("cannot tell which component is meant")
 )
 
-// Lookup is Find, but also takes Latest.
+// Lookup returns the nightly of a tag, whatever its state. For Latest it returns the newest Accepted one.
 func (s *Stream) Lookup(tag string) (*Nightly, error) {
 	if tag == Latest {
 		return s.Accepted(tag)
@@ -32,7 +31,8 @@ func (s *Stream) Lookup(tag string) (*Nightly, error) {
 	return s.Find(tag)
 }
 
-// Accepted returns the nightly of a tag, or the Latest one, if it is Accepted and of the source's component.
+// Accepted returns the nightly of a tag, which may be Latest. If that nightly is not Accepted, or is not of the
+// source's component, the error says why.
 func (s *Stream) Accepted(tag string) (*Nightly, error) {
 	if err := s.checkComponent(); err != nil {
 		return nil, err
@@ -55,26 +55,37 @@ func (s *Stream) Accepted(tag string) (*Nightly, error) {
 		return nil, fmt.Errorf("%s is not a nightly of the component %s", tag, s.component)
 	case n.Ignored:
 		return nil, fmt.Errorf("%s has no verdict: %s", tag, n.Detail)
-	case n.State == Accepted:
-		return n, nil
-	case n.State == Unknown:
-		return nil, fmt.Errorf("the verdict on %s is unknown: %w", tag, cmp.Or(s.unjudged, errors.New(n.Detail)))
-	case n.State == Rejected || n.State == Failed:
-		return nil, fmt.Errorf("%s was %s by the release controller: see nightshift status %[1]s", tag, n.State)
-	case n.State == Skipped:
-		return nil, fmt.Errorf("%s was never verified: it was skipped for %s", tag, n.SkippedBy)
-	case n.Detail != "":
-		return nil, fmt.Errorf("%s has no verdict yet: its state is %s (%s)", tag, n.State, n.Detail)
+	case n.State != Accepted:
+		return nil, s.whyNotAccepted(n)
 	}
-	return nil, fmt.Errorf("%s has no verdict yet: its state is %s", tag, n.State)
+	return n, nil
 }
 
-// AcceptedBefore returns the newest Accepted nightly that came before n, and is not of another component, or nil.
+func (s *Stream) whyNotAccepted(n *Nightly) error {
+	switch n.State {
+	case Unknown:
+		if s.verdictErr != nil {
+			return fmt.Errorf("the verdict on %s is unknown: %w", n.Tag, s.verdictErr)
+		}
+		return fmt.Errorf("the verdict on %s is unknown: %s", n.Tag, n.Detail)
+	case Rejected, Failed:
+		return fmt.Errorf("%s was %s by the release controller: see nightshift status %[1]s", n.Tag, n.State)
+	case Skipped:
+		return fmt.Errorf("%s was never verified: it was skipped for %s", n.Tag, n.SkippedBy)
+	}
+	if n.Detail != "" {
+		return fmt.Errorf("%s has no verdict yet: its state is %s (%s)", n.Tag, n.State, n.Detail)
+	}
+	return fmt.Errorf("%s has no verdict yet: its state is %s", n.Tag, n.State)
+}
+
+// AcceptedBefore returns the newest Accepted nightly that came before n, or nil. It passes over other components.
 func (s *Stream) AcceptedBefore(n *Nightly) *Nightly {
 	ours := s.componentOf(n)
 	for _, other := range s.In(Accepted) {
 		theirs := s.componentOf(other)
-		if (ours == theirs || ours == "" || theirs == "") && order.ByTime(other.build(), n.build()) < 0 {
+		ofAnotherComponent := ours != "" && theirs != "" && ours != theirs
+		if !ofAnotherComponent && order.ByTime(other.build(), n.build()) < 0 {
 			return other
 		}
 	}
@@ -86,10 +97,11 @@ func (s *Stream) IsMeant(n *Nightly) bool {
 	return s.component == "" || s.componentOf(n) == s.component
 }
 
-// componentOf is "" if it is not known. The controller does not show a tag's annotations, so without the CI cluster the
-// name of the image's repository stands in: Konflux names that after the component.
+// componentOf returns a nightly's component, or "" if that is not known. The controller does not show a tag's
+// annotations, so without the CI cluster this uses the image's repository, which Konflux names after the component.
 func (s *Stream) componentOf(n *Nightly) string {
-	if repository, _, pinned := strings.Cut(n.Image, "@"); s.Imagestream == nil && pinned {
+	repository, _, pinned := strings.Cut(n.Image, "@")
+	if s.Imagestream == nil && pinned {
 		return path.Base(repository)
 	}
 	return nightly.OriginOf(n.Annotations).Component
@@ -98,9 +110,10 @@ func (s *Stream) componentOf(n *Nightly) string {
 // checkComponent keeps the nightly of one component from being taken for another's.
 func (s *Stream) checkComponent() error {
 	held := map[string]bool{}
-	for i := range s.Nightlies {
-		if n := &s.Nightlies[i]; !n.Ignored && s.componentOf(n) != "" {
-			held[s.componentOf(n)] = true
+	for _, n := range s.Nightlies {
+		component := s.componentOf(&n)
+		if component != "" && !n.Ignored {
+			held[component] = true
 		}
 	}
 	names := words.List(slices.Sorted(maps.Keys(held)))

@@ -32,7 +32,8 @@ type Adoption struct {
 	Message   string `json:"message"`
 }
 
-// NextAdoption applies the controller's two gates for a Layered stream.
+// NextAdoption says when the controller can next adopt a candidate of a Layered stream. It waits while too many
+// nightlies have no verdict, and for some time after each adoption.
 func (s *Stream) NextAdoption(now time.Time) Adoption {
 	if s.Imagestream == nil {
 		return Adoption{Hold: HoldUnknown, Message: "unknown without the CI cluster"}
@@ -45,7 +46,8 @@ func (s *Stream) NextAdoption(now time.Time) Adoption {
 	interval := time.Duration(s.Config.MinCreationIntervalSeconds) * time.Second
 	var unready, unknown []string
 	for _, n := range s.Nightlies {
-		if _, kept := n.Annotations[prefix+"keep"]; kept || n.Ignored {
+		_, kept := n.Annotations[prefix+"keep"]
+		if kept || n.Ignored {
 			continue
 		}
 		if !n.Adopted.IsZero() && n.Adopted.Add(interval).After(next.NotBefore) {

@@ -6,27 +6,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // A verdict that still stands this long after adoption is not one that the controller will take back.
 const timeToSettle = 10 * time.Minute
 
-// ask calls the controller's API about a stream.
+// streamName is the stream's name in the controller's API.
+func (s Source) streamName(stream *Stream) string { return cmp.Or(stream.Config.Name, s.Name) }
+
+// ask calls the controller's API about a stream, and decodes the JSON into answer.
 func (s Source) ask(ctx context.Context, stream *Stream, path string, answer any) error {
 	if !strings.HasPrefix(s.Controller, "https://") && !strings.HasPrefix(s.Controller, "http://") {
 		return fmt.Errorf("the release controller's address is %q, and must start with https://", s.Controller)
 	}
-	name := cmp.Or(stream.Config.Name, s.Name)
+	name := s.streamName(stream)
 	address := strings.TrimSuffix(s.Controller, "/") + "/api/v1/releasestream/" + url.PathEscape(name) + path
 	if err := getJSON(ctx, s.Network, address, answer); err != nil {
 		return fmt.Errorf("asking the release controller about stream %s: %w", name, err)
@@ -38,9 +40,9 @@ func (s Source) ask(ctx context.Context, stream *Stream, path string, answer any
 type listedTag struct{ Name, Phase, PullSpec string }
 
 func (t listedTag) verdict() (state State, detail string) {
-	switch state := State(t.Phase); state {
+	switch State(t.Phase) {
 	case Accepted, Rejected, Failed:
-		return state, ""
+		return State(t.Phase), ""
 	case "Pending", "Ready":
 		return Verifying, ""
 	}
@@ -54,7 +56,7 @@ func (s Source) listTags(ctx context.Context, stream *Stream) ([]listedTag, erro
 	if ok && refused.code == http.StatusNotFound && bytes.HasPrefix(refused.body, []byte("Unable to find release")) {
 		// The controller says this of a stream that it does not know, and also of one that has no tag yet.
 		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the release controller has no tag of stream %s: "+
-			"none has arrived yet, or the name is mistyped", cmp.Or(stream.Config.Name, s.Name)))
+			"none has arrived yet, or the name is mistyped", s.streamName(stream)))
 		return nil, nil
 	}
 	return answer.Tags, err
@@ -72,18 +74,24 @@ func (s Source) fromController(ctx context.Context, stream *Stream) error {
 	}
 	stream.Unseen = append(stream.Unseen,
 		"candidates, skipped tags and failed imports are unknown: the release controller lists only what it has adopted")
-	stream.unjudged = s.confirmAccepted(ctx, stream)
+	stream.verdictErr = s.confirmAccepted(ctx, stream)
 	return nil
 }
 
 // judgeByController gives each adopted nightly its state.
 func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted map[string]*Nightly) error {
+	// The controller gives a tag the verdict of any payload of its name, and only the payload says whose it is. An
+	// account that asks the controller need not have the right to list payloads, so a refusal is no error.
+	if _, err := s.ownPayloads(ctx, adopted); errors.Is(err, network.ErrUnavailable) {
+		return err
+	}
 	tags, err := s.listTags(ctx, stream)
 	if err != nil {
 		return err
 	}
 	for _, tag := range tags {
-		if n := adopted[tag.Name]; n != nil {
+		n := adopted[tag.Name]
+		if n != nil && !n.Ignored {
 			n.State, n.Detail = tag.verdict()
 		}
 	}
@@ -92,85 +100,29 @@ func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted m
 
 // confirmAccepted takes back each verdict of Accepted that may have come too soon. The API does not show who overrode a
 // verdict, so one is believed if its blocking jobs have passed, or if it has had time to settle.
+//
+// It returns an error only for an outage, which also ends the other requests.
 func (s Source) confirmAccepted(ctx context.Context, stream *Stream) error {
-	var group errgroup.Group
-	group.SetLimit(8)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
 	for _, n := range stream.In(Accepted) {
 		if hasSettled(n.Adopted) {
 			continue
 		}
 		group.Go(func() error {
 			results, err := s.results(ctx, stream, n.Tag)
-			switch {
-			case err != nil:
-				n.State, n.Detail = Unknown, "the controller says Accepted, but its jobs could not be read"
-			case results.Blocking.allPassed():
-			case n.Adopted.IsZero() && results.anySettled(): // It was adopted before any of its jobs ended.
-			default:
+			if err != nil {
+				n.State, n.Detail = Unknown, "the controller says Accepted, but its jobs could not be read: "+err.Error()
+			} else if !results.confirm(n) {
 				n.State, n.Detail = Verifying, earlyVerdict
 			}
-			return err
+			if errors.Is(err, network.ErrUnavailable) {
+				return err
+			}
+			return nil
 		})
 	}
 	return group.Wait()
 }
 
 func hasSettled(since time.Time) bool { return !since.IsZero() && time.Since(since) >= timeToSettle }
-
-// jobResults are a nightly's jobs, as the API groups them.
-type jobResults struct {
-	Blocking  jobGroup `json:"blockingJobs"`
-	Informing jobGroup `json:"informingJobs"`
-	Async     jobGroup `json:"asyncJobs"`
-}
-
-// A jobGroup is by each job's key.
-type jobGroup map[string]struct {
-	State, URL          string
-	PreviousAttemptURLs []string
-	TransitionTime      time.Time
-}
-
-func (s Source) results(ctx context.Context, stream *Stream, tag string) (jobResults, error) {
-	var answer struct{ Results jobResults }
-	// Without format=short the controller first makes a changelog, which is slow and can fail.
-	err := s.ask(ctx, stream, "/release/"+url.PathEscape(tag)+"?format=short", &answer)
-	return answer.Results, err
-}
-
-// allPassed is false if there is no job.
-func (g jobGroup) allPassed() bool {
-	for _, result := range g {
-		if result.State != JobSucceeded {
-			return false
-		}
-	}
-	return len(g) > 0
-}
-
-func (r jobResults) anySettled() bool {
-	for _, group := range []jobGroup{r.Blocking, r.Informing, r.Async} {
-		for _, result := range group {
-			if hasSettled(result.TransitionTime) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (r jobResults) jobs() []Job {
-	return slices.Concat(r.Blocking.jobs(true), r.Informing.jobs(false), r.Async.jobs(false))
-}
-
-func (g jobGroup) jobs(blocking bool) (jobs []Job) {
-	for _, key := range slices.Sorted(maps.Keys(g)) {
-		result := g[key]
-		attempts := append([]string{}, result.PreviousAttemptURLs...)
-		if result.URL != "" {
-			attempts = append(attempts, result.URL)
-		}
-		jobs = append(jobs, Job{Key: key, Blocking: blocking, State: result.State, Attempts: attempts})
-	}
-	return jobs
-}

@@ -11,7 +11,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-const maxAnswer = 32 << 20
+const (
+	maxAnswer      = 32 << 20
+	requestsAtOnce = 8
+)
 
 // A refusal is an answer other than 200.
 type refusal struct {

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-	"slices"
 )
 
 // The states of a job. Failed also shows between retries.
@@ -27,12 +26,14 @@ type Job struct {
 
 // Jobs fills in the jobs of one of the stream's nightlies. One that was never adopted has none.
 func (s Source) Jobs(ctx context.Context, stream *Stream, n *Nightly) error {
-	switch {
-	case n.payload != nil:
+	if n.payload != nil {
 		n.Jobs = n.payload.jobs()
-	case n.State == Unknown:
+		return nil
+	}
+	switch n.State {
+	case Unknown:
 		return fmt.Errorf("the jobs of %s are unknown", n.Tag)
-	case slices.Contains([]State{Verifying, Accepted, Rejected, Failed}, n.State):
+	case Verifying, Accepted, Rejected, Failed:
 		results, err := s.results(ctx, stream, n.Tag)
 		n.Jobs = results.jobs()
 		return err

@@ -56,7 +56,7 @@ type Nightly struct {
 	payload     *payload
 }
 
-var commitInName = regexp.MustCompile(`-g([0-9a-f]{7,40})$`)
+var describeSuffix = regexp.MustCompile(`-g([0-9a-f]{7,40})$`)
 
 // newNightly fills in all but the state.
 func newNightly(tag imagestream.Tag) Nightly {
@@ -64,12 +64,20 @@ func newNightly(tag imagestream.Tag) Nightly {
 	build := n.build()
 	n.Adopted, n.Commit = build.Adopted, build.Commit
 	n.Time = cmp.Or(build.Named, n.Arrived, n.Adopted)
-	if name, ok := nightly.Parse(n.Tag); ok && n.Commit == "" {
-		if match := commitInName.FindStringSubmatch(name.Version); match != nil {
-			n.Commit = match[1]
-		}
+	if n.Commit == "" {
+		n.Commit = commitInName(n.Tag)
 	}
 	return n
+}
+
+// commitInName returns the short id that git describe put in a nightly's name, or "".
+func commitInName(tag string) string {
+	name, isNightly := nightly.Parse(tag)
+	match := describeSuffix.FindStringSubmatch(name.Version)
+	if !isNightly || match == nil {
+		return ""
+	}
+	return match[1]
 }
 
 // fromTag leaves the state of an adopted tag Unknown, as the tag alone cannot tell it.
@@ -96,7 +104,8 @@ func (n *Nightly) build() order.Build { return order.Of(n.Tag, n.Annotations, n.
 
 // Point returns the commit that a nightly was built from, by its tag's annotations or else by its image.
 func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog.Point, error) {
-	if origin := nightly.OriginOf(n.Annotations); origin.Repository != "" && origin.Revision != "" {
+	origin := nightly.OriginOf(n.Annotations)
+	if origin.Repository != "" && origin.Revision != "" {
 		return changelog.Point{Repository: origin.Repository, Commit: origin.Revision}, nil
 	}
 	ref, err := registry.ParseReference(n.Image)
@@ -106,7 +115,8 @@ func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog
 	return changelog.PointOf(ctx, images, ref)
 }
 
-// IsOf reports whether the components of a Snapshot have this nightly's digest, under the name that its tag gives.
+// IsOf reports whether one of a Snapshot's components has this nightly's digest. If the tag names a component, it must
+// be that one.
 func (n *Nightly) IsOf(components []snapshot.Component) bool {
 	name, digest := nightly.OriginOf(n.Annotations).Component, digestPattern.FindString(n.Image)
 	return digest != "" && slices.ContainsFunc(components, func(c snapshot.Component) bool {

@@ -64,28 +64,41 @@ type attempt struct {
 
 // judgeByPayloads gives each adopted nightly its state.
 func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly) error {
-	// Payloads have no label to select by, and the namespace may hold those of other streams.
-	isOurs := func(p *payload) bool { return adopted[p.Metadata.Name] != nil }
-	found, err := payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", isOurs)
+	own, err := s.ownPayloads(ctx, adopted)
 	if err != nil {
-		return fmt.Errorf("listing the ReleasePayloads: %w", err)
+		return err
 	}
-	for i := range found {
-		p := &found[i]
-		n := adopted[p.Metadata.Name]
-		if owner := p.Spec.Coordinates.Imagestream; owner != "" && owner != s.Imagestream.Name {
-			n.Ignored, n.Detail = true, "the ReleasePayload of its name belongs to imagestream "+owner
-			continue
-		}
-		n.payload = p
-		n.State, n.Detail = p.verdict()
-	}
-	for _, n := range adopted {
-		if n.payload == nil && !n.Ignored {
+	for tag, n := range adopted {
+		n.payload = own[tag]
+		if n.payload != nil {
+			n.State, n.Detail = n.payload.verdict()
+		} else if !n.Ignored {
 			n.Detail = "it has no ReleasePayload, and " + n.Detail
 		}
 	}
 	return nil
+}
+
+// ownPayloads returns the payloads of the adopted nightlies, by tag. Streams in one namespace share the names of
+// payloads, so it marks as Ignored each nightly whose payload belongs to another stream.
+func (s Source) ownPayloads(ctx context.Context, adopted map[string]*Nightly) (map[string]*payload, error) {
+	// Payloads have no label to select by.
+	hasOurName := func(p *payload) bool { return adopted[p.Metadata.Name] != nil }
+	found, err := payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", hasOurName)
+	if err != nil {
+		return nil, fmt.Errorf("listing the ReleasePayloads: %w", err)
+	}
+	own := map[string]*payload{}
+	for _, p := range found {
+		tag, owner := p.Metadata.Name, p.Spec.Coordinates.Imagestream
+		if owner == "" || owner == s.Imagestream.Name {
+			own[tag] = &p
+			continue
+		}
+		adopted[tag].Ignored = true
+		adopted[tag].Detail = "the ReleasePayload of its name belongs to imagestream " + owner
+	}
+	return own, nil
 }
 
 // verdict does not believe the condition PayloadAccepted alone. The controller sets it on a new payload whose results

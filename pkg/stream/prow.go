@@ -28,7 +28,7 @@ var digestPattern = regexp.MustCompile(`sha256:[0-9a-f]{64}`)
 // some other operator. storage speaks the API of Google Cloud Storage.
 func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storage string) {
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(requestsAtOnce)
 	for i := range n.Jobs {
 		job := &n.Jobs[i]
 		if job.State != JobFailed {
@@ -54,7 +54,7 @@ func (n *Nightly) testedBy(log []byte) (tested, evidence string) {
 	}
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	logged, own := digestPattern.Find(line), digestPattern.FindString(n.Image)
-	if logged != nil && !bytes.Contains(line, []byte(own)) {
+	if logged != nil && own != "" && !bytes.Contains(line, []byte(own)) {
 		return "no", "it installed " + string(logged)
 	}
 	return "yes", "its install log has " + overrideWarning

@@ -14,7 +14,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// Source says where a stream is. It needs CI and Imagestream, or Controller and Name, or all but Name.
+// Source says where a stream is. With CI it needs Imagestream, and Controller is optional. Without CI it needs
+// Controller and Name.
 type Source struct {
 	CI          *kube.Client
 	Imagestream kube.Ref
@@ -29,36 +30,51 @@ type Source struct {
 
 // Read reads the stream. From the CI cluster that takes one request, and one more for each 500 ReleasePayloads. The
 // controller is also asked for the jobs of each Accepted nightly that may have been adopted only just now.
+//
+// Verdicts that cannot be read are no error: those nightlies are Unknown, and the stream's Unseen says why.
 func (s Source) Read(ctx context.Context) (*Stream, error) {
+	if err := s.requiredFields().Check("stream.Source"); err != nil {
+		return nil, err
+	}
 	read := s.fromCluster
-	fields := required.Fields{"Imagestream": s.Imagestream.Name != ""}
 	if s.CI == nil {
 		read = s.fromController
-		fields = required.Fields{"CI or Controller": s.Controller != "", "Name": s.Controller == "" || s.Name != ""}
-	}
-	if err := fields.Check("stream.Source"); err != nil {
-		return nil, err
 	}
 	stream := &Stream{Nightlies: []Nightly{}, component: s.Component}
 	if err := read(ctx, stream); err != nil {
 		return nil, err
 	}
-	if stream.unjudged != nil {
+	if stream.verdictErr != nil {
 		if ctx.Err() != nil {
-			return nil, stream.unjudged
+			return nil, stream.verdictErr
 		}
-		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the verdicts are unknown: %v", stream.unjudged))
+		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the verdicts are unknown: %v", stream.verdictErr))
 	}
-	builds := map[string]order.Build{}
-	for _, n := range stream.Nightlies {
-		builds[n.Tag] = n.build()
-	}
-	slices.SortFunc(stream.Nightlies, func(a, b Nightly) int { return order.ByTime(builds[b.Tag], builds[a.Tag]) })
+	sortNewestFirst(stream.Nightlies)
 	return stream, nil
 }
 
+func (s Source) requiredFields() required.Fields {
+	if s.CI != nil {
+		return required.Fields{"Imagestream": s.Imagestream.Namespace != "" && s.Imagestream.Name != ""}
+	}
+	if s.Controller != "" {
+		return required.Fields{"Name": s.Name != ""}
+	}
+	return required.Fields{"CI or Controller": false}
+}
+
+func sortNewestFirst(nightlies []Nightly) {
+	builds := map[string]order.Build{}
+	for _, n := range nightlies {
+		builds[n.Tag] = n.build()
+	}
+	slices.SortFunc(nightlies, func(a, b Nightly) int { return order.ByTime(builds[b.Tag], builds[a.Tag]) })
+}
+
 func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
-	if stream.Imagestream, err = imagestream.Get(ctx, s.CI, s.Imagestream); err != nil {
+	stream.Imagestream, err = imagestream.Get(ctx, s.CI, s.Imagestream)
+	if err != nil {
 		return err
 	}
 	// Like the controller, this takes a config that it cannot read for none.
@@ -73,28 +89,32 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 		if n.State != Unknown {
 			continue
 		}
-		if reason := s.whyIgnored(n, stream.Config); reason != "" {
+		reason := s.whyIgnored(n, stream.Config)
+		if reason != "" {
 			n.Ignored, n.Detail = true, "the controller ignores it: "+reason
 		} else {
 			adopted[n.Tag] = n
 		}
 	}
-	switch {
-	case len(adopted) == 0:
-	case s.Controller != "":
-		stream.unjudged = s.judgeByController(ctx, stream, adopted)
-	default:
-		stream.unjudged = s.judgeByPayloads(ctx, adopted)
+	if len(adopted) == 0 {
+		return nil
+	}
+	if s.Controller != "" {
+		stream.verdictErr = s.judgeByController(ctx, stream, adopted)
+	} else {
+		stream.verdictErr = s.judgeByPayloads(ctx, adopted)
 	}
 	return nil
 }
 
-// whyIgnored returns "" if a tag was adopted under the stream's present name and imagestream.
+// whyIgnored says why the controller ignores a tag. It returns "" for one that was adopted under the stream's present
+// name and imagestream.
 func (s Source) whyIgnored(n *Nightly, config Config) string {
-	if name := n.Annotations[prefix+"name"]; config.Name != "" && name != config.Name {
+	name, source := n.Annotations[prefix+"name"], n.Annotations[prefix+"source"]
+	if config.Name != "" && name != config.Name {
 		return fmt.Sprintf("its name is %s, not %s", cmp.Or(name, "missing"), config.Name)
 	}
-	if source := n.Annotations[prefix+"source"]; source != s.Imagestream.String() {
+	if source != s.Imagestream.String() {
 		return fmt.Sprintf("its source is %s, not %s", cmp.Or(source, "missing"), s.Imagestream)
 	}
 	return ""

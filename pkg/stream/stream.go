@@ -1,8 +1,8 @@
 // Package stream reads what the OpenShift release controller has made of the nightlies in an imagestream.
 //
 // Verdicts come from the ReleasePayloads or the controller's HTTP API, never from a tag's phase annotation, which can
-// lag for ever. The controller calls a new nightly Accepted before its jobs have run, so that verdict is checked against
-// the jobs.
+// lag for ever. The controller calls a new nightly Accepted before its jobs have run, so that verdict is checked
+// against the jobs.
 package stream
 
 import (
@@ -24,9 +24,9 @@ type Stream struct {
 	// Unseen says what could not be read.
 	Unseen []string
 
-	// unjudged says why verdicts are unknown.
-	unjudged  error
-	component string
+	// verdictErr says why verdicts could not be read.
+	verdictErr error
+	component  string
 }
 
 // Config is the part of the controller's config that decides what happens when.
@@ -64,7 +64,8 @@ func (s *Stream) In(state State) (nightlies []*Nightly) {
 
 // Find returns the nightly of that tag, or an error that says there is none.
 func (s *Stream) Find(tag string) (*Nightly, error) {
-	if i := slices.IndexFunc(s.Nightlies, func(n Nightly) bool { return n.Tag == tag }); i >= 0 {
+	i := slices.IndexFunc(s.Nightlies, func(n Nightly) bool { return n.Tag == tag })
+	if i >= 0 {
 		return &s.Nightlies[i], nil
 	}
 	if s.Imagestream == nil {
