@@ -34,9 +34,19 @@ func notTested(snapshot string, n *stream.Nightly) error {
 		"it has been changed or made anew, so wait for the next nightly", snapshot, n.Tag, n.Image)
 }
 
-// checkOrder refuses a nightly that is older than the last one that was promoted.
-func (j Job) checkOrder(ctx context.Context, found *stream.Stream, releases []konflux.Release, n *stream.Nightly) error {
-	promoted := j.promotedBuilds(found, releases)
+// checkOrder refuses a nightly that is older than the last one that was promoted. A tag can outlast its Release, and a
+// Release its tag, so both are looked at.
+func (j Job) checkOrder(
+	ctx context.Context, found *stream.Stream, releases []konflux.Release, n *stream.Nightly,
+) error {
+	if err := j.checkNotOlder(ctx, n, j.promotedAndPruned(found, releases)); err != nil {
+		return err
+	}
+	return j.checkNotOlder(ctx, n, j.promotedInStream(found, releases, n))
+}
+
+// checkNotOlder compares n with the last of the promoted nightlies.
+func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []order.Build) error {
 	if len(promoted) == 0 {
 		return nil
 	}
@@ -54,23 +64,34 @@ func (j Job) checkOrder(ctx context.Context, found *stream.Stream, releases []ko
 	return nil
 }
 
-// promotedBuilds lists the component's nightlies that were promoted. The stream outlasts a Release, and a Release can
-// outlast its tag, so both are looked at.
-func (j Job) promotedBuilds(found *stream.Stream, releases []konflux.Release) (promoted []order.Build) {
-	tags, snapshots := map[string]bool{}, map[string]bool{}
+// promotedAndPruned lists the stream's nightlies that have a Release, but whose tags are gone.
+func (j Job) promotedAndPruned(found *stream.Stream, releases []konflux.Release) (promoted []order.Build) {
 	for _, release := range releases {
 		tag := release.Annotations[keyTag]
-		tags[tag] = true
-		if !release.Failed() {
-			snapshots[release.Spec.Snapshot] = true
-		}
 		if release.Annotations[keySource] == j.Source.Imagestream.String() && found.Imagestream.Find(tag) == nil {
 			promoted = append(promoted, order.ByName(tag, release.CreationTimestamp.Time))
 		}
 	}
+	return promoted
+}
+
+// promotedInStream lists the component's nightlies, other than next, that are marked as promoted or have a Release.
+func (j Job) promotedInStream(
+	found *stream.Stream, releases []konflux.Release, next *stream.Nightly,
+) (promoted []order.Build) {
+	releasedTags, releasedSnapshots := map[string]bool{}, map[string]bool{}
+	for _, release := range releases {
+		releasedTags[release.Annotations[keyTag]] = true
+		if !release.Failed() {
+			releasedSnapshots[release.Spec.Snapshot] = true
+		}
+	}
 	for _, n := range found.Nightlies {
-		released := tags[n.Tag] || snapshots[nightly.OriginOf(n.Annotations).Snapshot]
-		if found.IsMeant(&n) && (released || j.promotedAs(&n) != "") {
+		if n.Tag == next.Tag || !found.IsMeant(&n) {
+			continue
+		}
+		snapshot := nightly.OriginOf(n.Annotations).Snapshot
+		if j.promotedAs(&n) != "" || releasedTags[n.Tag] || releasedSnapshots[snapshot] {
 			promoted = append(promoted, order.Of(n.Tag, n.Annotations, n.Arrived))
 		}
 	}

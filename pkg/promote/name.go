@@ -14,6 +14,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
+// The release controller's limits, for a Release's name and for a publish key.
+const longestName, longestKey = 63, 47
+
 var nameEncoding = base32.NewEncoding("bcdfghijklmnpqrstvwxyz0123456789").WithPadding(base32.NoPadding)
 
 func shortHash(parts ...string) string {
@@ -23,11 +26,11 @@ func shortHash(parts ...string) string {
 
 // releaseName is the name that the release controller would give the same Release.
 func releaseName(tag, key, snapshot string) string {
-	const longest = 63
-	name, suffix := strings.ToLower(tag+"-konflux-"+key), "-"+shortHash(tag, key, snapshot)
-	if len(name)+len(suffix) > longest {
+	name := strings.ToLower(tag + "-konflux-" + key)
+	suffix := "-" + shortHash(tag, key, snapshot)
+	if len(name)+len(suffix) > longestName {
 		suffix = "-" + shortHash(name) + suffix
-		name = strings.TrimSuffix(name[:longest-len(suffix)], "-")
+		name = strings.TrimSuffix(name[:longestName-len(suffix)], "-")
 	}
 	return name + suffix
 }
@@ -46,12 +49,14 @@ func (j Job) publishKey(found *stream.Stream) (string, error) {
 		return key, nil
 	}
 	key := cmp.Or(j.Key, j.Plan.Name)
-	if other := found.Config.Publish[key].KonfluxRelease.ReleasePlan; other != "" {
+	otherPlan := found.Config.Publish[key].KonfluxRelease.ReleasePlan
+	if otherPlan != "" {
 		return "", fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
-			"choose another publishKey", key, other)
+			"choose another publishKey", key, otherPlan)
 	}
-	if len(validation.IsDNS1123Label(key)) > 0 || len(key) > 47 {
-		return "", fmt.Errorf("the publish key %q is not a DNS label of at most 47 characters: set publishKey to one", key)
+	if len(validation.IsDNS1123Label(key)) > 0 || len(key) > longestKey {
+		return "", fmt.Errorf("the publish key %q is not a DNS label of at most %d characters: set publishKey to one",
+			key, longestKey)
 	}
 	return key, nil
 }

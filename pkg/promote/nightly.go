@@ -1,7 +1,6 @@
 package promote
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -35,8 +34,8 @@ func NightlyOf(
 	return n, nil
 }
 
-// tagOf returns the newest Accepted nightly of a Snapshot's components. Failing that it returns the newest of any state,
-// whose refusal then says why, or "".
+// tagOf returns the tag of the newest Accepted nightly of a Snapshot's components. If none is Accepted it returns the
+// newest, so that the refusal can give its state. If there is none at all it returns "".
 func tagOf(components []snapshot.Component, nightlies *stream.Stream) (newest string) {
 	for _, n := range nightlies.Nightlies {
 		if !nightlies.IsMeant(&n) || !n.IsOf(components) {
@@ -45,7 +44,9 @@ func tagOf(components []snapshot.Component, nightlies *stream.Stream) (newest st
 		if n.State == stream.Accepted {
 			return n.Tag
 		}
-		newest = cmp.Or(newest, n.Tag)
+		if newest == "" {
+			newest = n.Tag
+		}
 	}
 	return newest
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,7 +33,7 @@ const (
 type Job struct {
 	Konflux *kube.Client
 	Plan    kube.Ref
-	// Source needs CI.
+	// Source needs CI and Imagestream.
 	Source stream.Source
 	// Key is the controller's publish key. If it is "", it is that of the config's entry for Plan, or else Plan's name.
 	Key    string
@@ -43,7 +42,7 @@ type Job struct {
 	Log    logrus.FieldLogger
 }
 
-// Outcome is empty if no nightly is Accepted.
+// Outcome names the newest Accepted nightly and its Release. It is empty if no nightly is Accepted.
 type Outcome struct {
 	Tag     string
 	Release kube.Ref
@@ -53,7 +52,12 @@ type Outcome struct {
 
 // Run promotes the newest Accepted nightly, unless that has been done.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	fields := required.Fields{"Konflux": j.Konflux != nil, "Plan": j.Plan.Name != "", "Source.CI": j.Source.CI != nil}
+	fields := required.Fields{
+		"Konflux":            j.Konflux != nil,
+		"Plan":               j.Plan.Namespace != "" && j.Plan.Name != "",
+		"Source.CI":          j.Source.CI != nil,
+		"Source.Imagestream": j.Source.Imagestream.Namespace != "" && j.Source.Imagestream.Name != "",
+	}
 	if err := fields.Check("promote.Job"); err != nil {
 		return Outcome{}, err
 	}
@@ -69,14 +73,16 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err := found.CheckExists(); err != nil {
 		return Outcome{}, err
 	}
-	if j.Key, err = j.publishKey(found); err != nil {
+	j.Key, err = j.publishKey(found)
+	if err != nil {
 		return Outcome{}, err
 	}
 	n, err := found.Accepted(stream.Latest)
 	if errors.Is(err, stream.ErrNoneAccepted) {
 		j.Log.Infof("No nightly of %s is Accepted, so there is nothing to promote", j.Source.Imagestream)
 		return Outcome{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Outcome{}, err
 	}
 	outcome := Outcome{Tag: n.Tag, Release: kube.Ref{Namespace: j.Plan.Namespace, Name: j.promotedAs(n)}}
@@ -93,13 +99,16 @@ func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading ReleasePlan %s: %w", j.Plan, err)
 	}
-	if on, _ := plan.AutoRelease(); on {
-		return nil, fmt.Errorf("ReleasePlan %s auto-releases, so builds would reach it without passing the gate: set its "+
-			`label release.appstudio.openshift.io/auto-release to "false", and remove any annotation of that name`, j.Plan)
+	autoReleases, _ := plan.AutoRelease()
+	if autoReleases {
+		return nil, fmt.Errorf("ReleasePlan %s auto-releases, so builds would reach it without passing the gate: "+
+			`set its label release.appstudio.openshift.io/auto-release to "false", `+
+			"and remove any annotation of that name", j.Plan)
 	}
 	return plan, nil
 }
 
+// promotedAs returns the name of the Release that a nightly's tag is marked with, or "".
 func (j Job) promotedAs(n *stream.Nightly) string { return n.Annotations[guardPrefix+j.Key] }
 
 // promote creates the Release and then marks the tag. It returns the Release's name.
@@ -116,9 +125,11 @@ func (j Job) promote(
 		return "", false, err
 	}
 	// A run may have stopped between its two writes, or someone may have promoted it by hand.
-	if i := slices.IndexFunc(earlier, func(r konflux.Release) bool { return promotes(&r, n) }); i >= 0 {
-		j.Log.Infof("%s has been promoted already, as Release %s", n.Tag, earlier[i].Name)
-		return earlier[i].Name, false, j.markTag(ctx, j.DryRun, n, earlier[i].Name)
+	for _, release := range earlier {
+		if promotes(&release, n) {
+			j.Log.Infof("%s has been promoted already, as Release %s", n.Tag, release.Name)
+			return release.Name, false, j.markTag(ctx, n, release.Name)
+		}
 	}
 	if err := j.checkSnapshot(ctx, plan, snapshot, n); err != nil {
 		return "", false, err
@@ -128,16 +139,20 @@ func (j Job) promote(
 	}
 	name = releaseName(n.Tag, j.Key, snapshot)
 	// A Release whose tag cannot be marked would be made again once it has expired, so that is tried first.
-	if err := j.markTag(ctx, true, n, name); err != nil {
+	trial := j
+	trial.DryRun = true
+	if err := trial.markTag(ctx, n, name); err != nil {
 		return "", false, err
 	}
-	if created, err = j.createRelease(ctx, name, snapshot, n); err != nil {
+	created, err = j.createRelease(ctx, name, snapshot, n)
+	if err != nil {
 		return "", false, err
 	}
-	return name, created, j.markTag(ctx, j.DryRun, n, name)
+	return name, created, j.markTag(ctx, n, name)
 }
 
-// createRelease takes a Release of that name for its own: the release controller or a retried request made it.
+// createRelease reports whether it made the Release. One that has the name already is no error: the release controller
+// made it, or an earlier try of this request did.
 func (j Job) createRelease(ctx context.Context, name, snapshot string, n *stream.Nightly) (created bool, err error) {
 	ref := kube.Ref{Namespace: j.Plan.Namespace, Name: name}
 	release := konflux.NewRelease(ref, snapshot, j.Plan.Name)
@@ -166,9 +181,9 @@ func promotes(r *konflux.Release, n *stream.Nightly) bool {
 }
 
 // markTag records the promotion on the tag, since Konflux deletes a Release after some days.
-func (j Job) markTag(ctx context.Context, dryRun bool, n *stream.Nightly, release string) error {
+func (j Job) markTag(ctx context.Context, n *stream.Nightly, release string) error {
 	ci := j.Source.CI
-	if dryRun {
+	if j.DryRun {
 		ci = ci.DryRun()
 	}
 	return imagestream.Annotate(ctx, ci, j.Source.Imagestream, n.Tag, map[string]string{guardPrefix + j.Key: release})

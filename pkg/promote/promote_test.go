@@ -2,170 +2,249 @@ package promote_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-const guard = "release.openshift.io/konflux-release-"
+func TestOnceEvenAfterTheReleaseExpires(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.job.DryRun = true
+	planned := f.run()
+	tasktest.Equal(t, planned.Created, false)
+	tasktest.Equal(t, f.releases(), 0)
+	tasktest.Equal(t, f.markOf(n), "")
 
-type fixture struct {
-	*sandbox.Sandbox
-	promote.Job
-	// nightlies[4] is the newest Accepted one.
-	nightlies []stream.Nightly
+	f.job.DryRun = false
+	f.wantPromoted(n)
+	release := tasktest.Must(konflux.Releases.Get(t.Context(), f.job.Konflux, planned.Release))
+	tasktest.Equal(t, []string{release.Spec.Snapshot, release.Spec.ReleasePlan}, []string{n.snapshot, "accepted"})
+	tasktest.Equal(t, release.Annotations, map[string]string{
+		"release.openshift.io/releaseTag": n.tag, "release.openshift.io/source": sandbox.SampleStream.String(),
+	})
+
+	f.Konflux.Delete("Release")
+	tasktest.Equal(t, f.run(), planned)
+	tasktest.Equal(t, f.releases(), 0)
 }
 
-func setUp(s *sandbox.Sandbox) *fixture {
-	f := &fixture{Sandbox: s, Job: promote.Job{
-		Konflux: s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), Plan: kube.Ref{Namespace: sandbox.SampleNamespace, Name: "hypershift-nightly"},
-		Source: stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Imagestream: sandbox.SampleStream}, Key: "prod",
-	}}
-	s.Konflux.Delete("Release")
-	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
-	f.nightlies = tasktest.Must(f.Source.Read(context.Background())).Nightlies
-	return f
-}
+func TestAnUntestedNightlyIsNeverPromoted(t *testing.T) {
+	t.Parallel()
+	for _, askController := range []bool{false, true} {
+		t.Run(fmt.Sprint("asking the controller: ", askController), func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			if askController {
+				f.job.Source.Controller = f.Controller.URL
+			}
+			tasktest.Equal(t, f.run(), promote.Outcome{})
+			n := f.add(build{})
+			for _, stage := range []sandbox.VerificationStage{
+				sandbox.AcceptedWithoutJobs, sandbox.AcceptedWithPendingJobs, sandbox.JobsRunning, sandbox.JobsFailed,
+			} {
+				f.Controller.Adopt(n.tag, time.Now(), stage)
+				f.annotate(n, "release.openshift.io/phase", "Accepted")
+				tasktest.Equal(t, f.run(), promote.Outcome{})
+			}
 
-func newFixture(t *testing.T) *fixture {
-	s, _ := tasktest.RealisticHistory(t)
-	return setUp(s)
-}
+			f.Controller.Adopt(n.tag, time.Now(), sandbox.JobsPassed)
+			f.annotate(n, "release.openshift.io/name", "another-stream")
+			tasktest.Equal(t, f.run(), promote.Outcome{})
 
-func (f *fixture) annotate(i int, key, value string) {
-	if err := imagestream.Annotate(context.Background(), f.Source.CI, sandbox.SampleStream, f.nightlies[i].Tag, map[string]string{key: value}); err != nil {
-		panic(err)
+			f.Controller.Adopt(n.tag, time.Now(), sandbox.JobsPassed)
+			f.CI.Patch("ReleasePayload", `spec: {payloadCoordinates: {imagestreamName: another-stream}}`)
+			tasktest.Equal(t, f.run(), promote.Outcome{})
+			tasktest.Equal(t, f.releases(), 0)
+
+			f.Controller.Adopt(n.tag, time.Now(), sandbox.JobsPassed)
+			f.wantPromoted(n)
+		})
 	}
 }
 
-func (f *fixture) releases() []*unstructured.Unstructured { return f.Sandbox.Konflux.List("Release") }
-
-func (f *fixture) guardOfAccepted() string {
-	return tasktest.Must(f.Source.Read(context.Background())).Nightlies[4].Annotations[guard+"prod"]
-}
-
-func (f *fixture) releaseByHand(snapshot string) {
-	f.Sandbox.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release, metadata: {namespace: %s, name: by-hand},
- spec: {snapshot: %s, releasePlan: %s}}`, f.Plan.Namespace, snapshot, f.Plan.Name))
-}
-
-func (f *fixture) configure(key string) {
-	is := f.Streams.Get(sandbox.SampleStream)
-	is.Annotations["release.openshift.io/config"] = fmt.Sprintf(`{"publish": {%q: {"konfluxRelease": {"namespace": %q, "releasePlan": %q}}}}`, key, f.Plan.Namespace, f.Plan.Name)
-	f.Streams.Put(is)
-}
-
-func Example() {
-	dir, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(dir)
-	s := sandbox.Start(dir)
-	defer s.Close()
-	_, _ = s.AddHistory()
-	job := setUp(s).Job
-
-	first, _ := job.Run(context.Background())
-	second, _ := job.Run(context.Background())
-	fmt.Println(first.Tag[:10], first.Created, second.Created, first.Release == second.Release)
-	// Output: 0.1.86-118 true false true
-}
-
-func TestOnceEvenAfterTheReleaseExpires(t *testing.T) {
+func TestTheComponentChooses(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
-	f.DryRun = true
-	planned := tasktest.Must(f.Run(t.Context()))
-	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOfAccepted()), "0")
+	operator := f.add(build{hoursAgo: 2})
+	cli := f.add(build{hoursAgo: 1, commit: 1, component: "cli"})
+	tasktest.Equal(t, errors.Is(f.wantRefused("several components"), stream.ErrWhichComponent), true)
 
-	f.DryRun = false
-	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release, planned.Release)
-	tasktest.Equal(t, f.guardOfAccepted(), planned.Release.Name)
-	release := tasktest.Must(konflux.Releases.Get(t.Context(), f.Job.Konflux, planned.Release))
-	tasktest.Equal(t, []string{release.Spec.Snapshot, release.Annotations["release.openshift.io/releaseTag"]}, []string{"hypershift-operator-118", f.nightlies[4].Tag})
-
-	f.Sandbox.Konflux.Delete("Release")
-	tasktest.Must(f.Run(t.Context()))
-	tasktest.Equal(t, len(f.releases()), 0)
+	f.job.Source.Component = "cli"
+	f.wantPromoted(cli)
+	// The newer nightly of another component does not make this one too old.
+	f.job.Source.Component = "operator"
+	f.wantPromoted(operator)
 }
 
-func TestTakesTheControllersKey(t *testing.T) {
-	f := newFixture(t)
-	f.Key = ""
-	f.configure("theirs")
-	f.annotate(4, guard+"theirs", "made-by-the-controller")
-	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release.Name, "made-by-the-controller")
-	tasktest.Equal(t, len(f.releases()), 0)
+func TestThePublishKey(t *testing.T) {
+	t.Parallel()
+	longest := strings.Repeat("k", 47)
+	for want, arrange := range map[string]func(*fixture){
+		"accepted": func(f *fixture) { f.controllerPromotes("theirs", "another-tenant", "accepted") },
+		"theirs":   func(f *fixture) { f.controllerPromotes("theirs", "tenant", "accepted") },
+		longest:    func(f *fixture) { f.job.Key = longest },
+		"agreed": func(f *fixture) {
+			f.job.Key = "agreed"
+			f.controllerPromotes("agreed", "tenant", "accepted")
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			f.job.Key = ""
+			f.annotate(f.add(build{}), "release.openshift.io/konflux-release-"+want, "earlier")
+			arrange(f)
+			tasktest.Equal(t, f.run().Release.Name, "earlier")
+			tasktest.Equal(t, f.releases(), 0)
+		})
+	}
 }
 
-func TestReleaseByHandCounts(t *testing.T) {
-	f := newFixture(t)
-	f.releaseByHand(nightly.OriginOf(f.nightlies[3].Annotations).Snapshot)
-	_, err := f.Run(t.Context())
-	tasktest.ErrorContains(t, err, "is older than "+f.nightlies[3].Tag)
-
-	f.releaseByHand("hypershift-operator-118")
-	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())).Release.Name, "by-hand")
-	tasktest.Equal(t, fmt.Sprint(len(f.releases()), f.guardOfAccepted()), "1by-hand")
+func TestAReleaseByHandCountsUnlessItFailed(t *testing.T) {
+	t.Parallel()
+	for status, counts := range map[string]bool{running: true, succeeded: true, failed: false} {
+		f := newFixture(t)
+		n := f.add(build{})
+		f.addRelease("of-another-snapshot", "other", succeeded)
+		f.addRelease("by-hand", n.snapshot, status)
+		if !counts {
+			f.wantPromoted(n)
+			continue
+		}
+		tasktest.Equal(t, f.run(), promote.Outcome{Tag: n.tag, Release: kube.Ref{Namespace: "tenant", Name: "by-hand"}})
+		tasktest.Equal(t, f.releases(), 2)
+		tasktest.Equal(t, f.markOf(n), "by-hand")
+	}
 }
 
-func TestNothingAccepted(t *testing.T) {
+func TestAFailedPromotionIsNotMadeAgain(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
-	f.Sandbox.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadRejected, status: "True"}]}`)
-	f.annotate(4, "release.openshift.io/phase", "Accepted")
-	tasktest.Equal(t, tasktest.Must(f.Run(t.Context())), promote.Outcome{})
+	n := f.add(build{})
+	f.addPromotion(sandbox.SampleStream, n.tag, n.snapshot, failed)
+	f.job.DryRun = true
+	tasktest.Equal(t, f.run().Release.Name, "promotion-of-"+n.tag)
+	tasktest.Equal(t, f.markOf(n), "")
+
+	f.job.DryRun = false
+	tasktest.Equal(t, f.run().Created, false)
+	tasktest.Equal(t, f.releases(), 1)
+	tasktest.Equal(t, f.markOf(n), "promotion-of-"+n.tag)
+}
+
+func TestTheControllerCreatesTheReleaseFirst(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.job.DryRun = true
+	planned := f.run()
+	f.job.DryRun = false
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPost {
+			f.addRelease(planned.Release.Name, n.snapshot, running)
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.Equal(t, f.run(), planned)
+	tasktest.Equal(t, f.markOf(n), planned.Release.Name)
+}
+
+func TestOnlyThePlansReleasesAreListed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.addRelease("of-another-plan", n.snapshot, succeeded)
+	f.Konflux.Patch("Release", `spec: {releasePlan: nightly}`)
+	// The one that counts is not on the first page.
+	f.addRelease("a", "other", succeeded)
+	f.addRelease("b", n.snapshot, succeeded)
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		isList := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/releases")
+		if isList && (r.FormValue("limit") == "" || r.FormValue("labelSelector") == "") {
+			t.Errorf("%s asks for every Release at once", r.URL)
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.Equal(t, f.run().Release.Name, "b")
 }
 
 func TestRefusals(t *testing.T) {
-	for name, arrange := range map[string]func(*fixture){
-		"auto-releases": func(f *fixture) { f.Sandbox.Konflux.Patch("ReleasePlan", `metadata: {labels: null}`) },
-		"auto-releases|by CEL": func(f *fixture) {
-			f.Sandbox.Konflux.Patch("ReleasePlan", `metadata: {annotations: {release.appstudio.openshift.io/auto-release: shouldRelease()}}`)
-		},
-		"does not hold the image": func(f *fixture) {
-			f.Sandbox.Konflux.Patch("Snapshot", fmt.Sprintf(`spec: {components: [{name: %s, containerImage: %q}, {name: other, containerImage: %q}]}`,
-				sandbox.SampleComponent, f.nightlies[0].Image, f.nightlies[4].Image))
-		},
-		"which Snapshot":        func(f *fixture) { f.annotate(4, "release.openshift.io/konflux-snapshot", "") },
-		"is older than|by time": func(f *fixture) { f.annotate(3, guard+"prod", "since-rejected") },
-		"is older than|by commit": func(f *fixture) {
-			f.annotate(6, guard+"prod", "earlier")
-			f.annotate(6, "nightshift.hypershift.openshift.io/revision", f.nightlies[0].Commit)
-		},
-		"is unknown":         func(f *fixture) { f.Sandbox.CI.Delete("ReleasePayload") },
-		"both would release": func(f *fixture) { f.configure("theirs") },
-		"does not exist":     func(f *fixture) { f.Source.Imagestream.Name = "mistyped" },
-		"cannot patch": func(f *fixture) {
-			f.Sandbox.CI.Grant("reader", sandbox.Rule("get,list", "*", "*"))
-			f.Source.CI = f.Sandbox.CI.Client("reader", tasktest.Quick)
-		},
+	t.Parallel()
+	const autoRelease = "release.appstudio.openshift.io/auto-release"
+	patch := func(kind, patch string) func(*fixture, added) {
+		return func(f *fixture, _ added) { f.Konflux.Patch(kind, patch) }
+	}
+	refuse := func(method, part string) func(*fixture, added) {
+		return func(f *fixture, _ added) { f.refuse(method, part) }
+	}
+	key := func(key string) func(*fixture, added) { return func(f *fixture, _ added) { f.job.Key = key } }
+	for _, test := range []struct {
+		complaint string
+		arrange   func(*fixture, added)
+	}{
+		{"auto-releases, so builds would reach it", patch("ReleasePlan", `metadata: {labels: null}`)},
+		{"auto-releases", patch("ReleasePlan", `metadata: {annotations: {`+autoRelease+`: shouldRelease()}}`)},
+		{"is not for the application of Snapshot", patch("ReleasePlan", `spec: {application: another}`)},
+		{"does not hold the image that was tested", func(f *fixture, n added) {
+			f.Konflux.Patch("Snapshot", fmt.Sprintf(
+				`spec: {components: [{name: operator, containerImage: "%s0"}, {name: other, containerImage: %[1]q}]}`,
+				n.image))
+		}},
+		{"which Snapshot", func(f *fixture, n added) { f.annotate(n, "release.openshift.io/konflux-snapshot", "") }},
+		{"is unknown", func(f *fixture, _ added) { f.CI.Delete("ReleasePayload") }},
+		{"does not exist", func(f *fixture, _ added) { f.job.Source.Imagestream.Name = "mistyped" }},
+		{"both would release", func(f *fixture, _ added) { f.controllerPromotes("theirs", "tenant", "accepted") }},
+		{"for another plan, other", func(f *fixture, _ added) { f.controllerPromotes("prod", "tenant", "other") }},
+		{"is not a DNS label", key("Prod")},
+		{"at most 47 characters", key(strings.Repeat("k", 48))},
+		{"reading ReleasePlan", refuse(http.MethodGet, "/releaseplans")},
+		{"reading imagestream", refuse(http.MethodGet, "/imagestreams")},
+		{"listing the Releases", refuse(http.MethodGet, "/releases")},
+		{"reading Snapshot", refuse(http.MethodGet, "/snapshots")},
+		{"creating Release", refuse(http.MethodPost, "/releases")},
+		{"cannot patch", func(f *fixture, _ added) {
+			f.CI.Grant("reader", sandbox.Rule("get,list", "*", "*"))
+			f.job.Source.CI = f.CI.Client("reader", network.Policy{})
+		}},
+		{"promote.Job lacks required fields: Konflux, Plan, Source.CI, Source.Imagestream", func(f *fixture, _ added) {
+			f.job = promote.Job{}
+		}},
+		{"required fields: Plan, Source.Imagestream", func(f *fixture, _ added) {
+			f.job.Plan.Name, f.job.Source.Imagestream.Name = "", ""
+		}},
+		{"required fields: Plan, Source.Imagestream", func(f *fixture, _ added) {
+			f.job.Plan.Namespace, f.job.Source.Imagestream.Namespace = "", ""
+		}},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(test.complaint, func(t *testing.T) {
+			t.Parallel()
 			f := newFixture(t)
-			arrange(f)
-			_, err := f.Run(t.Context())
-			tasktest.ErrorContains(t, err, strings.Split(name, "|")[0])
-			tasktest.Equal(t, len(f.releases()), 0)
+			test.arrange(f, f.add(build{}))
+			_ = f.wantRefused(test.complaint)
 		})
 	}
 }
 
 func TestStoppedAtAnyRequest(t *testing.T) {
-	for stopAt, stopped := int32(1), true; stopped; stopAt++ {
+	t.Parallel()
+	for stopAt := int32(1); ; stopAt++ {
 		f := newFixture(t)
-		f.annotate(6, guard+"prod", "earlier")
+		n := f.add(build{})
 		ctx, stop := context.WithCancel(t.Context())
 		var requests atomic.Int32
 		f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -173,16 +252,21 @@ func TestStoppedAtAnyRequest(t *testing.T) {
 				next.ServeHTTP(w, r)
 				return
 			}
+			// The server does what was asked, but the job never hears of it.
 			next.ServeHTTP(httptest.NewRecorder(), r)
 			stop()
 			<-r.Context().Done()
 		})
-		_, _ = f.Run(ctx)
-		stopped = ctx.Err() != nil
+		_, err := f.job.Run(ctx)
+		stopped := ctx.Err() != nil
 		stop()
-		f.Intercept(nil)
-		outcome := tasktest.Must(f.Run(t.Context()))
-		tasktest.Equal(t, len(f.releases()), 1)
-		tasktest.Equal(t, f.guardOfAccepted(), outcome.Release.Name)
+		if !stopped {
+			tasktest.NoError(t, err)
+			return
+		}
+		tasktest.ErrorContains(t, err)
+		outcome := f.run()
+		tasktest.Equal(t, f.releases(), 1)
+		tasktest.Equal(t, f.markOf(n), outcome.Release.Name)
 	}
 }

@@ -38,13 +38,16 @@ func main() {
 	task.Main(task.Spec{
 		Name:    "promote-accepted",
 		Summary: "Creates the Konflux Release of the newest Accepted nightly, once.",
-		Description: `It names the Release and marks the tag as the release controller would, so the two never both release a
-nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older
-than one it has promoted. samples/ runs it as a CronJob.`,
-		Params:    &t.params,
-		Flags:     &t.flags,
-		Results:   &t.results,
-		Secrets:   []task.Secret{{Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig"}},
+		Description: `It names the Release and marks the tag as the release controller would, so the two never both
+release a nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly
+that is older than one it has promoted. samples/ runs it as a CronJob.`,
+		Params:  &t.params,
+		Flags:   &t.flags,
+		Results: &t.results,
+		Secrets: []task.Secret{{
+			Param: "ci-cluster-credentials-secret", Key: "kubeconfig",
+			Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig",
+		}},
 		MemoryMiB: 192,
 		Run:       t.run,
 	})
@@ -55,16 +58,20 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 		Key: t.params.Key, DryRun: t.params.DryRun, Git: env.Git(), Log: env.Log,
 		Source: stream.Source{Controller: t.params.Controller, Component: t.params.Component, Network: env.Network},
 	}
-	if job.Plan, err = kube.ParseRef(t.params.Plan); err != nil {
+	job.Plan, err = kube.ParseRef(t.params.Plan)
+	if err != nil {
 		return fmt.Errorf("the param releasePlan: %w", err)
 	}
-	if job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream); err != nil {
+	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)
+	if err != nil {
 		return err
 	}
-	if job.Source.CI, err = (kube.Kubeconfig{Path: t.flags.Kubeconfig}).ConnectSecret(env.Network, t.params.Secret); err != nil {
+	job.Source.CI, err = kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.Secret)
+	if err != nil {
 		return err
 	}
-	if job.Konflux, err = (kube.Kubeconfig{}).Connect(env.Network); err != nil {
+	job.Konflux, err = kube.Kubeconfig{}.Connect(env.Network)
+	if err != nil {
 		return err
 	}
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -9,21 +10,78 @@ import (
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
-func TestPromotesOnce(t *testing.T) {
-	s, sample := tasktest.RealisticHistory(t)
-	run := func() tasktest.Outcome {
-		return tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))},
-			"--releasePlan="+sample.References.ReleasePlan, "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)))
-	}
-	refused := run()
-	refused.Failed(t, 1, "auto-releases")
-	tasktest.Equal(t, refused.Results, map[string]string{"tag": "", "release": "", "created": "false"})
+var noResults = map[string]string{"tag": "", "release": "", "created": "false"}
 
+// setUp returns a sandbox whose newest Accepted nightly is ready to be promoted, and a way to run the task on it.
+func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
+	s, sample := tasktest.RealisticHistory(t)
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
 	s.Konflux.Delete("Release")
+	env := []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))}
+	common := []string{
+		"--releasePlan=" + sample.References.ReleasePlan,
+		"--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)),
+	}
+	return s, func(args ...string) tasktest.Outcome { return tasktest.Run(t, env, append(common, args...)...) }
+}
+
+func TestPromotesOnce(t *testing.T) {
+	t.Parallel()
+	s, run := setUp(t)
+	run("--dryRun=true").Succeeded(t, "would promote 0.1.86-118-")
+	tasktest.Equal(t, len(s.Konflux.List("Release")), 0)
+
 	first, second := run(), run()
 	first.Succeeded(t, "Promoted 0.1.86-118-")
+	want := map[string]string{
+		"tag":     "0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000",
+		"release": sandbox.SampleNamespace + "/" + s.Konflux.List("Release")[0].GetName(),
+		"created": "true",
+	}
+	tasktest.Equal(t, first.Results, want)
 	second.Succeeded(t, "promoted already")
-	tasktest.Equal(t, []string{first.Results["created"], second.Results["created"]}, []string{"true", "false"})
-	tasktest.Equal(t, second.Results["release"], first.Results["release"])
+	want["created"] = "false"
+	tasktest.Equal(t, second.Results, want)
+}
+
+func TestRefusals(t *testing.T) {
+	t.Parallel()
+	s, run := setUp(t)
+	run("--releasePlan=plan").Failed(t, 1, "the param releasePlan")
+	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
+	run("--publishKey=Prod").Failed(t, 1, "is not a DNS label")
+	s.Konflux.Patch("ReleasePlan", `metadata: {labels: null}`)
+	refused := run()
+	refused.Failed(t, 1, "auto-releases")
+	tasktest.Equal(t, refused.Results, noResults)
+}
+
+func TestAMixedStreamNeedsTheParamComponent(t *testing.T) {
+	t.Parallel()
+	s, run := setUp(t)
+	is := s.Streams.Get(sandbox.SampleStream)
+	for _, tag := range is.Spec.Tags {
+		if tag.Name == s.CI.List("ReleasePayload")[0].GetName() {
+			tag.Annotations["nightshift.hypershift.openshift.io/component"] = "cli"
+		}
+	}
+	s.Streams.Put(is)
+
+	refused := run()
+	refused.Failed(t, 1, "several components", "name one in the param component")
+	tasktest.Equal(t, refused.Results, noResults)
+	run("--component=mistyped").Failed(t, 1, "no nightly of mistyped", "the param component")
+	run("--component="+sandbox.SampleComponent).Succeeded(t, "Promoted 0.1.86-98-")
+}
+
+func TestTheControllersEarlyVerdictIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	s, run := setUp(t)
+	s.CI.Grant(sandbox.AdminToken, sandbox.Rule("get,patch", "image.openshift.io", "imagestreams,imagestreamtags"))
+	const newest = "0.1.86-148-g1280fcaacd.nightly-2026-10-02-174000"
+	s.Controller.Adopt(newest, time.Now(), sandbox.AcceptedWithoutJobs)
+	run("--controller="+s.Controller.URL).Succeeded(t, "Promoted 0.1.86-118-")
+
+	s.Controller.Adopt(newest, time.Now(), sandbox.JobsPassed)
+	run("--controller="+s.Controller.URL).Succeeded(t, "Promoted "+newest)
 }

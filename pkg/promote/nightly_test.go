@@ -1,0 +1,63 @@
+package promote_test
+
+import (
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/promote"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+// nightlyOf asks for the nightly of a Release that names tag, which may be "", and whose Snapshot has the components.
+func (f *fixture) nightlyOf(tag string, components ...snapshot.Component) (string, error) {
+	release := &konflux.Release{}
+	release.Annotations = map[string]string{"release.openshift.io/releaseTag": tag}
+	n, err := promote.NightlyOf(release, components, tasktest.Must(f.job.Source.Read(f.t.Context())))
+	if err != nil {
+		return "", err
+	}
+	return n.Tag, nil
+}
+
+func operator(n added) snapshot.Component {
+	return snapshot.Component{Name: "operator", ContainerImage: n.image}
+}
+
+func TestNightlyOf(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	oldRejected, accepted := f.add(build{hoursAgo: 4, rejected: true}), f.add(build{hoursAgo: 3})
+	newest, rejected := f.add(build{hoursAgo: 2}), f.add(build{hoursAgo: 1, rejected: true})
+
+	tasktest.Equal(t, tasktest.Must(f.nightlyOf(accepted.tag, operator(accepted), operator(newest))), accepted.tag)
+	tasktest.Equal(t, tasktest.Must(f.nightlyOf("", operator(accepted), operator(rejected))), accepted.tag)
+
+	_, err := f.nightlyOf(rejected.tag, operator(rejected))
+	tasktest.ErrorContains(t, err, rejected.tag+" was Rejected")
+	_, err = f.nightlyOf("", operator(oldRejected), operator(rejected))
+	tasktest.ErrorContains(t, err, rejected.tag+" was Rejected")
+	_, err = f.nightlyOf(accepted.tag, operator(rejected))
+	tasktest.ErrorContains(t, err, "does not hold the image that was tested")
+	_, err = f.nightlyOf("")
+	tasktest.ErrorContains(t, err, "nothing shows that it passed the gate")
+
+	f.job.Source.Imagestream.Name = sandbox.SampleStream.Name + "-mistyped"
+	_, err = f.nightlyOf(accepted.tag, operator(accepted))
+	tasktest.ErrorContains(t, err, "does not exist")
+}
+
+func TestNightlyOfASnapshotWithTwoComponents(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n, cli := f.add(build{hoursAgo: 2}), f.add(build{hoursAgo: 1, component: "cli"})
+	both := []snapshot.Component{operator(n), {Name: "cli", ContainerImage: cli.image}}
+	_, err := f.nightlyOf("", both...)
+	tasktest.ErrorContains(t, err, "several components")
+
+	f.job.Source.Component = "operator"
+	tasktest.Equal(t, tasktest.Must(f.nightlyOf("", both...)), n.tag)
+	_, err = f.nightlyOf(cli.tag, both...)
+	tasktest.ErrorContains(t, err, "is not a nightly of the component operator")
+}
