@@ -23,8 +23,12 @@ import (
 
 const prefix = "release.openshift.io/"
 
-// patient suits servers that answer, however busy the machine is.
-var patient = network.Policy{}
+var (
+	// patient suits servers that answer, however busy the machine is.
+	patient = network.Policy{}
+	// impatient suits an outage, since its pauses between retries are short.
+	impatient = network.Policy{Timeout: 500 * time.Millisecond}
+)
 
 // A fixture is a sandbox with a watched stream.
 type fixture struct {
@@ -56,10 +60,10 @@ var allWays = []way{cluster, clusterAndController, controllerAlone}
 
 func (f fixture) source(by way) stream.Source {
 	if by == controllerAlone {
-		return stream.Source{Controller: f.Controller.URL, Name: "hypershift", Network: tasktest.Quick}
+		return stream.Source{Controller: f.Controller.URL, Name: "hypershift", Network: patient}
 	}
 	source := stream.Source{
-		CI: f.CI.Client(sandbox.AdminToken, patient), Imagestream: sandbox.SampleStream, Network: tasktest.Quick,
+		CI: f.CI.Client(sandbox.AdminToken, patient), Imagestream: sandbox.SampleStream, Network: patient,
 	}
 	if by == clusterAndController {
 		source.Controller = f.Controller.URL

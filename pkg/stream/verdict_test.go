@@ -237,8 +237,9 @@ func TestAnOutageIsNoVerdict(t *testing.T) {
 			f := newFixture(t)
 			f.addAdopted("operator", time.Minute, sandbox.JobsPassed)
 			source := f.source(test.by)
+			source.Network = impatient
 			if source.CI != nil {
-				source.CI = f.CI.Client(sandbox.AdminToken, tasktest.Quick)
+				source.CI = f.CI.Client(sandbox.AdminToken, impatient)
 			}
 			f.answerWith(test.part, reply(http.StatusBadGateway, "down"))
 			found := f.read(source)
@@ -246,6 +247,22 @@ func TestAnOutageIsNoVerdict(t *testing.T) {
 			tasktest.Contains(t, fmt.Sprint(found.Unseen), "the verdicts are unknown")
 		})
 	}
+}
+
+func TestAnOutageEndsTheRequestsForJobs(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	oldest := f.addAdopted("operator", 24*time.Hour, sandbox.JobsPassed)
+	for hours := range 10 {
+		f.addAdopted("operator", time.Duration(hours)*time.Hour, sandbox.JobsPassed)
+	}
+	f.answerWith("/release/", func(w http.ResponseWriter, r *http.Request) {
+		tasktest.Lacks(t, r.URL.Path, oldest)
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	source := f.source(controllerAlone)
+	source.Network = impatient
+	tasktest.Equal(t, len(f.read(source).In(stream.Unknown)), 11)
 }
 
 func TestWithoutTheRightToListPayloads(t *testing.T) {
