@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -119,6 +120,25 @@ func TestATagOfNoKnownComponent(t *testing.T) {
 	tasktest.Equal(t, found.AcceptedBefore(&found.Nightlies[2]) == nil, true)
 }
 
+// For some tags the controller gives the imagestream's own repository, whose name is not a component's.
+func TestAnImageWithoutADigestNamesNoComponent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.answerWith("/tags", reply(http.StatusOK, `{"tags": [
+		{"name": "1.0.1", "phase": "Rejected", "pullSpec": "example.com/hypershift/stream:1.0.1"},
+		{"name": "1.0.0", "phase": "Rejected", "pullSpec": "example.com/tenant/operator@sha256:0"}]}`))
+	wantError(t, errorOf(f.read(f.source(controllerAlone)).Accepted(stream.Latest)), stream.ErrNoneAccepted)
+}
+
+func TestWhatIsNotSaidDoesNotMakeATagAnotherStreams(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tag := f.addAdopted("operator", time.Hour, sandbox.JobsPassed)
+	f.configure("")
+	f.CI.Patch("ReleasePayload", `spec: {payloadCoordinates: null}`)
+	wantLatest(t, f.read(f.source(cluster)), tag)
+}
+
 func TestANameThatLiesAheadIsNotTheLatest(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -138,7 +158,10 @@ func TestANameThatLiesAheadIsNotTheLatest(t *testing.T) {
 func TestNightliesAreInTheOrderOfTheirArrival(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	oldestFirst := []string{nameAt(ago(5 * time.Hour)), "not-a-nightly-gabcdef0123", nameAt(ago(400 * time.Hour))}
+	oldestFirst := []string{
+		nameAt(ago(5 * time.Hour)), "1.0.0-gabcdef0123.nightly-no-time", nameAt(ago(400 * time.Hour)),
+		"1.0.0-0.nightly-2020-01-01-000000",
+	}
 	for i, tag := range oldestFirst {
 		f.addTag(tag, "operator", ago(time.Duration(4-i)*time.Hour))
 	}
@@ -147,5 +170,5 @@ func TestNightliesAreInTheOrderOfTheirArrival(t *testing.T) {
 		tags, commits = append(tags, n.Tag), append(commits, n.Commit)
 	}
 	tasktest.Equal(t, tags, oldestFirst)
-	tasktest.Equal(t, commits, []string{"abcdef0123", "", "abcdef0123"})
+	tasktest.Equal(t, commits, []string{"abcdef0123", "", "abcdef0123", ""})
 }

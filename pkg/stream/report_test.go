@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -71,7 +72,9 @@ func TestAReportListsWhatCouldNotBeRead(t *testing.T) {
 	// The tags name no commit, and the registry does not have their images.
 	older := f.addAdopted("operator", 2*time.Hour, sandbox.JobsPassed)
 	report := f.report(cluster, stream.Rejected)
-	tasktest.Contains(t, fmt.Sprint(report.Unseen), "the commits since "+older+" are unknown: reading the commit of")
+	olderImage := tasktest.Must(f.read(f.source(cluster)).Find(older)).Image
+	tasktest.Contains(t, fmt.Sprint(report.Unseen),
+		"the commits since "+older+" are unknown: reading the commit of "+olderImage)
 	tasktest.Equal(t, report.LastAccepted, "")
 
 	f.annotate(older, "nightshift.hypershift.openshift.io/repository", f.Git.URL+"/gone")
@@ -81,6 +84,14 @@ func TestAReportListsWhatCouldNotBeRead(t *testing.T) {
 
 	f.answerWith("/release/", reply(http.StatusForbidden, "log in"))
 	tasktest.Contains(t, fmt.Sprint(f.report(clusterAndController, stream.Rejected).Unseen), "403 Forbidden: log in")
+}
+
+func TestPointNeedsTheImageUnlessTheTagSaysEverything(t *testing.T) {
+	t.Parallel()
+	for _, origin := range []nightly.Origin{{Repository: "operator"}, {Revision: "abcdef0"}} {
+		n := stream.Nightly{Image: "not an image", Annotations: origin.Annotations()}
+		tasktest.ErrorContains(t, errorOf(n.Point(t.Context(), nil)), "not an image")
+	}
 }
 
 func TestAStoppedReportIsAnError(t *testing.T) {

@@ -2,10 +2,13 @@ package stream_test
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,6 +86,27 @@ func TestOtherAnswersAreNotAnEmptyStream(t *testing.T) {
 	}
 	source.Controller = strings.TrimPrefix(source.Controller, "http://")
 	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "must start with https://")
+	source.Controller = f.Controller.URL + "/%"
+	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "invalid URL escape")
+}
+
+func TestAnAnswerThatIsCutOffIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	tags := reply(http.StatusOK, `{"tags": [{"name": "1.0.0", "phase": "Rejected"}]}`)
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) == 1 {
+			sandbox.CutOff.Inflict(w, r, tags)
+		}
+		tags(w, r)
+	}))
+	defer server.Close()
+	source := stream.Source{Controller: server.URL, Name: "hypershift", Network: tasktest.Quick}
+	source.Network.RootCAs = x509.NewCertPool()
+	source.Network.RootCAs.AddCert(server.Certificate())
+	found, err := source.Read(t.Context())
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, states(found), []stream.State{stream.Rejected})
 }
 
 func TestReadAsksOnlyForWhatItNeeds(t *testing.T) {

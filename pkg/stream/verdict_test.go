@@ -203,6 +203,20 @@ func TestTheControllersPhases(t *testing.T) {
 	}
 }
 
+func TestATagIsAdoptedBetweenTwoRequests(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	older := f.addAdopted("operator", time.Hour, sandbox.JobsPassed)
+	f.addTag("2.0.0", "operator", ago(time.Minute))
+	f.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "controller" {
+			f.Controller.Adopt("2.0.0", time.Now(), sandbox.AcceptedWithoutJobs)
+		}
+		next.ServeHTTP(w, r)
+	})
+	wantLatest(t, f.read(f.source(clusterAndController)), older)
+}
+
 func TestAVerdictWhoseJobsCannotBeReadIsUnknown(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
