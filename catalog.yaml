@@ -25,7 +25,7 @@ catalog:
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "19637dfbc2099924fb24b321473113c6635092aab11863787ad87d777691647a"
+        checksum: "d1df9aa6a5188450bc1ac841a7d2ea8ec78c0ba45296d2ad6c36f972037e7713"
         signature: ""
       - name: release-manifests
         version: 0.1.0

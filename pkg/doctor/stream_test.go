@@ -146,7 +146,9 @@ func TestCadence(t *testing.T) {
 func TestVerification(t *testing.T) {
 	t.Parallel()
 	const stuck = "broken: 13h ago, and still has no verdict; blocking jobs not passed: "
-	noBlockingJobs := func(f *fixture) { f.CI.Patch("ReleasePayload", `status: {blockingJobResults: null}`) }
+	noBlockingJobs := func(f *fixture) {
+		f.CI.Patch("ReleasePayload", `{spec: {payloadVerificationConfig: null}, status: {blockingJobResults: null}}`)
+	}
 	jobs := func(f *fixture) {
 		f.CI.Patch("ReleasePayload", `status: {informingJobResults: [{ciConfigurationName: a-informing}],
 			blockingJobResults: [{ciConfigurationName: b-passed, state: Success}, {ciConfigurationName: c-pending}]}`)

@@ -5,7 +5,7 @@ package sandbox
 //   - A list comes in short pages, from the clusters and from Prow's storage.
 //   - A Release gets the labels of Konflux's webhook.
 //   - An imagestream is full at 1.5 MiB, and an image with an entry of no platform is never imported.
-//   - The release controller knows no stream until it has adopted a tag, and lists a job's attempts out of order.
+//   - The release controller knows no stream until that has a tag, and lists a job's attempts out of order.
 func (s *Sandbox) BeRealistic() {
 	s.Konflux.realistic.Store(true)
 	s.CI.realistic.Store(true)

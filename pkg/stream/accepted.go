@@ -42,6 +42,9 @@ func (s *Stream) Accepted(tag string) (*Nightly, error) {
 		i := slices.IndexFunc(s.Nightlies, func(n Nightly) bool {
 			return (n.State == Accepted || n.State == Unknown) && !n.Ignored && s.IsMeant(&n)
 		})
+		if i < 0 && s.whyEmpty != "" {
+			return nil, fmt.Errorf("%w, as %s", ErrNoneAccepted, s.whyEmpty)
+		}
 		if i < 0 {
 			return nil, ErrNoneAccepted
 		}

@@ -25,8 +25,9 @@ func (s Source) streamName(stream *Stream) string { return cmp.Or(stream.Config.
 
 // ask calls the controller's API about a stream, and decodes the JSON into answer.
 func (s Source) ask(ctx context.Context, stream *Stream, path string, answer any) error {
-	if !strings.HasPrefix(s.Controller, "https://") && !strings.HasPrefix(s.Controller, "http://") {
-		return fmt.Errorf("the release controller's address is %q, and must start with https://", s.Controller)
+	// The address is not shown, since it may hold a password.
+	if base, err := url.Parse(s.Controller); err != nil || base.Scheme != "https" && base.Scheme != "http" {
+		return errors.New("the release controller's address must start with https://, and be a well-formed URL")
 	}
 	name := s.streamName(stream)
 	address := strings.TrimSuffix(s.Controller, "/") + "/api/v1/releasestream/" + url.PathEscape(name) + path
@@ -55,8 +56,9 @@ func (s Source) listTags(ctx context.Context, stream *Stream) ([]listedTag, erro
 	refused, ok := errors.AsType[*refusal](err)
 	if ok && refused.code == http.StatusNotFound && bytes.HasPrefix(refused.body, []byte("Unable to find release")) {
 		// The controller says this of a stream that it does not know, and also of one that has no tag yet.
-		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the release controller has no tag of stream %s: "+
-			"none has arrived yet, or the name is mistyped", s.streamName(stream)))
+		stream.whyEmpty = fmt.Sprintf("the release controller has no tag of stream %s: "+
+			"none has arrived yet, or the name is mistyped", s.streamName(stream))
+		stream.Unseen = append(stream.Unseen, stream.whyEmpty)
 		return nil, nil
 	}
 	return answer.Tags, err

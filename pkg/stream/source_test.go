@@ -56,6 +56,7 @@ func TestAStreamWithNoTagYetIsEmpty(t *testing.T) {
 		wantError(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
 		if source.CI == nil {
 			tasktest.Contains(t, fmt.Sprint(found.Unseen), "none has arrived yet, or the name is mistyped")
+			tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), "the name is mistyped")
 		}
 	})
 }
@@ -201,5 +202,14 @@ func TestIsOf(t *testing.T) {
 		if got := n.IsOf(components); got != test.want {
 			t.Errorf("%+v: got %t", test, got)
 		}
+	}
+}
+
+func TestAMalformedAddressOfTheControllerIsNotShown(t *testing.T) {
+	t.Parallel()
+	for _, address := range []string{"me:secret@host.invalid", "https://me:secret/more@host.invalid"} {
+		_, err := stream.Source{Controller: address, Name: "any"}.Read(t.Context())
+		tasktest.ErrorContains(t, err, "well-formed URL")
+		tasktest.Lacks(t, err.Error(), "secret")
 	}
 }

@@ -26,7 +26,9 @@ type Stream struct {
 
 	// verdictErr says why verdicts could not be read.
 	verdictErr error
-	component  string
+	// whyEmpty is set if the controller does not know the stream.
+	whyEmpty  string
+	component string
 }
 
 // Config is the part of the controller's config that decides what happens when.

@@ -57,9 +57,9 @@ spec:
   description: |-
     Creates the Konflux Release of the newest Accepted nightly, once.
 
-    It names the Release and marks the tag as the release controller would, so the two never both release a
-    nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older
-    than one it has promoted. samples/ runs it as a CronJob.
+    It names the Release and marks the tag as the release controller would, so the two never both
+    release a nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly
+    that is older than one it has promoted. samples/ runs it as a CronJob.
   steps:
     - name: promote-accepted
       image: example.com/nightshift/promote-accepted:unpublished

@@ -6,14 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -154,7 +157,10 @@ func TestRehearseSaysWhyAnOlderCommitIsSkipped(t *testing.T) {
 	s, sample := tasktest.RealisticHistory(t)
 	older := sample.Repository.Commits[118]
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-image: {older: skip}}}}`)
-	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"), s.Konflux.List("ReleasePlanAdmission"))
+	snapshots := slices.DeleteFunc(s.Konflux.List("Snapshot"), func(o *unstructured.Unstructured) bool {
+		return kube.RefOf(o).String() != sample.References.Snapshot
+	})
+	saved := jsonOf(snapshots, s.Konflux.List("ReleasePlan"), s.Konflux.List("ReleasePlanAdmission"))
 	outcome := nightshift(t, strings.ReplaceAll(saved, sample.Repository.Tip(), older)+savedStream(s), "rehearse -f -")
 	outcome.Succeeded(t)
 	tasktest.Contains(t, outcome.Stdout, "older than that of the newest nightly", "Nothing would be published")

@@ -145,11 +145,16 @@ func TestRotateKubeconfig(t *testing.T) {
 
 func TestReleaseTellsOfASkip(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
-	s.Konflux.Patch("Release", `status: {artifacts: {nightlies: null,
-  skippedNightlies: [{component: operator, reason: its commit is older}]}}`)
-	printed := output(t, "release"+konfluxOf(s)+sample.References.Snapshot)
-	tasktest.Contains(t, printed, "Skipped operator: its commit is older")
+	s, sample := tasktest.RealisticSample(t)
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, "/releases/") {
+			s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}],
+  artifacts: {skippedNightlies: [{component: operator, reason: its commit is older}]}}`)
+		}
+		next.ServeHTTP(w, r)
+	})
+	printed := output(t, "release --wait"+konfluxOf(s)+sample.References.Snapshot)
+	tasktest.Contains(t, printed, "is running already", "Skipped operator: its commit is older")
 	tasktest.Lacks(t, printed, "unknown")
 }
 
