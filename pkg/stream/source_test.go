@@ -88,7 +88,7 @@ func TestOtherAnswersAreNotAnEmptyStream(t *testing.T) {
 	source.Controller = strings.TrimPrefix(source.Controller, "http://")
 	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "must start with https://")
 	source.Controller = f.Controller.URL + "/%"
-	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "invalid URL escape")
+	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "well-formed URL")
 }
 
 func TestAnAnswerThatIsCutOffIsAskedForAgain(t *testing.T) {
