@@ -276,7 +276,9 @@ func TestFullStream(t *testing.T) {
 	t.Run("no room for its status", func(t *testing.T) {
 		f := newFixture(t).keep(1)
 		f.job.ImportTimeout = 10 * time.Millisecond
-		f.on(1, isWrite, after(func() { f.leaveRoom(100) }))
-		wantFull(t, f.run())
+		f.leaveRoom(800) // A tag takes less than this, and with its status more.
+		err := f.run()
+		wantFull(t, err)
+		tasktest.ErrorContains(t, err, "no room to be recorded")
 	})
 }

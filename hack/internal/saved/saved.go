@@ -162,12 +162,13 @@ func flatten(
 				object.SetKind(strings.TrimSuffix(list.GetKind(), "List"))
 				object.SetAPIVersion(list.GetAPIVersion())
 			}
-			if strings.HasSuffix(object.GetKind(), "List") {
+			switch {
+			case strings.HasSuffix(object.GetKind(), "List"):
 				items, _ := value["items"].([]any)
 				objects, err = flatten(objects, items, object)
-			} else if object.GetKind() == "" || object.GetAPIVersion() == "" {
+			case object.GetKind() == "" || object.GetAPIVersion() == "":
 				err = errors.New("it has no kind or no apiVersion, so it is not a Kubernetes object")
-			} else {
+			default:
 				objects = append(objects, object)
 			}
 		default:
