@@ -3,4 +3,5 @@ unleash:
   timeout-coefficient: 5
   # Of rollout, only what changes a live cluster's operator is mutated.
   exclude-files:
-    - ^(addon|bundle|catalog|csv|edit|install|journal|leftovers|manifest|olm|resubscribe|yamlfile)\w*\.go$
+    - ^(addon|bundle|csv|edit|file|leftovers|manifest|manifestentry|yamlfile)\.go$
+    - ^(catalog|install|journal|olm|replace|resubscribe|survey)\.go$

@@ -25,6 +25,8 @@ const (
 	defaultAgentNamespace = "open-cluster-management-agent-addon"
 	agentName             = "hypershift-addon-agent"
 	addonGroup            = "addon.open-cluster-management.io"
+	// imageListName is the ConfigMap with the images that the agent installs unless they are overridden.
+	imageListName = "hypershift-operator-imagestream"
 )
 
 var (
@@ -56,63 +58,105 @@ func (v *visit) readAddon(ctx context.Context) (*managedAddon, error) {
 }
 
 func isTrue(variables []corev1.EnvVar, name string) bool {
-	return slices.ContainsFunc(variables, func(e corev1.EnvVar) bool { return e.Name == name && strings.EqualFold(e.Value, "true") })
+	return slices.ContainsFunc(variables, func(variable corev1.EnvVar) bool {
+		return variable.Name == name && strings.EqualFold(variable.Value, "true")
+	})
 }
 
-// checkAgent names why the addon's agent would ignore a change, which it does without a word.
+// checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that.
 func (v *visit) checkAgent(ctx context.Context) error {
-	switch addon, err := v.readAddon(ctx); {
-	case apierrors.IsNotFound(err):
-		return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: check the cluster's name, and that this is its hub", v.cluster)
-	case apierrors.IsUnauthorized(err) || errors.Is(err, network.ErrUnavailable):
-		return fmt.Errorf("the hub could not be asked: %w", err)
-	case err != nil:
-		v.warn("the addon's health is unknown: %v", err)
-	case meta.IsStatusConditionFalse(addon.Status.Conditions, "Available"):
-		return errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
-	default:
-		v.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
+	if err := v.checkAddon(ctx); err != nil {
+		return err
 	}
-	config := kube.Ref{Namespace: mcePackage, Name: "hypershift-addon-deploy-config"}
-	if found, err := addonConfigs.Get(ctx, v.Hub, config); err == nil && isTrue(found.Spec.Variables, "disableHOManagement") {
-		return fmt.Errorf("the agent installs nothing: AddOnDeploymentConfig %s has disableHOManagement=true", config)
-	} else if err != nil && !apierrors.IsNotFound(err) && v.hosting == nil {
-		v.warn("cannot tell whether the agent manages the operator: %v", err)
+	if err := v.checkAddonConfig(ctx); err != nil {
+		return err
 	}
 	if image, known := v.defaultImage(ctx); known && image == "" {
-		return fmt.Errorf("the agent would ignore the key: its list of images, hypershift-operator-imagestream, has no tag %s", overrideKey)
+		return fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
+			imageListName, overrideKey)
 	}
 	if v.hosting == nil {
 		return nil
 	}
-	return v.checkHosting(ctx)
+	if err := v.checkOperatorIsManaged(ctx); err != nil {
+		return err
+	}
+	return v.checkAgentDeployment(ctx)
 }
 
-func (v *visit) checkHosting(ctx context.Context) (err error) {
-	const notByMCE = "hypershift.open-cluster-management.io/not-by-mce"
-	if v.operator, err = deployments.Get(ctx, v.hosting, operatorRef); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("the hosting cluster's Deployment %s could not be read: %w", operatorRef, err)
-	} else if err == nil && strings.EqualFold(v.operator.Annotations[notByMCE], "true") {
-		return fmt.Errorf("the agent leaves the operator alone: Deployment %s has the annotation %s", operatorRef, notByMCE)
+// checkAddon also sets v.agentNamespace.
+func (v *visit) checkAddon(ctx context.Context) error {
+	addon, err := v.readAddon(ctx)
+	switch {
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
+			"check the cluster's name, and that this is its hub", v.cluster)
+	case apierrors.IsUnauthorized(err) || errors.Is(err, network.ErrUnavailable):
+		return fmt.Errorf("the hub could not be asked: %w", err)
+	case err != nil:
+		v.warn("the addon's health is unknown: %v", err)
+		return nil
+	case meta.IsStatusConditionFalse(addon.Status.Conditions, "Available"):
+		return errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
 	}
+	v.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
+	return nil
+}
+
+func (v *visit) checkAddonConfig(ctx context.Context) error {
+	ref := kube.Ref{Namespace: mcePackage, Name: "hypershift-addon-deploy-config"}
+	config, err := addonConfigs.Get(ctx, v.Hub, ref)
+	if err != nil {
+		// On the hosting cluster, the agent's Deployment shows the same setting.
+		if !apierrors.IsNotFound(err) && v.hosting == nil {
+			v.warn("cannot tell whether the agent manages the operator: %v", err)
+		}
+		return nil
+	}
+	if isTrue(config.Spec.Variables, "disableHOManagement") {
+		return fmt.Errorf("the agent installs nothing: AddOnDeploymentConfig %s has disableHOManagement=true", ref)
+	}
+	return nil
+}
+
+// checkOperatorIsManaged also sets v.operator.
+func (v *visit) checkOperatorIsManaged(ctx context.Context) error {
+	const notByMCE = "hypershift.open-cluster-management.io/not-by-mce"
+	operator, err := deployments.Get(ctx, v.hosting, operatorRef)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return fmt.Errorf("the hosting cluster's Deployment %s could not be read: %w", operatorRef, err)
+	case strings.EqualFold(operator.Annotations[notByMCE], "true"):
+		return fmt.Errorf("the agent leaves the operator alone: Deployment %s has the annotation %s",
+			operatorRef, notByMCE)
+	}
+	v.operator = operator
+	return nil
+}
+
+func (v *visit) checkAgentDeployment(ctx context.Context) error {
 	ref := kube.Ref{Namespace: v.agentNamespace, Name: agentName}
 	agent, err := deployments.Get(ctx, v.hosting, ref)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", v.hosting.Server(), ref)
-	} else if err != nil {
-		v.warn("the agent's settings are unknown: %v", err)
-		return nil
+	}
+	if err != nil {
+		return v.warnUnlessOutage("the agent's settings are unknown", err)
 	}
 	container := containerOf(agent.Spec.Template.Spec, agentName)
 	for _, arg := range container.Args {
-		if name, found := strings.CutPrefix(arg, "--cluster-name="); found && name != v.cluster {
-			return fmt.Errorf("%s is the managed cluster %s: correct the context named %s", v.hosting.Server(), name, v.cluster)
+		name, found := strings.CutPrefix(arg, "--cluster-name=")
+		if found && name != v.cluster {
+			return fmt.Errorf("%s is the managed cluster %s: correct the context named %s",
+				v.hosting.Server(), name, v.cluster)
 		}
 	}
 	switch {
 	case isTrue(container.Env, "DISABLE_HO_MANAGEMENT"):
 		return errors.New("the agent installs nothing: it has DISABLE_HO_MANAGEMENT=true")
-	case !slices.Contains(container.Args, "--with-image-override=true") && !slices.Contains(container.Args, "--with-image-override"):
+	case !hasFlag(container.Args, "--with-image-override"):
 		return errors.New("the agent ignores overrides: it runs without --with-image-override=true")
 	case agent.Status.AvailableReplicas == 0:
 		return fmt.Errorf("the agent is not running: Deployment %s has no available replica", ref)
@@ -120,25 +164,43 @@ func (v *visit) checkHosting(ctx context.Context) (err error) {
 	return nil
 }
 
-// defaultImage is what the agent installs when there is no override.
+// defaultImage returns what the agent installs when there is no override, or "" if its list of images has no operator.
+// known is false if that list cannot be read.
 func (v *visit) defaultImage(ctx context.Context) (image string, known bool) {
-	const name = "hypershift-operator-imagestream"
-	var text []byte
-	if v.hosting != nil {
-		if list, err := configMaps.Get(ctx, v.hosting, kube.Ref{Namespace: v.agentNamespace, Name: name}); err == nil {
-			text, _ = base64.StdEncoding.DecodeString(list.Data["imagestream"])
-		}
-	} else if list, err := configMaps.Get(ctx, v.Hub, kube.Ref{Namespace: mcePackage, Name: name}); err == nil {
-		text = []byte(list.Data["imagestream"])
+	text, err := v.readImageList(ctx)
+	if err != nil {
+		return "", false
 	}
-	text, err := yaml.YAMLToJSON(text)
-	tags := gjson.GetBytes(text, "spec.tags")
-	return tags.Get(`#(name=="` + overrideKey + `").from.name`).Str, err == nil && tags.Exists()
+	list, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		return "", false
+	}
+	tags := gjson.GetBytes(list, "spec.tags")
+	return tags.Get(`#(name=="` + overrideKey + `").from.name`).Str, tags.Exists()
 }
 
+// readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
+func (v *visit) readImageList(ctx context.Context) ([]byte, error) {
+	if v.hosting == nil {
+		list, err := configMaps.Get(ctx, v.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
+		if err != nil {
+			return nil, err
+		}
+		return []byte(list.Data["imagestream"]), nil
+	}
+	list, err := configMaps.Get(ctx, v.hosting, kube.Ref{Namespace: v.agentNamespace, Name: imageListName})
+	if err != nil {
+		return nil, err
+	}
+	return base64.StdEncoding.DecodeString(list.Data["imagestream"])
+}
+
+// containerOf returns an empty container if the pod has none of that name.
 func containerOf(pod corev1.PodSpec, name string) corev1.Container {
-	if i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
-		return pod.Containers[i]
+	for _, container := range pod.Containers {
+		if container.Name == name {
+			return container
+		}
 	}
 	return corev1.Container{}
 }

@@ -20,36 +20,39 @@ var ErrBackedOut = errors.New("was backed out of this cluster")
 // A request is one image on its way to the clusters.
 type request struct {
 	image Image
-	// olderThan keeps what is known of the image's age against other nightlies, as most clusters have the same one.
+	// olderThan says, by tag, whether the image is older than that nightly. Most clusters have the same nightly, so
+	// this saves asking git for each.
 	olderThan map[string]bool
 }
 
 func (v *visit) apply(ctx context.Context, req *request) error {
-	image := req.image
-	v.result.Image = image.String()
-	if err := v.checkAgent(ctx); err != nil {
+	image := req.image.String()
+	v.result.Image = image
+	check := &verification{visit: v, override: &image}
+	if err := check.prepare(ctx); err != nil {
 		return fmt.Errorf("nothing was changed, as %w", err)
 	}
-	check := v.newVerification(ctx, new(image.String()))
 	if err := retryOnConflict(func() error { return v.writeOverride(ctx, req) }); err != nil {
 		return err
 	}
 	if v.EnableCPOOverrides {
-		if err := v.addFlag(ctx); err != nil {
+		if err := v.addCPOFlag(ctx); err != nil {
 			return err
 		}
 	}
-	if err := check.run(ctx); errors.Is(err, errOverwritten) {
+	err := check.run(ctx)
+	if errors.Is(err, errOverwritten) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out on the same hub with "+
-			"nightshift rollout undo --cluster %s --image %s", err, v.cluster, image.Digest)
+			"nightshift rollout undo --cluster %s --image %s", err, v.cluster, req.image.Digest)
 	}
 	if v.result.State == Verified {
-		v.markVerified(ctx, image.String())
+		v.markVerified(ctx, image)
 	}
 	if !v.EnableCPOOverrides {
-		v.noteInactiveOverrides(ctx)
+		v.warnOfInactiveCPOOverrides(ctx)
 	}
 	return nil
 }
@@ -63,8 +66,10 @@ func (v *visit) writeOverride(ctx context.Context, req *request) error {
 	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
 		return fmt.Errorf("%s %w", image, ErrBackedOut)
 	}
-	if given := last.currentNightly(); v.ForwardOnly && v.isOlder(ctx, req, given) {
-		return skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", image.Nightly, given))
+	if v.ForwardOnly {
+		if err := v.checkOrder(ctx, req, last.currentNightly()); err != nil {
+			return err
+		}
 	}
 	next, err := v.nextRecord(ctx, current, last, image)
 	if err != nil {
@@ -83,21 +88,28 @@ func (v *visit) writeOverride(ctx context.Context, req *request) error {
 	return nil
 }
 
-// isOlder compares the requested image with the nightly of a tag. A rollout does not depend on git, so if git cannot be
-// asked it goes by their times.
-func (v *visit) isOlder(ctx context.Context, req *request, tag string) bool {
-	older, known := req.olderThan[tag]
-	if known {
-		return older
+// checkOrder returns a skip if the requested image is older than given, the tag of the cluster's nightly.
+func (v *visit) checkOrder(ctx context.Context, req *request, given string) error {
+	older, known := req.olderThan[given]
+	if !known {
+		var err error
+		older, err = order.Older(ctx, v.Git.History, v.buildOf(req.image.Nightly), v.buildOf(given))
+		if err != nil && ctx.Err() != nil {
+			return err
+		}
+		// A git server that is down must not stop a rollout.
+		if err != nil {
+			v.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
+		}
+		req.olderThan[given] = older
 	}
-	older, err := order.Older(ctx, v.Git.History, v.buildOf(req.image.Nightly), v.buildOf(tag))
-	if err != nil {
-		v.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, tag, err)
+	if older {
+		return skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", req.image.Nightly, given))
 	}
-	req.olderThan[tag] = older
-	return older
+	return nil
 }
 
+// buildOf returns what is known of a nightly's age. Of a tag that has been pruned, only the name is left.
 func (o Override) buildOf(tag string) order.Build {
 	if o.Nightlies != nil {
 		if n, err := o.Nightlies.Find(tag); err == nil {
@@ -113,9 +125,9 @@ type relation int
 const (
 	// follows is a step of its own: undo goes back to what the cluster has now.
 	follows relation = iota
-	// repeats is the last rollout again, and replaces takes the place of one that the cluster never ran. Neither is a
-	// step, so undo goes back to what the last one would have.
+	// repeats is the last rollout again: undo goes back to what was there before that one.
 	repeats
+	// replaces takes the place of a rollout that the cluster never ran: undo goes back to what was there before that.
 	replaces
 )
 
@@ -133,6 +145,7 @@ func (v *visit) relationTo(last record, current setting, image Image) relation {
 	return follows
 }
 
+// nextRecord returns the record of a rollout of image, given the override and the record that the hub has.
 func (v *visit) nextRecord(ctx context.Context, current setting, last record, image Image) (record, error) {
 	next := last
 	switch v.relationTo(last, current, image) {
@@ -143,21 +156,27 @@ func (v *visit) nextRecord(ctx context.Context, current setting, last record, im
 	case replaces:
 		next.Nightly = image.Nightly
 	}
-	next.Format, next.Image = recordFormat, image.String()
+	next.Format = recordFormat
+	next.Image = image.String()
 	next.BackedOut = slices.DeleteFunc(slices.Clone(last.BackedOut), func(digest string) bool {
 		return digest == image.Digest
 	})
 	if !v.EnableCPOOverrides {
 		return next, nil
 	}
-	flags, enabled, err := v.readFlags(ctx)
-	if !enabled {
-		next.AddedFlag, next.MadeFlags = true, flags.stored == nil
+	flags, err := v.readFlags(ctx)
+	if err != nil {
+		return record{}, err
 	}
-	return next, err
+	if !hasCPOFlag(flags) {
+		next.AddedFlag = true
+		next.MadeFlags = flags.stored == nil
+	}
+	return next, nil
 }
 
-// markVerified keeps the image as the one to go back to, even if the operator is unwell when the next rollout begins.
+// markVerified records that the cluster ran image. A later undo then goes back to it, even if the operator is unhealthy
+// when the next rollout begins.
 func (v *visit) markVerified(ctx context.Context, image string) {
 	err := retryOnConflict(func() error {
 		current, r, err := v.readOverride(ctx)

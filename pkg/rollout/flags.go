@@ -13,57 +13,84 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-const cpoFlag = "--enable-cpo-overrides"
+const (
+	flagsName = "hypershift-operator-install-flags"
+	cpoFlag   = "--enable-cpo-overrides"
+)
 
-func (v *visit) readFlags(ctx context.Context) (flags setting, enabled bool, err error) {
-	flags, err = readSetting(ctx, v.Hub, kube.Ref{Namespace: v.cluster, Name: "hypershift-operator-install-flags"}, "installFlagsToAdd")
-	given := strings.Fields(ptr.Deref(flags.value, ""))
-	return flags, slices.Contains(given, cpoFlag) || slices.Contains(given, cpoFlag+"=true"), err
+// hasFlag reports whether args turn a boolean flag on.
+func hasFlag(args []string, flag string) bool {
+	return slices.Contains(args, flag) || slices.Contains(args, flag+"=true")
 }
 
-func (v *visit) addFlag(ctx context.Context) error {
+// readFlags returns the extra flags with which the agent installs the operator.
+func (v *visit) readFlags(ctx context.Context) (setting, error) {
+	return readSetting(ctx, v.Hub, kube.Ref{Namespace: v.cluster, Name: flagsName}, "installFlagsToAdd")
+}
+
+func hasCPOFlag(flags setting) bool {
+	return hasFlag(strings.Fields(ptr.Deref(flags.value, "")), cpoFlag)
+}
+
+func (v *visit) addCPOFlag(ctx context.Context) error {
 	return retryOnConflict(func() error {
-		flags, enabled, err := v.readFlags(ctx)
-		if err != nil || enabled {
+		flags, err := v.readFlags(ctx)
+		if err != nil || hasCPOFlag(flags) {
 			return err
 		}
-		return v.change(ctx, flags, new(strings.TrimPrefix(ptr.Deref(flags.value, "")+" "+cpoFlag, " ")), nil)
+		value := cpoFlag
+		if others := ptr.Deref(flags.value, ""); others != "" {
+			value = others + " " + cpoFlag
+		}
+		return v.change(ctx, flags, &value, nil)
 	})
 }
 
+// addedFlag matches what addCPOFlag wrote. Its group is the space before the next flag.
 var addedFlag = regexp.MustCompile(`(?:^|\s)` + cpoFlag + `(\s|$)`)
 
-// removeFlag keeps whatever else has been put there since.
-func (v *visit) removeFlag(ctx context.Context, r record) error {
+// removeCPOFlag keeps all other flags and keys. It deletes the ConfigMap if the rollout made it and nothing is left.
+func (v *visit) removeCPOFlag(ctx context.Context, r record) error {
 	return retryOnConflict(func() error {
-		flags, _, err := v.readFlags(ctx)
+		flags, err := v.readFlags(ctx)
 		if err != nil || flags.value == nil {
 			return err
 		}
-		rest := new(addedFlag.ReplaceAllString(*flags.value, "$1"))
-		if *rest == "" {
-			rest = nil
+		others := addedFlag.ReplaceAllString(*flags.value, "$1")
+		if others != "" {
+			return v.change(ctx, flags, &others, nil)
 		}
-		if err = v.change(ctx, flags, rest, nil); err == nil && rest == nil && r.MadeFlags && len(flags.stored.Data) == 1 {
-			_ = configMaps.Delete(ctx, v.Hub, flags.ref, flags.stored.UID) // An empty one does no harm, and takes fewer rights.
+		if err := v.change(ctx, flags, nil, nil); err != nil {
+			return err
 		}
-		return err
+		if r.MadeFlags && len(flags.stored.Data) == 1 {
+			// The account may lack the right to delete, and an empty ConfigMap does no harm.
+			_ = configMaps.Delete(ctx, v.Hub, flags.ref, flags.stored.UID)
+		}
+		return nil
 	})
 }
 
-func overridesActive(operator *appsv1.Deployment) bool {
-	return slices.ContainsFunc(operatorContainer(operator).Env, func(e corev1.EnvVar) bool { return e.Name == "ENABLE_CPO_OVERRIDES" && e.Value == "1" })
+func hasCPOOverrides(operator *appsv1.Deployment) bool {
+	return slices.ContainsFunc(operatorContainer(operator).Env, func(variable corev1.EnvVar) bool {
+		return variable.Name == "ENABLE_CPO_OVERRIDES" && variable.Value == "1"
+	})
 }
 
-// noteInactiveOverrides goes by the running operator once that is the new one, and until then by the flags.
-func (v *visit) noteInactiveOverrides(ctx context.Context) {
-	_, active, err := v.readFlags(ctx)
-	if v.result.State == Verified {
-		active, err = overridesActive(v.operator), nil
-	}
+func (v *visit) warnOfInactiveCPOOverrides(ctx context.Context) {
+	active, err := v.cpoOverridesActive(ctx)
 	if err != nil {
 		v.warn("cannot tell whether CPO overrides are active: %v", err)
 	} else if !active {
 		v.warn("CPO overrides are inactive: the operator is installed without %s", cpoFlag)
 	}
+}
+
+// cpoOverridesActive looks at the running operator if that is the new one, and otherwise at the install flags.
+func (v *visit) cpoOverridesActive(ctx context.Context) (bool, error) {
+	if v.result.State == Verified {
+		return hasCPOOverrides(v.operator), nil
+	}
+	flags, err := v.readFlags(ctx)
+	return hasCPOFlag(flags), err
 }

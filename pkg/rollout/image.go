@@ -18,7 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// Image is an image that has been pinned.
+// Image is an image that has been pinned to a digest.
 type Image struct {
 	// Repository has the registry's host, and Digest is that of the index.
 	Repository, Digest string
@@ -33,22 +33,23 @@ type Image struct {
 // String is the pull spec.
 func (i Image) String() string { return i.Repository + "@" + i.Digest }
 
-// Pin looks an image up in its registry. One that is named by digest may be in a registry that only the clusters can
-// read, so that it cannot be seen is then a warning.
+// Pin looks an image up in its registry, and returns it by digest. An image that is named by digest may be in a
+// registry that only the clusters can read. So if that registry refuses or does not answer, Pin only logs a warning.
 func Pin(ctx context.Context, images *registry.Client, spec string, log logrus.FieldLogger) (Image, error) {
 	return Pinner{Registry: images, Log: log}.Pin(ctx, spec)
 }
 
-// PinNightly is Pin for the nightly of a tag, or stream.Latest. It must be Accepted.
+// PinNightly is Pin for the nightly with that tag, or for stream.Latest. The nightly must be Accepted.
 func PinNightly(
 	ctx context.Context, images *registry.Client, nightlies *stream.Stream, tag string, log logrus.FieldLogger,
 ) (Image, error) {
 	return Pinner{Registry: images, Log: log}.PinNightly(ctx, nightlies, tag)
 }
 
-// Pinner is Pin and PinNightly with a choice of what to download. An image's source is in its last layer, which can be
-// hundreds of megabytes, so a large one is read only if nothing else gives the commit.
+// Pinner does what Pin and PinNightly do, with a choice of what to download. A file in an image's last layer names its
+// source. That layer can have hundreds of megabytes, so a large one is read only if nothing else gives the commit.
 type Pinner struct {
+	// Registry is required.
 	Registry *registry.Client
 	Log      logrus.FieldLogger
 	// NoLayers is for a caller that does not need Image.Source, which then has only what the labels say.
@@ -57,7 +58,7 @@ type Pinner struct {
 	CommitKnown bool
 }
 
-// Pin is as the function of that name.
+// Pin returns the image that spec names. See the function Pin.
 func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 	if err := (required.Fields{"Registry": p.Registry != nil}).Check("rollout.Pinner"); err != nil {
 		return Image{}, err
@@ -67,11 +68,7 @@ func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	var image Image
-	image.Repository, image.Digest, _ = strings.Cut(spec, "@")
-	if i := strings.LastIndex(image.Repository, ":"); i > strings.LastIndex(image.Repository, "/") {
-		image.Repository, image.Tag = image.Repository[:i], image.Repository[i+1:]
-	}
+	image := splitSpec(spec)
 	found, err := p.Registry.Inspect(ctx, ref)
 	if err != nil {
 		if image.Digest == "" || errors.Is(err, registry.ErrNotFound) || ctx.Err() != nil {
@@ -80,41 +77,76 @@ func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 		log.Warnf("cannot tell whether %s exists, or is an index: %v", spec, err)
 		return image, nil
 	}
-	image.Digest, image.Source = found.Digest.String(), changelog.Labelled(found)
 	if len(found.Platforms) < 2 {
 		log.Warnf("%s is for %s alone: if it is one platform of an index, name the index",
 			spec, words.List(found.Platforms))
 	}
-	commitKnown := p.CommitKnown || image.Source.Commit != ""
-	if p.NoLayers || commitKnown && !changelog.HasSmallLastLayer(found) {
+	image.Digest = found.Digest.String()
+	image.Source = changelog.Labelled(found)
+	if !p.readsLastLayer(found) {
 		return image, nil
 	}
-	if source, err := changelog.PointOf(ctx, p.Registry, ref.Context().Digest(image.Digest)); err == nil {
+	// Not every image names its source, so only a stop is an error here.
+	source, err := changelog.PointOf(ctx, p.Registry, ref.Context().Digest(image.Digest))
+	if err == nil {
 		image.Source = source
+	} else if ctx.Err() != nil {
+		return Image{}, err
 	}
-	return image, ctx.Err()
+	return image, nil
 }
 
-// PinNightly is as the function of that name.
+func (p Pinner) readsLastLayer(image *registry.Image) bool {
+	if p.NoLayers {
+		return false
+	}
+	commitKnown := p.CommitKnown || fullCommit.MatchString(changelog.Labelled(image).Commit)
+	return !commitKnown || changelog.HasSmallLastLayer(image)
+}
+
+// PinNightly returns the image of an Accepted nightly. See the function PinNightly.
 func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag string) (Image, error) {
+	if nightlies == nil {
+		return Image{}, fmt.Errorf("no stream was given in which to look for %s", tag)
+	}
 	n, err := nightlies.Accepted(tag)
 	if err != nil {
 		return Image{}, err
 	}
 	origin := nightly.OriginOf(n.Annotations)
-	p.NoLayers = p.NoLayers || origin.Revision != ""
+	tagNamesCommit := origin.Revision != ""
+	if tagNamesCommit {
+		p.NoLayers = true
+	}
 	image, err := p.Pin(ctx, n.Image)
-	if origin.Revision != "" {
+	if err != nil {
+		return Image{}, err
+	}
+	if tagNamesCommit {
 		image.Source = changelog.Point{Repository: origin.Repository, Commit: origin.Revision}
 	}
-	image.Nightly, image.Tag = n.Tag, ""
-	return image, err
+	image.Nightly = n.Tag
+	image.Tag = ""
+	return image, nil
 }
 
+// splitSpec takes a pull spec apart. Unlike registry.ParseReference, it keeps the repository as it was written.
+func splitSpec(spec string) Image {
+	name, digest, _ := strings.Cut(spec, "@")
+	colon := strings.LastIndex(name, ":")
+	// A colon before the last slash is that of the registry's port.
+	if colon > strings.LastIndex(name, "/") {
+		return Image{Repository: name[:colon], Tag: name[colon+1:], Digest: digest}
+	}
+	return Image{Repository: name, Digest: digest}
+}
+
+// digestOf returns "" if spec has no digest.
 func digestOf(spec string) string {
 	_, digest, _ := strings.Cut(spec, "@")
 	return digest
 }
 
-// sameImage lets a mirror's copy count.
+// sameImage compares digests where there are any, so that a mirror's copy is the same image. a and b are each a pull
+// spec or a bare digest.
 func sameImage(a, b string) bool { return cmp.Or(digestOf(a), a) == cmp.Or(digestOf(b), b) }

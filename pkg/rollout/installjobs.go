@@ -25,45 +25,53 @@ func imageOfJob(job batchv1.Job) string {
 	return containerOf(job.Spec.Template.Spec, overrideKey).Image
 }
 
-// installJobs returns the agent's jobs, newest first.
+// installJobs returns the agent's jobs, newest first. If the account may not list them, it returns none.
 func (c *verification) installJobs(ctx context.Context) ([]batchv1.Job, error) {
 	if c.hosting == nil {
 		return nil, nil
 	}
-	installs := func(job *batchv1.Job) bool { return strings.HasPrefix(job.Name, "hypershift-install-job-") }
-	all, err := jobs.Select(ctx, c.hosting, c.agentNamespace, "", installs)
+	isInstall := func(job *batchv1.Job) bool { return strings.HasPrefix(job.Name, "hypershift-install-job-") }
+	all, err := jobs.Select(ctx, c.hosting, c.agentNamespace, "", isInstall)
 	if err != nil {
-		return nil, c.tolerate("the agent's install jobs are unknown", err)
+		return nil, c.warnUnlessOutage("the agent's install jobs are unknown", err)
 	}
 	slices.SortFunc(all, func(a, b batchv1.Job) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	return all, nil
 }
 
-// lookAtJobs goes by the newest job for the image, since the agent starts another if one is slow or fails.
+// lookAtJobs returns the job to wait for, if there is one. Of the jobs for image only the newest counts, since the
+// agent starts another if one is slow or fails.
 func (c *verification) lookAtJobs(ctx context.Context, image string) (waitingFor string, err error) {
 	all, err := c.installJobs(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, job := range all {
+		if hasEnded(job) || sameImage(imageOfJob(job), image) {
+			continue
+		}
 		// A job for another image would replace the operator after it was verified, unless that job can never start.
-		if !hasEnded(job) && !sameImage(imageOfJob(job), image) && c.checkJobPull(ctx, job) == nil {
+		if c.checkJobPull(ctx, job) == nil {
 			return fmt.Sprintf("the install job %s, which is for %s, to end", job.Name, imageOfJob(job)), nil
 		}
 	}
-	i := slices.IndexFunc(all, func(job batchv1.Job) bool { return !c.oldJobs[job.UID] && sameImage(imageOfJob(job), image) })
-	if i < 0 {
-		return "", nil
+	for _, job := range all {
+		if !c.oldJobs[job.UID] && sameImage(imageOfJob(job), image) {
+			return c.lookAtJob(ctx, job)
+		}
 	}
-	switch job := all[i]; {
+	return "", nil
+}
+
+func (c *verification) lookAtJob(ctx context.Context, job batchv1.Job) (waitingFor string, err error) {
+	switch {
 	case job.Status.Succeeded > 0:
 		return "", nil
 	case job.Status.Failed > 0:
 		return "", fmt.Errorf("the install job failed: see oc logs -n %s job/%s on the hosting cluster",
 			job.Namespace, job.Name)
-	default:
-		return "the install job " + job.Name, c.checkJobPull(ctx, job)
 	}
+	return "the install job " + job.Name, c.checkJobPull(ctx, job)
 }
 
 func (c *verification) checkJobPull(ctx context.Context, job batchv1.Job) error {

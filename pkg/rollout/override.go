@@ -38,9 +38,9 @@ const (
 type Result struct {
 	Cluster string `json:"cluster"`
 	State   State  `json:"state"`
-	// Image is the override that was asked for; "" after an undo that leaves none.
+	// Image is the override that was asked for. It is "" if the cluster was skipped, or an undo leaves no override.
 	Image string `json:"image"`
-	// Diff is empty if the hub had it already.
+	// Diff is the change to the hub's ConfigMaps. It is empty if none was needed.
 	Diff     string   `json:"diff,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -61,17 +61,20 @@ func Unverified(results []Result) error {
 
 // Override changes the operator of single clusters, through their ConfigMaps on the hub.
 type Override struct {
+	// Hub is required.
 	Hub *kube.Client
 	// Hosting has a client for each cluster that can be verified. The hub serves for local-cluster.
 	Hosting map[string]*kube.Client
-	DryRun  bool
-	// EnableCPOOverrides adds that install flag.
+	// DryRun checks everything and gives each cluster's Diff, but changes nothing.
+	DryRun bool
+	// EnableCPOOverrides has the agent install the operator with CPO overrides turned on.
 	EnableCPOOverrides bool
 	// Force allows a digest that has been backed out.
 	Force bool
 	// ForwardOnly skips a cluster that has been given a newer nightly.
 	ForwardOnly bool
-	// Nightlies and Git tell ForwardOnly which of two nightlies is the older. Without Nightlies it goes by their names.
+	// Nightlies and Git tell ForwardOnly which of two nightlies is the older: their commits decide, or else the times
+	// at which they reached the stream. For a nightly that Nightlies lacks, the time in its name is used.
 	Nightlies *stream.Stream
 	Git       gitsource.Client
 	// UndoOnly, a digest or a pull spec with one, makes Undo skip clusters whose last rollout was of another image.
@@ -104,7 +107,8 @@ type visit struct {
 	operator *appsv1.Deployment
 }
 
-// Apply rolls image out to each cluster in turn, and stops at the first failure.
+// Apply rolls image out to each cluster in turn, and stops at the first failure. Once it has begun, it returns a result
+// for every cluster, also with an error.
 func (o Override) Apply(ctx context.Context, image Image, clusters ...string) ([]Result, error) {
 	fields := required.Fields{
 		"Hub": o.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
@@ -112,11 +116,11 @@ func (o Override) Apply(ctx context.Context, image Image, clusters ...string) ([
 	if err := fields.Check("rollout.Override"); err != nil {
 		return nil, err
 	}
-	request := &request{image: image, olderThan: map[string]bool{}}
-	return o.each(clusters, func(v *visit) error { return v.apply(ctx, request) })
+	req := &request{image: image, olderThan: map[string]bool{}}
+	return o.visitEach(clusters, func(v *visit) error { return v.apply(ctx, req) })
 }
 
-func (o Override) each(clusters []string, do func(*visit) error) ([]Result, error) {
+func (o Override) visitEach(clusters []string, do func(*visit) error) ([]Result, error) {
 	o.Log = logs.OrDiscard(o.Log)
 	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
 	if o.DryRun {
@@ -139,7 +143,8 @@ func (o Override) each(clusters []string, do func(*visit) error) ([]Result, erro
 		}
 		err := do(v)
 		if reason, skipped := errors.AsType[skip](err); skipped {
-			v.result.State, v.result.Image = Skipped, ""
+			v.result.State = Skipped
+			v.result.Image = ""
 			v.warn("%s", reason)
 		} else if err != nil {
 			v.result.State = Failed
@@ -149,11 +154,23 @@ func (o Override) each(clusters []string, do func(*visit) error) ([]Result, erro
 	return results, nil
 }
 
+// warn gives each warning once, however often a wait meets its cause.
 func (v *visit) warn(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(v.result.Warnings, text) {
+	text := fmt.Sprintf(format, args...)
+	if !slices.Contains(v.result.Warnings, text) {
 		v.result.Warnings = append(v.result.Warnings, text)
 		v.Log.Warnf("%s: %s", v.cluster, text)
 	}
+}
+
+// warnUnlessOutage makes a warning of a refused read, since not every account may read everything. An outage stays an
+// error, so that a check is not passed only because the server was down.
+func (v *visit) warnUnlessOutage(what string, err error) error {
+	if errors.Is(err, network.ErrUnavailable) {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	v.warn("%s: %v", what, err)
+	return nil
 }
 
 func (v *visit) readOverride(ctx context.Context) (setting, record, error) {
@@ -165,12 +182,13 @@ func (v *visit) readOverride(ctx context.Context) (setting, record, error) {
 	return current, r, err
 }
 
+// change writes a setting as setting.write does, and adds the difference to the result.
 func (v *visit) change(ctx context.Context, s setting, value *string, r *record) error {
-	err := s.write(ctx, v.Hub, value, r)
-	if err == nil {
-		v.result.Diff += s.diff(value)
+	if err := s.write(ctx, v.Hub, value, r); err != nil {
+		return err
 	}
-	return err
+	v.result.Diff += s.diff(value)
+	return nil
 }
 
 // ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing lists the clusters

@@ -30,7 +30,8 @@ const (
 
 func operandVariable(key string) string { return "OPERAND_IMAGE_" + strings.ToUpper(key) }
 
-// await calls look until it returns nothing to wait for, and logs each new thing that it does return.
+// await calls look until it returns nothing to wait for, and logs each new thing that it does return. It goes on
+// through an outage, since operators that restart can take the API with them.
 func await(
 	ctx context.Context, log logrus.FieldLogger, timeout time.Duration,
 	look func(context.Context) (waitingFor string, err error),

@@ -10,12 +10,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // ErrRolloutsDiffer matches the refusal to undo several rollouts at once. Override.UndoOnly chooses one.
 var ErrRolloutsDiffer = errors.New("the clusters' last rollouts differ")
 
-// Undo gives each cluster what it had before its last rollout, and bars the digest from coming back.
+// Undo gives each cluster what it had before its last rollout. Without Force, Apply then refuses the undone digest.
 func (o Override) Undo(ctx context.Context, clusters ...string) ([]Result, error) {
 	if err := (required.Fields{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
 		return nil, err
@@ -25,16 +26,20 @@ func (o Override) Undo(ctx context.Context, clusters ...string) ([]Result, error
 			return nil, err
 		}
 	}
-	return o.each(clusters, func(v *visit) error { return v.undo(ctx) })
+	return o.visitEach(clusters, func(v *visit) error { return v.undo(ctx) })
 }
 
 // checkOneRollout protects the clusters that a failed rollout never reached, whose last rollout was a good one.
 func (o Override) checkOneRollout(ctx context.Context, clusters []string) error {
 	var images, described []string
 	for _, cluster := range clusters {
-		// What cannot be read is reported in its turn.
 		v := &visit{Override: o, cluster: cluster}
-		if _, r, err := v.readOverride(ctx); err == nil && r.Image != "" {
+		_, r, err := v.readOverride(ctx)
+		// An outage may be over when this cluster's turn comes. Any other error will be met again, and reported then.
+		if errors.Is(err, network.ErrUnavailable) {
+			return err
+		}
+		if err == nil && r.Image != "" {
 			images = append(images, r.Image)
 			described = append(described, cluster+" of "+r.Image)
 		}
@@ -60,11 +65,10 @@ func (v *visit) undo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := v.checkAgent(ctx); err != nil && !v.DryRun {
+	check := &verification{visit: v, override: undone.Previous, backedOut: undone.Image}
+	if err := check.prepare(ctx); err != nil && !v.DryRun {
 		return fmt.Errorf("the override is restored, but %w", err)
 	}
-	check := v.newVerification(ctx, undone.Previous)
-	check.backedOut = undone.Image
 	return check.run(ctx)
 }
 
@@ -79,7 +83,7 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record) error 
 		return nil
 	case r.Undone || !current.is(&r.Image):
 		return fmt.Errorf("someone else has changed the override to %s since the rollout of %s, and that is not undone: "+
-			"ask them, or roll out the image that you want", describe(current.value), r.Image)
+			"ask them, or roll out the image that you want", describeOverride(current.value), r.Image)
 	case current.is(r.Previous) && !r.AddedFlag:
 		return fmt.Errorf("there is nothing to undo: the override was %s before the rollout too, "+
 			"so roll out the image that you want", r.Image)
@@ -87,22 +91,26 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record) error 
 	return v.restore(ctx, current, r)
 }
 
-// restore keeps a ConfigMap that the rollout made, since that holds the record. To the agent, empty is as good as gone.
+// restore keeps a ConfigMap that the rollout made, since that holds the record. The agent ignores an empty one.
 func (v *visit) restore(ctx context.Context, current setting, r record) error {
 	// The flag goes first: once the record says undone, nothing more is written.
 	if r.AddedFlag {
-		if err := v.removeFlag(ctx, r); err != nil {
+		if err := v.removeCPOFlag(ctx, r); err != nil {
 			v.warn("the install flag %s stays, so remove it by hand: %v", cpoFlag, err)
 		}
 	}
 	r.Undone = true
 	if !current.is(r.Previous) { // Otherwise only the flag was new, and the image stays.
 		r.BackedOut = append(r.BackedOut, digestOf(r.Image))
-		r.BackedOut = r.BackedOut[max(0, len(r.BackedOut)-maxBackedOut):]
 	}
-	err := v.change(ctx, current, r.Previous, &r)
-	if err == nil && !v.DryRun {
-		v.Log.Infof("%s: backed out %s, and left %s", v.cluster, r.Image, describe(r.Previous))
+	if extra := len(r.BackedOut) - maxBackedOut; extra > 0 {
+		r.BackedOut = r.BackedOut[extra:]
 	}
-	return err
+	if err := v.change(ctx, current, r.Previous, &r); err != nil {
+		return err
+	}
+	if !v.DryRun {
+		v.Log.Infof("%s: backed out %s, and left %s", v.cluster, r.Image, describeOverride(r.Previous))
+	}
+	return nil
 }

@@ -13,8 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-
-	"github.com/nightshift/nightshift/pkg/network"
 )
 
 var errOverwritten = errors.New("someone else changed the override")
@@ -22,28 +20,38 @@ var errOverwritten = errors.New("someone else changed the override")
 // A verification waits until a hosting cluster runs what the hub asks for.
 type verification struct {
 	*visit
-	// override is what the hub must go on saying, and image what that comes to: "" if the default is not known.
+	// override is what the hub must go on asking for, or nil for MCE's default image.
 	override *string
-	image    string
-	// backedOut is set in an undo.
+	// image is what the operator must run. It is "" if that is the default image, and the default is not known.
+	image string
+	// backedOut is the image that an undo takes away, and "" in a rollout.
 	backedOut string
 	// oldJobs had ended before the agent could act on the change, so they say nothing of it.
 	oldJobs map[k8stypes.UID]bool
 
+	// Every check has passed since steadySince, with the operator's Deployment at steadyGeneration.
 	steadySince      time.Time
 	steadyGeneration int64
 }
 
-// newVerification belongs before the write, or soon after: a job that has ended by then is not reported.
-func (v *visit) newVerification(ctx context.Context, override *string) *verification {
-	check := &verification{visit: v, override: override, oldJobs: map[k8stypes.UID]bool{}}
-	earlier, _ := check.installJobs(ctx) // If they cannot be read, an old failure may be taken for a new one.
-	for _, job := range earlier {
-		check.oldJobs[job.UID] = hasEnded(job)
+// prepare checks that the agent will act on a change, and notes the jobs that have ended already. Call it before the
+// write, or soon after.
+func (c *verification) prepare(ctx context.Context) error {
+	if err := c.checkAgent(ctx); err != nil {
+		return err
 	}
-	return check
+	earlier, err := c.installJobs(ctx)
+	if err != nil {
+		return err
+	}
+	c.oldJobs = map[k8stypes.UID]bool{}
+	for _, job := range earlier {
+		c.oldJobs[job.UID] = hasEnded(job)
+	}
+	return nil
 }
 
+// run waits, if there is a hosting cluster to look at, and sets the result's State.
 func (c *verification) run(ctx context.Context) error {
 	switch {
 	case c.DryRun:
@@ -51,7 +59,7 @@ func (c *verification) run(ctx context.Context) error {
 		return nil
 	case c.hosting == nil:
 		c.result.State = Requested
-		return c.readBack(ctx)
+		return c.checkOverride(ctx)
 	case c.override != nil:
 		c.image = *c.override
 	default:
@@ -68,33 +76,46 @@ func (c *verification) run(ctx context.Context) error {
 	return nil
 }
 
-func (c *verification) readBack(ctx context.Context) error {
+// checkOverride returns errOverwritten if the hub asks for something else.
+func (c *verification) checkOverride(ctx context.Context) error {
 	current, _, err := c.readOverride(ctx)
-	if err == nil && !current.is(c.override) {
-		err = fmt.Errorf("%w from %s to %s", errOverwritten, describe(c.override), describe(current.value))
+	if err != nil {
+		return err
 	}
-	return err
+	if !current.is(c.override) {
+		return fmt.Errorf("%w from %s to %s",
+			errOverwritten, describeOverride(c.override), describeOverride(current.value))
+	}
+	return nil
 }
 
+// look returns nothing to wait for once every check has passed for the time of Settle, without a break.
 func (c *verification) look(ctx context.Context) (waitingFor string, err error) {
-	if err := c.readBack(ctx); err != nil {
-		return "", err
-	}
-	waitingFor, err = c.lookAtOperator(ctx)
-	if err == nil && waitingFor == "" {
-		waitingFor, err = c.lookAtAddon(ctx)
-	}
+	waitingFor, err = c.lookAtAll(ctx)
 	if err != nil || waitingFor != "" {
 		c.steadySince = time.Time{}
 		return c.cluster + ": " + waitingFor, err
 	}
+	now := time.Now()
 	if c.steadySince.IsZero() || c.steadyGeneration != c.operator.Generation {
-		c.steadySince, c.steadyGeneration = time.Now(), c.operator.Generation
+		c.steadySince = now
+		c.steadyGeneration = c.operator.Generation
 	}
-	if time.Since(c.steadySince) < c.Settle {
+	if now.Sub(c.steadySince) < c.Settle {
 		return fmt.Sprintf("%s: the operator to stay rolled out for %s", c.cluster, c.Settle), nil
 	}
 	return "", nil
+}
+
+func (c *verification) lookAtAll(ctx context.Context) (waitingFor string, err error) {
+	if err := c.checkOverride(ctx); err != nil {
+		return "", err
+	}
+	waitingFor, err = c.lookAtOperator(ctx)
+	if err != nil || waitingFor != "" {
+		return waitingFor, err
+	}
+	return c.lookAtAddon(ctx)
 }
 
 func (c *verification) lookAtOperator(ctx context.Context) (waitingFor string, err error) {
@@ -105,39 +126,52 @@ func (c *verification) lookAtOperator(ctx context.Context) (waitingFor string, e
 		return "", fmt.Errorf("reading Deployment %s: %w", operatorRef, err)
 	}
 	c.operator = operator
-	running, wanted := operatorContainer(operator).Image, c.image
+	running := operatorContainer(operator).Image
+	wanted := c.image
 	if wanted == "" && !sameImage(running, c.backedOut) {
 		wanted = running
 	}
 	job, err := c.lookAtJobs(ctx, wanted)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	needsCPOOverrides := c.EnableCPOOverrides && c.backedOut == ""
+	switch {
 	case running == "" || !sameImage(running, wanted):
-		actor := cmp.Or(job, "the agent, which looks every two minutes")
-		return fmt.Sprintf("%s; %s is still running", actor, cmp.Or(running, "no operator")), nil
+		installer := cmp.Or(job, "the agent, which looks every two minutes")
+		return fmt.Sprintf("%s; %s is still running", installer, cmp.Or(running, "no operator")), nil
 	case job != "":
 		return job, nil
-	case c.EnableCPOOverrides && c.backedOut == "" && !overridesActive(operator):
+	case needsCPOOverrides && !hasCPOOverrides(operator):
 		return "the agent to install it with " + cpoFlag + ", which takes MCE 2.3 or later", nil
 	}
-	waitingFor = whyNotRolledOut(operator, wanted)
+	return c.lookAtReplicas(ctx, wanted)
+}
+
+func (c *verification) lookAtReplicas(ctx context.Context, image string) (waitingFor string, err error) {
+	waitingFor = whyNotRolledOut(c.operator, image)
 	if waitingFor == "" {
 		return "", nil
 	}
-	for _, condition := range operator.Status.Conditions {
-		if condition.Reason == "ProgressDeadlineExceeded" && operator.Status.ObservedGeneration >= operator.Generation {
+	for _, condition := range c.operator.Status.Conditions {
+		if condition.Reason == "ProgressDeadlineExceeded" && hasCurrentStatus(c.operator) {
 			return "", fmt.Errorf("Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
 		}
 	}
-	return waitingFor, c.checkPulls(ctx, operatorRef.Namespace, "", wanted)
+	return waitingFor, c.checkPulls(ctx, operatorRef.Namespace, "", image)
 }
 
-// whyNotRolledOut is "" if every replica runs image and is available.
+// hasCurrentStatus is false while the status still describes an earlier spec.
+func hasCurrentStatus(deployment *appsv1.Deployment) bool {
+	return deployment.Status.ObservedGeneration >= deployment.Generation
+}
+
+// whyNotRolledOut returns what to wait for, or "" if every replica runs image and is available.
 func whyNotRolledOut(operator *appsv1.Deployment, image string) string {
-	status, desired := operator.Status, ptr.Deref(operator.Spec.Replicas, 1)
+	status := operator.Status
+	desired := ptr.Deref(operator.Spec.Replicas, 1)
 	switch {
-	case !sameImage(operatorContainer(operator).Image, image) || status.ObservedGeneration < operator.Generation:
+	case !sameImage(operatorContainer(operator).Image, image) || !hasCurrentStatus(operator):
 		return "the Deployment to take the change up"
 	case desired == 0:
 		return "the Deployment, which is scaled to zero"
@@ -148,11 +182,12 @@ func whyNotRolledOut(operator *appsv1.Deployment, image string) string {
 	return ""
 }
 
-// lookAtAddon can only hold success back: the condition names no image, and stays healthy while the old one runs.
+// lookAtAddon waits while the addon is Degraded. A healthy addon proves nothing by itself: its condition names no
+// image, and stays healthy while the old one runs.
 func (c *verification) lookAtAddon(ctx context.Context) (waitingFor string, err error) {
 	addon, err := c.readAddon(ctx)
 	if err != nil {
-		return "", c.tolerate("the addon's health is unknown", err)
+		return "", c.warnUnlessOutage("the addon's health is unknown", err)
 	}
 	const wanted = "the addon to report that HyperShift is deployed; it reports "
 	degraded := meta.FindStatusCondition(addon.Status.Conditions, "Degraded")
@@ -163,14 +198,4 @@ func (c *verification) lookAtAddon(ctx context.Context) (waitingFor string, err 
 		return wanted + degraded.Reason, nil
 	}
 	return "", nil
-}
-
-// tolerate makes a warning of a refusal, since not every account may read everything. An outage stays an error, so that
-// the wait goes on until the answer is known.
-func (c *verification) tolerate(what string, err error) error {
-	if errors.Is(err, network.ErrUnavailable) {
-		return err
-	}
-	c.warn("%s: %v", what, err)
-	return nil
 }

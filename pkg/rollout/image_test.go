@@ -1,0 +1,182 @@
+package rollout_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+var twoPlatforms = []string{"linux/amd64", "linux/arm64"}
+
+func newRegistry(t *testing.T) (*sandbox.Sandbox, *registry.Client) {
+	t.Parallel()
+	return tasktest.RealisticSandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
+}
+
+// handlePath puts h in front of each request whose path has the text.
+func handlePath(s *sandbox.Sandbox, text string, h handler) {
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, text) {
+			h(w, r, next)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// pushOperator stores an image whose last layer names source, beside a binary of that size. It returns the image and
+// the digest of that layer.
+func pushOperator(
+	s *sandbox.Sandbox, source changelog.Point, size int, labels map[string]string,
+) (spec, layer string) {
+	binary := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(binary) // Random bytes cannot be compressed.
+	references := tasktest.Must(changelog.References("operator", s.Registry.Host+"/operator:1", source, time.Now()))
+	image := sandbox.Image{
+		Labels: labels, Layers: []map[string][]byte{{"operator": binary, changelog.ReferencesPath: references}},
+	}
+	built := image.Build("linux/amd64")
+	return s.Registry.PushBuilt("team/operator", built), tasktest.Must(built.Manifest()).Layers[0].Digest.String()
+}
+
+func TestPin(t *testing.T) {
+	s, images := newRegistry(t)
+	pinned := s.Registry.Push("team/operator:v1", sandbox.Image{Platforms: twoPlatforms})
+	repository, digest, _ := strings.Cut(pinned, "@")
+	for spec, tag := range map[string]string{repository + ":v1": "v1", pinned: "", repository + ":v0@" + digest: "v0"} {
+		log, logged := tasktest.Log()
+		image := tasktest.Must(rollout.Pin(t.Context(), images, spec, log))
+		tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Tag: tag})
+		tasktest.Equal(t, logged.String(), "")
+	}
+
+	log, logged := tasktest.Log()
+	tasktest.Must(rollout.Pin(t.Context(), images, s.Registry.Push("team/operator", sandbox.Image{}), log))
+	tasktest.Contains(t, logged.String(), "is for linux/amd64 alone")
+}
+
+func TestPinRefusals(t *testing.T) {
+	s, images := newRegistry(t)
+	repository := s.Registry.Host + "/team/operator"
+	s.Registry.Push("team/operator:v1", sandbox.Image{})
+	pin := func(spec string) error {
+		_, err := rollout.Pin(t.Context(), images, spec, nil)
+		return err
+	}
+	tasktest.ErrorContains(t, pin(repository+":not a tag"), "not a tag")
+	tasktest.ErrorContains(t, pin(repository+":v2"), "looking for the image")
+	tasktest.ErrorContains(t, pin(repository+"@"+imageA.Digest), "looking for the image")
+
+	_, err := rollout.Pinner{}.Pin(t.Context(), repository+":v1")
+	tasktest.ErrorContains(t, err, "rollout.Pinner lacks required fields: Registry")
+	_, err = rollout.PinNightly(t.Context(), images, nil, stream.Latest, nil)
+	tasktest.ErrorContains(t, err, "no stream was given")
+}
+
+func TestOnlyADigestIsTakenUnseen(t *testing.T) {
+	s, images := newRegistry(t)
+	pinned := s.Registry.Push("team/operator:v1", sandbox.Image{})
+	handlePath(s, "/manifests/", answerWith(http.StatusForbidden))
+	log, logged := tasktest.Log()
+	image := tasktest.Must(rollout.Pin(t.Context(), images, pinned, log))
+	tasktest.Equal(t, image.String(), pinned)
+	tasktest.Contains(t, logged.String(), "cannot tell whether "+pinned+" exists")
+
+	_, err := rollout.Pin(t.Context(), images, image.Repository+":v1", log)
+	tasktest.ErrorContains(t, err, "looking for the image")
+}
+
+func TestStoppedPinFails(t *testing.T) {
+	for _, during := range []string{"manifest", "layer"} {
+		t.Run(during, func(t *testing.T) {
+			s, images := newRegistry(t)
+			spec, path := pushOperator(s, imageA.Source, 0, nil)
+			if during == "manifest" {
+				path = "/manifests/"
+			}
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			handlePath(s, path, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				stop()
+				sandbox.Hang.Inflict(w, r, next)
+			})
+			_, err := rollout.Pin(ctx, images, spec, nil)
+			wantOutage(t, err, "canceled")
+		})
+	}
+}
+
+func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
+	const large = 1<<20 + 1
+	inLayer, inLabel, inTag := imageA.Source, changelog.Point{Commit: imageB.Source.Commit}, imageC.Source
+	for name, c := range map[string]struct {
+		size   int
+		label  string
+		tag    changelog.Point
+		pinner rollout.Pinner
+		want   changelog.Point
+	}{
+		"small":                   {label: inLabel.Commit, want: inLayer},
+		"small, and not wanted":   {label: inLabel.Commit, pinner: rollout.Pinner{NoLayers: true}, want: inLabel},
+		"small, and the tag says": {tag: inTag, want: inTag},
+		"large, and needed":       {size: large, want: inLayer},
+		"large, and a short id":   {size: large, label: inLabel.Commit[:7], want: inLayer},
+		"large, and a label says": {size: large, label: inLabel.Commit, want: inLabel},
+		"large, and the tag says": {size: large, tag: inTag, want: inTag},
+		"large, and known":        {size: large, pinner: rollout.Pinner{CommitKnown: true}},
+		"large, and not wanted":   {size: large, pinner: rollout.Pinner{NoLayers: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, images := newRegistry(t)
+			spec, layer := pushOperator(s, inLayer, c.size, map[string]string{"vcs-ref": c.label})
+			var fetched atomic.Bool
+			handlePath(s, layer, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				fetched.Store(true)
+				next.ServeHTTP(w, r)
+			})
+			origin := nightly.Origin{Repository: c.tag.Repository, Revision: c.tag.Commit}
+			nightlies := &stream.Stream{Nightlies: []stream.Nightly{
+				{Tag: "nightly", State: stream.Accepted, Image: spec, Annotations: origin.Annotations()},
+			}}
+			c.pinner.Registry = images
+			image := tasktest.Must(c.pinner.PinNightly(t.Context(), nightlies, "nightly"))
+			tasktest.Equal(t, image.Source, c.want)
+			tasktest.Equal(t, fetched.Load(), c.want == inLayer)
+		})
+	}
+}
+
+func TestImageThatNamesNoSourceKeepsItsLabels(t *testing.T) {
+	s, images := newRegistry(t)
+	spec := s.Registry.Push("team/operator", sandbox.Image{Labels: map[string]string{"vcs-ref": "abc1234"}})
+	image := tasktest.Must(rollout.Pin(t.Context(), images, spec, nil))
+	tasktest.Equal(t, image.Source, changelog.Point{Commit: "abc1234"})
+}
+
+func TestPinNightly(t *testing.T) {
+	s, images := newRegistry(t)
+	repository, digest, _ := strings.Cut(s.Registry.Push("team/operator:v1", sandbox.Image{}), "@")
+	nightlies := &stream.Stream{Nightlies: []stream.Nightly{
+		{Tag: "rejected", State: stream.Rejected, Image: repository + ":v1"},
+		{Tag: "accepted", State: stream.Accepted, Image: repository + ":v1"},
+		{Tag: "deleted", State: stream.Accepted, Image: repository + "@" + imageA.Digest},
+	}}
+	image := tasktest.Must(rollout.PinNightly(t.Context(), images, nightlies, stream.Latest, nil))
+	tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Nightly: "accepted"})
+	for tag, complaint := range map[string]string{"rejected": "was Rejected", "deleted": "looking for the image"} {
+		_, err := rollout.PinNightly(t.Context(), images, nightlies, tag, nil)
+		tasktest.ErrorContains(t, err, complaint)
+	}
+}

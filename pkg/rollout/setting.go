@@ -1,0 +1,112 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
+
+// A setting is one key of a ConfigMap on the hub, as it was read.
+type setting struct {
+	ref kube.Ref
+	key string
+	// stored is nil if there is no ConfigMap, and value if there is no key.
+	stored *corev1.ConfigMap
+	value  *string
+}
+
+func readSetting(ctx context.Context, hub *kube.Client, ref kube.Ref, key string) (setting, error) {
+	s := setting{ref: ref, key: key}
+	stored, err := configMaps.Get(ctx, hub, ref)
+	if apierrors.IsNotFound(err) {
+		return s, nil
+	}
+	if err != nil {
+		return s, fmt.Errorf("reading ConfigMap %s on the hub: %w", ref, err)
+	}
+	if value, present := stored.Data[key]; present {
+		s.value = &value
+	}
+	s.stored = stored
+	return s, nil
+}
+
+// is reports whether the key has that value. nil stands for no key.
+func (s setting) is(value *string) bool { return ptr.Equal(s.value, value) }
+
+func describeOverride(value *string) string { return ptr.Deref(value, "no override") }
+
+// write sets the key to value, or removes it if value is nil. It also stores r, unless that is nil. It is one request,
+// which fails if the ConfigMap has changed since it was read.
+func (s setting) write(ctx context.Context, hub *kube.Client, value *string, r *record) (err error) {
+	var patch struct {
+		Metadata metav1.ObjectMeta  `json:"metadata"`
+		Data     map[string]*string `json:"data"`
+	}
+	if r != nil {
+		text, _ := json.Marshal(r)
+		patch.Metadata.Annotations = map[string]string{recordAnnotation: string(text)}
+	}
+	if s.stored == nil {
+		patch.Metadata.Name = s.ref.Name
+		_, err = configMaps.Create(ctx, hub, s.ref.Namespace, &corev1.ConfigMap{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: patch.Metadata,
+			Data: map[string]string{s.key: *value},
+		})
+	} else {
+		patch.Metadata.ResourceVersion = s.stored.ResourceVersion
+		patch.Data = map[string]*string{s.key: value}
+		_, err = configMaps.Patch(ctx, hub, s.ref, patch)
+	}
+	if err != nil {
+		return fmt.Errorf("writing ConfigMap %s on the hub: %w", s.ref, err)
+	}
+	return nil
+}
+
+// diff shows what writing value does to the ConfigMap's data.
+func (s setting) diff(value *string) string {
+	before, after := map[string]string{}, map[string]string{}
+	if s.stored != nil {
+		maps.Copy(before, s.stored.Data)
+		maps.Copy(after, s.stored.Data)
+	}
+	delete(after, s.key)
+	if value != nil {
+		after[s.key] = *value
+	}
+	name := "configmap/" + s.ref.String()
+	return udiff.Unified(name, name, renderData(before), renderData(after))
+}
+
+func renderData(data map[string]string) string {
+	text := "data:\n"
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		text += fmt.Sprintf("  %s: %s\n", key, words.OneLine(data[key]))
+	}
+	return text
+}
+
+// retryOnConflict repeats a read and a guarded write if someone else writes between them.
+func retryOnConflict(readAndWrite func() error) (err error) {
+	for range 5 {
+		err = readAndWrite()
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+			break
+		}
+	}
+	return err
+}
