@@ -18,58 +18,66 @@ import (
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
 
-func (t *rolloutOperator) connect(env *task.Env) (o rollout.Override, err error) {
-	o = rollout.Override{
-		DryRun: t.params.DryRun, Force: t.params.Force, ForwardOnly: !t.params.Force, Git: env.Git(), Log: env.Log,
-		EnableCPOOverrides: t.settings.EnableCPOOverrides,
-		Timeout:            time.Duration(t.settings.TimeoutMinutes) * time.Minute,
-		Settle:             time.Duration(t.settings.SettleSeconds) * time.Second,
-	}
+// connect returns an Override with clients for the hub and the admission's clusters.
+func (t *rolloutOperator) connect(env *task.Env) (*rollout.Override, error) {
 	if len(t.settings.Clusters) == 0 {
-		return o, errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters in its data")
+		return nil, errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters in its data")
 	}
 	kubeconfig := kube.Kubeconfig{Path: t.flags.Hub, NoPlugins: true}
-	if o.Hub, err = kubeconfig.ConnectSecret(env.Network, t.params.HubSecret); err != nil {
-		return o, err
+	hub, err := kubeconfig.ConnectSecret(env.Network, t.params.HubSecret)
+	if err != nil {
+		return nil, err
 	}
-	var missing []string
-	o.Hosting, missing, err = rollout.ConnectHosting(kubeconfig, env.Network, t.settings.Clusters)
-	if missing != nil && !t.settings.AllowUnverified {
-		return o, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
+	hosting, missing, err := rollout.ConnectHosting(kubeconfig, env.Network, t.settings.Clusters)
+	if err != nil {
+		return nil, err
+	}
+	if len(missing) > 0 && !t.settings.AllowUnverified {
+		return nil, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
 			"verified: add it, or set allowUnverified", t.params.HubSecret, strings.Join(missing, ", "))
 	}
-	return o, err
+	return &rollout.Override{
+		Hub:                hub,
+		Hosting:            hosting,
+		DryRun:             t.params.DryRun,
+		EnableCPOOverrides: t.settings.EnableCPOOverrides,
+		Force:              t.params.Force,
+		ForwardOnly:        !t.params.Force,
+		Git:                env.Git(),
+		Timeout:            time.Duration(t.settings.TimeoutMinutes) * time.Minute,
+		Settle:             time.Duration(t.settings.SettleSeconds) * time.Second,
+		Log:                env.Log,
+	}, nil
 }
 
-// promotedImage returns the image of the Release's nightly, and the stream in which that is Accepted.
-func (t *rolloutOperator) promotedImage(
+// promotedNightly returns the tag of the Release's nightly, and the stream in which that is Accepted.
+func (t *rolloutOperator) promotedNightly(
 	ctx context.Context, env *task.Env, dir *datadir.Dir,
-) (image rollout.Image, nightlies *stream.Stream, err error) {
+) (tag string, nightlies *stream.Stream, err error) {
 	release, err := konflux.ReadRelease(dir, t.params.ReleasePath)
 	if err != nil {
-		return image, nil, err
+		return "", nil, err
 	}
 	if release.Finished() && !t.params.DryRun && !t.params.Force {
-		return image, nil, fmt.Errorf("Release %s has already finished: "+
+		return "", nil, fmt.Errorf("Release %s has already finished: "+
 			"for a test run set dryRun, and to roll it out anyway set force", release.Name)
 	}
 	components, err := dir.Components(t.params.SnapshotPath)
 	if err != nil {
-		return image, nil, err
+		return "", nil, err
 	}
-	if nightlies, err = t.readStream(ctx, env); err != nil {
-		return image, nil, err
+	nightlies, err = t.readStream(ctx, env)
+	if err != nil {
+		return "", nil, err
 	}
 	n, err := promote.NightlyOf(release, components, nightlies)
+	if errors.Is(err, stream.ErrWhichComponent) {
+		return "", nil, fmt.Errorf("%w; name the operator's in the setting nightshift.rollout-operator.component", err)
+	}
 	if err != nil {
-		return image, nil, err
+		return "", nil, err
 	}
-	pinner := rollout.Pinner{Log: env.Log, NoLayers: true}
-	if pinner.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
-		return image, nil, err
-	}
-	image, err = pinner.PinNightly(ctx, nightlies, n.Tag)
-	return image, nightlies, err
+	return n.Tag, nightlies, nil
 }
 
 func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*stream.Stream, error) {
@@ -88,4 +96,14 @@ func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*strea
 		}
 	}
 	return source.Read(ctx)
+}
+
+// pin reads no layer of the image, as a rollout does not need to know its source.
+func pin(ctx context.Context, env *task.Env, nightlies *stream.Stream, tag string) (rollout.Image, error) {
+	images, err := registry.New(env.Network, env.RegistryOptions())
+	if err != nil {
+		return rollout.Image{}, err
+	}
+	pinner := rollout.Pinner{Registry: images, Log: env.Log, NoLayers: true}
+	return pinner.PinNightly(ctx, nightlies, tag)
 }

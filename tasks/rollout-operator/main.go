@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
-	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -59,8 +58,14 @@ rolled out. It stops at the first failure, and undoes nothing by itself.`,
 		Flags:    &t.flags,
 		Results:  &t.results,
 		Secrets: []task.Secret{
-			{Param: "hub-credentials-secret", Key: "kubeconfig", Path: "/credentials/hub/kubeconfig", Flag: "hub-kubeconfig"},
-			{Param: "ci-cluster-credentials-secret", Key: "kubeconfig", Path: "/credentials/ci/kubeconfig", Flag: "ci-kubeconfig"},
+			{
+				Param: "hub-credentials-secret", Key: "kubeconfig",
+				Path: "/credentials/hub/kubeconfig", Flag: "hub-kubeconfig",
+			},
+			{
+				Param: "ci-cluster-credentials-secret", Key: "kubeconfig",
+				Path: "/credentials/ci/kubeconfig", Flag: "ci-kubeconfig",
+			},
 		},
 		MemoryMiB: 192,
 		Run:       t.run,
@@ -79,16 +84,28 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	image, nightlies, err := t.promotedImage(ctx, env, dir)
-	if errors.Is(err, stream.ErrWhichComponent) {
-		return fmt.Errorf("%w; name the operator's in the setting nightshift.rollout-operator.component", err)
-	} else if err != nil {
+	tag, nightlies, err := t.promotedNightly(ctx, env, dir)
+	if err != nil {
 		return err
 	}
-	override.Nightlies = nightlies
-	t.results.Nightly, t.results.Image = image.Nightly, image.String()
+	image, err := pin(ctx, env, nightlies, tag)
+	if err != nil {
+		return err
+	}
+	t.results.Nightly = image.Nightly
+	t.results.Image = image.String()
 
+	override.Nightlies = nightlies
 	results, err := override.Apply(ctx, image, t.settings.Clusters...)
+	t.report(env, results)
+	if errors.Is(err, rollout.ErrBackedOut) {
+		return fmt.Errorf("%w: set the param force to roll it out again", err)
+	}
+	return err
+}
+
+// report logs what happened to each cluster, and counts those that were verified.
+func (t *rolloutOperator) report(env *task.Env, results []rollout.Result) {
 	for _, result := range results {
 		for line := range strings.Lines(result.Diff) {
 			env.Log.Info(strings.TrimSuffix(line, "\n"))
@@ -98,8 +115,4 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 			t.results.Verified++
 		}
 	}
-	if errors.Is(err, rollout.ErrBackedOut) {
-		return fmt.Errorf("%w: set the param force to roll it out again", err)
-	}
-	return err
 }

@@ -2,9 +2,22 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	imagev1 "github.com/openshift/api/image/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -13,37 +26,240 @@ import (
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
-func TestRollout(t *testing.T) {
+// A hub manages itself and mc-2, for which there is no context. The sandbox's Konflux cluster stands in for it.
+type hub struct {
+	*sandbox.Sandbox
+	t      *testing.T
+	sample *sandbox.Sample
+	// The nightlies of the sample's history. older is Accepted too.
+	rejected, accepted, older release
+}
+
+// A release is what one run of the task is given.
+type release struct {
+	// tag is the nightly that the Release names. It may be "".
+	tag string
+	// The Snapshot has this one component.
+	component, image string
+	finished         bool
+}
+
+func newHub(t *testing.T) *hub {
+	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
-	hub := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
-	agent, node := &acm.Agent{Hub: hub, Hosting: hub, Cluster: "local-cluster", Default: sample.Image}, acm.Node{Cluster: hub}
+	client := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
+	(&acm.Agent{Hub: client, Hosting: client, Cluster: "mc-2", Default: sample.Image}).Install()
+	agent := &acm.Agent{Hub: client, Hosting: client, Cluster: "local-cluster", Default: sample.Image}
 	agent.Install()
+	node := acm.Node{Cluster: client}
 	node.Step()
-	t.Cleanup(acm.Run(10*time.Millisecond, agent.Step, node.Step))
-	nightlies := tasktest.Must(stream.Source{Controller: s.Controller.URL, Name: "hypershift"}.Read(t.Context())).Nightlies
-	rejected, accepted, older := nightlies[1], nightlies[2], nightlies[3]
+	t.Cleanup(acm.Run(20*time.Millisecond, agent.Step, node.Step))
 
-	run := func(tag, image, settings, status string, args ...string) tasktest.Outcome {
-		return tasktest.Run(t, nil, append(args, "--snapshotPath=snapshot", "--dataPath=data", "--releasePath=release",
-			"--hub-kubeconfig="+s.WriteFile("hub", s.Konflux.Kubeconfig(sandbox.AdminToken)), "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)),
-			"--dataDir="+tasktest.Dir(t, map[string]string{
-				"snapshot": fmt.Sprintf(`{"components": [{"name": %q, "containerImage": %q}]}`, sandbox.SampleComponent, image),
-				"data":     `{"nightshift": {"rollout-operator": {"settleSeconds": 0, ` + settings + `}}}`,
-				"release":  fmt.Sprintf(`{"metadata": {"annotations": {"release.openshift.io/releaseTag": %q}}, "status": {%s}}`, tag, status),
-			}))...)
+	source := stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Imagestream: sandbox.SampleStream}
+	nightlies := tasktest.Must(source.Read(t.Context()))
+	releaseOf := func(n *stream.Nightly) release {
+		return release{tag: n.Tag, component: sandbox.SampleComponent, image: n.Image}
 	}
-	const local = `"clusters": ["local-cluster"]`
-	run(rejected.Tag, rejected.Image, local, "").Failed(t, 1, "was Rejected")
-	run("", rejected.Image, local, "").Failed(t, 1, "was Rejected")
-	run(accepted.Tag, rejected.Image, local, "").Failed(t, 1, "does not hold the image")
-	run(accepted.Tag, accepted.Image, `"clusters": []`, "").Failed(t, 1, "names no cluster")
-	run(accepted.Tag, accepted.Image, `"clusters": ["local-cluster", "mc-2"]`, "").Failed(t, 1, "no context named mc-2")
-	run(accepted.Tag, accepted.Image, local, `"completionTime": "2026-10-02T18:00:00Z"`).Failed(t, 1, "already finished")
-	run(accepted.Tag, accepted.Image, local, "", "--dryRun=true").Succeeded(t, "+  hypershift-operator: "+accepted.Image)
-	tasktest.Equal(t, len(s.Konflux.List("ConfigMap")), 1)
+	return &hub{
+		Sandbox: s, t: t, sample: sample,
+		rejected: releaseOf(nightlies.In(stream.Rejected)[0]),
+		accepted: releaseOf(nightlies.In(stream.Accepted)[0]),
+		older:    releaseOf(nightlies.In(stream.Accepted)[1]),
+	}
+}
 
-	done := run(accepted.Tag, accepted.Image, local+fmt.Sprintf(`, "controller": %q`, s.Controller.URL), "")
-	done.Succeeded(t, "local-cluster: verified")
-	tasktest.Equal(t, done.Results, map[string]string{"nightly": accepted.Tag, "image": accepted.Image, "verified": "1"})
-	run(older.Tag, older.Image, local, "").Succeeded(t, "is older than", "local-cluster: skipped")
+// Settings, as the inside of a JSON object.
+const (
+	local      = `"clusters": ["local-cluster"], "settleSeconds": 0`
+	unverified = `"clusters": ["mc-2"], "allowUnverified": true`
+)
+
+func (h *hub) run(r release, settings string, args ...string) tasktest.Outcome {
+	const releaseFormat = `{"metadata": {"annotations": {"release.openshift.io/releaseTag": %q}}, "status": {%s}}`
+	status := ""
+	if r.finished {
+		status = `"completionTime": "2026-10-02T18:00:00Z"`
+	}
+	dir := tasktest.Dir(h.t, map[string]string{
+		"snapshot": fmt.Sprintf(`{"components": [{"name": %q, "containerImage": %q}]}`, r.component, r.image),
+		"data":     `{"nightshift": {"rollout-operator": {` + settings + `}}}`,
+		"release":  fmt.Sprintf(releaseFormat, r.tag, status),
+	})
+	common := []string{
+		"--dataDir=" + dir, "--snapshotPath=snapshot", "--dataPath=data", "--releasePath=release",
+		"--hub-kubeconfig=" + h.WriteFile("hub", h.Konflux.Kubeconfig(sandbox.AdminToken)),
+		"--ci-kubeconfig=" + h.WriteFile("ci", h.CI.Kubeconfig(sandbox.AdminToken)),
+	}
+	return tasktest.Run(h.t, nil, append(common, args...)...)
+}
+
+// viaController adds the setting that has the release controller asked, instead of the CI cluster.
+func (h *hub) viaController(settings string) string {
+	return fmt.Sprintf(`%s, "controller": %q`, settings, h.Controller.URL)
+}
+
+// overrides returns the images that the hub asks for.
+func (h *hub) overrides() (images []string) {
+	for _, configMap := range h.Konflux.List("ConfigMap") {
+		image, _, _ := unstructured.NestedString(configMap.Object, "data", "hypershift-operator")
+		if image != "" {
+			images = append(images, image)
+		}
+	}
+	return images
+}
+
+// addAccepted adds an Accepted nightly of a component, built from that commit of the sample or, with -1, from one that
+// its tag does not name.
+func (h *hub) addAccepted(component string, commit int, named, arrived time.Time) release {
+	tag := tasktest.Must(nightly.New("0.1.86", named)).String()
+	layers := []map[string][]byte{{"operator": []byte(tag)}}
+	image := h.Registry.Push("tenant/"+component, sandbox.Image{Layers: layers})
+	_, digest, _ := strings.Cut(image, "@")
+	origin := nightly.Origin{Component: component}
+	if commit >= 0 {
+		origin.Repository = h.sample.GitURL
+		origin.Revision = h.sample.Repository.Commits[commit]
+	}
+	annotations := origin.Annotations()
+	maps.Copy(annotations, sandbox.Adoption(sandbox.SampleStream, arrived))
+
+	stored := h.Streams.Get(sandbox.SampleStream)
+	stored.Spec.Tags = append(stored.Spec.Tags, imagev1.TagReference{
+		Name: tag, Annotations: annotations, From: &corev1.ObjectReference{Kind: "DockerImage", Name: image},
+	})
+	stored.Status.Tags = append(stored.Status.Tags, imagev1.NamedTagEventList{
+		Tag: tag, Items: []imagev1.TagEvent{{Created: metav1.NewTime(arrived), DockerImageReference: image, Image: digest}},
+	})
+	h.Streams.Put(stored)
+	h.CI.PutYAML(fmt.Sprintf(`{apiVersion: release.openshift.io/v1alpha1, kind: ReleasePayload,
+ metadata: {namespace: %s, name: %s}, status: {conditions: [{type: PayloadAccepted, status: "True"}],
+ blockingJobResults: [{ciConfigurationName: e2e, state: Success, results: [{humanProwResultsURL: %q}]}]}}`,
+		sandbox.SampleStream.Namespace, tag, h.Controller.AddRun("e2e", "")))
+	return release{tag: tag, component: component, image: image}
+}
+
+func TestRollout(t *testing.T) {
+	h := newHub(t)
+	done := h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"], "allowUnverified": true,
+ "settleSeconds": 1, "enableCpoOverrides": true`)
+	done.Succeeded(t, "+  installFlagsToAdd: --enable-cpo-overrides", "to stay rolled out for 1s",
+		"local-cluster: verified", "mc-2: requested, not verified")
+	want := map[string]string{"nightly": h.accepted.tag, "image": h.accepted.image, "verified": "1"}
+	tasktest.Equal(t, done.Results, want)
+	tasktest.Equal(t, h.overrides(), []string{h.accepted.image, h.accepted.image})
+}
+
+func TestRefusalsAndADryRunChangeNothing(t *testing.T) {
+	h := newHub(t)
+	untagged, changed, finished := h.rejected, h.accepted, h.accepted
+	untagged.tag = ""
+	changed.image = h.rejected.image
+	finished.finished = true
+	missing := filepath.Join(t.TempDir(), "missing")
+
+	h.run(h.rejected, local).Failed(t, 1, "was Rejected")
+	h.run(h.rejected, local, "--force=true").Failed(t, 1, "was Rejected")
+	h.run(untagged, local).Failed(t, 1, "was Rejected")
+	h.run(changed, local).Failed(t, 1, "does not hold the image")
+	h.run(finished, local).Failed(t, 1, "has already finished")
+	h.run(h.accepted, `"clusters": []`).Failed(t, 1, "names no cluster")
+	h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"]`).Failed(t, 1, "no context named mc-2")
+	h.run(h.accepted, local+`, "imagestream": "nightly"`).Failed(t, 1, "namespace/")
+	h.run(h.accepted, local, "--hub-kubeconfig="+missing).Failed(t, 1, "hypershift-hub-credentials")
+	h.run(h.accepted, local, "--ci-kubeconfig="+missing).Failed(t, 1, "hypershift-ci-reader-credentials")
+
+	h.run(finished, h.viaController(local), "--dryRun=true", "--ci-kubeconfig="+missing).
+		Succeeded(t, "+  hypershift-operator: "+h.accepted.image, "local-cluster: planned")
+	tasktest.Equal(t, h.overrides(), nil)
+}
+
+func TestForce(t *testing.T) {
+	h := newHub(t)
+	h.run(h.accepted, unverified).Succeeded(t)
+	h.run(h.older, unverified).Succeeded(t, "is older than", "mc-2: skipped")
+	tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
+
+	finished := h.older
+	finished.finished = true
+	h.run(finished, unverified, "--force=true").Succeeded(t)
+	tasktest.Equal(t, h.overrides(), []string{h.older.image})
+
+	override := rollout.Override{Hub: h.Konflux.Client(sandbox.AdminToken, tasktest.Quick)}
+	tasktest.Must(override.Undo(t.Context(), "mc-2"))
+	h.run(h.older, unverified).Failed(t, 1, "was backed out of this cluster", "set the param force")
+	h.run(h.older, unverified, "--force=true").Succeeded(t)
+	tasktest.Equal(t, h.overrides(), []string{h.older.image})
+}
+
+func TestStreamOfTwoComponents(t *testing.T) {
+	for _, source := range []string{"CI cluster", "controller"} {
+		t.Run(source, func(t *testing.T) {
+			h := newHub(t)
+			cli := h.addAccepted("hypershift-cli", 148, sandbox.SampleNow, sandbox.SampleNow)
+			untagged := cli
+			untagged.tag = ""
+			settings := unverified
+			if source == "controller" {
+				settings = h.viaController(settings)
+			}
+			for _, r := range []release{h.accepted, cli, untagged} {
+				h.run(r, settings).Failed(t, 1, "several components", "nightshift.rollout-operator.component")
+			}
+			h.run(h.accepted, settings+`, "component": "mistyped"`).
+				Failed(t, 1, "no nightly of mistyped", "nightshift.rollout-operator.component")
+
+			settings += fmt.Sprintf(`, "component": %q`, sandbox.SampleComponent)
+			h.run(cli, settings).Failed(t, 1, "is not a nightly of the component")
+			h.run(untagged, settings).Failed(t, 1, "no nightly is of Snapshot")
+			tasktest.Equal(t, h.overrides(), nil)
+			h.run(h.accepted, settings).Succeeded(t)
+			tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
+		})
+	}
+}
+
+func TestNameThatLiesAheadBlocksNothing(t *testing.T) {
+	h := newHub(t)
+	ahead := h.addAccepted(sandbox.SampleComponent, -1, time.Now().AddDate(0, 0, 30), sandbox.SampleNow.AddDate(0, 0, -9))
+	for _, settings := range []string{unverified, h.viaController(unverified)} {
+		h.run(ahead, settings, "--force=true").Succeeded(t)
+		h.run(h.accepted, settings).Succeeded(t)
+		tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
+	}
+	h.run(ahead, unverified).Succeeded(t, "mc-2: skipped")
+}
+
+func TestLateBuildOfAnOlderCommitIsSkipped(t *testing.T) {
+	h := newHub(t)
+	late := h.addAccepted(sandbox.SampleComponent, 100, sandbox.SampleNow, sandbox.SampleNow)
+	h.run(h.accepted, unverified).Succeeded(t)
+	h.run(late, unverified).Succeeded(t, "is older than", "mc-2: skipped")
+}
+
+func TestNoLayerIsFetched(t *testing.T) {
+	h := newHub(t)
+	r := h.addAccepted(sandbox.SampleComponent, -1, sandbox.SampleNow, sandbox.SampleNow)
+	image := tasktest.Must(remote.Image(tasktest.Must(registry.ParseReference(r.image))))
+	digest := tasktest.Must(image.Manifest()).Layers[0].Digest.String()
+	h.Intercept(func(_ string, w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if strings.HasSuffix(request.URL.Path, digest) {
+			t.Error("the layer was fetched")
+		}
+		next.ServeHTTP(w, request)
+	})
+	h.run(r, unverified).Succeeded(t)
+}
+
+func TestImageThatIsGoneIsNotRolledOut(t *testing.T) {
+	h := newHub(t)
+	h.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "registry" && strings.Contains(r.URL.Path, "/manifests/") {
+			http.NotFound(w, r)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	h.run(h.accepted, unverified).Failed(t, 1, "looking for the image")
+	tasktest.Equal(t, h.overrides(), nil)
 }
