@@ -38,6 +38,13 @@ func TestApply(t *testing.T) {
 	tasktest.Equal(t, f.versions(), before)
 }
 
+func TestRerunWritesAnOverrideThatWasRemovedByHand(t *testing.T) {
+	f := newFleet(t)
+	f.interrupt(imageA)
+	f.hub.Patch("ConfigMap", "data: {hypershift-operator: null}")
+	tasktest.Contains(t, f.mustApply(imageA).Diff, "+  hypershift-operator: "+imageA.String())
+}
+
 func TestDryRunWritesNothing(t *testing.T) {
 	f := newFleet(t)
 	f.EnableCPOOverrides = true

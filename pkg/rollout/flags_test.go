@@ -64,6 +64,18 @@ func TestUndoTakesBackOnlyTheFlagThatWasAdded(t *testing.T) {
 	}
 }
 
+func TestFlagsThatCannotBeReadAreNotWritten(t *testing.T) {
+	f := newFleet(t)
+	f.EnableCPOOverrides = true
+	// The flags are read once before the override is created, and once after.
+	f.handle("configmaps", func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		f.handle(flagsMap, refuse(http.MethodGet))
+		next.ServeHTTP(w, r)
+	})
+	tasktest.ErrorContains(t, f.apply(imageA), "reading ConfigMap mc-1/"+flagsMap)
+	tasktest.Equal(t, f.dataOf(flagsMap), "[]")
+}
+
 func TestRolloutWaitsForTheFlagToTakeEffect(t *testing.T) {
 	f := newFleet(t)
 	f.mustApply(imageA)

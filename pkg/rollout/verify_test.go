@@ -3,7 +3,9 @@ package rollout_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +33,20 @@ func TestEachStageIsWaitedFor(t *testing.T) {
 		"mc-1: CPO overrides are inactive: the operator is installed without --enable-cpo-overrides",
 	}
 	tasktest.Equal(t, f.logged, want)
+}
+
+func TestLongWaitIsLoggedOnce(t *testing.T) {
+	f := newFleet(t)
+	f.freeze()
+	var reads atomic.Int32
+	f.handle("operator", func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if reads.Add(1) == 4 {
+			f.stopRun()
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.ErrorContains(t, f.apply(imageA), "canceled")
+	tasktest.Equal(t, strings.Count(f.log(), "Waiting for"), 1)
 }
 
 func TestBadImageIsNotVerified(t *testing.T) {
@@ -150,6 +166,13 @@ func TestOperatorThatCannotRollOutFailsAtOnce(t *testing.T) {
 	}
 }
 
+func TestStuckPodDoesNotCountOnceEveryReplicaIsAvailable(t *testing.T) {
+	f := newRolledOutFleet(t)
+	putPod(imageA, "ImagePullBackOff", "")(f)
+	f.patch(operatorDeployment, "status: {availableReplicas: 1}")
+	tasktest.Equal(t, f.mustApply(imageA).State, rollout.Verified)
+}
+
 func TestMirrorsCopyIsTheImage(t *testing.T) {
 	f := newRolledOutFleet(t)
 	mirrored := imageA
@@ -223,7 +246,7 @@ func TestSettlingStartsAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newRolledOutFleet(t)
-			f.connect(impatient)
+			f.Hub = f.hub.Client(overrideToken, impatient)
 			f.Settle = time.Nanosecond
 			f.whileWaiting = sync.OnceFunc(func() { c.disturb(f) })
 			f.mustApply(imageA)
