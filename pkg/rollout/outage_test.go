@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -110,6 +113,30 @@ func TestWaitEndsAtItsDeadline(t *testing.T) {
 	err := f.apply(imageA)
 	tasktest.ErrorContains(t, err, "gave up after 1ms, still waiting for mc-1: the agent", "the override stays")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+}
+
+// A deadlineSpy keeps the deadline of the last request that it passed on.
+type deadlineSpy struct {
+	next     http.RoundTripper
+	deadline time.Time
+}
+
+func (s *deadlineSpy) RoundTrip(r *http.Request) (*http.Response, error) {
+	s.deadline, _ = r.Context().Deadline()
+	return s.next.RoundTrip(r)
+}
+
+func TestWaitIsFifteenMinutesByDefault(t *testing.T) {
+	f := newFleet(t)
+	spy := &deadlineSpy{}
+	config := tasktest.Must(clientcmd.RESTConfigFromKubeConfig(f.hosting.Kubeconfig(overrideToken)))
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		spy.next = next
+		return spy
+	})
+	f.Hosting["mc-1"] = tasktest.Must(kube.New(config, tasktest.Quick))
+	f.mustApply(imageA)
+	tasktest.Equal(t, time.Until(spy.deadline).Round(time.Minute), 15*time.Minute)
 }
 
 func TestOutageAtTheDeadlineIsAnOutage(t *testing.T) {
