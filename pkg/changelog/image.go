@@ -53,14 +53,14 @@ func Labelled(image *registry.Image) Point {
 	}
 }
 
-// hasClearLabels reports whether the labels name a repository and one commit. If they name two, one of them comes from
-// the base image.
+// hasClearLabels reports whether the labels name a repository and one full commit id. If they name two, one of them
+// comes from the base image.
 func hasClearLabels(image *registry.Image) bool {
 	labelled := Labelled(image)
 	if revision := image.Labels[labelRevision]; revision != "" && revision != labelled.Commit {
 		return false
 	}
-	return labelled.Repository != "" && commitID.MatchString(labelled.Commit)
+	return labelled.Repository != "" && len(labelled.Commit) == 40 && commitID.MatchString(labelled.Commit)
 }
 
 // HasSmallLastLayer reports whether it costs little to read an image's references. Konflux puts them in one layer with

@@ -151,6 +151,7 @@ func TestALargeLayerIsFetchedOnlyForAnUnknownCommit(t *testing.T) {
 		{map[string]string{source: built.Repository, revision: built.Commit, "vcs-ref": built.Commit}, false},
 		{map[string]string{source: built.Repository, revision: built.Commit, "vcs-ref": otherCommit}, true},
 		{map[string]string{source: built.Repository, "vcs-ref": "main"}, true},
+		{map[string]string{source: built.Repository, "vcs-ref": built.Commit[:7]}, true},
 		{map[string]string{source: built.Repository}, true},
 		{map[string]string{"vcs-ref": built.Commit}, true},
 	} {

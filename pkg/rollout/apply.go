@@ -90,6 +90,10 @@ func (v *visit) writeOverride(ctx context.Context, req *request) error {
 
 // checkOrder returns a skip if the requested image is older than given, the tag of the cluster's nightly.
 func (v *visit) checkOrder(ctx context.Context, req *request, given string) error {
+	if req.image.Nightly == "" && given != "" {
+		return skip(fmt.Sprintf("%s is no nightly, so it may be older than %s, which was rolled out before it",
+			req.image, given))
+	}
 	older, known := req.olderThan[given]
 	if !known {
 		var err error

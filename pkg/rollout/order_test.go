@@ -182,11 +182,19 @@ func TestWhichNightlyAClusterHas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newForwardFleet(t)
 			f.mustApply(given)
+			f.ForwardOnly = false
 			happen(f)
+			f.ForwardOnly = true
 			f.wantSkip(oldest, given)
 			tasktest.Equal(t, f.mustApply(between).State, rollout.Requested)
 		})
 	}
+}
+
+func TestAnImageThatIsNoNightlyDoesNotGoForward(t *testing.T) {
+	f := newForwardFleet(t)
+	f.mustApply(asNightly(imageA, daysAgo(1)))
+	tasktest.Equal(t, f.mustApply(imageB).State, rollout.Skipped)
 }
 
 func TestRepeatedRolloutLearnsItsNightly(t *testing.T) {
