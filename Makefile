@@ -31,14 +31,15 @@ nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift
 build: ## Build the command and the tasks into bin/.
 	go build -o bin/ ./hack/nightshift ./tasks/...
 
+# Vetting is left to lint: it reads every dependency again, which takes as long as the tests.
 test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds the slow ones.
-	go test -timeout=40m ./...
+	go test -timeout=40m -vet=off $(if $(NIGHTSHIFT_LONG_TESTS),-tags=long) ./...
 
 race: ## Run the tests of the packages in RACE with the race detector. It needs a C compiler.
-	CGO_ENABLED=1 go test -race -timeout=40m $(RACE)
+	CGO_ENABLED=1 go test -race -timeout=40m -vet=off $(RACE)
 
 lint: ## Type-check and lint everything.
-	go build ./... && go vet ./... && golangci-lint run
+	go build ./... && go vet -tags=long ./... && golangci-lint run --build-tags=long
 	cd e2e && go build ./... && go vet ./... && golangci-lint run
 	actionlint .github/workflows/*.yaml tasks/cpo-override-check/samples/pull-request.yaml
 

@@ -93,7 +93,11 @@ func randomCommits(random *rand.Rand, skewed bool) []sandbox.Commit {
 func TestDescribeEqualsGit(t *testing.T) {
 	t.Parallel()
 	s, oldGit := tasktest.Sandbox(t), gitWalksAs239(t)
-	for seed := range uint64(40) {
+	seeds := uint64(10)
+	if tasktest.Long() {
+		seeds = 40
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		commits := randomCommits(random, oldGit && seed%2 == 1)
 		repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))

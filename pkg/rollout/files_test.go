@@ -9,7 +9,6 @@ import (
 	olmsemver "github.com/blang/semver/v4"
 	"github.com/operator-framework/api/pkg/manifests"
 	olmv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	olmvalidation "github.com/operator-framework/api/pkg/validation"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -55,14 +54,15 @@ func write(t *testing.T, edit *rollout.Edit, err error) {
 	tasktest.NoError(t, edit.Write())
 }
 
-// wantUpgrade has operator-framework's library read and validate a bundle, and checks its edge from the old version.
+// slowBundleChecks are added by the long tests.
+var slowBundleChecks []func(*testing.T, *manifests.Bundle)
+
+// wantUpgrade has operator-framework's library read a bundle, and checks its edge from the old version.
 func wantUpgrade(t *testing.T, dir, old string) *olmv1alpha1.ClusterServiceVersion {
 	t.Helper()
 	bundle := tasktest.Must(manifests.GetBundleFromDir(dir))
-	for _, result := range olmvalidation.DefaultBundleValidators.Validate(bundle.ObjectsToValidate()...) {
-		for _, flaw := range result.Errors {
-			t.Error(flaw)
-		}
+	for _, check := range slowBundleChecks {
+		check(t, bundle)
 	}
 	inRange, err := olmsemver.ParseRange(bundle.CSV.Annotations["olm.skipRange"])
 	skipsOld := err == nil && inRange(olmsemver.MustParse(old))

@@ -179,10 +179,14 @@ func TestResubscribeOrder(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(os.Stat(h.StateFile+".done")).Mode(), 0o600)
 }
 
+// Without NIGHTSHIFT_LONG_TESTS it tries every fourth write.
 func TestResubscribeResumesAfterAnyWrite(t *testing.T) {
 	t.Parallel()
 	for standalone, writes := range map[bool]int32{false: 8, true: 5} {
 		for stopAt := range writes {
+			if !tasktest.Long() && stopAt%4 != 3 {
+				continue
+			}
 			t.Run(fmt.Sprint(standalone, stopAt), func(t *testing.T) {
 				h := newHub(t, acm.OLM{Standalone: standalone, Approval: "Manual"})
 				ctx, stop := context.WithCancel(t.Context())

@@ -1,12 +1,15 @@
 package cli_test
 
 import (
+	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/hack/internal/checkout"
 	"github.com/nightshift/nightshift/hack/internal/cli"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -35,7 +38,34 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"KUBECONFIG", "AUTHFILE"} {
 		_ = os.Setenv(name, os.DevNull)
 	}
-	os.Exit(m.Run())
+	// As after an install: in a checkout, each rehearsal would ask Go to build the tasks again.
+	remove := installTasks()
+	if err := os.Chdir(os.TempDir()); err != nil {
+		panic(err)
+	}
+	code := m.Run()
+	remove()
+	os.Exit(code)
+}
+
+var root = tasktest.Must(filepath.Abs("../../..")) + "/"
+
+// installTasks links the working tree's tasks beside the test binary, and returns what takes them away again.
+func installTasks() (remove func()) {
+	tree, _ := checkout.Find()
+	built := tasktest.Must(tree.BuildTasks(context.Background()))
+	beside := filepath.Dir(tasktest.Must(os.Executable()))
+	programs := tasktest.Must(os.ReadDir(built))
+	for _, program := range programs {
+		if err := os.Symlink(filepath.Join(built, program.Name()), filepath.Join(beside, program.Name())); err != nil {
+			panic(err)
+		}
+	}
+	return func() {
+		for _, program := range programs {
+			_ = os.Remove(filepath.Join(beside, program.Name()))
+		}
+	}
 }
 
 func TestUsage(t *testing.T) {

@@ -9,8 +9,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-const root = "../../../"
-
 func TestRunbooksShowRealOutput(t *testing.T) {
 	t.Parallel()
 	commandAndOutput := regexp.MustCompile("(?s)```console\n\\$ nightshift (.*?)\n(.*?)```")

@@ -3,8 +3,6 @@ package cli_test
 import (
 	"encoding/json"
 	"net/http"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,8 +31,8 @@ func wantSampleTag(t *testing.T, printed string) {
 	}
 }
 
-func TestRehearseSample(t *testing.T) {
-	t.Parallel()
+func TestRehearseSampleInACheckout(t *testing.T) {
+	t.Chdir(root)
 	printed := output(t, "rehearse")
 	wantSampleTag(t, printed)
 	tasktest.Equal(t, strings.Count(printed, "succeeded"), strings.Count(shippedPipeline, "taskRef:"))
@@ -73,7 +71,7 @@ func TestRehearseShippedSamples(t *testing.T) {
 	s, sample := tasktest.RealisticSample(t)
 	url := s.Git.URL + "/not-served"
 	snapshot := strings.Replace(string(tasktest.Must(json.Marshal(s.Konflux.List("Snapshot")))), sample.GitURL, url, 1)
-	outcome := nightshift(t, snapshot, "rehearse -f ../../../pipelines/nightly-release-tag/samples -f -",
+	outcome := nightshift(t, snapshot, "rehearse -f - -f "+root+"pipelines/nightly-release-tag/samples",
 		"--git", url+"="+sample.Repository.Dir)
 	outcome.Succeeded(t)
 	wantSampleTag(t, outcome.Stdout)
@@ -139,11 +137,6 @@ func TestRehearseFindsALoginWhereverPodmanWould(t *testing.T) {
 	home := tasktest.Dir(t, map[string]string{
 		".docker/config.json": string(sandbox.AuthFile(s.Registry.Host, "user", "made-up-password")),
 	})
-	// Go builds the tasks, and must still find its caches.
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
-		t.Setenv(name, strings.TrimSpace(string(tasktest.Must(exec.Command("go", "env", name).Output()))))
-	}
-	t.Setenv("XDG_CACHE_HOME", tasktest.Must(os.UserCacheDir()))
 	t.Setenv("AUTHFILE", "")
 	t.Setenv("XDG_CONFIG_HOME", config)
 	t.Setenv("HOME", home)

@@ -24,7 +24,7 @@ const failedStatus = `status: {conditions: [{type: Released, status: "False", re
 func TestReleaseByHand(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.RealisticHistory(t)
-	s.Konflux.PutYAML(string(tasktest.ReadFile(t, "../../../tasks/promote-accepted/samples/plan.yaml")))
+	s.Konflux.PutYAML(string(tasktest.ReadFile(t, root, "tasks/promote-accepted/samples/plan.yaml")))
 	line := "release" + konfluxOf(s) + path.Base(sample.References.Snapshot)
 	count := func() int { return len(s.Konflux.List("Release")) }
 	tasktest.Contains(t, output(t, line), "has succeeded already")

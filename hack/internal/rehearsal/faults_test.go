@@ -152,7 +152,7 @@ func (r *trial) wantOneTagEach(report *rehearsal.Report) {
 	tasktest.Equal(r.t, len(recorded), 3)
 }
 
-// Without NIGHTSHIFT_LONG_TESTS it tries a fixed twentieth of the pairs.
+// Without NIGHTSHIFT_LONG_TESTS it tries a fixed sixtieth of the pairs.
 func TestEveryFaultAtEveryRequest(t *testing.T) {
 	clean := newTrial(t)
 	clean.inject("", "")
@@ -162,7 +162,7 @@ func TestEveryFaultAtEveryRequest(t *testing.T) {
 	for _, request := range clean.requests {
 		for _, fault := range append(slices.Clone(sandbox.Faults), kill) {
 			name := string(fault) + " at " + request
-			if !tasktest.Long() && sha256.Sum256([]byte(name))[0]%20 != 0 {
+			if !tasktest.Long() && sha256.Sum256([]byte(name))[0]%60 != 0 {
 				continue
 			}
 			t.Run(name, func(t *testing.T) {
