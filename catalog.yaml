@@ -10,56 +10,56 @@ catalog:
       - name: apply-mapping
         version: 0.1.0
         filename: tasks/apply-mapping/apply-mapping.yaml
-        checksum: "e325155cfb20b27eb0aa77762d6440a46f06f8a85039c15f72c180d5239118d3"
+        checksum: "b4e5403807d581b4776f1f3ccc70619d9da69e0cd75fc2d1380816b491d69fdc"
         signature: ""
       - name: collect-data
         version: 0.1.0
         filename: tasks/collect-data/collect-data.yaml
-        checksum: "e2f0d98fca593a0349d4bb4ad651ce541a03cd202da26588956e480907a8eeaa"
+        checksum: "d14764918bcb3c853f11a5399662db34916a752db2be548246887d2b5ee521c3"
         signature: ""
       - name: cpo-override-check
         version: 0.1.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "159222f67253ae2851d805ee9d08bef2341233615a6d092b7aada937ee340877"
+        checksum: "801eb6c5e305a777ac9736440db4c021f747866d30403825be5f08977616707a"
         signature: ""
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "d1df9aa6a5188450bc1ac841a7d2ea8ec78c0ba45296d2ad6c36f972037e7713"
+        checksum: "5acd2af9a78a22917fb7abcf48844a68df41f7da1ddf8f71fb5d4640da893fbd"
         signature: ""
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "bf58aaab7177ed1aee691f5fdcc66656037997314b916a5308bfb224077bfc45"
+        checksum: "3f14c6e08ed7fa739a67ffbd12c7183dee192f6b03557c948ff59f26626c93ee"
         signature: ""
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "21ee2fcc694d5b00cfb6053e33d5709391d33d944e443e31884e69e3bffacab0"
+        checksum: "8f3b96cc68f71aa4ccf42de1b168cdaa5d2472657056d7782237c242edc4a97c"
         signature: ""
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "8414e91308e3d7ed17f5c269ec4b83f7955345053ce524656b2eeef5af05c8d9"
+        checksum: "48d068192819133d117114fbfb318f6ed48972a04a0dba435d28c64b7b2235db"
         signature: ""
       - name: verify-access
         version: 0.1.0
         filename: tasks/verify-access/verify-access.yaml
-        checksum: "a76a22cc5b629770fe997833c5ee252261467aefe2f712b6e5862008b4ea9d57"
+        checksum: "9ad2d9778dd0dfa483abaa087d8fb19baaaf2f810ef8501430a657e747e86d7d"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag
         version: 0.1.0
         filename: pipelines/nightly-release-tag/nightly-release-tag.yaml
-        checksum: "dbf0bc0e2a85bba95ca2a7f038d3f08f5eb136cf5f5b75487683f69c6e0c70b6"
+        checksum: "98029d360025c647a5ab5d4a7edd60827588503933d3f806be70a18af2864c66"
         signature: ""
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "f37d5a24ac91337278995ea6aaac4874528c0d29e4d9a8b05b9aae650422ba8a"
+        checksum: "0023f979de573d03e3828d7b943bdd1d2abce18eea6bc5ad0fc8c9748c608b97"
         signature: ""
       - name: hypershift-nightly-rollout
         version: 0.1.0
         filename: pipelines/nightly-rollout/nightly-rollout.yaml
-        checksum: "8e889873855cc7e95fcb99ad67ca43895314721075302db500ace665dd67e3f0"
+        checksum: "5346642911ce06de84937c5a09f48a2584a7fc0b139a09faa8435acbbdce71bd"
         signature: ""

@@ -83,6 +83,12 @@ func (c console) print(ctx context.Context, text string) error {
 	return nil
 }
 
+func (c console) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(c.log, "WARNING:", warning)
+	}
+}
+
 func findRoot() (checkout.Checkout, error) {
 	root, found := checkout.Find()
 	if !found {
@@ -93,11 +99,12 @@ func findRoot() (checkout.Checkout, error) {
 
 type generate struct{}
 
-func (generate) Run(ctx context.Context, c *catalog.Catalog) error {
+func (generate) Run(ctx context.Context, c *catalog.Catalog, term console) error {
 	files, err := c.Generate(ctx)
 	if err != nil {
 		return err
 	}
+	term.warn(c.Omissions(ctx)...)
 	return files.Write(ctx, c.Root.Path())
 }
 

@@ -65,7 +65,9 @@ func TestRefusals(t *testing.T) {
 	y.refuses("there is no pipelines/absent", "try", "--pipeline=absent")
 	tasktest.Equal(t, y.run(t.Context(), "pubilsh").Code, exitUsage)
 
-	y.replace(toyPipeline, "{name: greet-world}", "{name: absent}")
+	y.replace(toyPipeline, "{name: greet-world}", `{resolver: git, params: [
+    {name: url, value: $(params.taskGitUrl)}, {name: pathInRepo, value: tasks/absent/absent.yaml}]}`)
+	y.replace(toyPipeline, "    # This comment stays.", "    - name: taskGitUrl\n      default: none")
 	y.refuses("does not refer to a directory", "publish")
 	y.replace(toyPipeline, "- name: ociStorage\n      default: empty", "- {name: ociStorage} # $(params.ociStorage)")
 	y.refuses("needs its default on a line of its own", "publish")
@@ -135,7 +137,7 @@ func TestStoppedBeforeWriting(t *testing.T) {
 	stop()
 
 	y.wantStopped(y.run(stopped, "new-task", "check-labels"))
-	tasktest.ErrorContains(t, generate{}.Run(stopped, c), "canceled")
+	tasktest.ErrorContains(t, generate{}.Run(stopped, c, console{}), "canceled")
 	tasktest.ErrorContains(t, catalog.WriteLayout(stopped, "dist", built["greet-world"]), "canceled")
 	tasktest.ErrorContains(t, console{out: os.Stdout}.print(stopped, ""), "canceled")
 	tasktest.Equal(t, y.changes(), "")

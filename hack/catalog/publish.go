@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/url"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -54,31 +55,54 @@ func (p publish) Run(ctx context.Context, c *catalog.Catalog, term console) erro
 	if err != nil {
 		return err
 	}
-	gitURL, err := p.gitURL(ctx)
+	home, err := p.home(ctx)
 	if err != nil {
 		return err
 	}
-	revision := cmp.Or(p.GitRevision, askGit(ctx, "branch", "--show-current"))
-	if revision == "" {
-		return errors.New("no branch is checked out: set TASK_GIT_REVISION to the branch or tag that will hold the lock")
-	}
-
-	files, err := c.Publish(ctx, target, map[string]string{
-		"taskGitUrl":      gitURL,
-		"taskGitRevision": revision,
-		"ociStorage":      cmp.Or(p.OCIStorage, p.repository("trusted-artifacts")),
-	})
+	files, err := c.Publish(ctx, target, home)
 	if err != nil {
 		return err
 	}
-	refs, err := c.PipelineRefs(ctx, gitURL, revision)
+	refs, err := c.PipelineRefs(ctx, home)
 	if err != nil {
 		return err
+	}
+	term.warn(c.Omissions(ctx)...)
+	term.warn(c.Unpinned(ctx)...)
+	if home.BundlesOnly {
+		term.warn(home.Revision + " is a git tag or a short commit id, and release-service fails every Release whose " +
+			"pipelineRef names one: use the bundle, or set TASK_GIT_REVISION to a branch")
 	}
 	if err := files.Write(ctx, cmp.Or(p.Out, c.Root.Path())); err != nil {
 		return err
 	}
 	return term.print(ctx, refs)
+}
+
+func (p publish) home(ctx context.Context) (home catalog.Home, err error) {
+	if home.GitURL, err = p.gitURL(ctx); err != nil {
+		return home, err
+	}
+	home.Revision = cmp.Or(p.GitRevision, askGit(ctx, "branch", "--show-current"))
+	if home.Revision == "" {
+		return home, errors.New("no branch is checked out: set TASK_GIT_REVISION to the branch that will hold the lock")
+	}
+	home.BundlesOnly = isTagOrShortID(ctx, home.Revision)
+	home.Storage = cmp.Or(p.OCIStorage, p.repository("trusted-artifacts"))
+	return home, nil
+}
+
+var shortCommitID = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
+
+// isTagOrShortID also goes by looks, since a tag that is to hold the lock cannot have been made yet.
+func isTagOrShortID(ctx context.Context, revision string) bool {
+	exists := func(ref string) bool { return askGit(ctx, "show-ref", "--verify", "--hash", ref) != "" }
+	if exists("refs/heads/"+revision) || exists("refs/remotes/origin/"+revision) {
+		return false
+	}
+	_, notAVersion := semver.NewVersion(revision)
+	looksLikeATag := strings.HasPrefix(revision, "refs/tags/") || (notAVersion == nil && strings.Contains(revision, "."))
+	return exists("refs/tags/"+revision) || looksLikeATag || shortCommitID.MatchString(revision)
 }
 
 // parseVersion returns the version without a leading v. It goes into the images' tags, which cannot hold a +.

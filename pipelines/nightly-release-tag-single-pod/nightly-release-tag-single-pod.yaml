@@ -35,6 +35,8 @@ spec:
             type: string
           - name: ci-cluster-credentials-secret
             type: string
+          - name: patience
+            type: string
           - name: caTrustConfigMapName
             type: string
           - name: caTrustConfigMapKey
@@ -62,6 +64,9 @@ spec:
               - --caTrustConfigMapName=$(params.caTrustConfigMapName)
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
+              - --patience=$(params.patience)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+              - --pipelineTask=verify-access-to-resources
             env:
               - name: HOME
                 value: /tekton/home
@@ -109,6 +114,9 @@ spec:
               - --caTrustConfigMapName=$(params.caTrustConfigMapName)
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
+              - --patience=$(params.patience)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+              - --pipelineTask=
               - --results-dir=/tekton/steps/step-collect-data/results
             env:
               - name: HOME
@@ -186,6 +194,10 @@ spec:
               - --caTrustConfigMapName=$(params.caTrustConfigMapName)
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
+              - --patience=$(params.patience)
+              - --release=$(params.release)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+              - --pipelineTask=
               - --results-dir=/tekton/steps/step-apply-mapping/results
             env:
               - name: HOME
@@ -236,6 +248,10 @@ spec:
               - --caTrustConfigMapName=$(params.caTrustConfigMapName)
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
+              - --patience=$(params.patience)
+              - --release=$(params.release)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+              - --pipelineTask=
               - --results-dir=/tekton/steps/step-cpo-override-check/results
             env:
               - name: HOME
@@ -300,6 +316,9 @@ spec:
               - --caTrustConfigMapName=$(params.caTrustConfigMapName)
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
+              - --patience=$(params.patience)
+              - --release=$(params.release)
+              - --pipelineTask=
               - --ci-kubeconfig=/credentials/kubeconfig
               - --results-dir=/tekton/steps/step-tag-image/results
             env:
@@ -358,10 +377,10 @@ spec:
                   path: kubeconfig
               optional: true
         results:
-          - name: timestamp
+          - name: tag-image-timestamp
             type: string
             value: $(steps.tag-image.results.timestamp)
-          - name: tags
+          - name: tag-image-tags
             type: string
             value: $(steps.tag-image.results.tags)
       params:
@@ -377,6 +396,8 @@ spec:
           value: $(params.snapshot)
         - name: ci-cluster-credentials-secret
           value: $(params.ci-cluster-credentials-secret)
+        - name: patience
+          value: $(params.patience)
         - name: caTrustConfigMapName
           value: $(params.caTrustConfigMapName)
         - name: caTrustConfigMapKey
@@ -421,6 +442,10 @@ spec:
       type: string
       description: The Secret whose key kubeconfig logs in to the CI cluster. Only tag-image mounts it.
       default: hypershift-ci-cluster-credentials
+    - name: patience
+      type: string
+      description: How long a task rides out an outage of a server. A wrong input still fails at once.
+      default: 3m
     - name: caTrustConfigMapName
       type: string
       description: The ConfigMap that holds extra certificate authorities. It need not exist.
@@ -448,7 +473,7 @@ spec:
   results:
     - name: timestamp
       description: The timestamp that ends the tags' names.
-      value: $(tasks.release.results.timestamp)
+      value: $(tasks.release.results.tag-image-timestamp)
     - name: tags
       description: 'JSON: count, and in tags as many namespace/stream:tag as fit.'
-      value: $(tasks.release.results.tags)
+      value: $(tasks.release.results.tag-image-tags)

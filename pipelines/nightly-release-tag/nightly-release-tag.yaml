@@ -45,6 +45,9 @@ spec:
     - name: ci-cluster-credentials-secret
       description: The Secret whose key kubeconfig logs in to the CI cluster. Only tag-image mounts it.
       default: hypershift-ci-cluster-credentials
+    - name: patience
+      description: How long a task rides out an outage of a server. A wrong input still fails at once.
+      default: 3m
     - name: caTrustConfigMapName
       description: The ConfigMap that holds extra certificate authorities. It need not exist.
       default: trusted-ca
@@ -88,6 +91,9 @@ spec:
         - {name: releasePlanAdmission, value: $(params.releasePlanAdmission)}
         - {name: releaseServiceConfig, value: $(params.releaseServiceConfig)}
         - {name: snapshot, value: $(params.snapshot)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: pipelineTask, value: verify-access-to-resources}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -107,6 +113,8 @@ spec:
         - {name: releaseServiceConfig, value: $(params.releaseServiceConfig)}
         - {name: snapshot, value: $(params.snapshot)}
         - {name: ociStorage, value: $(params.ociStorage)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -125,6 +133,9 @@ spec:
         - {name: inspectImages, value: "false"}
         - {name: sourceDataArtifact, value: $(tasks.collect-data.results.sourceDataArtifact)}
         - {name: ociStorage, value: $(params.ociStorage)}
+        - {name: release, value: $(params.release)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -140,6 +151,9 @@ spec:
         - {name: snapshotPath, value: $(tasks.collect-data.results.snapshotSpec)}
         - {name: dataPath, value: $(tasks.collect-data.results.data)}
         - {name: sourceDataArtifact, value: $(tasks.apply-mapping.results.sourceDataArtifact)}
+        - {name: release, value: $(params.release)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -159,13 +173,15 @@ spec:
         - {name: releasePath, value: $(tasks.collect-data.results.release)}
         - {name: snapshotName, value: $(tasks.collect-data.results.snapshotName)}
         - {name: resultsDir, value: $(tasks.collect-data.results.resultsDir)}
-        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
         - {name: ci-cluster-credentials-secret, value: $(params.ci-cluster-credentials-secret)}
         - {name: dryRun, value: $(params.dryRun)}
         - {name: destinationImagestream, value: $(params.destinationImagestream)}
         - {name: force, value: $(params.force)}
         - {name: sourceDataArtifact, value: $(tasks.apply-mapping.results.sourceDataArtifact)}
         - {name: ociStorage, value: $(params.ociStorage)}
+        - {name: release, value: $(params.release)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}

@@ -47,6 +47,9 @@ spec:
     - name: ci-cluster-credentials-secret
       description: The Secret whose key kubeconfig reads the CI cluster.
       default: hypershift-ci-reader-credentials
+    - name: patience
+      description: How long a task rides out an outage of a server. A wrong input still fails at once.
+      default: 3m
     - name: caTrustConfigMapName
       description: The ConfigMap that holds extra certificate authorities. It need not exist.
       default: trusted-ca
@@ -90,6 +93,9 @@ spec:
         - {name: releasePlanAdmission, value: $(params.releasePlanAdmission)}
         - {name: releaseServiceConfig, value: $(params.releaseServiceConfig)}
         - {name: snapshot, value: $(params.snapshot)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: pipelineTask, value: verify-access-to-resources}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -109,6 +115,8 @@ spec:
         - {name: releaseServiceConfig, value: $(params.releaseServiceConfig)}
         - {name: snapshot, value: $(params.snapshot)}
         - {name: ociStorage, value: $(params.ociStorage)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}
@@ -129,6 +137,9 @@ spec:
         - {name: dryRun, value: $(params.dryRun)}
         - {name: force, value: $(params.force)}
         - {name: sourceDataArtifact, value: $(tasks.collect-data.results.sourceDataArtifact)}
+        - {name: release, value: $(params.release)}
+        - {name: pipelineRun, value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)}
+        - {name: patience, value: $(params.patience)}
         - {name: caTrustConfigMapName, value: $(params.caTrustConfigMapName)}
         - {name: caTrustConfigMapKey, value: $(params.caTrustConfigMapKey)}
         - {name: caCertPath, value: $(params.caCertPath)}

@@ -105,8 +105,8 @@ func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 			r.Namespace, r.Spec.Snapshot)
 }
 
-// describeFailure takes the most exact account of why a Release failed: the task's log, then the part of it that the
-// Release recorded, then the TaskRun's message, and last the Release's own.
+// describeFailure takes the most exact account of why a Release failed: the task's log, then what the Release recorded
+// of the task, then the TaskRun's message, and last the Release's own.
 func describeFailure(release *konflux.Release, failure taskFailure) (task, cause string) {
 	recordedTask, recordedCause := release.FailedTask()
 	task = cmp.Or(failure.task, recordedTask, "(unknown)")

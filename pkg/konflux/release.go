@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -48,14 +45,23 @@ type ReleaseStatus struct {
 type Attempt struct {
 	// PipelineRun is "namespace/name".
 	PipelineRun string `json:"pipelineRun,omitempty"`
+	// FailureReason is Error, OOMKill, TaskRunTimeout or PipelineRunTimeout.
+	FailureReason string `json:"failureReason,omitempty"`
+	// LastTask and LastStep are the first of each that failed.
+	LastTask string `json:"lastTask,omitempty"`
+	LastStep string `json:"lastStep,omitempty"`
+}
+
+func (r *Release) lastAttempt() Attempt {
+	if n := len(r.Status.Attempts); n > 0 {
+		return r.Status.Attempts[n-1]
+	}
+	return Attempt{}
 }
 
 // PipelineRun is the Release's latest managed run as "namespace/name", or "".
 func (r *Release) PipelineRun() string {
-	if n := len(r.Status.Attempts); n > 0 {
-		return cmp.Or(r.Status.Attempts[n-1].PipelineRun, r.Status.ManagedProcessing.PipelineRun)
-	}
-	return r.Status.ManagedProcessing.PipelineRun
+	return cmp.Or(r.lastAttempt().PipelineRun, r.Status.ManagedProcessing.PipelineRun)
 }
 
 // Automated reports whether integration-service made the Release, and not a person.
@@ -94,40 +100,6 @@ func (r *Release) Succeeded() bool {
 
 // Failed reports whether the Release has finished, and not well.
 func (r *Release) Failed() bool { return r.Finished() && !r.Succeeded() }
-
-// Failure is what release-service recorded of a Release that failed: for a failed task, the end of its log.
-func (r *Release) Failure() string {
-	var summary string
-	for _, condition := range r.Status.Conditions {
-		if !hasFailed(condition) {
-			continue
-		}
-		// Released only sums up. The condition of the phase that failed says more.
-		if condition.Type == "Released" {
-			summary = condition.Message
-		} else if condition.Message != "" {
-			return condition.Message
-		}
-	}
-	return summary
-}
-
-// hasFailed looks at the reason too, since a condition is also False while its phase is running.
-func hasFailed(condition metav1.Condition) bool {
-	return condition.Status == metav1.ConditionFalse && condition.Reason != "Progressing"
-}
-
-var failedTask = regexp.MustCompile(`^task (\S+) failed: `)
-
-// FailedTask reads the task and its ERROR line from a failed Release. task is "" if no task is named.
-func (r *Release) FailedTask() (task, cause string) {
-	message := r.Failure()
-	if match := failedTask.FindStringSubmatch(message); match != nil {
-		task = match[1]
-		message = strings.TrimPrefix(message, match[0])
-	}
-	return task, cmp.Or(words.ErrorLine(message), "it gives no reason")
-}
 
 // NewRelease returns a Release to create. It has no label: release-service's webhooks add those.
 func NewRelease(ref kube.Ref, snapshot, plan string) *Release {

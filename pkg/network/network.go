@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -17,6 +18,8 @@ import (
 const (
 	defaultTimeout = 30 * time.Second
 	attempts       = 6
+	// longestPause keeps a patient request from sleeping long after the server is back.
+	longestPause = 10 * time.Second
 )
 
 // ErrUnavailable matches, with errors.Is, any failure to reach a server. Trying again later may help.
@@ -35,15 +38,43 @@ type Policy struct {
 	RootCAs *x509.CertPool
 	// Log, if set, is told of each retry, and of the warnings that an API server sends.
 	Log logrus.FieldLogger
+
+	patience *patience
+}
+
+// patience is shared by the copies of a Policy.
+type patience struct {
+	limit time.Duration
+	spent atomic.Bool
+}
+
+// WithPatience returns a policy that goes on retrying until an outage has lasted for limit. Once one request has
+// waited that long in vain, no other does: a server that stays down costs a run the limit only once.
+func (p Policy) WithPatience(limit time.Duration) Policy {
+	p.patience = &patience{limit: limit}
+	return p
+}
+
+// waitsOn reports whether an outage that has lasted so long is still ridden out.
+func (p *patience) waitsOn(lasted time.Duration) bool {
+	if p == nil {
+		return false
+	}
+	if lasted >= p.limit {
+		p.spent.Store(true)
+	}
+	return !p.spent.Load()
 }
 
 func (p Policy) timeout() time.Duration { return cmp.Or(p.Timeout, defaultTimeout) }
 
-// Retry calls op until it succeeds, fails for good, or has met six passing faults. Only errors from the policy's
-// transports count as passing. op should include reading the response, so that a cut-off body is retried too.
+// Retry calls op until it succeeds, fails for good, or has met six passing faults and used up the policy's patience.
+// Only errors from the policy's transports count as passing. op should include reading the response, so that a cut-off
+// body is retried too.
 func (p Policy) Retry(ctx context.Context, op func() error) error {
 	pauses := &backoff.ExponentialBackOff{
-		InitialInterval: p.timeout() / 100, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: p.timeout(),
+		InitialInterval: p.timeout() / 100, Multiplier: 2, RandomizationFactor: 0.25,
+		MaxInterval: min(p.timeout(), longestPause),
 	}
 	var last error
 	notify := func(_ error, pause time.Duration) {
@@ -51,17 +82,24 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 			p.Log.Infof("Trying again in %s: %v", pause.Round(time.Millisecond), last)
 		}
 	}
+	var firstFault time.Time
+	faults := 0
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
 		last = op()
 		fault, ok := errors.AsType[*outage](last)
+		if !ok || !fault.passing {
+			return struct{}{}, nil
+		}
+		faults++
+		firstFault = cmp.Or(firstFault, time.Now())
 		switch {
-		case !ok || !fault.passing:
+		case faults >= attempts && !p.patience.waitsOn(time.Since(firstFault)):
 			return struct{}{}, nil
 		case fault.retryAfter > 0:
 			return struct{}{}, &backoff.RetryAfterError{Duration: min(fault.retryAfter, p.timeout())}
 		}
 		return struct{}{}, last
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithNotify(notify))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(notify))
 	if fault, ok := errors.AsType[*outage](last); ok && fault.passing {
 		return Unavailable(fmt.Errorf("gave up retrying: %w", last))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // awaitImports returns when every tag has been seen to hold its image, or to have failed.
@@ -74,4 +75,20 @@ func (r *run) explainUnfinished(err error) error {
 	}
 	return fmt.Errorf("waiting for the import of %s: %w; the import may still land, and a rerun will wait for it",
 		names(pending), err)
+}
+
+// registryIsDown reports whether an import has failed, and the registry of that image does not answer us either.
+func (r *run) registryIsDown(ctx context.Context) bool {
+	const timeToAnswer = 2 * time.Second
+	failed := r.in(importFailed)
+	if len(failed) == 0 {
+		return false
+	}
+	ref, err := registry.ParseReference(failed[0].image)
+	if err == nil {
+		asking, cancel := context.WithTimeout(ctx, timeToAnswer)
+		defer cancel()
+		_, err = r.Registry.Inspect(asking, ref)
+	}
+	return errors.Is(err, network.ErrUnavailable) && ctx.Err() == nil
 }

@@ -50,6 +50,9 @@ type Job struct {
 	Secret string
 	// ImportTimeout is how long to wait for imports; five minutes if zero.
 	ImportTimeout time.Duration
+	// RetryImports makes new tags, once, for those whose import failed while their registry was down. It is of use only
+	// if Registry is patient enough to wait for it.
+	RetryImports bool
 
 	CI       *kube.Client
 	Registry *registry.Client
@@ -82,20 +85,28 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if j.Now == nil {
 		j.Now = time.Now
 	}
+	r, err := j.runOnce(ctx)
+	if err != nil && j.RetryImports && r.registryIsDown(ctx) {
+		j.Log.Infof("The registry is down, so the tags are made again when it is back: %v", err)
+		r, err = j.runOnce(ctx)
+	}
+	if err != nil {
+		return r.failure(err)
+	}
+	return r.success(), nil
+}
+
+func (j Job) runOnce(ctx context.Context) (*run, error) {
 	r := &run{
 		Job: j, start: j.Now().UTC().Truncate(time.Second),
 		streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string][]fetched{},
 	}
-	err := runSteps(ctx,
+	return r, runSteps(ctx,
 		r.checkSettings, r.readComponents, r.readStreams, r.checkDestinations,
 		r.findVersions, r.checkOrder, r.chooseNames,
 		r.checkImages, r.dryRunWrites,
 		r.write, r.awaitImports,
 	)
-	if err != nil {
-		return r.failure(err)
-	}
-	return r.success(), nil
 }
 
 func runSteps(ctx context.Context, steps ...func(context.Context) error) error {

@@ -28,6 +28,8 @@ var (
 	ErrDenied = errors.New("access denied")
 	// ErrNoPlatform says that an index has no image for any platform.
 	ErrNoPlatform = errors.New("the index has no image for any platform")
+	// ErrOffline says that Options.OnlyHost kept a registry from being asked.
+	ErrOffline = errors.New("this run is offline")
 )
 
 // Options adjust a Client. The zero value is anonymous, and uses TLS except with a loopback registry that lacks it.
@@ -39,6 +41,8 @@ type Options struct {
 	AuthSearchPath string
 	PlainHTTP      bool
 	SkipTLSVerify  bool
+	// OnlyHost, if set, is the one registry that may be asked. For any other, the error matches ErrOffline.
+	OnlyHost string
 }
 
 // Client is safe for concurrent use.
@@ -67,6 +71,9 @@ func New(policy network.Policy, options Options) (*Client, error) {
 
 // do runs op against repo, with retries, and explains its failure. action is the scope to log in for: pull or push.
 func (c *Client) do(ctx context.Context, repo name.Repository, action string, op func(...remote.Option) error) error {
+	if only := c.options.OnlyHost; only != "" && only != repo.RegistryStr() {
+		return fmt.Errorf("%w, so %s is not asked", ErrOffline, repo.RegistryStr())
+	}
 	err := c.policy.Retry(ctx, func() error {
 		session, err := c.session(ctx, repo, action)
 		if err != nil {

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kong"
 )
@@ -16,21 +17,6 @@ const (
 	groupFlags    = "Flags"
 	groupCommon   = "Flags of every task"
 )
-
-// caParams are every task's: any of them may meet a server with a private CA.
-type caParams struct {
-	ConfigMapName string `name:"caTrustConfigMapName" default:"trusted-ca" help:"The ConfigMap that holds extra certificate authorities. It need not exist."`
-	ConfigMapKey  string `name:"caTrustConfigMapKey" default:"ca-bundle.crt" help:"The key of the bundle in that ConfigMap."`
-	CertPath      string `name:"caCertPath" default:"/mnt/trusted-ca/ca-bundle.crt" help:"The bundle's file. Its certificates are trusted as well as the system's."`
-}
-
-type commonFlags struct {
-	ResultsDir     string        `name:"results-dir" placeholder:"DIR" help:"Write one file for each result here, instead of printing them."`
-	AuthFile       string        `name:"authfile" env:"AUTHFILE,REGISTRY_AUTH_FILE" placeholder:"FILE" help:"Registry credentials, in Docker's format."`
-	Checkouts      []string      `name:"git" env:"NIGHTSHIFT_GIT" sep:"\n" placeholder:"URL=DIR" help:"Read the repository URL from the checkout DIR."`
-	RequestTimeout time.Duration `name:"request-timeout" env:"NIGHTSHIFT_REQUEST_TIMEOUT" default:"30s" help:"How long a request may go without progress."`
-	PrintInterface bool          `name:"print-interface" hidden:""`
-}
 
 var errHelpShown = errors.New("help was shown")
 
@@ -45,6 +31,7 @@ func isUsage(err error) bool {
 type commandLine struct {
 	spec   Spec
 	ca     caParams
+	run    runParams
 	common commonFlags
 	flags  []*kong.Flag
 	given  map[*kong.Flag]bool
@@ -54,22 +41,7 @@ type commandLine struct {
 func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	line := &commandLine{spec: s, given: map[*kong.Flag]bool{}}
 	helped := false
-	options := []kong.Option{
-		kong.Name(s.Name), kong.Description(s.Summary), kong.Writers(stdout, io.Discard),
-		kong.Exit(func(int) { helped = true }), kong.ValueFormatter(helpText),
-	}
-	for _, part := range []struct {
-		group  string
-		fields any
-	}{
-		{groupParams, s.Params}, {groupParams, &line.ca}, {groupSettings, s.Settings},
-		{groupFlags, s.Flags}, {groupCommon, &line.common},
-	} {
-		if part.fields != nil {
-			options = append(options, kong.Embed(part.fields, fmt.Sprintf("group:%q", part.group)))
-		}
-	}
-	parser, err := kong.New(&struct{}{}, options...)
+	parser, err := line.newParser(stdout, func(int) { helped = true })
 	if err != nil {
 		return line, fmt.Errorf("%s declares its interface wrongly: %w", s.Name, err)
 	}
@@ -83,7 +55,7 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 		return line, errHelpShown
 	}
 	if err != nil {
-		line.common.ResultsDir = resultsDirIn(args)
+		line.common.ResultsDir = valueIn(args, "results-dir")
 		return line, usageError{err}
 	}
 	for _, step := range parsed.Path {
@@ -93,6 +65,35 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 		return line, nil
 	}
 	return line, line.checkRequired()
+}
+
+func (l *commandLine) newParser(stdout io.Writer, exit func(int)) (*kong.Kong, error) {
+	s := l.spec
+	options := []kong.Option{
+		kong.Name(s.Name), kong.Description(s.Summary), kong.Writers(stdout, io.Discard),
+		kong.Exit(exit), kong.ValueFormatter(helpText),
+	}
+	embed := func(group string, fields any) {
+		if fields != nil {
+			options = append(options, kong.Embed(fields, fmt.Sprintf("group:%q", group)))
+		}
+	}
+	embed(groupParams, s.Params)
+	embed(groupParams, &l.ca)
+	embed(groupSettings, s.Settings)
+	embed(groupFlags, s.Flags)
+	embed(groupCommon, &l.common)
+	own, err := kong.New(&struct{}{}, options...)
+	if err != nil {
+		return nil, err
+	}
+	for _, param := range []any{&l.run.patience, &l.run.release, &l.run.pipelineRun, &l.run.pipelineTask} {
+		name := reflect.TypeOf(param).Elem().Field(0).Tag.Get("name")
+		if !slices.ContainsFunc(own.Model.Flags, func(flag *kong.Flag) bool { return flag.Name == name }) {
+			embed(groupParams, param)
+		}
+	}
+	return kong.New(&struct{}{}, options...)
 }
 
 func (l *commandLine) standalone() bool { return l.spec.Standalone != nil && l.spec.Standalone() }
@@ -126,13 +127,13 @@ func helpText(value *kong.Value) string {
 	return kong.DefaultHelpValueFormatter(value)
 }
 
-// resultsDirIn finds --results-dir in arguments that could not be parsed.
-func resultsDirIn(args []string) string {
-	for i, arg := range args {
-		if dir, ok := strings.CutPrefix(arg, "--results-dir="); ok {
-			return dir
+// valueIn finds the value of a flag in arguments that may be past parsing.
+func valueIn(args []string, name string) string {
+	for i, arg := range slices.Backward(args) {
+		if value, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
+			return value
 		}
-		if arg == "--results-dir" && i+1 < len(args) {
+		if arg == "--"+name && i+1 < len(args) {
 			return args[i+1]
 		}
 	}

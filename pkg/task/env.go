@@ -22,7 +22,7 @@ import (
 type Env struct {
 	Log    logrus.FieldLogger
 	Stdout io.Writer
-	// Network trusts the mounted CA and carries --request-timeout.
+	// Network trusts the mounted CA and carries --request-timeout and the param patience.
 	Network network.Policy
 	// AuthFile and GitCredentialsFile are the first credential files that were found, or empty.
 	AuthFile, GitCredentialsFile string
@@ -30,6 +30,10 @@ type Env struct {
 	Checkouts map[string]string
 	// InPod reports whether the task runs in a cluster.
 	InPod bool
+	// Offline is set in a rehearsal that asks no outside registry. A client made with RegistryOptions then refuses to.
+	Offline bool
+	// Patient is set if outages are to be ridden out.
+	Patient bool
 
 	line   *commandLine
 	logins registry.Options
@@ -44,9 +48,16 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 	if logins.AuthFile == "" {
 		logins = FindRegistryLogins()
 	}
+	patience := line.run.patience.Value
+	policy := network.Policy{Timeout: line.common.RequestTimeout, RootCAs: roots, Log: log}
+	if patience > 0 {
+		policy = policy.WithPatience(patience)
+	}
 	env := &Env{
 		Log: log, Stdout: stdout, line: line, logins: logins,
-		Network:            network.Policy{Timeout: line.common.RequestTimeout, RootCAs: roots, Log: log},
+		Network:            policy,
+		Patient:            patience > 0,
+		Offline:            line.common.OnlyRegistry != "",
 		AuthFile:           logins.AuthFile,
 		GitCredentialsFile: findGitCredentials(),
 		Checkouts:          map[string]string{},
@@ -71,10 +82,14 @@ func (e *Env) Git() gitsource.Client {
 
 // RegistryOptions say where the task's registry credentials are.
 func (e *Env) RegistryOptions() registry.Options {
+	options := e.logins
 	if e.AuthFile != e.logins.AuthFile { // The task has chosen another file.
-		return registry.Options{AuthFile: e.AuthFile}
+		options = registry.Options{AuthFile: e.AuthFile}
 	}
-	return e.logins
+	if e.Offline {
+		options.OnlyHost = e.line.common.OnlyRegistry
+	}
+	return options
 }
 
 // trustedRoots adds the bundle at path to the system's roots. Without a bundle it returns nil, which means the

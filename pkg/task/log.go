@@ -27,9 +27,11 @@ func SafeLine(text string) string {
 type plainLines struct{}
 
 func (plainLines) Format(entry *logrus.Entry) ([]byte, error) {
-	line := strings.ReplaceAll(strings.TrimSpace(entry.Message), "\n", "; ")
+	line := joinLines(entry.Message)
 	if entry.Level <= logrus.WarnLevel {
 		line = strings.ToUpper(entry.Level.String()) + ": " + line
 	}
 	return []byte(SafeLine(line) + "\n"), nil
 }
+
+func joinLines(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "; ") }

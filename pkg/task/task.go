@@ -7,6 +7,8 @@
 //	1  the input, the configuration or the check is at fault
 //	2  usage
 //	3  it was stopped, or something could not be reached (the error matches network.ErrUnavailable): a retry may help
+//
+// Given the params release and pipelineRun, it also keeps that line on the Release.
 package task
 
 import (
@@ -89,39 +91,48 @@ func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writ
 	log := newLogger(stderr)
 	// This holds nothing back, but remembers a write that failed.
 	checked := bufio.NewWriterSize(stdout, 1)
-	err := s.execute(ctx, args, log, checked)
+	ran, err := s.execute(ctx, args, log, checked)
 	if failure := checked.Flush(); failure != nil && !errors.Is(err, failure) {
 		err = errors.Join(err, fmt.Errorf("writing to standard output: %w", failure))
 	}
-	switch {
-	case isUsage(err):
-		log.Errorf("%v; see %s --help", err, s.Name)
-		return exitUsage
-	case ctx.Err() != nil:
-		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
-		log.Error(errors.Join(stopped, err))
-		return exitUnavailable
-	case errors.Is(err, network.ErrUnavailable):
-		log.Errorf("%v; this is an outage, so run it again later", err)
-		return exitUnavailable
-	case err != nil:
-		log.Error(err)
-		return exitFailed
+	code, errorLine := s.explain(ctx, err)
+	if ran && ctx.Err() == nil {
+		s.recordOutcome(ctx, args, log, SafeLine(joinLines(errorLine)))
 	}
-	return exitDone
+	if code != exitDone {
+		log.Error(errorLine)
+	}
+	return code
 }
 
-func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, stdout io.Writer) error {
+// explain returns the exit code for how a run ended, and the text of its ERROR line.
+func (s Spec) explain(ctx context.Context, err error) (code int, errorLine string) {
+	switch {
+	case isUsage(err):
+		return exitUsage, fmt.Sprintf("%v; see %s --help", err, s.Name)
+	case ctx.Err() != nil:
+		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
+		return exitUnavailable, errors.Join(stopped, err).Error()
+	case errors.Is(err, network.ErrUnavailable):
+		return exitUnavailable, fmt.Sprintf("%v; this is an outage, so run it again later", err)
+	case err != nil:
+		return exitFailed, err.Error()
+	}
+	return exitDone, ""
+}
+
+// execute reports whether the arguments asked for a run, and not for a description.
+func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, stdout io.Writer) (ran bool, err error) {
 	line, err := s.parse(args, stdout)
 	switch {
 	case errors.Is(err, errHelpShown):
-		return nil
+		return false, nil
 	case err == nil && line.common.PrintInterface:
-		return json.NewEncoder(stdout).Encode(line.describe())
+		return false, json.NewEncoder(stdout).Encode(line.describe())
 	case err == nil:
 		err = s.runUntilStopped(ctx, line, log, stdout)
 	}
-	return errors.Join(err, line.writeResults(stdout, isUsage(err)))
+	return true, errors.Join(err, line.writeResults(stdout, isUsage(err)))
 }
 
 // A task that was stopped gets this long to end by itself.

@@ -77,6 +77,22 @@ spec:
       type: string
       description: The bundle's file. Its certificates are trusted as well as the system's.
       default: /mnt/trusted-ca/ca-bundle.crt
+    - name: patience
+      type: string
+      description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
+      default: 0s
+    - name: release
+      type: string
+      description: The Release, as namespace/name, on which to record a failure.
+      default: ""
+    - name: pipelineRun
+      type: string
+      description: This run, as namespace/name. Only the Release's own run records a failure on it.
+      default: ""
+    - name: pipelineTask
+      type: string
+      description: The name under which a failure is recorded, if the Pipeline calls this task by another than its own.
+      default: ""
   description: |-
     Narrows a Snapshot to the components that the admission maps, and merges the mapping into them.
 
@@ -105,6 +121,10 @@ spec:
         - --caTrustConfigMapName=$(params.caTrustConfigMapName)
         - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
         - --caCertPath=$(params.caCertPath)
+        - --patience=$(params.patience)
+        - --release=$(params.release)
+        - --pipelineRun=$(params.pipelineRun)
+        - --pipelineTask=$(params.pipelineTask)
         - --results-dir=/tekton/results
       env:
         - name: HOME

@@ -47,7 +47,7 @@ With --file it checks one file, on a laptop or in a pull request. docs/cpo-overr
 
 func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	var checker cpo.Checker
-	if !t.flags.Offline {
+	if !t.flags.Offline && !env.Offline {
 		if checker.Registry, err = registry.New(env.Network, env.RegistryOptions()); err != nil {
 			return err
 		}

@@ -84,6 +84,22 @@ spec:
       type: string
       description: The bundle's file. Its certificates are trusted as well as the system's.
       default: /mnt/trusted-ca/ca-bundle.crt
+    - name: patience
+      type: string
+      description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
+      default: 0s
+    - name: release
+      type: string
+      description: The Release, as namespace/name, on which to record a failure.
+      default: ""
+    - name: pipelineRun
+      type: string
+      description: This run, as namespace/name. Only the Release's own run records a failure on it.
+      default: ""
+    - name: pipelineTask
+      type: string
+      description: The name under which a failure is recorded, if the Pipeline calls this task by another than its own.
+      default: ""
   description: |-
     Rolls the nightly of a promoted Release out to clusters that ACM manages.
 
@@ -114,6 +130,10 @@ spec:
         - --caTrustConfigMapName=$(params.caTrustConfigMapName)
         - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
         - --caCertPath=$(params.caCertPath)
+        - --patience=$(params.patience)
+        - --release=$(params.release)
+        - --pipelineRun=$(params.pipelineRun)
+        - --pipelineTask=$(params.pipelineTask)
         - --hub-kubeconfig=/credentials/hub/kubeconfig
         - --ci-kubeconfig=/credentials/ci/kubeconfig
         - --results-dir=/tekton/results

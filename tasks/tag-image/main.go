@@ -20,7 +20,7 @@ type tagImage struct {
 		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
 		SnapshotName string `name:"snapshotName" help:"The Snapshot's name, which the release controller needs to promote the nightly."`
 		ResultsDir   string `name:"resultsDir" default:"" help:"The directory within dataDir that gets the full list of tags."`
-		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. If it is the Release's own, the tags are recorded in the Release's status.artifacts."`
+		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. If it is the Release's own, the tags, or the cause of a failure, are recorded in its status.artifacts."`
 		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
 		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
 		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if the Release has finished."`
@@ -83,7 +83,7 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	job := publish.Job{
 		Release: release, Snapshot: t.params.SnapshotName, Components: components, Settings: t.settings,
 		Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
-		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout,
+		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, RetryImports: env.Patient,
 		CI: ci, Registry: images, Git: env.Git(), Log: env.Log,
 	}
 	outcome, err := job.Run(ctx)

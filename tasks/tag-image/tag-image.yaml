@@ -33,7 +33,7 @@ spec:
       default: ""
     - name: pipelineRun
       type: string
-      description: This run, as namespace/name. If it is the Release's own, the tags are recorded in the Release's status.artifacts.
+      description: This run, as namespace/name. If it is the Release's own, the tags, or the cause of a failure, are recorded in its status.artifacts.
       default: ""
     - name: dryRun
       type: string
@@ -95,6 +95,18 @@ spec:
       type: string
       description: The bundle's file. Its certificates are trusted as well as the system's.
       default: /mnt/trusted-ca/ca-bundle.crt
+    - name: patience
+      type: string
+      description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
+      default: 0s
+    - name: release
+      type: string
+      description: The Release, as namespace/name, on which to record a failure.
+      default: ""
+    - name: pipelineTask
+      type: string
+      description: The name under which a failure is recorded, if the Pipeline calls this task by another than its own.
+      default: ""
   description: |-
     Tags each mapped component into the imagestream that the release controller gates.
 
@@ -128,6 +140,9 @@ spec:
         - --caTrustConfigMapName=$(params.caTrustConfigMapName)
         - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
         - --caCertPath=$(params.caCertPath)
+        - --patience=$(params.patience)
+        - --release=$(params.release)
+        - --pipelineTask=$(params.pipelineTask)
         - --ci-kubeconfig=/credentials/kubeconfig
         - --results-dir=/tekton/results
       env:

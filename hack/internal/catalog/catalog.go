@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/nightshift/nightshift/hack/internal/checkout"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
@@ -57,7 +58,7 @@ func loadPipelines(root checkout.Checkout) (map[string][]byte, error) {
 	}
 	pipelines := map[string][]byte{}
 	for _, entry := range entries {
-		if !entry.IsDir() || entry.Name() == singlePod {
+		if !entry.IsDir() || slices.Contains(derivedNames, entry.Name()) {
 			continue
 		}
 		text, err := os.ReadFile(root.Path("pipelines", tekton.File(entry.Name())))

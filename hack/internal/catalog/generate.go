@@ -13,7 +13,6 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
-	"github.com/nightshift/nightshift/pkg/task"
 )
 
 // Generate returns every derived file, after Tekton's library has accepted it.
@@ -36,71 +35,40 @@ func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 		files["tasks/"+tekton.File(name)] = text
 		files["tasks/"+name+"/README.md"] = taskReadme(face)
 	}
-	for name := range c.Pipelines {
-		if err := c.addPipelineFiles(ctx, name, files); err != nil {
+	entries, err := c.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if err := c.addPipelineFiles(ctx, e, files); err != nil {
 			return nil, err
 		}
 	}
-	files["catalog.yaml"] = c.catalogFile(files)
+	files["catalog.yaml"] = c.catalogFile(files, entries)
 	return files, nil
 }
 
-// addPipelineFiles adds to files what is derived from one hand-written Pipeline.
-func (c *Catalog) addPipelineFiles(ctx context.Context, name string, files Files) error {
-	pipeline, err := c.pipeline(ctx, name)
-	if err != nil {
-		return err
+// addPipelineFiles adds what is generated in one directory of pipelines/. If its Pipeline cannot be made, the files
+// are marked to be removed.
+func (c *Catalog) addPipelineFiles(ctx context.Context, e entry, files Files) (err error) {
+	file, readme := "pipelines/"+tekton.File(e.name), "pipelines/"+e.name+"/README.md"
+	switch {
+	case e.pipeline == nil:
+		files[file], files[readme] = nil, nil
+	case e.name == e.source:
+		files[readme] = c.pipelineReadme(e.name+".yaml", e)
+	default:
+		source := "../" + tekton.File(e.source)
+		files[readme] = c.pipelineReadme(source, e)
+		if files[file], err = render(ctx, source, e.pipeline); err != nil {
+			return fmt.Errorf("pipelines/%s: %w", e.name, err)
+		}
 	}
-	tasks := c.tasksInOrder(pipeline)
-	files["pipelines/"+name+"/README.md"] = pipelineReadme(name+".yaml", pipeline, tasks)
-	if name != Nightly {
-		return nil
-	}
-
-	source := "../" + tekton.File(name)
-	joined := c.inOnePod(pipeline)
-	text, err := render(ctx, source, joined)
-	if err != nil {
-		return fmt.Errorf("pipelines/%s: %w", singlePod, err)
-	}
-	files["pipelines/"+tekton.File(singlePod)] = text
-	files["pipelines/"+singlePod+"/README.md"] = pipelineReadme(source, joined, tasks)
 	return nil
 }
 
 func (c *Catalog) task(name string) *pipelinev1.Task {
 	return newTask(c.Interfaces[name], c.Lock.Image(name), c.Lock.Version)
-}
-
-// pipeline returns a hand-written Pipeline whose use of this catalog's Tasks has been checked.
-func (c *Catalog) pipeline(ctx context.Context, name string) (*pipelinev1.Pipeline, error) {
-	path := "pipelines/" + tekton.File(name)
-	if c.Pipelines[name] == nil {
-		return nil, fmt.Errorf("there is no %s", path)
-	}
-	pipeline, err := tekton.Parse[pipelinev1.Pipeline](ctx, c.Pipelines[name])
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	tasks := map[string]*pipelinev1.Task{}
-	for _, use := range pipeline.Spec.Tasks {
-		if _, known := c.Interfaces[tekton.TaskName(use)]; !known {
-			return nil, fmt.Errorf("%s: task %s does not refer to a directory of tasks/", path, use.Name)
-		}
-		tasks[use.Name] = c.task(tekton.TaskName(use))
-	}
-	if err := tekton.CheckWiring(pipeline, tasks); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return pipeline, nil
-}
-
-func (c *Catalog) tasksInOrder(pipeline *pipelinev1.Pipeline) (tasks []task.Interface) {
-	order, _ := tekton.Order(pipeline) // Tekton's library has accepted it, so it has no cycle
-	for _, use := range order {
-		tasks = append(tasks, c.Interfaces[tekton.TaskName(use)])
-	}
-	return tasks
 }
 
 // render returns the file of a generated object, if Tekton accepts it. source is named in the file's first line.
@@ -133,7 +101,7 @@ const catalogEntry = `      - name: %s
 `
 
 // catalogFile returns catalog.yaml, in the form that catalog-cd reads.
-func (c *Catalog) catalogFile(generated Files) []byte {
+func (c *Catalog) catalogFile(generated Files, entries []entry) []byte {
 	out := bytes.NewBufferString(catalogHeader)
 	list := func(kind string, names []string) {
 		fmt.Fprintf(out, "    %s:\n", kind)
@@ -149,14 +117,14 @@ func (c *Catalog) catalogFile(generated Files) []byte {
 		}
 	}
 	list("tasks", c.taskNames())
-	list("pipelines", c.pipelineNames())
+	var made []string
+	for _, e := range entries {
+		if e.pipeline != nil {
+			made = append(made, e.name)
+		}
+	}
+	list("pipelines", made)
 	return out.Bytes()
 }
 
 func (c *Catalog) taskNames() []string { return slices.Sorted(maps.Keys(c.Interfaces)) }
-
-func (c *Catalog) pipelineNames() []string {
-	names := append(slices.Collect(maps.Keys(c.Pipelines)), singlePod)
-	slices.Sort(names)
-	return names
-}

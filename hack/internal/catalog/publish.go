@@ -64,9 +64,9 @@ func (c *Catalog) PushImages(ctx context.Context, target Target) error {
 	return nil
 }
 
-// Publish pushes the images and the bundles, and returns the files that record them. defaults are for the params of
-// the Pipelines.
-func (c *Catalog) Publish(ctx context.Context, target Target, defaults map[string]string) (Files, error) {
+// Publish pushes the images and the bundles, and returns the files that record them.
+func (c *Catalog) Publish(ctx context.Context, target Target, home Home) (Files, error) {
+	defaults := map[string]string{"taskGitUrl": home.GitURL, "taskGitRevision": home.Revision, "ociStorage": home.Storage}
 	for name, text := range c.Pipelines {
 		edited, err := setDefaults(text, c.Lock.Version, defaults)
 		if err != nil {
@@ -86,6 +86,9 @@ func (c *Catalog) Publish(ctx context.Context, target Target, defaults map[strin
 	}
 	files, err := c.Generate(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.pointAdmissions(ctx, home, files); err != nil {
 		return nil, err
 	}
 	for name, text := range c.Pipelines {
@@ -113,12 +116,12 @@ func (c *Catalog) pushBundles(ctx context.Context, target Target) error {
 		c.Lock.Tasks[name] = pin
 	}
 	c.Lock.Pipelines = map[string]string{}
-	for _, name := range c.pipelineNames() {
-		pipeline, err := c.SelfContained(ctx, name)
-		if err != nil {
-			return err
-		}
-		c.Lock.Pipelines[name], err = push("pipeline", name, pipeline)
+	entries, err := c.madeEntries(ctx)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		c.Lock.Pipelines[e.name], err = push("pipeline", e.name, c.writeTasksIn(e.pipeline))
 		if err != nil {
 			return err
 		}
@@ -149,38 +152,4 @@ func setValue(text []byte, pattern, value string) (edited []byte, found bool) {
 	}
 	start, end := match[2], match[3]
 	return slices.Concat(text[:start], []byte(strconv.Quote(value)), text[end:]), true
-}
-
-const gitRef = `---
-# %s through git, once the changed files are committed and pushed
-pipelineRef:
-  resolver: git
-  params:
-    - {name: url, value: %q}
-    - {name: revision, value: %q}
-    - {name: pathInRepo, value: pipelines/%s}
-`
-
-const bundleRef = `---
-# %s as a bundle
-pipelineRef:
-  resolver: bundles
-  params:
-    - {name: bundle, value: %q}
-    - {name: name, value: %s}
-    - {name: kind, value: pipeline}
-`
-
-// PipelineRefs returns the text to paste into an admission, for each Pipeline and each resolver.
-func (c *Catalog) PipelineRefs(ctx context.Context, gitURL, revision string) (string, error) {
-	var out strings.Builder
-	for _, name := range c.pipelineNames() {
-		pipeline, err := c.SelfContained(ctx, name)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(&out, gitRef, name, gitURL, revision, tekton.File(name))
-		fmt.Fprintf(&out, bundleRef, name, c.Lock.Pipelines[name], pipeline.Name)
-	}
-	return out.String(), nil
 }

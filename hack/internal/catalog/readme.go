@@ -7,6 +7,7 @@ import (
 
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
+	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
@@ -75,11 +76,43 @@ func taskReadme(face task.Interface) []byte {
 	return p.Bytes()
 }
 
-func pipelineReadme(source string, pipeline *pipelinev1.Pipeline, tasks []task.Interface) []byte {
+// describe says what a pipeline task is, and when it runs.
+func (c *Catalog) describe(use pipelinev1.PipelineTask, defaults tekton.Variables) string {
+	text := fmt.Sprintf("`%s`: written in the Pipeline.", use.Name)
+	if task := c.ours(use); task != nil {
+		text = fmt.Sprintf("[%s](../../tasks/%[1]s/README.md): %s", task.Name, c.Interfaces[task.Name].Summary)
+		if use.Name != task.Name {
+			text += fmt.Sprintf(" Here it is called `%s`.", use.Name)
+		}
+	} else if use.TaskRef != nil {
+		origin, _ := tekton.Origin(use.TaskRef.Name, use.TaskRef.ResolverRef, defaults)
+		text = fmt.Sprintf("`%s`: the Task `%s`.", use.Name, origin)
+	}
+	if use.Description != "" {
+		text += " " + tableText.Replace(strings.TrimSpace(use.Description))
+	}
+	for _, condition := range use.When {
+		text += fmt.Sprintf(" Only when `%s %s %s`.", condition.Input, condition.Operator, condition.Values)
+	}
+	if use.OnError == pipelinev1.PipelineTaskContinue {
+		text += " Its failure does not fail the run."
+	}
+	return text
+}
+
+func (c *Catalog) pipelineReadme(source string, e entry) []byte {
+	pipeline := e.pipeline
 	p := newPage(source, pipeline.Name, pipeline.Spec.Description)
+	defaults := tekton.Defaults(pipeline.Spec.Params)
 	p.WriteString("\n## Order\n\n")
-	for i, t := range tasks {
-		fmt.Fprintf(p, "%d. [%s](../../tasks/%[2]s/README.md): %s\n", i+1, t.Name, t.Summary)
+	for i, use := range c.stepOrder(e.tasks) {
+		fmt.Fprintf(p, "%d. %s\n", i+1, c.describe(use, defaults))
+	}
+	if len(e.tasks.Spec.Finally) > 0 {
+		p.WriteString("\nAt the end, whether or not a task has failed:\n\n")
+	}
+	for _, use := range e.tasks.Spec.Finally {
+		fmt.Fprintf(p, "- %s\n", c.describe(use, defaults))
 	}
 	var params, results []task.Field
 	for _, param := range pipeline.Spec.Params {

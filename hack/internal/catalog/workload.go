@@ -1,10 +1,7 @@
 package catalog
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -62,11 +59,10 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 
 	// As in a TaskRun, params choose the Secrets and the ConfigMap that are mounted.
 	spec := c.task(own.Name).Spec
-	values := paramDefaults(spec)
+	values := tekton.Defaults(spec.Params)
 	for name, value := range given {
-		values["params."+name] = value
+		values.Add("params", name, value)
 	}
-	fillInVolumes(spec.Volumes, values)
 
 	step := spec.Steps[0]
 	err = setFields(container, corev1.Container{
@@ -81,7 +77,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	return setFields(pod, corev1.PodSpec{Volumes: spec.Volumes})
+	return setFields(pod, corev1.PodSpec{Volumes: tekton.MapText(spec.Volumes, values.Apply)})
 }
 
 // parseArgs returns the value of each flag, by name.
@@ -116,21 +112,6 @@ func checkArgs(face task.Interface, given map[string]string) error {
 	return nil
 }
 
-func decodeAll(text []byte) (documents []*yaml.Node, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		document := new(yaml.Node)
-		err := decoder.Decode(document)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
-	}
-}
-
 // findPodSpecs looks at every depth, since each kind of workload has its pod in another place.
 func findPodSpecs(nodes []*yaml.Node) (pods []*yaml.Node) {
 	for _, node := range nodes {
@@ -141,34 +122,4 @@ func findPodSpecs(nodes []*yaml.Node) (pods []*yaml.Node) {
 		}
 	}
 	return pods
-}
-
-// field returns the value of a key, or nil if node is not a mapping with that key.
-func field(node *yaml.Node, key string) *yaml.Node {
-	if node.Kind != yaml.MappingNode {
-		return nil
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		if pair[0].Value == key {
-			return pair[1]
-		}
-	}
-	return nil
-}
-
-// setFields puts each field of object that is not empty into mapping, in place of one of the same name.
-func setFields(mapping *yaml.Node, object any) error {
-	fields, err := tekton.Node(object)
-	if err != nil {
-		return err
-	}
-	for pair := range slices.Chunk(fields.Content, 2) {
-		key, value := pair[0], pair[1]
-		if old := field(mapping, key.Value); old != nil {
-			*old = *value
-		} else {
-			mapping.Content = append(mapping.Content, key, value)
-		}
-	}
-	return nil
 }

@@ -29,9 +29,9 @@ import (
 type rehearse struct {
 	clusterFlags
 	outputFlag
-	release, pipeline       string
-	params, checkouts, skip []string
-	printRun, verbose       bool
+	release, pipeline          string
+	params, checkouts, skip    []string
+	printRun, verbose, offline bool
 }
 
 func rehearseCommand() *cobra.Command {
@@ -57,8 +57,9 @@ With no arguments it runs a built-in sample, offline. In a checkout it builds an
 	flags.StringArrayVarP(&r.params, "param", "p", nil, "set a param of the Pipeline, as name=value")
 	flags.StringArrayVar(&r.checkouts, "git", nil, "read a repository from a local checkout, as URL=DIR")
 	flags.StringSliceVar(&r.skip, "skip", nil, "leave out a task whose results nobody needs")
+	flags.BoolVar(&r.offline, "offline", false, "ask no outside registry, and so check no image")
 	flags.BoolVar(&r.printRun, "print-pipelinerun", false,
-		"print the manual PipelineRun for the Release, with dryRun on, and run nothing")
+		"print the manual PipelineRun for the Release, with dryRun on and the Pipeline in it, and run nothing")
 	flags.BoolVarP(&r.verbose, "verbose", "v", false, "show each task's whole log")
 	return cmd
 }
@@ -69,7 +70,7 @@ func (r *rehearse) rehearse(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.files = append(r.files, args...) // what a shell makes of -f *.yaml
 	r.stderr = newPrinter(cmd.ErrOrStderr())
-	run := rehearsal.Rehearsal{Skip: r.skip}
+	run := rehearsal.Rehearsal{Skip: r.skip, Offline: r.offline && !r.isSample()}
 	if run.Params, err = pairs("-p", "name=value", r.params); err != nil {
 		return err
 	}

@@ -16,7 +16,12 @@ func (r *rehearse) perform(ctx context.Context, out printer, run rehearsal.Rehea
 			heading += " (the built-in sample)"
 		}
 		out.line("%s\n", heading)
-		run.Finished = func(task rehearsal.TaskReport) { r.showTask(out, task) }
+		var soFar rehearsal.Report
+		run.Finished = func(task rehearsal.TaskReport) {
+			soFar.Tasks = append(soFar.Tasks, task)
+			failure := soFar.Failure()
+			r.showTask(out, task, failure != nil && failure.Name == task.Name)
+		}
 	}
 	report, err := run.Run(ctx)
 	if err != nil {
@@ -37,25 +42,31 @@ func (r *rehearse) perform(ctx context.Context, out printer, run rehearsal.Rehea
 	return err
 }
 
-func (r *rehearse) showTask(out printer, task rehearsal.TaskReport) {
+// showTask leaves out the ERROR line of the task that fails the run, since that is printed last, as the command's own.
+func (r *rehearse) showTask(out printer, task rehearsal.TaskReport, failsTheRun bool) {
 	outcome := coloured{neutral, fmt.Sprintf("%-9s", task.Outcome)}
 	switch task.Outcome {
 	case rehearsal.Succeeded:
 		outcome.tone = good
 	case rehearsal.Failed:
 		outcome.tone = bad
-	default:
+	case rehearsal.NotRun:
 		out.line("  %s  %s", outcome, task.Name)
+		return
+	default:
+		out.line("  %s  %s: %s", outcome, task.Name, task.Reason)
 		return
 	}
 	verdict := ""
 	if task.Results["verdict"] != "" {
 		verdict = "  verdict: " + task.Results["verdict"]
 	}
+	if task.Ignored {
+		verdict += "  (onError: continue)"
+	}
 	out.line("  %s  %-27s %.2fs%s", outcome, task.Name, task.Seconds, verdict)
 	for line := range strings.Lines(task.Log) {
-		// The ERROR line of a failed task is printed last, as the command's own.
-		explainsFailure := task.Outcome == rehearsal.Failed && !strings.HasPrefix(line, "ERROR: ")
+		explainsFailure := task.Outcome == rehearsal.Failed && (!failsTheRun || !strings.HasPrefix(line, "ERROR: "))
 		isNotable := strings.HasPrefix(line, "WARNING: ") || strings.HasPrefix(line, "Skipped")
 		if r.verbose || explainsFailure || isNotable {
 			out.line("      %s", strings.TrimSpace(line))
@@ -66,7 +77,11 @@ func (r *rehearse) showTask(out printer, task rehearsal.TaskReport) {
 func showTags(out printer, report *rehearsal.Report) {
 	out.line("")
 	out.warn(report.Warnings...)
-	if len(report.Tags) == 0 {
+	switch {
+	case len(report.Tags) == 0 && len(report.NotRehearsed()) > 0 && report.Succeeded:
+		out.line("Nothing would be published by the tasks that were rehearsed.")
+		return
+	case len(report.Tags) == 0:
 		out.line("Nothing would be published.")
 		return
 	}

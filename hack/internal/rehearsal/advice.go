@@ -1,11 +1,13 @@
 package rehearsal
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
@@ -17,8 +19,8 @@ import (
 var withoutSettings = []string{"verify-access", "collect-data"}
 
 // advice warns of what no one task can see.
-func (r Rehearsal) advice() []string {
-	warnings := []string{}
+func (r Rehearsal) advice(tasks map[string]*v1.Task) []string {
+	warnings := r.passedOver(tasks)
 	if admission := r.object("ReleasePlanAdmission", r.References.Admission); admission.Exists() {
 		warnings = append(warnings, r.straySections(admission.Get("spec.data.nightshift").Map())...)
 		if admission.Get(`metadata.labels.release\.appstudio\.openshift\.io/block-releases`).Str == "true" {
@@ -37,6 +39,23 @@ func (r Rehearsal) advice() []string {
 	return warnings
 }
 
+// passedOver warns of what a cluster would do and a rehearsal does not.
+func (r Rehearsal) passedOver(tasks map[string]*v1.Task) []string {
+	warnings := []string{}
+	for _, use := range tekton.AllTasks(r.Pipeline) {
+		if tasks[use.Name] == nil {
+			continue
+		}
+		if use.Retries > 0 {
+			warnings = append(warnings, "a rehearsal does not model retries, so task "+use.Name+" is run only once")
+		}
+		if use.Timeout != nil {
+			warnings = append(warnings, "a rehearsal does not model timeout, so task "+use.Name+" may take any time")
+		}
+	}
+	return warnings
+}
+
 func (r Rehearsal) object(kind, ref string) gjson.Result {
 	for _, object := range r.Sandbox.Konflux.List(kind) {
 		if kube.RefOf(object).String() == ref {
@@ -50,8 +69,8 @@ func (r Rehearsal) object(kind, ref string) gjson.Result {
 // straySections finds the settings that no task of this Pipeline reads.
 func (r Rehearsal) straySections(sections map[string]gjson.Result) (warnings []string) {
 	var names []string
-	for _, use := range r.Pipeline.Spec.Tasks {
-		names = append(names, tekton.TaskName(use))
+	for _, use := range tekton.AllTasks(r.Pipeline) {
+		names = append(names, cmp.Or(tekton.TaskName(use), use.Name))
 	}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		subject := "the admission's section nightshift." + section

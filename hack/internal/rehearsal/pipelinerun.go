@@ -15,7 +15,7 @@ import (
 )
 
 // ManualRun returns the PipelineRun that tries a release on the real cluster, with dryRun on unless params say
-// otherwise.
+// otherwise. The Pipeline is written into it, since a tenant may not store one.
 func ManualRun(
 	ctx context.Context, cluster *kube.Client, pipeline *v1.Pipeline, refs konflux.References, params map[string]string,
 ) (*v1.PipelineRun, error) {
@@ -37,7 +37,7 @@ func ManualRun(
 		TypeMeta:   tekton.Kind("PipelineRun"),
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-" + pipeline.Name + "-", Namespace: admission.Namespace},
 		Spec: v1.PipelineRunSpec{
-			PipelineRef:     &v1.PipelineRef{Name: pipeline.Name},
+			PipelineSpec:    &pipeline.Spec,
 			Params:          slices.DeleteFunc(ParamsOf(refs), func(p v1.Param) bool { return extra[p.Name] != "" }),
 			TaskRunTemplate: v1.PipelineTaskRunTemplate{ServiceAccountName: account},
 		},

@@ -1,8 +1,8 @@
 package rehearsal
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,60 +10,86 @@ import (
 	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
-	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
 
-// resolveTasks returns the Task of each pipeline task that is not skipped.
+// resolveTasks returns the Task of each pipeline task that can be run here.
 func (r Rehearsal) resolveTasks(ctx context.Context) (map[string]*v1.Task, error) {
 	spec := r.Pipeline.Spec
 	err := errors.Join(
-		onlyFields(spec, "displayName", "description", "params", "results", "tasks"),
+		onlyFields(spec, "displayName", "description", "params", "results", "tasks", "finally"),
 		onlyStrings(spec.Params))
 	if err != nil {
 		return nil, fmt.Errorf("the Pipeline %w", err)
 	}
+	if err := r.checkLeftOut(); err != nil {
+		return nil, err
+	}
 	tasks := map[string]*v1.Task{}
-	unknown := slices.Clone(r.Skip)
-	var names []string
-	for _, use := range spec.Tasks {
-		names = append(names, use.Name)
-		isUse := func(name string) bool { return name == use.Name || name == tekton.TaskName(use) }
-		unknown = slices.DeleteFunc(unknown, isUse)
-		if slices.ContainsFunc(r.Skip, isUse) {
+	for _, use := range tekton.AllTasks(r.Pipeline) {
+		if r.isLeftOut(use) {
 			continue
 		}
-		task, err := r.resolve(ctx, use)
-		if err != nil {
+		if tasks[use.Name], err = r.resolve(ctx, use); err != nil {
 			return nil, fmt.Errorf("task %s %w", use.Name, err)
 		}
-		tasks[use.Name] = task
-	}
-	if len(unknown) > 0 {
-		return nil, fmt.Errorf("there is no task %q to skip; the Pipeline has %s", unknown[0], strings.Join(names, ", "))
 	}
 	return tasks, tekton.CheckWiring(r.Pipeline, tasks)
 }
 
+func isCalled(use v1.PipelineTask, name string) bool {
+	return name == use.Name || name == tekton.TaskName(use)
+}
+
+func (r Rehearsal) isLeftOut(use v1.PipelineTask) bool {
+	return slices.ContainsFunc(r.Skip, func(name string) bool { return isCalled(use, name) })
+}
+
+// checkLeftOut refuses to skip a task that is not there, or one whose results another needs.
+func (r Rehearsal) checkLeftOut() error {
+	all := tekton.AllTasks(r.Pipeline)
+	var names []string
+	leftOut := map[string]bool{}
+	for _, use := range all {
+		names = append(names, use.Name)
+		leftOut[use.Name] = r.isLeftOut(use)
+	}
+	for _, name := range r.Skip {
+		if !slices.ContainsFunc(all, func(use v1.PipelineTask) bool { return isCalled(use, name) }) {
+			return fmt.Errorf("there is no task %q to skip; the Pipeline has %s", name, strings.Join(names, ", "))
+		}
+	}
+	for _, use := range r.Pipeline.Spec.Tasks {
+		for _, ref := range v1.PipelineTaskResultRefs(&use) {
+			if leftOut[ref.PipelineTask] && !leftOut[use.Name] {
+				return fmt.Errorf("task %s needs the result %s of %s, which does not run", use.Name, ref.Result, ref.PipelineTask)
+			}
+		}
+	}
+	return nil
+}
+
+// resolve returns nil for a Task that is not the program of a directory of tasks/.
 func (r Rehearsal) resolve(ctx context.Context, use v1.PipelineTask) (*v1.Task, error) {
-	if err := onlyFields(use, "name", "displayName", "description", "taskRef", "runAfter", "params"); err != nil {
+	err := onlyFields(use, "name", "displayName", "description", "taskRef", "taskSpec", "runAfter", "params",
+		"when", "onError", "retries", "timeout")
+	name := tekton.TaskName(use)
+	if err != nil || name == "" {
 		return nil, err
+	}
+	text, err := fs.ReadFile(r.Tasks, tekton.File(name))
+	if err != nil && use.TaskRef.Resolver != "" {
+		return nil, fmt.Errorf("refers to the Task %s, and there is no tasks/%s: if it is new, run make generate",
+			name, tekton.File(name))
+	}
+	if !bytes.HasPrefix(text, []byte("# Generated from main.go")) {
+		return nil, nil
 	}
 	for _, param := range use.Params {
 		if param.Value.Type != v1.ParamTypeString {
 			return nil, notModelled(fmt.Sprintf("the %s param %s", param.Value.Type, param.Name))
 		}
-	}
-	name := tekton.TaskName(use)
-	if name == "" {
-		return nil, fmt.Errorf("is not one of nightshift's: it comes from elsewhere through the %s resolver, "+
-			"so leave it out with --skip %s", use.TaskRef.Resolver, use.Name)
-	}
-	text, err := fs.ReadFile(r.Tasks, tekton.File(name))
-	if err != nil {
-		return nil, fmt.Errorf("refers to the Task %s, and there is no tasks/%s: if it is new, run make generate",
-			name, tekton.File(name))
 	}
 	task, err := tekton.Parse[v1.Task](ctx, text)
 	if err != nil {
@@ -84,13 +110,10 @@ func notModelled(feature string) error {
 }
 
 func onlyFields(object any, modelled ...string) error {
-	text, err := json.Marshal(object)
-	for _, field := range gjson.GetBytes(text, "@keys").Array() {
-		if !slices.Contains(modelled, field.Str) {
-			return notModelled(field.Str)
-		}
+	if other := tekton.OtherField(object, modelled...); other != "" {
+		return notModelled(other)
 	}
-	return err
+	return nil
 }
 
 func onlyStrings(params v1.ParamSpecs) error {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
-	"github.com/tektoncd/pipeline/pkg/substitution"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
@@ -72,8 +72,8 @@ func (r Rehearsal) newPod(root string, task *v1.Task) (pod, error) {
 	return p, nil
 }
 
-func (r Rehearsal) command(ctx context.Context, p pod, step v1.Step, params map[string]string) *exec.Cmd {
-	resolve := func(text string) string { return p.move(substitution.ApplyReplacements(text, params)) }
+func (r Rehearsal) command(ctx context.Context, p pod, step v1.Step, params tekton.Variables) *exec.Cmd {
+	resolve := func(text string) string { return p.move(params.Apply(text)) }
 	command := exec.CommandContext(ctx, filepath.Join(r.Binaries, path.Base(step.Command[0])))
 	for _, arg := range slices.Concat(step.Command[1:], step.Args) {
 		command.Args = append(command.Args, resolve(arg))
@@ -87,12 +87,15 @@ func (r Rehearsal) command(ctx context.Context, p pod, step v1.Step, params map[
 	for _, variable := range step.Env {
 		command.Env = append(command.Env, variable.Name+"="+resolve(variable.Value))
 	}
+	if r.Offline {
+		command.Env = append(command.Env, "NIGHTSHIFT_ONLY_REGISTRY="+r.Sandbox.Registry.Host)
+	}
 	command.Env = append(command.Env, r.Env...)
 	return command
 }
 
 func (r Rehearsal) runTask(
-	ctx context.Context, use v1.PipelineTask, task *v1.Task, variables map[string]string,
+	ctx context.Context, use v1.PipelineTask, task *v1.Task, variables tekton.Variables,
 ) (TaskReport, error) {
 	report := TaskReport{Name: use.Name, Outcome: Succeeded, Results: map[string]string{}}
 	params, err := r.taskParams(use, task, variables)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
@@ -43,18 +44,16 @@ func Parse[T any, P Object[T]](ctx context.Context, text []byte) (*T, error) {
 	return object, nil
 }
 
-// TaskName returns the name of the Task of this catalog that a pipeline task refers to, or "" if it is another's.
+// TaskName returns the directory of tasks/ that a pipeline task refers to, or "" if it is surely another's. A plain
+// name with no resolver is ours only if there is such a directory.
 func TaskName(task v1.PipelineTask) string {
-	if task.TaskRef == nil {
+	if task.TaskRef == nil || task.TaskRef.IsCustomTask() {
 		return ""
 	}
 	if task.TaskRef.Resolver == "" {
 		return task.TaskRef.Name
 	}
-	params := map[string]string{}
-	for _, param := range task.TaskRef.Params {
-		params[param.Name] = param.Value.StringVal
-	}
+	params := Values(task.TaskRef.Params)
 	inThisRepository := task.TaskRef.Resolver == "git" && params["url"] == "$(params.taskGitUrl)"
 	name := path.Base(path.Dir(params["pathInRepo"]))
 	if inThisRepository && params["pathInRepo"] == "tasks/"+File(name) {
@@ -69,4 +68,18 @@ func File(name string) string { return name + "/" + name + ".yaml" }
 // Param makes a string param.
 func Param(name, value string) v1.Param {
 	return v1.Param{Name: name, Value: *v1.NewStructuredValues(value)}
+}
+
+// Values returns the string params by name.
+func Values(params v1.Params) map[string]string {
+	values := map[string]string{}
+	for _, param := range params {
+		values[param.Name] = param.Value.StringVal
+	}
+	return values
+}
+
+// AllTasks returns a Pipeline's tasks, and then those of its finally.
+func AllTasks(pipeline *v1.Pipeline) []v1.PipelineTask {
+	return slices.Concat(pipeline.Spec.Tasks, pipeline.Spec.Finally)
 }

@@ -4,72 +4,68 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 	"github.com/tektoncd/pipeline/pkg/reconciler/pipeline/dag"
 )
 
-// Order returns a Pipeline's tasks in an order in which Tekton could run them.
-func Order(pipeline *v1.Pipeline) (order []v1.PipelineTask, err error) {
+// Waves groups the tasks of a Pipeline, but for its finally, as Tekton would start them if each took equally long.
+// The Pipeline must have come from Parse, which refuses a cycle.
+func Waves(pipeline *v1.Pipeline) (waves [][]v1.PipelineTask) {
 	tasks := v1.PipelineTaskList(pipeline.Spec.Tasks)
-	graph, err := dag.Build(tasks, tasks.Deps())
-	if err != nil {
-		return nil, err
-	}
+	graph, _ := dag.Build(tasks, tasks.Deps())
 	var done []string
-	for range tasks {
-		ready, err := dag.GetCandidateTasks(graph, done...)
-		if err != nil {
-			return nil, err
-		}
-		next := tasks[slices.IndexFunc(tasks, func(t v1.PipelineTask) bool { return ready.Has(t.Name) })]
-		order = append(order, next)
-		done = append(done, next.Name)
+	for len(done) < len(tasks) {
+		ready, _ := dag.GetCandidateTasks(graph, done...)
+		wave := slices.DeleteFunc(slices.Clone(tasks), func(t v1.PipelineTask) bool { return !ready.Has(t.Name) })
+		waves = append(waves, wave)
+		done = append(done, ready.List()...)
 	}
-	return order, nil
+	return waves
+}
+
+// ResultsOf returns the results of tasks that a Pipeline gives as its own.
+func ResultsOf(result v1.PipelineResult) []*v1.ResultRef {
+	expressions, _ := result.GetVarSubstitutionExpressions()
+	for i, expression := range expressions {
+		expressions[i] = strings.Replace(expression, "finally.", "tasks.", 1)
+	}
+	return v1.NewResultRefs(expressions)
 }
 
 // CheckWiring finds what Tekton notices only during a run, or never: a param that a Task lacks or needs, and a result
-// that nothing declares. tasks holds the Task of each pipeline task that runs.
+// that nothing declares. tasks holds the Task of each pipeline task whose Task is known.
 func CheckWiring(pipeline *v1.Pipeline, tasks map[string]*v1.Task) error {
 	var problems []error
-	for _, use := range pipeline.Spec.Tasks {
-		task := tasks[use.Name]
-		if task == nil {
-			continue
-		}
+	for _, use := range AllTasks(pipeline) {
 		for _, ref := range v1.PipelineTaskResultRefs(&use) {
 			problems = append(problems, checkResult("task "+use.Name, ref, tasks[ref.PipelineTask]))
 		}
-		problems = append(problems, checkParams(use, task))
+		if task := tasks[use.Name]; task != nil {
+			problems = append(problems, checkParams(use, task))
+		}
 	}
 	for _, result := range pipeline.Spec.Results {
-		expressions, _ := result.GetVarSubstitutionExpressions()
-		for _, ref := range v1.NewResultRefs(expressions) {
-			// Tekton leaves out a Pipeline's result whose task did not run.
-			if source := tasks[ref.PipelineTask]; source != nil {
-				problems = append(problems, checkResult("the Pipeline's result "+result.Name, ref, source))
-			}
+		for _, ref := range ResultsOf(result) {
+			problems = append(problems, checkResult("the Pipeline's result "+result.Name, ref, tasks[ref.PipelineTask]))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// checkResult fails unless source declares the result that user needs. source is nil if it does not run.
+// checkResult fails if source is known, and does not declare the result that user needs.
 func checkResult(user string, ref *v1.ResultRef, source *v1.Task) error {
-	need := fmt.Sprintf("%s needs the result %s of %s", user, ref.Result, ref.PipelineTask)
-	if source == nil {
-		return fmt.Errorf("%s, which does not run", need)
+	isNeeded := func(r v1.TaskResult) bool { return r.Name == ref.Result }
+	if source == nil || slices.ContainsFunc(source.Spec.Results, isNeeded) {
+		return nil
 	}
-	if !slices.ContainsFunc(source.Spec.Results, func(r v1.TaskResult) bool { return r.Name == ref.Result }) {
-		return fmt.Errorf("%s, which declares no such result", need)
-	}
-	return nil
+	return fmt.Errorf("%s needs the result %s of %s, which declares no such result", user, ref.Result, ref.PipelineTask)
 }
 
 func checkParams(use v1.PipelineTask, task *v1.Task) error {
 	var problems []error
-	given := use.Params.ExtractNames()
+	given := use.Params.ExtractNames().Union(use.Matrix.GetAllParams().ExtractNames())
 	for _, param := range task.Spec.Params {
 		if param.Default == nil && !given.Has(param.Name) {
 			problems = append(problems, fmt.Errorf("task %s is not given its required param %s", use.Name, param.Name))

@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/konflux"
+)
+
+// Home is where a published catalog is found.
+type Home struct {
+	GitURL, Revision string
+	// BundlesOnly is set if release-service could not resolve Revision.
+	BundlesOnly bool
+	// Storage is the repository for trusted artifacts.
+	Storage string
+}
+
+const gitRef = `resolver: git
+params:
+  - {name: url, value: %q}
+  - {name: revision, value: %q}
+  - {name: pathInRepo, value: pipelines/%s}
+`
+
+const bundleRef = `resolver: bundles
+params:
+  - {name: bundle, value: %q}
+  - {name: name, value: %s}
+  - {name: kind, value: pipeline}
+`
+
+func (h Home) throughGit(e entry) string {
+	return fmt.Sprintf(gitRef, h.GitURL, h.Revision, tekton.File(e.name))
+}
+
+func (c *Catalog) asBundle(e entry) string {
+	return fmt.Sprintf(bundleRef, c.Lock.Pipelines[e.name], e.pipeline.Name)
+}
+
+// PipelineRefs returns the text to paste into an admission, for each Pipeline and each resolver that would work.
+func (c *Catalog) PipelineRefs(ctx context.Context, home Home) (string, error) {
+	entries, err := c.madeEntries(ctx)
+	var out strings.Builder
+	write := func(heading, ref string) {
+		fmt.Fprintf(&out, "---\n# %s\npipelineRef:\n", heading)
+		for line := range strings.Lines(ref) {
+			out.WriteString("  " + line)
+		}
+	}
+	for _, e := range entries {
+		if !home.BundlesOnly {
+			write(e.name+" through git, once the changed files are committed and pushed", home.throughGit(e))
+		}
+		write(e.name+" as a bundle", c.asBundle(e))
+	}
+	return out.String(), err
+}
+
+// pointAdmissions adds to files each sample whose admission refers to one of our Pipelines, with that reference renewed.
+// It keeps its Pipeline and, if that works, its resolver.
+func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) error {
+	entries, err := c.madeEntries(ctx)
+	if err != nil {
+		return err
+	}
+	for name, sample := range c.Samples {
+		if generated := files[name]; generated != nil {
+			sample = generated
+		}
+		documents, err := decodeAll(sample)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		changed := false
+		for _, document := range documents {
+			ref := fieldAt(document.Content[0], "spec", "pipeline", "pipelineRef")
+			changed = (ref != nil && c.renew(ref, home, entries)) || changed
+		}
+		if changed {
+			if files[name], err = tekton.Encode(documents...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// renew reports whether ref is to a Pipeline of ours, and so has been rewritten.
+func (c *Catalog) renew(ref *yaml.Node, home Home, entries []entry) bool {
+	var old konflux.PipelineRef
+	if ref.Decode(&old) != nil {
+		return false
+	}
+	i := slices.IndexFunc(entries, func(e entry) bool {
+		return e.name == path.Base(path.Dir(old.Param("pathInRepo"))) || e.pipeline.Name == old.Param("name")
+	})
+	if i < 0 {
+		return false
+	}
+	text := c.asBundle(entries[i])
+	if old.Resolver == "git" && !home.BundlesOnly {
+		text = home.throughGit(entries[i])
+	}
+	var renewed yaml.Node
+	if yaml.Unmarshal([]byte(text), &renewed) != nil {
+		return false
+	}
+	mergeFields(ref, renewed.Content[0])
+	return true
+}
