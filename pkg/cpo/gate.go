@@ -19,6 +19,8 @@ type Gate struct {
 	Git     gitsource.Client
 	// Log is given every finding.
 	Log logrus.FieldLogger
+	// Disabled skips the check, and asks neither git nor a registry. It is an error with a policy that is Required.
+	Disabled bool
 }
 
 // Run reads the file at each component's commit, once for each commit. The error is nil if the nightly may go on.
@@ -30,6 +32,9 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 		return nil, err
 	}
 	policy := g.Checker.Policy
+	if g.Disabled {
+		return g.skip()
+	}
 	total := &Report{failOn: policy.FailOn, required: policy.Required}
 	seen := map[snapshot.Git]bool{}
 	var blocked []error
@@ -74,6 +79,15 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 		return total, blocked[0]
 	}
 	return total, nil
+}
+
+// skip returns the report of a disabled gate. It does not guess which of two opposite settings was meant.
+func (g Gate) skip() (*Report, error) {
+	if g.Checker.Policy.Required {
+		return nil, errors.New("the settings enabled: false and required: true contradict each other: remove one")
+	}
+	g.Log.Info("Skipped: the setting enabled is false")
+	return &Report{}, nil
 }
 
 // unread returns the report on a component whose file, if it has one, could not be read.

@@ -3,6 +3,7 @@ package cpo_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -34,6 +35,18 @@ func TestEachCommitIsCheckedOnce(t *testing.T) {
 	tasktest.Equal(t, report.Files, 2)
 	tasktest.Equal(t, report.Entries, 1)
 	tasktest.Contains(t, logged.String(), "overrides.yaml:1: error old-format", "Offline:")
+}
+
+func TestADisabledGateAsksNobody(t *testing.T) {
+	t.Parallel()
+	s := tasktest.Sandbox(t)
+	components := built(t, s, "overrides: [a]")
+	s.Intercept(func(server string, _ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		t.Errorf("%s was asked for %s", server, r.URL)
+	})
+	report, err := cpo.Gate{Disabled: true}.Run(t.Context(), components)
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, report.Verdict(), cpo.Skipped)
 }
 
 func TestTheNightlysSummaryCountsTheOldFormat(t *testing.T) {

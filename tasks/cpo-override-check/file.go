@@ -13,6 +13,9 @@ import (
 
 // checkFile checks the one file that the flags name, and prints the report.
 func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cpo.Checker) error {
+	if !t.settings.Enabled {
+		return errors.New("--file asks for a check, and --enabled=false for none: remove one")
+	}
 	path := t.flags.File
 	if path == "-" {
 		path = os.Stdin.Name()
@@ -27,7 +30,7 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 			return err
 		}
 	}
-	checker.Policy = t.settings
+	checker.Policy = t.settings.Policy
 	report, err := checker.Check(ctx, file)
 	if err != nil {
 		return err

@@ -16,8 +16,11 @@ type overrideCheck struct {
 		DataPath     string `name:"dataPath" help:"The path of the merged data."`
 		datadir.Source
 	}
-	settings cpo.Policy
-	flags    struct {
+	settings struct {
+		Enabled bool `json:"enabled" default:"true" help:"false skips the check, for an operator that has no overrides. It cannot go with required."`
+		cpo.Policy
+	}
+	flags struct {
 		File    string `name:"file" placeholder:"FILE" help:"Check this file, or - for stdin. No param and no cluster is then needed."`
 		Base    string `name:"base" placeholder:"FILE" help:"With --file: the version before the change."`
 		Offline bool   `name:"offline" help:"Ask no registry."`
@@ -70,10 +73,10 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
 	}
-	checker.Policy = t.settings
+	checker.Policy = t.settings.Policy
 	gate := cpo.Gate{
 		Checker: checker, Log: env.Log,
-		Git: env.Git(),
+		Git: env.Git(), Disabled: !t.settings.Enabled,
 	}
 	report, err := gate.Run(ctx, components)
 	t.results.set(report)

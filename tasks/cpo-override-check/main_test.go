@@ -82,6 +82,14 @@ func TestInTheNightly(t *testing.T) {
 			settings: `"required": true`,
 			code:     1, results: "fail 0 0 FAILURE", phrase: "the admission requires one",
 		},
+		"disabled": {
+			file: broken, gitDown: true, settings: `"enabled": false`,
+			results: "skipped 0 0 SKIPPED", phrase: "the setting enabled is false",
+		},
+		"disabled and required": {
+			file: good, settings: `"enabled": false, "required": true`,
+			code: 1, results: "fail 0 0 ERROR", phrase: "contradict each other",
+		},
 		"another path": {file: broken, settings: `"path": "other.yaml"`, results: "skipped 0 0 SKIPPED"},
 		"broken":       {file: broken, code: 1, results: "fail 1 0 FAILURE", phrase: "overrides.yaml:1: error unknown-key"},
 		"report only":  {file: broken, settings: `"failOn": "never"`, results: "fail 1 0 FAILURE", phrase: "do not block"},
@@ -174,6 +182,7 @@ func TestFilesThatFlagsName(t *testing.T) {
 	tasktest.Run(t, nil, "--file", file, "--public-keys", key).Failed(t, 1, "error unsigned")
 	tasktest.Run(t, nil, "--file", file, "--public-keys", missing).Failed(t, 1, "reading a public key")
 	tasktest.Run(t, nil, "--file", file, "--base", missing).Failed(t, 1, missing)
+	tasktest.Run(t, nil, "--file", file, "--enabled=false").Failed(t, 1, "remove one")
 	tasktest.Run(t, nil, "--file", missing).Failed(t, 1, missing)
 	tasktest.Contains(t, tasktest.Run(t, nil, "--file=-").Stdout, "pass: the operator gets no overrides")
 }
