@@ -24,6 +24,8 @@ type Changelog struct {
 	Entries    []Entry `json:"pullRequests"`
 	// Elided counts the commits on the main line that name no pull request.
 	Elided int `json:"elidedCommits"`
+	// Tracker is the Jira to which Markdown links issues, as ParseTracker returns it; DefaultTracker if "".
+	Tracker string `json:"-"`
 }
 
 // Entry is one pull request.

@@ -33,7 +33,7 @@ func (c *Changelog) Markdown() string {
 	for _, entry := range c.Entries {
 		out.WriteString("* ")
 		if len(entry.Issues) > 0 {
-			out.WriteString(issueLinks(entry.Issues) + ": ")
+			out.WriteString(issueLinks(c.Tracker, entry.Issues) + ": ")
 		}
 		if linked {
 			fmt.Fprintf(&out, "%s [#%d](%s/pull/%[2]d)\n", Escape(entry.Subject), entry.Number, c.Repository)
@@ -51,16 +51,4 @@ func (c *Changelog) Markdown() string {
 		fmt.Fprintf(&out, "\n[Full changelog](%s/compare/%s...%s)\n", c.Repository, c.From, c.To)
 	}
 	return out.String()
-}
-
-func issueLinks(issues []string) string {
-	var links []string
-	for _, id := range issues {
-		if strings.Contains(id, "-") {
-			links = append(links, fmt.Sprintf("[%s](https://issues.redhat.com/browse/%[1]s)", id))
-		} else {
-			links = append(links, fmt.Sprintf("[Bug %s](https://bugzilla.redhat.com/show_bug.cgi?id=%[1]s)", id))
-		}
-	}
-	return strings.Join(links, ", ")
 }

@@ -19,6 +19,11 @@ type Linter struct {
 	Base []byte
 	// ReleaseRepo, unless it is nil, is a checkout of openshift/release. It serves for the base too.
 	ReleaseRepo fs.FS
+	// InstallStep is the step of ci-operator that installs the operator; hypershift-install if "".
+	InstallStep string
+	// InstallVariable is the variable from which that step reads the image. If it is "", that of hypershift-install
+	// is known, and any other step is taken to read the one that the config names.
+	InstallVariable string
 }
 
 // Lint returns the findings, errors first. An error means that the checkout could not be read.
@@ -33,8 +38,8 @@ func (linter Linter) Lint(text []byte) ([]Finding, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the checkout of openshift/release: %w", err)
 		}
-		changed.checkJobs(repo)
-		base.checkJobs(repo)
+		changed.checkJobs(repo, linter.installer())
+		base.checkJobs(repo, linter.installer())
 	}
 	if linter.Base != nil {
 		changed.excuseOldFlaws(base)

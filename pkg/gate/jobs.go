@@ -2,11 +2,6 @@ package gate
 
 import "cmp"
 
-const (
-	installStep      = "hypershift-install"
-	overrideVariable = "OVERRIDE_HYPERSHIFT_OPERATOR_IMAGE"
-)
-
 // A jobUse is one place where the config names a Prow job that the controller will launch.
 type jobUse struct {
 	name string
@@ -55,10 +50,10 @@ func (c config) jobNames() (names []string) {
 }
 
 // checkJobs follows each job through openshift/release: to its ci-operator test, and on through the step registry.
-func (l *lint) checkJobs(repo *releaseRepo) {
+func (l *lint) checkJobs(repo *releaseRepo, installer installer) {
 	for _, use := range l.jobUses() {
 		before := len(l.flaws)
-		l.checkJob(repo, use)
+		l.checkJob(repo, installer, use)
 		for _, found := range l.flaws[before:] {
 			found.entry = use.entry
 			found.identity += " in the job " + use.name // The same flaw in another job is a new one.
@@ -66,7 +61,7 @@ func (l *lint) checkJobs(repo *releaseRepo) {
 	}
 }
 
-func (l *lint) checkJob(repo *releaseRepo, use jobUse) {
+func (l *lint) checkJob(repo *releaseRepo, installer installer, use jobUse) {
 	consequence := ""
 	if use.verify != nil {
 		consequence = "; if it blocks, its tag stays Ready and the stream stops"
@@ -84,27 +79,28 @@ func (l *lint) checkJob(repo *releaseRepo, use jobUse) {
 		return
 	}
 	variable := cmp.Or(use.verify.LayeredImageEnvVar, l.LayeredImageEnvVar, "LAYERED_IMAGE_LATEST")
-	if variable != overrideVariable {
-		l.errorf(Job, use.path, "it gets the image in %s, and %s reads %s", variable, installStep, overrideVariable)
+	installer.variable = cmp.Or(installer.variable, variable)
+	if variable != installer.variable {
+		l.errorf(Job, use.path, "it gets the image in %s, and %s reads %s", variable, installer.step, installer.variable)
 	}
-	l.checkInstall(repo, job, use.path)
+	l.checkInstall(repo, installer, job, use.path)
 }
 
 // checkInstall checks that a job installs the nightly, and no other image.
-func (l *lint) checkInstall(repo *releaseRepo, job periodicJob, path string) {
-	install, err := repo.findInstall(job)
+func (l *lint) checkInstall(repo *releaseRepo, installer installer, job periodicJob, path string) {
+	install, err := repo.findInstall(job, installer.step)
 	if err != nil {
-		l.errorf(Job, path, "whether it installs through %s is unknown: %v", installStep, err)
+		l.errorf(Job, path, "whether it installs through %s is unknown: %v", installer.step, err)
 	} else if !install.found {
-		l.errorf(Job, path, "it does not install through %s, so it would not test the nightly", installStep)
+		l.errorf(Job, path, "it does not install through %s, so it would not test the nightly", installer.step)
 	}
-	if install.env[overrideVariable] != "" {
-		l.errorf(Job, path, "its test sets %s itself, which competes with the nightly", overrideVariable)
+	if install.env[installer.variable] != "" {
+		l.errorf(Job, path, "its test sets %s itself, which competes with the nightly", installer.variable)
 	}
-	for _, variable := range []string{"HO_MULTI", "INSTALL_FROM_LATEST"} {
+	for _, variable := range installer.rivals {
 		if !oneOf(install.env[variable], "", "false") {
 			l.warnf(Job, path, "its test sets %s, which competes with %s and loses: "+
-				"the job no longer tests what it was written for", variable, overrideVariable)
+				"the job no longer tests what it was written for", variable, installer.variable)
 		}
 	}
 }

@@ -24,7 +24,7 @@ type install struct {
 }
 
 // findInstall looks for the install step in a job's test. With an error it returns the variables seen so far.
-func (r *releaseRepo) findInstall(job periodicJob) (install, error) {
+func (r *releaseRepo) findInstall(job periodicJob, installStep string) (install, error) {
 	test, err := r.testOf(job)
 	if err != nil {
 		return install{}, err
@@ -44,7 +44,7 @@ func (r *releaseRepo) findInstall(job periodicJob) (install, error) {
 		test.Test = workflow.Test
 	}
 	env := map[string]string{}
-	found, err := r.reachesInstall(slices.Concat(test.Pre, test.Test), env, map[string]bool{})
+	found, err := r.reachesInstall(installStep, slices.Concat(test.Pre, test.Test), env, map[string]bool{})
 	maps.Copy(env, workflow.Env)
 	maps.Copy(env, test.Env)
 	return install{found: found, env: env}, err
@@ -81,7 +81,9 @@ func (r *releaseRepo) testOf(job periodicJob) (testSteps, error) {
 
 // reachesInstall reports whether the install step is among the steps, or in their chains. It adds to env the defaults
 // of the chains on the way there; an outer chain's default wins.
-func (r *releaseRepo) reachesInstall(steps []step, env map[string]string, visited map[string]bool) (bool, error) {
+func (r *releaseRepo) reachesInstall(
+	installStep string, steps []step, env map[string]string, visited map[string]bool,
+) (bool, error) {
 	for _, next := range steps {
 		if next.Ref == installStep {
 			return true, nil
@@ -99,7 +101,7 @@ func (r *releaseRepo) reachesInstall(steps []step, env map[string]string, visite
 		if err := r.readFromRegistry("chain", next.Chain, &file); err != nil {
 			return false, err
 		}
-		found, err := r.reachesInstall(file.Chain.Steps, env, visited)
+		found, err := r.reachesInstall(installStep, file.Chain.Steps, env, visited)
 		if err != nil {
 			return false, err
 		}

@@ -16,17 +16,28 @@ import (
 // ProwStorage is where OpenShift's Prow keeps its jobs' logs.
 const ProwStorage = "https://storage.googleapis.com"
 
+// HyperShift's jobs install the operator in this step of ci-operator, which logs this phrase if it is given a nightly.
 const (
-	overrideWarning = "WARNING: Overriding OPERATOR_IMAGE"
-	// The storage looks at a thousand objects for each page, and the largest jobs leave some tens of thousands.
-	maxPages = 1000
+	DefaultInstallStep   = "hypershift-install"
+	DefaultInstallPhrase = "WARNING: Overriding OPERATOR_IMAGE"
 )
+
+// The storage looks at a thousand objects for each page, and the largest jobs leave some tens of thousands.
+const maxPages = 1000
+
+// installLogs say where a job's install log is, and what to look for in it.
+type installLogs struct{ storage, step, phrase string }
 
 var digestPattern = regexp.MustCompile(`sha256:[0-9a-f]{64}`)
 
 // CheckTested reads the install log of each failed job's last attempt, to tell whether the job ran this nightly or
-// some other operator. storage speaks the API of Google Cloud Storage.
+// some other operator. storage speaks the API of Google Cloud Storage. For another install step than HyperShift's,
+// use a Reporter.
 func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storage string) {
+	n.checkTested(ctx, policy, installLogs{storage: storage, step: DefaultInstallStep, phrase: DefaultInstallPhrase})
+}
+
+func (n *Nightly) checkTested(ctx context.Context, policy network.Policy, logs installLogs) {
 	var group errgroup.Group
 	group.SetLimit(requestsAtOnce)
 	for i := range n.Jobs {
@@ -35,11 +46,11 @@ func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storag
 			continue
 		}
 		group.Go(func() error {
-			log, err := installLog(ctx, policy, strings.TrimSuffix(storage, "/"), job.Attempts)
+			log, err := logs.read(ctx, policy, job.Attempts)
 			if err != nil {
 				job.Tested, job.Evidence = "unknown", err.Error()
 			} else {
-				job.Tested, job.Evidence = n.testedBy(log)
+				job.Tested, job.Evidence = n.testedBy(log, logs.phrase)
 			}
 			return nil
 		})
@@ -47,20 +58,21 @@ func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storag
 	_ = group.Wait()
 }
 
-func (n *Nightly) testedBy(log []byte) (tested, evidence string) {
-	_, rest, found := bytes.Cut(log, []byte(overrideWarning))
+func (n *Nightly) testedBy(log []byte, phrase string) (tested, evidence string) {
+	_, rest, found := bytes.Cut(log, []byte(phrase))
 	if !found {
-		return "no", "its install log lacks " + overrideWarning
+		return "no", "its install log lacks " + phrase
 	}
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	logged, own := digestPattern.Find(line), digestPattern.FindString(n.Image)
 	if logged != nil && own != "" && !bytes.Contains(line, []byte(own)) {
 		return "no", "it installed " + string(logged)
 	}
-	return "yes", "its install log has " + overrideWarning
+	return "yes", "its install log has " + phrase
 }
 
-func installLog(ctx context.Context, policy network.Policy, storage string, attempts []string) ([]byte, error) {
+// read returns the install log of the last attempt.
+func (l installLogs) read(ctx context.Context, policy network.Policy, attempts []string) ([]byte, error) {
 	if len(attempts) == 0 {
 		return nil, errors.New("it has no link to Prow")
 	}
@@ -69,9 +81,9 @@ func installLog(ctx context.Context, policy network.Policy, storage string, atte
 		return nil, errors.New("its link to Prow names no bucket")
 	}
 	bucket, run, _ := strings.Cut(strings.TrimSuffix(location, "/"), "/")
-	objects := storage + "/storage/v1/b/" + url.PathEscape(bucket) + "/o"
+	objects := strings.TrimSuffix(l.storage, "/") + "/storage/v1/b/" + url.PathEscape(bucket) + "/o"
 	query := url.Values{
-		"prefix": {run + "/artifacts/"}, "matchGlob": {run + "/artifacts/*/hypershift-install/build-log.txt"},
+		"prefix": {run + "/artifacts/"}, "matchGlob": {run + "/artifacts/*/" + l.step + "/build-log.txt"},
 	}
 	// A page may be empty although a later one has a match.
 	for range maxPages {
@@ -90,6 +102,6 @@ func installLog(ctx context.Context, policy network.Policy, storage string, atte
 		}
 		query.Set("pageToken", page.NextPageToken)
 	}
-	return nil, errors.New("it has no log of hypershift-install: " +
+	return nil, errors.New("it has no log of " + l.step + ": " +
 		"it failed before that step, does not use it, or its logs have expired")
 }

@@ -30,6 +30,11 @@ type Reporter struct {
 	Git      gitsource.Client
 	// Storage is where the logs of Prow's jobs are; ProwStorage if "".
 	Storage string
+	// InstallStep is the step of ci-operator that installs the operator; DefaultInstallStep if "".
+	InstallStep string
+	// InstallPhrase is what that step logs when it is given a nightly; DefaultInstallPhrase if "". A digest that
+	// follows on the same line must be the nightly's.
+	InstallPhrase string
 }
 
 // Report gives a nightly's jobs. For a rejected one it adds whether each failed job really tested it, and the pull
@@ -45,7 +50,11 @@ func (r Reporter) Report(ctx context.Context, stream *Stream, n *Nightly) (*Repo
 	if n.State != Rejected {
 		return report, ctx.Err()
 	}
-	n.CheckTested(ctx, r.Source.Network, cmp.Or(r.Storage, ProwStorage))
+	n.checkTested(ctx, r.Source.Network, installLogs{
+		storage: cmp.Or(r.Storage, ProwStorage),
+		step:    cmp.Or(r.InstallStep, DefaultInstallStep),
+		phrase:  cmp.Or(r.InstallPhrase, DefaultInstallPhrase),
+	})
 	base := stream.AcceptedBefore(n)
 	if base == nil {
 		report.Unseen = append(report.Unseen, "no older nightly is Accepted, so there is nothing to compare it with")

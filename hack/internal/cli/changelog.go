@@ -16,7 +16,8 @@ type changes struct {
 	clusterFlags
 	outputFlag
 	streamFlags
-	repo string
+	repo    string
+	tracker trackerFlag
 
 	// nightlies is read when it is first needed.
 	nightlies *stream.Stream
@@ -41,10 +42,15 @@ A nightly or an image says which repository it is of. Otherwise give --repo.`,
 	c.streamFlags.register(cmd)
 	c.offerComponent(cmd)
 	cmd.Flags().StringVar(&c.repo, "repo", "", "the repository, as a URL or a checkout")
+	c.tracker.register(cmd)
 	return cmd
 }
 
 func (c *changes) show(cmd *cobra.Command, out printer, args []string) error {
+	tracker, err := c.tracker.parse()
+	if err != nil {
+		return err
+	}
 	from, err := c.point(cmd.Context(), args[0])
 	if err != nil {
 		return err
@@ -60,6 +66,7 @@ func (c *changes) show(cmd *cobra.Command, out printer, args []string) error {
 	if err != nil {
 		return err
 	}
+	log.Tracker = tracker
 	return c.print(out, log, func() { out.markdown(log.Markdown()) })
 }
 

@@ -27,17 +27,26 @@ type clusterFlags struct {
 	sample     bool
 	// stream is the flag --stream of a command that has one.
 	stream string
+	// onKonflux is set if the command's cluster is the Konflux cluster.
+	onKonflux bool
 
 	// stderr is for warnings and progress, which leaves standard output to the result.
 	stderr  printer
 	sandbox *sandbox.Sandbox
 }
 
+const konfluxCluster = "the Konflux cluster"
+
 func (c *clusterFlags) register(cmd *cobra.Command, cluster string) {
+	c.onKonflux = cluster == konfluxCluster
+	namespaceUsage := "the namespace on " + cluster
+	if c.onKonflux {
+		namespaceUsage += " (default: $" + namespaceVariable + ", or the context's)"
+	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.kubeconfig.Path, "kubeconfig", "", "the kubeconfig of "+cluster)
 	flags.StringVar(&c.kubeconfig.Context, "context", "", "the kubeconfig's context for "+cluster)
-	flags.StringVarP(&c.namespace, "namespace", "n", "", "the namespace on "+cluster)
+	flags.StringVarP(&c.namespace, "namespace", "n", "", namespaceUsage)
 	flags.StringArrayVarP(&c.files, "filename", "f", nil,
 		"read saved objects instead of a cluster: a file, a directory, or - for stdin")
 	flags.DurationVar(&c.timeout, "request-timeout", 30*time.Second, "how long a request may go without progress")
@@ -108,7 +117,7 @@ func (c *clusterFlags) cluster() (*kube.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.namespace = cmp.Or(c.namespace, client.Namespace())
+	c.namespace = cmp.Or(c.namespace, c.exportedNamespace(), client.Namespace())
 	return client, nil
 }
 

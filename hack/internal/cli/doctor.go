@@ -42,11 +42,12 @@ It exits with 1 if a link is broken, and otherwise with 3 if one could not be se
 			return diagnose(out, output, report)
 		}),
 	}
-	from.register(cmd, "the Konflux cluster")
+	from.register(cmd, konfluxCluster)
 	from.offerSample(cmd)
 	output.register(cmd)
 	where.register(cmd)
-	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME (default: the admission's destination)"
+	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME " +
+		"(default: $" + streamVariable + ", or the admission's destination)"
 	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
 	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
 	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour,

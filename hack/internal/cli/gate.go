@@ -16,6 +16,7 @@ func gateCommand() *cobra.Command {
 
 func gateLintCommand() *cobra.Command {
 	var output outputFlag
+	var linter gate.Linter
 	var base, releaseRepo string
 	cmd := &cobra.Command{
 		Use: "lint FILE", Args: cobra.ExactArgs(1),
@@ -28,7 +29,6 @@ func gateLintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var linter gate.Linter
 			if base != "" {
 				if linter.Base, err = saved.Bytes(base, cmd.InOrStdin()); err != nil {
 					return err
@@ -48,6 +48,9 @@ func gateLintCommand() *cobra.Command {
 	cmd.Flags().StringVar(&base, "base", "",
 		"the config before the change; only what the change brings in is an error")
 	cmd.Flags().StringVar(&releaseRepo, "release-repo", "", "a checkout of openshift/release, to check the Prow jobs")
+	registerInstallStep(cmd, &linter.InstallStep)
+	cmd.Flags().StringVar(&linter.InstallVariable, "install-variable", "",
+		"the variable from which that step reads the image (default: HyperShift's, or for another step the config's)")
 	return cmd
 }
 

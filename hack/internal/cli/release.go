@@ -39,7 +39,7 @@ func releaseCommand() *cobra.Command {
 		Example: "  nightshift release crt-redhat-acm-tenant/hypershift-operator-8qj4w --wait",
 		RunE:    r.run(r.release),
 	}
-	r.clusterFlags.register(cmd, "the Konflux cluster")
+	r.clusterFlags.register(cmd, konfluxCluster)
 	r.offerSample(cmd)
 	r.outputFlag.register(cmd)
 	cmd.Flags().StringVar(&r.plan, "plan", "", "the ReleasePlan (default: the one that publishes nightlies)")

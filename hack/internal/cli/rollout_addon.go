@@ -15,6 +15,7 @@ import (
 type addonFlags struct {
 	fileFlags
 	name, from, repo string
+	tracker          trackerFlag
 }
 
 func addonCommand() *cobra.Command {
@@ -25,10 +26,15 @@ func addonCommand() *cobra.Command {
 	cmd.Flags().StringVar(&a.name, "addon", "advanced-cluster-management", "the addon's directory within addons")
 	cmd.Flags().StringVar(&a.from, "from", "", "the commit of the image that is replaced, if that image cannot be read")
 	cmd.Flags().StringVar(&a.repo, "repo", "", "HyperShift's repository, as a URL or a checkout (default: the image's)")
+	a.tracker.register(cmd)
 	return cmd
 }
 
 func (a *addonFlags) plan(ctx context.Context, dir string) (*rollout.Edit, error) {
+	tracker, err := a.tracker.parse()
+	if err != nil {
+		return nil, err
+	}
 	if _, err := os.Stat(filepath.Join(dir, "main")); err != nil {
 		dir = filepath.Join(dir, "addons", a.name)
 	}
@@ -43,6 +49,8 @@ func (a *addonFlags) plan(ctx context.Context, dir string) (*rollout.Edit, error
 	if err != nil {
 		edit.Warnings = append(edit.Warnings,
 			"the merge request has no changelog, which nightshift changelog can make: "+err.Error())
+	} else {
+		log.Tracker = tracker
 	}
 	a.mergeRequest = edit.MergeRequest(a.release.Operator, log)
 	return edit, nil

@@ -74,6 +74,8 @@ func TestRolloutFiles(t *testing.T) {
 	addon.Succeeded(t, "cluster mc-2 has the override old", "main/2.10.6-1")
 	tasktest.Contains(t, addon.Stdout, "Addon 2.10.6-1: ", "#9358", "#9357")
 	tasktest.Equal(t, nightshift(t, "", line, "--from", older[:10]).Stdout, addon.Stdout)
+	tasktest.Contains(t, output(t, line, "--from", older[:10], "--issue-tracker=https://jira.example.com"),
+		"(https://jira.example.com/browse/")
 	nightshift(t, "", line, "--commit", older).Failed(t, 1, "was built from")
 
 	tasktest.Contains(t, output(t, "rollout bundle --dry-run --version 2.11.0 "+bundle+flags), "+    image: "+accepted)

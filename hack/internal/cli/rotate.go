@@ -30,7 +30,7 @@ func rotateCommand() *cobra.Command {
 		Example: "  nightshift rotate-kubeconfig -n crt-redhat-acm-tenant ci.kubeconfig",
 		RunE:    r.run(r.rotate),
 	}
-	r.clusterFlags.register(cmd, "the Konflux cluster")
+	r.clusterFlags.register(cmd, konfluxCluster)
 	r.outputFlag.register(cmd)
 	cmd.Flags().StringVar(&r.secret, "secret", cisecret.DefaultName, "the secret that the Pipeline mounts")
 	cmd.Flags().StringArrayVar(&r.streams, "stream", nil,

@@ -17,9 +17,9 @@ type status struct {
 	clusterFlags
 	outputFlag
 	streamFlags
-	latest  bool
-	limit   int
-	storage string
+	latest   bool
+	limit    int
+	reporter stream.Reporter
 }
 
 func statusCommand() *cobra.Command {
@@ -39,8 +39,16 @@ func statusCommand() *cobra.Command {
 	s.offerComponent(cmd)
 	cmd.Flags().BoolVar(&s.latest, "latest-accepted", false, "print only the pull spec of the newest Accepted nightly")
 	cmd.Flags().IntVar(&s.limit, "limit", 30, "how many nightlies the table shows; 0 for all")
-	cmd.Flags().StringVar(&s.storage, "prow-storage", stream.ProwStorage, "where the logs of Prow's jobs are")
+	cmd.Flags().StringVar(&s.reporter.Storage, "prow-storage", stream.ProwStorage, "where the logs of Prow's jobs are")
+	registerInstallStep(cmd, &s.reporter.InstallStep)
+	cmd.Flags().StringVar(&s.reporter.InstallPhrase, "install-phrase", stream.DefaultInstallPhrase,
+		"what that step logs when it is given a nightly")
 	return cmd
+}
+
+func registerInstallStep(cmd *cobra.Command, step *string) {
+	cmd.Flags().StringVar(step, "install-step", stream.DefaultInstallStep,
+		"the step of ci-operator in which a job installs the operator")
 }
 
 func (s *status) show(cmd *cobra.Command, out printer, args []string) error {

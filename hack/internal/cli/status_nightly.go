@@ -16,7 +16,9 @@ func (s *status) showNightly(
 	if err != nil {
 		return err
 	}
-	reporter := stream.Reporter{Source: source, Git: s.git(), Storage: s.storage}
+	reporter := s.reporter
+	reporter.Source = source
+	reporter.Git = s.git()
 	if s.sample {
 		reporter.Storage = s.sandbox.Controller.URL
 	}

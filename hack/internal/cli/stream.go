@@ -24,14 +24,16 @@ type streamFlags struct {
 
 var defaultStream = kube.Ref{Namespace: "hypershift", Name: "hypershift-operator-main-nightly"}
 
+const defaultControllerStream = "hypershift"
+
 func (f *streamFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.ci.Path, "ci-kubeconfig", "", "the kubeconfig of the CI cluster")
 	flags.StringVar(&f.ci.Context, "ci-context", "", "the kubeconfig's context for the CI cluster")
 	flags.StringVar(&f.imagestream, "stream", "",
-		"the imagestream, as NAMESPACE/NAME (default "+defaultStream.String()+")")
+		"the imagestream, as NAMESPACE/NAME (default: $"+streamVariable+", or "+defaultStream.String()+")")
 	flags.StringVar(&f.controller, "controller", "", "the release controller's URL, which gives verdicts with no login")
-	flags.StringVar(&f.name, "controller-stream", "hypershift",
+	flags.StringVar(&f.name, "controller-stream", defaultControllerStream,
 		"the stream's name there; needed only without the CI cluster")
 }
 
@@ -40,12 +42,14 @@ func (f *streamFlags) offerComponent(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.component, "component", "", "whose nightlies are meant, if the stream holds several")
 }
 
-// source has no CI cluster unless a flag names one or the sandbox holds a stream, and no imagestream unless a flag
-// or the saved objects name one.
+func (f *streamFlags) namesCI() bool { return f.ci.Path != "" || f.ci.Context != "" }
+
+// source has no CI cluster unless a flag names one or the sandbox holds a stream, and no imagestream unless a flag,
+// the environment or the saved objects name one.
 func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) {
 	source = stream.Source{Controller: f.controller, Name: f.name, Component: f.component, Network: c.policy()}
 	switch {
-	case f.ci.Path != "" || f.ci.Context != "":
+	case f.namesCI():
 		ci := kube.Kubeconfig{Path: cmp.Or(f.ci.Path, c.kubeconfig.Path), Context: f.ci.Context}
 		if source.CI, err = ci.Connect(c.policy()); err != nil {
 			return source, fmt.Errorf("the CI cluster: %w", err)
@@ -61,8 +65,11 @@ func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) 
 		if source.Imagestream, err = imagestream.ParseRef(f.imagestream); err != nil {
 			return source, codedError{err, exitUsage}
 		}
+		return source, nil
 	}
-	return source, nil
+	exported, err := f.exportedStream(c)
+	source.Imagestream = cmp.Or(exported, source.Imagestream)
+	return source, err
 }
 
 // completeSource is source with the defaults filled in, or an error that says which flag is missing.
@@ -70,6 +77,9 @@ func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
 	fallback := defaultStream
 	mayUseKubeconfig := f.onlyCluster && c.live()
 	if mayUseKubeconfig {
+		if exported, err := f.exportedStream(c); err == nil {
+			fallback = cmp.Or(exported, fallback)
+		}
 		fallback.Namespace = cmp.Or(c.namespace, fallback.Namespace)
 		if f.imagestream != "" && !strings.Contains(f.imagestream, "/") {
 			f.imagestream = fallback.Namespace + "/" + f.imagestream
@@ -93,6 +103,8 @@ func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
 	case f.imagestream != "":
 		return source, usagef("--stream names an imagestream, which needs the CI cluster: " +
 			"with --controller alone, use --controller-stream")
+	default:
+		f.warnOfUnusedStream(c)
 	}
 	return source, nil
 }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// A team exports this pair once. Each has one meaning in every command, which -n and --stream do not.
+const (
+	// namespaceVariable is the tenant's namespace on the live Konflux cluster.
+	namespaceVariable = "NIGHTSHIFT_NAMESPACE"
+	// streamVariable is that tenant's imagestream on the CI cluster, as NAMESPACE/NAME.
+	streamVariable = "NIGHTSHIFT_STREAM"
+)
+
+// exportedNamespace is "" for a command whose cluster is not Konflux.
+func (c *clusterFlags) exportedNamespace() string {
+	if !c.onKonflux {
+		return ""
+	}
+	return os.Getenv(namespaceVariable)
+}
+
+// exportedStream returns the imagestream that the environment names. That is the zero Ref if it names none, or if the
+// command is about something else: the sample, saved objects that lack it, or another tenant.
+func (f *streamFlags) exportedStream(c *clusterFlags) (kube.Ref, error) {
+	text := os.Getenv(streamVariable)
+	tenant := c.exportedNamespace()
+	if text == "" || (tenant != "" && tenant != c.namespace) {
+		return kube.Ref{}, nil
+	}
+	ref, err := imagestream.ParseRef(text)
+	if !c.live() && !f.namesCI() {
+		if err == nil && c.sandbox.Streams.Has(ref) {
+			return ref, nil
+		}
+		return kube.Ref{}, nil
+	}
+	if err != nil {
+		return ref, usagef("%s: %w", streamVariable, err)
+	}
+	// Here -n is the stream's namespace, and a flag wins.
+	if f.onlyCluster && c.live() && c.namespace != "" {
+		ref.Namespace = c.namespace
+	}
+	return ref, nil
+}
+
+// warnOfUnusedStream is for --controller alone, which would otherwise show another team HyperShift's nightlies.
+func (f *streamFlags) warnOfUnusedStream(c *clusterFlags) {
+	exported := os.Getenv(streamVariable)
+	if exported != "" && exported != defaultStream.String() && f.name == defaultControllerStream {
+		c.stderr.warn(streamVariable + " is not used with --controller alone, so this is the stream " + f.name +
+			": name another with --controller-stream")
+	}
+}
