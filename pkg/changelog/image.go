@@ -105,7 +105,7 @@ func readPoints(
 		}
 	}
 	if text == nil {
-		return nil, fmt.Errorf("%w: its last layer lacks %s, which the task release-manifests renders",
+		return nil, fmt.Errorf("%w: its last layer lacks %s, which the Containerfile must write",
 			ErrNoReferences, ReferencesPath)
 	}
 	return parseReferences(text)
