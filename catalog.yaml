@@ -25,12 +25,12 @@ catalog:
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "5acd2af9a78a22917fb7abcf48844a68df41f7da1ddf8f71fb5d4640da893fbd"
+        checksum: "0ecd005c04d665f17aa541c5723b26e9b06e2c4b4bdf94407f0e72701cc5151e"
         signature: ""
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "3f14c6e08ed7fa739a67ffbd12c7183dee192f6b03557c948ff59f26626c93ee"
+        checksum: "b2509d6985d6e85ec953d8fb549c6294a0785280640d72b57df76dc5fc276890"
         signature: ""
       - name: rollout-operator
         version: 0.1.0

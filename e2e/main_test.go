@@ -48,9 +48,10 @@ func TestMain(m *testing.M) {
 	sample = tasktest.Must(sandbox.BuildSample(work, storage, git))
 
 	defer func() {
-		_, _ = run("", "kubectl", "delete", "apiservice,crd,namespace", "--selector="+ours, "--wait=false")
+		_, _ = run("", "kubectl", "delete", "apiservice,clusterrole,crd,namespace", "--selector="+ours, "--wait=false")
 	}()
 	installKinds()
+	apply(string(tasktest.Must(os.ReadFile("testdata/konflux-rbac.yaml"))))
 	installImageAPI()
 	publishCatalog()
 	m.Run()
@@ -92,18 +93,19 @@ func crd(group, version, kind string) string {
 	if kind == "MultiClusterEngine" {
 		scope = "Cluster"
 	}
+	plural := strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
 	return fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: %[4]ss.%[1]s, labels: {%[5]s: "true"}}
+metadata: {name: %[4]s.%[1]s, labels: {%[5]s: "true"}}
 spec:
   group: %[1]s
   scope: %[6]s
-  names: {kind: %[3]s, plural: %[4]ss}
+  names: {kind: %[3]s, plural: %[4]s}
   versions:
     - {name: %[2]s, served: true, storage: true, subresources: {status: {}},
        schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
----`, group, version, kind, strings.ToLower(kind), ours, scope)
+---`, group, version, kind, plural, ours, scope)
 }
 
 func namespace(name string) string {
@@ -118,7 +120,9 @@ metadata: {name: %s, labels: {%s: "true"}}
 // installKinds uses create, so that it fails on a cluster that has the real kinds.
 func installKinds() {
 	documents := namespace("release-service") + crd("release.openshift.io", "v1alpha1", "ReleasePayload")
-	for _, name := range []string{"Release", "ReleasePlan", "ReleasePlanAdmission", "ReleaseServiceConfig", "Snapshot"} {
+	for _, name := range []string{
+		"Release", "ReleasePlan", "ReleasePlanAdmission", "ReleaseServiceConfig", "Snapshot", "EnterpriseContractPolicy",
+	} {
 		documents += crd("appstudio.redhat.com", "v1alpha1", name)
 	}
 	for name, apiVersion := range acm.Kinds {

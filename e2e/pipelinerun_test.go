@@ -48,7 +48,7 @@ func (k *tenant) managed(pipeline, resolver string, params ...string) pipelineRu
 		params = append(params, "taskGitUrl="+catalogURL, "taskGitRevision="+commit)
 	}
 	name := "managed-" + strings.ToLower(rand.Text()[:5])
-	k.setStatus("release/"+k.release, fmt.Sprintf(`{managedProcessing: {pipelineRun: %s/%s}}`, k.namespace, name))
+	k.setStatus("release/"+k.release, fmt.Sprintf(`{managedPipelineAttempts: [{pipelineRun: %s/%s}]}`, k.namespace, name))
 	return k.start(fmt.Sprintf(`
 apiVersion: tekton.dev/v1
 kind: PipelineRun
@@ -73,7 +73,12 @@ spec:
 
 // manual applies the Pipeline, and starts a PipelineRun with only the five params and those given.
 func (k *tenant) manual(pipeline string, params ...string) pipelineRun {
-	k.kubectl("apply", "--validate=false", "-f", filepath.Join(work, "catalog/pipelines", pipeline, pipeline+".yaml"))
+	return k.manualFrom(filepath.Join(work, "catalog"), pipeline, params...)
+}
+
+// manualFrom takes the Pipeline from the checkout in dir.
+func (k *tenant) manualFrom(dir, pipeline string, params ...string) pipelineRun {
+	k.kubectl("apply", "--validate=false", "-f", filepath.Join(dir, "pipelines", pipeline, pipeline+".yaml"))
 	return k.start(fmt.Sprintf(`
 apiVersion: tekton.dev/v1
 kind: PipelineRun
@@ -92,8 +97,13 @@ func (k *tenant) wait(object, condition string) error {
 }
 
 func (k *tenant) start(document string) pipelineRun {
+	return k.await(kubectl(document, "-n", k.namespace, "create", "--validate=false", "-o", "name", "-f", "-"))
+}
+
+// await takes the name of a run that has just been made, as kubectl prints it.
+func (k *tenant) await(name string) pipelineRun {
 	began := time.Now()
-	name := strings.TrimSpace(kubectl(document, "-n", k.namespace, "create", "--validate=false", "-o", "name", "-f", "-"))
+	name = strings.TrimSpace(name)
 	if err := k.wait(name, "jsonpath={.status.completionTime}"); err != nil {
 		k.t.Fatalf("%v\n%s", err, k.kubectl("describe", "pipelineruns,pods"))
 	}

@@ -34,6 +34,14 @@ type tenant struct {
 }
 
 func newTenant(t testing.TB) *tenant {
+	k := newBareTenant(t)
+	apply(k.sample(fivePods, "rbac-konflux", "plan", "admission", "policy"))
+	k.setSecret(ciSecret, k.ciKubeconfig(k.taggerToken()))
+	return k
+}
+
+// newBareTenant has a Release and a CI cluster, and nothing of nightshift's on Konflux.
+func newBareTenant(t testing.TB) *tenant {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
@@ -47,14 +55,12 @@ func newTenant(t testing.TB) *tenant {
 	}
 	k.rename = strings.NewReplacer(
 		sandbox.SampleNamespace, k.namespace,
-		"nightshift-read-config", k.namespace+"-read-config",
 		"namespace: hypershift", "namespace: "+k.stream.Namespace,
 		sandbox.SampleStream.String(), k.stream.String(),
 	)
 	apply(namespace(k.namespace) + namespace(k.stream.Namespace) + k.rename.Replace(sample.Objects()))
-	apply(k.sample(fivePods, "rbac-konflux", "rbac-ci", "plan", "admission"))
+	apply(k.sample(fivePods, "rbac-ci"))
 	k.kubectl("create", "configmap", "trusted-ca", "--from-literal=ca-bundle.crt="+authority.pem)
-	k.setSecret(ciSecret, k.ciKubeconfig(k.taggerToken()))
 	streams.Watch(k.stream, sandbox.SampleConfig)
 	return k
 }

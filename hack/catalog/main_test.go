@@ -34,6 +34,7 @@ func TestPublish(t *testing.T) {
 	tasktest.Contains(t, y.read("tasks/greet-world/samples/pod.yaml"), pin.Image)
 	tasktest.Contains(t, y.read(toyPipeline),
 		`default: "`+y.registry+`/trusted-artifacts"`, `version: "1.2.0"`, "# This comment stays.")
+	tasktest.Contains(t, y.read(toyAdmission), y.sandbox.Git.URL+"/toy", "ociStorage: kept")
 
 	y.commit()
 	y.must("generate")
@@ -42,6 +43,44 @@ func TestPublish(t *testing.T) {
 
 	y.replace("tasks/greet-world/main.go", "64}", `64, \"params\": [{\"name\": \"extra\"}]}`)
 	y.refuses("greet-world has outgrown its pinned image", "release-check")
+}
+
+func TestPublishForAGitTag(t *testing.T) {
+	y := newToy(t)
+	y.git("tag stable")
+	y.git("branch 1.2")
+	for revision, works := range map[string]bool{
+		"1.2": true, "later-branch": true, strings.Repeat("a", 40): true,
+		"stable": false, "v1.3.0": false, "refs/tags/next": false, "abc1234": false,
+	} {
+		out := t.TempDir()
+		outcome := y.run(t.Context(), "publish", "--git-revision="+revision, "--out="+out)
+		outcome.Succeeded(t)
+		tasktest.Contains(t, outcome.Stdout, "resolver: bundles")
+		tasktest.Equal(t, strings.Contains(outcome.Stdout, "resolver: git"), works)
+		tasktest.Equal(t, strings.Contains(outcome.Log, "fails every Release"), !works)
+		tasktest.Equal(t, strings.Contains(y.read(filepath.Join(out, toyAdmission)), "@sha256:"), !works)
+	}
+}
+
+func TestOnePodGoesAndComesBack(t *testing.T) {
+	const onePod = "pipelines/nightly-release-tag-single-pod"
+	y := newToy(t)
+	y.must("generate")
+	y.commit()
+	const foreign = "{name: theirs, taskRef: {name: theirs}}, "
+	y.replace(toyPipeline, "tasks: [", "tasks: ["+foreign)
+	for range 2 {
+		y.run(t.Context(), "generate").Succeeded(t, onePod+" is removed", "task theirs")
+	}
+	tasktest.Contains(t, y.changes(), " D "+onePod+"/README.md", " D "+onePod+"/nightly")
+	published := y.run(t.Context(), "publish", "--out="+t.TempDir())
+	published.Succeeded(t, "task theirs of pipelines/nightly-release-tag is not pinned")
+	tasktest.Lacks(t, published.Stdout, "single-pod")
+
+	y.replace(toyPipeline, foreign, "")
+	y.must("generate")
+	tasktest.Equal(t, y.changes(), "")
 }
 
 func TestTry(t *testing.T) {

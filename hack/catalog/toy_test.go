@@ -16,6 +16,7 @@ import (
 const (
 	module       = "github.com/nightshift/nightshift"
 	hostPlatform = "linux/" + runtime.GOARCH
+	toyAdmission = "pipelines/nightly-release-tag/samples/admission.yaml"
 	toyPipeline  = "pipelines/nightly-release-tag/nightly-release-tag.yaml"
 )
 
@@ -35,6 +36,13 @@ func main() { syscall.Write(1, []byte("{\"name\": \"greet-world\", \"memoryMiB\"
 `,
 	"tasks/greet-world/samples/pod.yaml":                     "spec: {containers: [{name: greet-world}]}\n",
 	"pipelines/nightly-release-tag/samples/pipelinerun.yaml": "metadata: {name: toy}\n",
+	toyAdmission: `spec:
+  pipeline:
+    pipelineRef:
+      resolver: git
+      ociStorage: kept
+      params: [{name: pathInRepo, value: ` + toyPipeline + `}]
+`,
 	toyPipeline: `apiVersion: tekton.dev/v1
 kind: Pipeline
 metadata:

@@ -29,6 +29,14 @@ func ParseRef(text string) (Ref, error) {
 	return Ref{namespace, name}, nil
 }
 
+// ParseRef is the function of that name, but also reads a name alone as one in the client's namespace.
+func (c *Client) ParseRef(text string) (Ref, error) {
+	if !strings.Contains(text, "/") {
+		text = c.namespace + "/" + text
+	}
+	return ParseRef(text)
+}
+
 // RefOf names object.
 func RefOf(object metav1.Object) Ref { return Ref{object.GetNamespace(), object.GetName()} }
 

@@ -202,3 +202,32 @@ func TestWaitIsFiveMinutesByDefault(t *testing.T) {
 	f.succeed()
 	tasktest.Equal(t, time.Until(lastDeadline).Round(time.Minute), 5*time.Minute)
 }
+
+func TestAnImportThatARegistrysOutageFailedIsMadeAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		retry, down bool
+		writes      int
+	}{
+		"the registry is down": {retry: true, down: true, writes: 2},
+		"the registry answers": {retry: true, writes: 1},
+		"no patience":          {down: true, writes: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t).keep(1)
+			f.job.RetryImports = c.retry
+			var imports atomic.Int32
+			f.importOf("a", func() error {
+				if imports.Add(1) > 1 {
+					return nil
+				}
+				if c.down {
+					f.on(1, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/manifests/") },
+						func(w http.ResponseWriter, r *http.Request, next http.Handler) { sandbox.Hang.Inflict(w, r, next) })
+				}
+				return errors.New("502 Bad Gateway")
+			})
+			tasktest.Equal(t, f.run() == nil, c.writes == 2)
+			tasktest.Equal(t, len(f.Streams.Get(sandbox.SampleStream).Spec.Tags), c.writes)
+		})
+	}
+}

@@ -15,7 +15,7 @@ import (
 
 type promoteAccepted struct {
 	params struct {
-		Plan        string `name:"releasePlan" help:"The ReleasePlan to release by, as namespace/name. It must not auto-release."`
+		Plan        string `name:"releasePlan" help:"The ReleasePlan to release by, as namespace/name, or a name in the pod's namespace. It must not auto-release."`
 		Imagestream string `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
 		Component   string `name:"component" default:"" help:"The component whose nightlies are promoted. Needed only if the stream holds several."`
 		Key         string `name:"publishKey" default:"" help:"The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name."`
@@ -58,10 +58,6 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 		Key: t.params.Key, DryRun: t.params.DryRun, Git: env.Git(), Log: env.Log,
 		Source: stream.Source{Controller: t.params.Controller, Component: t.params.Component, Network: env.Network},
 	}
-	job.Plan, err = kube.ParseRef(t.params.Plan)
-	if err != nil {
-		return fmt.Errorf("the param releasePlan: %w", err)
-	}
 	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)
 	if err != nil {
 		return err
@@ -73,6 +69,10 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	job.Konflux, err = kube.Kubeconfig{}.Connect(env.Network)
 	if err != nil {
 		return err
+	}
+	job.Plan, err = job.Konflux.ParseRef(t.params.Plan)
+	if err != nil {
+		return fmt.Errorf("the param releasePlan: %w", err)
 	}
 
 	outcome, err := job.Run(ctx)

@@ -47,7 +47,7 @@ func TestPromotesOnce(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	s, run := setUp(t)
-	run("--releasePlan=plan").Failed(t, 1, "the param releasePlan")
+	run("--releasePlan=a/b/c").Failed(t, 1, "the param releasePlan")
 	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
 	run("--publishKey=Prod").Failed(t, 1, "is not a DNS label")
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: null}`)

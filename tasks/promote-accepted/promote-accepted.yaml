@@ -17,7 +17,7 @@ spec:
   params:
     - name: releasePlan
       type: string
-      description: The ReleasePlan to release by, as namespace/name. It must not auto-release.
+      description: The ReleasePlan to release by, as namespace/name, or a name in the pod's namespace. It must not auto-release.
     - name: imagestream
       type: string
       description: The stream of nightlies, as namespace/name.

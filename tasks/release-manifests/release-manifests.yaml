@@ -98,8 +98,11 @@ spec:
   description: |-
     Renders the file from which the release controller makes a nightly's changelog.
 
-    It belongs in the build pipeline, between the clone and the build. oc reads only an image's last layer,
-    so the Containerfile must end with COPY release-manifests/ /release-manifests/, and the build must keep that layer apart.
+    In a Konflux build, use samples/Containerfile instead, which renders the same file from build arguments:
+    Conforma refuses a build whose source has passed through a task that it does not trust. docs/runbooks.md has the recipe.
+
+    In another build pipeline, this task goes between the clone and the build. oc reads only an image's last layer,
+    so the Containerfile must end with COPY release-manifests/ /release-manifests/.
 
     The source comes and goes as a trusted artifact, so it may have no link that leaves it, and at most 1 GiB and 100,000
     entries. For another source, give none and pass the result imageReferences to the build as an argument.

@@ -48,7 +48,7 @@ With no arguments it runs a built-in sample, offline. In a checkout it builds an
   nightshift rehearse -f saved/ --git https://github.com/openshift/hypershift=../hypershift`,
 		RunE: r.rehearse,
 	}
-	r.clusterFlags.register(cmd, "the Konflux cluster")
+	r.clusterFlags.register(cmd, konfluxCluster)
 	r.outputFlag.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&r.release, "release", "",

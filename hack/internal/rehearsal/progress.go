@@ -3,8 +3,10 @@ package rehearsal
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
@@ -63,27 +65,26 @@ const (
 
 // whyNotRun returns the outcome of a task that is not run, and the reason. The outcome is "" if it is to be run.
 func (p *progress) whyNotRun(use v1.PipelineTask) (outcome, reason string, err error) {
-	conditions := tekton.MapText(use.When, p.variables.Apply)
-	for i, condition := range conditions {
-		if p.knowsAllOf(use.When[i]) && !(v1.WhenExpressions{condition}).AllowsExecution(nil) {
-			return Skipped, whenIsFalse, nil
+	var missing, unknown *v1.ResultRef
+	for _, ref := range v1.PipelineTaskResultRefs(&use) {
+		switch p.done[ref.PipelineTask].Outcome {
+		case Skipped, NotRun:
+			missing = ref
+		case NotRehearsed:
+			unknown = ref
 		}
+	}
+	if p.isRuledOut(use, missing != nil) {
+		return Skipped, whenIsFalse, nil
 	}
 	for _, name := range use.RunAfter {
 		if parent := p.done[name]; parent.Outcome == Skipped && parent.Reason != whenIsFalse && parent.Reason != leftOut {
 			return Skipped, "it comes after " + name + ", which was skipped", nil
 		}
 	}
-	var unknown *v1.ResultRef
-	for _, ref := range v1.PipelineTaskResultRefs(&use) {
-		switch p.done[ref.PipelineTask].Outcome {
-		case Skipped, NotRun:
-			return Skipped, "it needs a result of " + ref.PipelineTask + ", which did not run", nil
-		case NotRehearsed:
-			unknown = ref
-		}
-	}
 	switch {
+	case missing != nil:
+		return Skipped, "it needs a result of " + missing.PipelineTask + ", which did not run", nil
 	case p.tasks[use.Name] == nil:
 		return NotRehearsed, "it is no Go task of this repository, so try it on a cluster", nil
 	case unknown != nil:
@@ -93,6 +94,20 @@ func (p *progress) whyNotRun(use v1.PipelineTask) (outcome, reason string, err e
 		return NotRehearsed, "it asks how a task went that was not rehearsed", nil
 	}
 	return "", "", nil
+}
+
+// isRuledOut reports whether one of a task's conditions is known to be false. If a task lacks one of the results that
+// it uses, Tekton fills in none, and compares their names as they are written.
+func (p *progress) isRuledOut(use v1.PipelineTask, lacksAResult bool) bool {
+	variables := p.variables
+	if lacksAResult {
+		variables = maps.Clone(variables)
+		maps.DeleteFunc(variables, func(name, _ string) bool { return strings.Contains(name, ".results") })
+	}
+	return slices.ContainsFunc(use.When, func(condition v1.WhenExpression) bool {
+		filledIn := v1.WhenExpressions{tekton.MapText(condition, variables.Apply)}
+		return (lacksAResult || p.knowsAllOf(condition)) && !filledIn.AllowsExecution(nil)
+	})
 }
 
 var taskVariable = regexp.MustCompile(`\$\((tasks\.[^()]+)\)`)

@@ -38,6 +38,9 @@ func Read(paths []string, stdin io.Reader) (objects []*unstructured.Unstructured
 			return nil, fmt.Errorf("reading %s: %w", file, err)
 		}
 		for _, object := range found {
+			if object.GroupVersionKind().Group == "kustomize.config.k8s.io" {
+				continue // It lies beside the objects in a GitOps repository, and is not one.
+			}
 			id := fmt.Sprintf("%s %s/%s", object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName())
 			first, twice := seen[id]
 			if !twice || object.GetName() == "" {

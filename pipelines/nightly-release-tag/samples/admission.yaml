@@ -10,7 +10,7 @@ spec:
   policy: hypershift-nightly
   pipeline:
     serviceAccountName: release-service-account
-    # `make publish` prints the pipelineRef for your own repository and registry.
+    # `make publish` points this at your own repository, or at your bundle.
     pipelineRef:
       resolver: git
       params:

@@ -1,5 +1,5 @@
-# A manual test run, after `oc apply -f ../nightly-release-tag.yaml`.
-# `nightshift rehearse --release NAMESPACE/NAME --print-pipelinerun` fills this in for a Release of yours.
+# A manual test run, for someone who may `oc apply -f ../nightly-release-tag.yaml`. A tenant may not:
+# `nightshift rehearse --release NAMESPACE/NAME --print-pipelinerun` prints a run that needs no stored Pipeline.
 apiVersion: tekton.dev/v1
 kind: PipelineRun
 metadata:

@@ -1,13 +1,14 @@
-# For the Konflux cluster: what the pipeline's service account may do.
+# The pipeline's service account. If the tenant has it already, delete this one and add the secret to that.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: release-service-account
   namespace: crt-redhat-acm-tenant
 # Link registry and git credentials here. Tekton does not pass imagePullSecrets on to steps.
-# secrets:
-#   - name: trusted-artifacts-push
+secrets:
+  - name: trusted-artifacts-push
 ---
+# Only manual runs need this Role. For a real Release, release-service grants the same rights while it runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -17,7 +18,7 @@ rules:
   - apiGroups: [appstudio.redhat.com]
     resources: [releases, releaseplans, releaseplanadmissions, snapshots]
     verbs: [get]
-  # Optional: lets tag-image list the tags in the Release's status.artifacts.
+  # Optional: lets the tasks record the tags, or the cause of a failure, in the Release's status.artifacts.
   - apiGroups: [appstudio.redhat.com]
     resources: [releases/status]
     verbs: [patch]
@@ -28,26 +29,5 @@ metadata:
   name: nightshift-pipeline
   namespace: crt-redhat-acm-tenant
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightshift-pipeline}
-subjects:
-  - {kind: ServiceAccount, name: release-service-account, namespace: crt-redhat-acm-tenant}
----
-# The namespace release-service belongs to Konflux's operators, who may have granted this already.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: nightshift-read-config
-  namespace: release-service
-rules:
-  - apiGroups: [appstudio.redhat.com]
-    resources: [releaseserviceconfigs]
-    resourceNames: [release-service-config]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: nightshift-read-config
-  namespace: release-service
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightshift-read-config}
 subjects:
   - {kind: ServiceAccount, name: release-service-account, namespace: crt-redhat-acm-tenant}

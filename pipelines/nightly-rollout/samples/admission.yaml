@@ -21,5 +21,6 @@ spec:
   data:
     nightshift:
       rollout-operator:
+        imagestream: hypershift/hypershift-operator-main-nightly
         clusters: [local-cluster]
         enableCpoOverrides: true

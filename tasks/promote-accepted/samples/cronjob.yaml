@@ -20,8 +20,8 @@ spec:
           containers:
             - name: promote-accepted
               args:
-                - --releasePlan=crt-redhat-acm-tenant/hypershift-accepted
                 - --imagestream=hypershift/hypershift-operator-main-nightly
+                - --releasePlan=hypershift-accepted
               terminationMessagePolicy: FallbackToLogsOnError
               image: example.com/nightshift/promote-accepted:unpublished
               command:

@@ -1,0 +1,5 @@
+# What the nightly needs in the tenant's namespace. Set your names in names/kustomization.yaml.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [plan.yaml, admission.yaml, policy.yaml, rbac-konflux.yaml]
+components: [names]

@@ -1,0 +1,78 @@
+package task_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
+	s, sample := tasktest.RealisticSample(t)
+	t.Setenv("KUBECONFIG", s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken)))
+	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: tenant/own}}`)
+	run := func(ctx context.Context, err error, args ...string) tasktest.Outcome {
+		args = append([]string{"--path=a", "--release=" + sample.References.Release, "--pipelineRun=tenant/own"}, args...)
+		return new(probe).execute(ctx, t, func(*task.Env) error { return err }, args...)
+	}
+	recorded := func() string {
+		text := tasktest.Must(s.Konflux.List("Release")[0].MarshalJSON())
+		return gjson.GetBytes(text, "status.artifacts.failedTasks").Raw
+	}
+	failure := errors.New("no answer\nfrom https://user:made-up@host")
+
+	manual := run(t.Context(), failure, "--pipelineRun=tenant/manual")
+	tasktest.Lacks(t, manual.Log, "WARNING")
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	run(stopped, failure).Failed(t, 3, "stopped")
+	tasktest.Equal(t, recorded(), "")
+
+	run(t.Context(), failure).Failed(t, 1, "no answer; from https://host")
+	tasktest.Equal(t, gjson.Get(recorded(), "probe.error").Str, "no answer; from https://host")
+	run(t.Context(), nil, "--help").Succeeded(t)
+	tasktest.Contains(t, recorded(), "no answer")
+	run(t.Context(), nil).Succeeded(t)
+	tasktest.Equal(t, recorded(), "")
+
+	run(t.Context(), nil, "--dryRun=maybe", "--pipelineTask=renamed").Failed(t, 2)
+	tasktest.Contains(t, gjson.Get(recorded(), "renamed.error").Str, "--dryRun")
+
+	t.Setenv("KUBECONFIG", s.WriteFile("powerless", s.Konflux.Kubeconfig("unknown")))
+	unrecorded := run(t.Context(), failure)
+	unrecorded.Failed(t, 1, "no answer")
+	tasktest.Contains(t, unrecorded.Log, "WARNING: the cause of this failure is not recorded")
+	tasktest.Equal(t, run(t.Context(), nil), tasktest.Outcome{Results: map[string]string{"text": "", "count": "0"}})
+}
+
+func TestATaskMayHaveItsOwnParamOfACommonName(t *testing.T) {
+	var params struct {
+		Patience string `name:"patience" help:"A virtue."`
+	}
+	var flags struct {
+		Release int `help:"A number."`
+	}
+	spec := task.Spec{Name: "own", Params: &params, Flags: &flags}
+	spec.Run = func(context.Context, *task.Env) error { return nil }
+	tasktest.Equal(t, spec.Execute(t.Context(), []string{"--patience=much", "--release=4"}, io.Discard, io.Discard), 0)
+	tasktest.Equal(t, fmt.Sprint(params, flags), "{much} {4}")
+}
+
+func TestAPodOfManyStepsLeavesLessForResults(t *testing.T) {
+	p := new(probe)
+	write := func(*task.Env) error {
+		p.results.Text = strings.Repeat("a", 1700)
+		return nil
+	}
+	p.execute(t.Context(), t, write, "--path=a").Succeeded(t)
+	t.Setenv("NIGHTSHIFT_RESULTS_BUDGET", "1607")
+	p.execute(t.Context(), t, write, "--path=a").Failed(t, 1, "Tekton keeps 1607")
+}
