@@ -37,7 +37,8 @@ func TestAdoptionWithATenantsRights(t *testing.T) {
 		script = strings.ReplaceAll(script, "bin/nightshift", work+"/bin/nightshift")
 		// Outside a checkout, the command takes the published Pipeline only if it is told to.
 		script = strings.ReplaceAll(script, " rehearse ", " rehearse --pipeline pipelines/"+fivePods+"/"+fivePods+".yaml ")
-		return run("", "env", "-C", filepath.Join(work, "catalog"), "KUBECONFIG="+kubeconfig, "secrets="+secrets, "bash", "-eo", "pipefail", "-c",
+		return run("", "env", "-C", filepath.Join(work, "catalog"), "KUBECONFIG="+kubeconfig, "secrets="+secrets,
+			"bash", "-eo", "pipefail", "-c",
 			yours.Replace(k.rename.Replace(script)))
 	}
 	follow := func(heading string) (lastLine string) {
@@ -46,14 +47,13 @@ func TestAdoptionWithATenantsRights(t *testing.T) {
 		lines := strings.Split(strings.TrimSpace(out), "\n")
 		return lines[len(lines)-1]
 	}
-	published := filepath.Join(fork(), "pipelines", fivePods)
-	for _, file := range []string{"samples/rbac-konflux.yaml", fivePods + ".yaml"} {
-		_, err := asAdmin("oc create --validate=false -n " + k.namespace + " -f " + filepath.Join(published, file))
-		tasktest.ErrorContains(t, err, "forbidden")
+	for _, kind := range []string{"roles", "pipelines.tekton.dev"} {
+		_, err := asAdmin("oc auth can-i create -n " + k.namespace + " " + kind)
+		tasktest.ErrorContains(t, err, "\nno")
 	}
 
 	// Another applies the GitOps repository.
-	base := filepath.Join(published, "samples")
+	base := filepath.Join(fork(), "pipelines", fivePods, "samples")
 	apply(k.rename.Replace(tasktest.Must(run("", "oc", "kustomize", base))))
 	follow("Make the secrets")
 	dry := k.await(follow("Do a dry run"))

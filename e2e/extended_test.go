@@ -79,10 +79,10 @@ func TestAnExtendedPipelineThreeWays(t *testing.T) {
 		finally + passes("on-tags", when("$(tasks.tag-image.results.timestamp)", "notin", "")) +
 		passes("on-verdict", when("$(tasks.cpo-override-check.results.verdict)", "in", "pass")))
 	// One pod cannot express this one.
-	withAll := extend(fails("advice", "onError: continue, retries: 1,") +
+	withAll := extend(fails("advice", "onError: continue,") +
 		`    - {name: guarded, ` + when("a", "in", "b") + ` taskSpec: {results: [{name: r}], steps: [{image: unused}]}}` +
 		"\n" + passes("compares", when("$(tasks.guarded.results.r)", "in", "a")) +
-		passes("after-compares", "runAfter: [compares],") +
+		passes("after-compares", "runAfter: [compares], retries: 1,") +
 		passes("needs", when("$(tasks.guarded.results.r)", "notin", "a")) + passes("after-needs", "runAfter: [needs],") +
 		finally + passes("on-failure", when("$(tasks.status)", "in", "Failed")) +
 		passes("on-reason", when("$(tasks.advice.reason)", "in", "FailureIgnored")) +

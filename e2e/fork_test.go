@@ -11,7 +11,8 @@ import (
 // fork is a copy of the working tree as `make publish` left it.
 var fork = sync.OnceValue(func() string {
 	dir := filepath.Join(work, "fork")
-	tasktest.Must(run("", "sh", "-ec", `mkdir "$1"; cd ..; cp -r hack images pipelines pkg tasks go.mod go.sum Makefile "$1"
+	tasktest.Must(run("", "sh", "-ec", `mkdir "$1"; cd ..
+cp -r hack images pipelines pkg tasks go.mod go.sum Makefile "$1"
 cp -r "$2/images" "$2/pipelines" "$2/tasks" "$1"`, "-", dir, filepath.Join(work, "catalog")))
 	return dir
 })

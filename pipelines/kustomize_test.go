@@ -16,8 +16,8 @@ func TestEveryNameIsSetInOnePlace(t *testing.T) {
 	oc := tasktest.Witness(t, "oc")
 	root := t.TempDir()
 	var bases []string
-	for _, pattern := range []string{"../pipelines/*/samples/kustomization.yaml", "../tasks/*/samples/kustomization.yaml"} {
-		for _, file := range tasktest.Must(filepath.Glob(pattern)) {
+	for _, pattern := range []string{"../pipelines/*", "../tasks/*"} {
+		for _, file := range tasktest.Must(filepath.Glob(pattern + "/samples/kustomization.yaml")) {
 			base := strings.TrimPrefix(filepath.Dir(file), "../")
 			tasktest.NoError(t, os.CopyFS(filepath.Join(root, base), os.DirFS(filepath.Dir(file))))
 			bases = append(bases, base)
@@ -27,7 +27,8 @@ func TestEveryNameIsSetInOnePlace(t *testing.T) {
 		tasktest.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
 	}
 	const names = "pipelines/nightly-release-tag/samples/names/kustomization.yaml"
-	text := regexp.MustCompile(`(?m)^( +- (\w+))=.*`).ReplaceAllString(string(tasktest.ReadFile(t, root, names)), "$1=my-$2")
+	text := string(tasktest.ReadFile(t, root, names))
+	text = regexp.MustCompile(`(?m)^( +- (\w+))=.*`).ReplaceAllString(text, "$1=my-$2")
 	write(names, regexp.MustCompile(`(?m)^namespace: .*`).ReplaceAllString(text, "namespace: my-tenant"))
 	resources := "resources: [" + strings.Join(bases, ", ") + "]\n"
 	write("kustomization.yaml", resources)

@@ -221,8 +221,7 @@ func TestAnImportThatARegistrysOutageFailedIsMadeAgain(t *testing.T) {
 					return nil
 				}
 				if c.down {
-					f.on(1, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/manifests/") },
-						func(w http.ResponseWriter, r *http.Request, next http.Handler) { sandbox.Hang.Inflict(w, r, next) })
+					f.answerAll("registry", http.StatusServiceUnavailable)
 				}
 				return errors.New("502 Bad Gateway")
 			})

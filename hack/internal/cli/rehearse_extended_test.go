@@ -28,8 +28,8 @@ func when(input, value string) string {
 	return fmt.Sprintf("when: [{input: %q, operator: in, values: [%q]}],", input, value)
 }
 
-const foreignTask = `    - {name: theirs, taskRef: {resolver: bundles, params: [{name: name, value: theirs}]}, timeout: 4h,
-       params: [{name: list, value: [a, b]}]}
+const foreignTask = `    - {name: theirs, taskRef: {resolver: bundles, params: [{name: name, value: theirs}]},
+       timeout: 4h, params: [{name: list, value: [a, b]}]}
 `
 
 func TestRehearseAnExtendedPipeline(t *testing.T) {
