@@ -103,7 +103,11 @@ func conditionsOf(order []pipelinev1.PipelineTask) map[string]pipelinev1.WhenExp
 		for _, ref := range pipelinev1.PipelineTaskResultRefs(&use) {
 			conditions = addMissing(conditions, all[ref.PipelineTask]...)
 		}
-		inherited[use.Name] = conditions
+		// Tekton asks a task's own when first, and what only runs after a task skipped that way is not skipped.
+		// checkConditions makes sure that its own when has all that it inherits.
+		if len(use.When) == 0 {
+			inherited[use.Name] = conditions
+		}
 		all[use.Name] = addMissing(slices.Clone(conditions), use.When...)
 	}
 	return all

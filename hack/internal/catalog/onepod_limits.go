@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
@@ -30,7 +31,9 @@ func (c *Catalog) checkFitsOnePod(pipeline *pipelinev1.Pipeline, order []pipelin
 		j.mayFail[use.Name] = use.OnError == pipelinev1.PipelineTaskContinue
 	}
 	for i, use := range order {
-		if err := cmp.Or(j.checkFields(use), j.checkInline(use), j.checkResultsUsed(use), j.checkDocuments(i)); err != nil {
+		err := cmp.Or(j.checkFields(use), j.checkInline(use), j.checkResultsUsed(use), j.checkConditions(use),
+			j.checkNeeds(use), j.checkDocuments(i))
+		if err != nil {
 			return fmt.Errorf("task %s %w", use.Name, err)
 		}
 	}
@@ -78,7 +81,7 @@ func (j joining) checkFields(use pipelinev1.PipelineTask) error {
 var (
 	retryCount = regexp.MustCompile(`\$\(context\.pipelineTask\.`)
 	// ownPod matches what would lead elsewhere in a pod that is shared.
-	ownPod = regexp.MustCompile(`\$\(steps?\.|\$\(artifacts\.|/tekton/(steps|results)`)
+	ownPod = regexp.MustCompile(`\$\(steps?\.|\$\(artifacts\.|\$\(context\.task\.name\)|/tekton/(steps|results)`)
 )
 
 func (j joining) checkInline(use pipelinev1.PipelineTask) error {
@@ -119,9 +122,29 @@ func (j joining) checkResultsUsed(use pipelinev1.PipelineTask) error {
 			return fmt.Errorf("needs a result of %s, whose onError lets it fail with its work half done", ref.PipelineTask)
 		}
 	}
+	// Volumes are made before any step has a result.
+	if resultsIn(j.volumesOf(use), use) != nil {
+		return notInSteps("a result to choose what is mounted")
+	}
+	return nil
+}
+
+// resultsIn returns the matches of taskResult in a part of a Task, once it has the params that use gives it.
+func resultsIn(part any, use pipelinev1.PipelineTask) [][]string {
+	matches := tekton.Find(part, taskResult)
+	for _, param := range use.Params {
+		if tekton.Find(part, mentionOf(param.Name)) != nil {
+			matches = append(matches, tekton.Find(param, taskResult)...)
+		}
+	}
+	return matches
+}
+
+func (j joining) checkConditions(use pipelinev1.PipelineTask) error {
+	canBeSkipped := func(match []string) bool { return len(j.conditions[match[1]]) > 0 }
 	// A step's conditions are all filled in before the first is asked.
 	for _, match := range tekton.Find(use.When, taskResult) {
-		if len(j.conditions[match[1]]) > 0 {
+		if canBeSkipped(match) {
 			return fmt.Errorf("has a when on a result of %s, which can be skipped itself", match[1])
 		}
 	}
@@ -129,14 +152,60 @@ func (j joining) checkResultsUsed(use pipelinev1.PipelineTask) error {
 	if len(use.When) > 0 && len(j.conditions[use.Name]) > len(use.When) {
 		return errors.New("has a when, and can also be skipped because of another task's")
 	}
-	// Volumes are made before any step has a result.
-	volumes := j.volumesOf(use)
-	for _, param := range use.Params {
-		if taskResult.MatchString(param.Value.StringVal) && tekton.Find(volumes, mentionOf(param.Name)) != nil {
-			return notInSteps("a result to choose what is mounted")
+	// For a task that lacks one result, Tekton fills in none, so its when may differ from the step's.
+	if tekton.Find(use.When, taskResult) != nil && slices.ContainsFunc(tekton.Find(use, taskResult), canBeSkipped) {
+		return errors.New("has a when on a result, and needs another of a task that can be skipped")
+	}
+	// The same goes for a step that lacks a result in its env or its own when: it might run when it should not.
+	if use.TaskSpec != nil && tekton.Find(j.conditions[use.Name], taskResult) != nil {
+		for _, step := range use.TaskSpec.Steps {
+			if slices.ContainsFunc(resultsIn([]any{step.Env, step.When}, use), canBeSkipped) {
+				return errors.New("has a result in a step's env or when, of a task that another result can skip")
+			}
 		}
 	}
 	return nil
+}
+
+// checkNeeds refuses what a task that is skipped or may fail can do without, but a pod cannot start without.
+func (j joining) checkNeeds(use pipelinev1.PipelineTask) error {
+	if use.TaskSpec == nil || (len(j.conditions[use.Name]) == 0 && !j.mayFail[use.Name]) {
+		return nil
+	}
+	if need := neededToStart(use.TaskSpec.TaskSpec); need != "" {
+		return fmt.Errorf("can be skipped or may fail, but no step would start without %s: make that optional", need)
+	}
+	return nil
+}
+
+// neededToStart names an object of the cluster without which the pod of a Task would wait, or returns "".
+func neededToStart(spec pipelinev1.TaskSpec) string {
+	isRequired := func(optional *bool) bool { return optional == nil || !*optional }
+	for _, volume := range spec.Volumes {
+		switch {
+		case volume.EmptyDir != nil, volume.DownwardAPI != nil:
+		case volume.Secret != nil && !isRequired(volume.Secret.Optional):
+		case volume.ConfigMap != nil && !isRequired(volume.ConfigMap.Optional):
+		default:
+			return "its volume " + volume.Name
+		}
+	}
+	for _, step := range spec.Steps {
+		for _, variable := range step.Env {
+			from := cmp.Or(variable.ValueFrom, &corev1.EnvVarSource{})
+			if (from.SecretKeyRef != nil && isRequired(from.SecretKeyRef.Optional)) ||
+				(from.ConfigMapKeyRef != nil && isRequired(from.ConfigMapKeyRef.Optional)) {
+				return "the source of its variable " + variable.Name
+			}
+		}
+		for _, from := range step.EnvFrom {
+			if (from.SecretRef != nil && isRequired(from.SecretRef.Optional)) ||
+				(from.ConfigMapRef != nil && isRequired(from.ConfigMapRef.Optional)) {
+				return "the source of its envFrom"
+			}
+		}
+	}
+	return ""
 }
 
 func (j joining) volumesOf(use pipelinev1.PipelineTask) pipelinev1.Volumes {

@@ -52,6 +52,10 @@ func extended(t *testing.T, text string) *catalog.Catalog {
 func TestWhatOnePodCannotExpressRemovesIt(t *testing.T) {
 	const verdict = "$(tasks.more.results.verdict)"
 	onVerdict := "when: [{input: " + verdict + ", operator: in, values: [pass]}]"
+	const onMapped = "when: [{input: $(tasks.apply-mapping.results.mapped), operator: notin, values: [a]}]"
+	step := func(fields string) string {
+		return "taskSpec: {params: [{name: value, default: a}], steps: [{image: a, " + fields + "}]}"
+	}
 	for feature, addition := range map[string]string{
 		"task tag-image uses retries":        "      retries: 2\n",
 		"the Pipeline's result timestamp":    "      " + never + "\n",
@@ -76,7 +80,18 @@ func TestWhatOnePodCannotExpressRemovesIt(t *testing.T) {
         steps: [{image: a}], volumes: [{name: a, secret: {secretName: $(params.value)}}]}`),
 		"as steps of one pod, Tekton would refuse": check("more") + stanza("a", given(verdict),
 			"taskSpec: {params: [{name: value}], steps: [{image: a, script: echo $(params.value)}]}"),
-		"is given a dataDir": strings.Replace(check("a"), "params: [", "params: [{name: dataDir, value: /tmp}, ", 1),
+		"needs another of a task that can be skipped": check("more", onMapped) +
+			stanza("a", oneStep, onMapped, given(verdict)),
+		"in a step's env or when": check("more", onMapped) +
+			stanza("a", given(verdict), step("env: [{name: A, value: $(params.value)}]")),
+		"without the source of its variable A": stanza("a", never,
+			step("env: [{name: A, valueFrom: {secretKeyRef: {name: a, key: a}}}]")),
+		"without the source of its envFrom": stanza("a", "onError: continue",
+			step("envFrom: [{secretRef: {name: a}}]")),
+		"without its volume b": stanza("a", never, `taskSpec: {steps: [{image: a}], volumes: [
+        {name: a, secret: {secretName: a, optional: true}}, {name: b, secret: {secretName: b}}]}`),
+		"mentions $(context.task.name)": stanza("a", step("args: [$(context.task.name)]")),
+		"is given a dataDir":            strings.Replace(check("a"), "params: [", "params: [{name: dataDir, value: /tmp}, ", 1),
 		"would find those documents": strings.Replace(check("a", "runAfter: [apply-mapping]"),
 			"tasks.apply-mapping.", "tasks.collect-data.", 1),
 		"10 containers":                  stanza("a", twoSteps) + stanza("b", "taskSpec: {steps: [{image: a, script: a}]}"),
@@ -131,6 +146,14 @@ func TestOnePodCarriesOverWhatStepsCanExpress(t *testing.T) {
 	tell := pipeline.Spec.Finally[0]
 	tasktest.Equal(t, tell.TaskRef.Resolver, "bundles")
 	tasktest.Equal(t, tell.Params[0].Value.StringVal, "$(tasks.release.results.cpo-override-check-verdict)")
+}
+
+func TestAStepAfterOneWithItsOwnWhenIsNotSkippedWithIt(t *testing.T) {
+	_, steps, _ := stepsOf(t, extended(t, check("guarded", never)+
+		stanza("user", oneStep, never, given("$(tasks.guarded.results.verdict)"))+
+		stanza("last", oneStep, "runAfter: [user]")))
+	tasktest.Equal(t, len(steps["user"].When), 1)
+	tasktest.Equal(t, steps["last"].When, nil)
 }
 
 func TestStepsKeepTheirOwnSecretsAndOnError(t *testing.T) {
