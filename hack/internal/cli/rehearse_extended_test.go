@@ -97,6 +97,19 @@ func TestRehearseAnExtendedPipeline(t *testing.T) {
 	}
 }
 
+func TestRehearseTakesNoParamForAResult(t *testing.T) {
+	t.Parallel()
+	const params = "\n  params:\n"
+	pipeline := strings.Replace(shippedPipeline, params, params+"    - {name: resultsKept, default: a}\n", 1) +
+		`    - {name: guarded, taskRef: {name: stored}, ` + when("a", "b") + `}
+    - {name: user, taskRef: {name: stored}, ` + when("$(params.resultsKept)", "a") + `
+       params: [{name: a, value: $(tasks.guarded.results.a)}]}
+` + ourTask("after", false, "runAfter: [user],")
+	outcome := nightshift(t, pipeline, "rehearse --pipeline - -o json")
+	outcome.Succeeded(t)
+	tasktest.Equal(t, gjson.Get(outcome.Stdout, `tasks.#(name=="after").outcome`).Str, "skipped")
+}
+
 func TestRehearseSaysWhatItPassesOver(t *testing.T) {
 	t.Parallel()
 	pipeline := shippedPipeline + "      retries: 2\n      timeout: 1m\n" + foreignTask

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
@@ -102,7 +101,7 @@ func (p *progress) isRuledOut(use v1.PipelineTask, lacksAResult bool) bool {
 	variables := p.variables
 	if lacksAResult {
 		variables = maps.Clone(variables)
-		maps.DeleteFunc(variables, func(name, _ string) bool { return strings.Contains(name, ".results") })
+		maps.DeleteFunc(variables, func(name, _ string) bool { return resultName.MatchString(name) })
 	}
 	return slices.ContainsFunc(use.When, func(condition v1.WhenExpression) bool {
 		filledIn := v1.WhenExpressions{tekton.MapText(condition, variables.Apply)}
@@ -110,7 +109,10 @@ func (p *progress) isRuledOut(use v1.PipelineTask, lacksAResult bool) bool {
 	})
 }
 
-var taskVariable = regexp.MustCompile(`\$\((tasks\.[^()]+)\)`)
+var (
+	taskVariable = regexp.MustCompile(`\$\((tasks\.[^()]+)\)`)
+	resultName   = regexp.MustCompile(`^tasks\.[^.]+\.results\W`)
+)
 
 // knowsAllOf reports whether every result and status that object mentions has a value.
 func (p *progress) knowsAllOf(object any) bool {
