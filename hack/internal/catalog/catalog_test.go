@@ -3,6 +3,7 @@ package catalog_test
 import (
 	"context"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,18 +20,21 @@ var workingTree = sync.OnceValue(func() *catalog.Catalog {
 	return tasktest.Must(catalog.Load(context.Background(), root))
 })
 
-// load returns the working tree's catalog, as a copy in which a test may replace entries.
+// load returns the working tree's catalog, as a copy in which a test may replace entries. The nightly's Pipeline is
+// the plain one, whatever a fork has made of it.
 func load(t *testing.T) *catalog.Catalog {
 	t.Parallel()
 	c := *workingTree()
 	c.Interfaces = maps.Clone(c.Interfaces)
 	c.Pipelines = maps.Clone(c.Pipelines)
+	c.Pipelines[catalog.Nightly] = tasktest.Must(os.ReadFile("testdata/plain-pipeline.yaml"))
 	c.Samples = maps.Clone(c.Samples)
 	return &c
 }
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	c := load(t)
+	t.Parallel()
+	c := workingTree()
 	files, err := c.Generate(t.Context())
 	tasktest.NoError(t, err)
 	if stale := files.Stale(c.Root.Path()); len(stale) > 0 {

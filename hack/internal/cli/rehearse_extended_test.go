@@ -85,7 +85,7 @@ func TestRehearseAnExtendedPipeline(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			outcome := nightshift(t, shippedPipeline+c.addition, "rehearse --pipeline - -o json")
+			outcome := nightshift(t, plainPipeline+c.addition, "rehearse --pipeline - -o json")
 			if outcome.Code != c.code {
 				t.Fatalf("exit code %d:\n%s", outcome.Code, outcome.Log)
 			}
@@ -100,7 +100,7 @@ func TestRehearseAnExtendedPipeline(t *testing.T) {
 func TestRehearseTakesNoParamForAResult(t *testing.T) {
 	t.Parallel()
 	const params = "\n  params:\n"
-	pipeline := strings.Replace(shippedPipeline, params, params+"    - {name: resultsKept, default: a}\n", 1) +
+	pipeline := strings.Replace(plainPipeline, params, params+"    - {name: resultsKept, default: a}\n", 1) +
 		`    - {name: guarded, taskRef: {name: stored}, ` + when("a", "b") + `}
     - {name: user, taskRef: {name: stored}, ` + when("$(params.resultsKept)", "a") + `
        params: [{name: a, value: $(tasks.guarded.results.a)}]}
@@ -112,7 +112,7 @@ func TestRehearseTakesNoParamForAResult(t *testing.T) {
 
 func TestRehearseSaysWhatItPassesOver(t *testing.T) {
 	t.Parallel()
-	pipeline := shippedPipeline + "      retries: 2\n      timeout: 1m\n" + foreignTask
+	pipeline := plainPipeline + "      retries: 2\n      timeout: 1m\n" + foreignTask
 	outcome := nightshift(t, pipeline+ourTask("bad", true, "onError: continue,"), "rehearse --pipeline -")
 	outcome.Succeeded(t)
 	wantSampleTag(t, outcome.Stdout)

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
-	"github.com/nightshift/nightshift/pipelines"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -22,7 +22,8 @@ import (
 var sampleTag = regexp.MustCompile(
 	`hypershift/hypershift-operator-main-nightly:0\.1\.86-148-g[0-9a-f]{10}\.nightly-\d{4}-\d\d-\d\d-\d{6}\n`)
 
-var shippedPipeline = string(tasktest.Must(pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))))
+// plainPipeline is the nightly's, without what a fork has added.
+var plainPipeline = string(tasktest.Must(os.ReadFile(root + "hack/internal/catalog/testdata/plain-pipeline.yaml")))
 
 func wantSampleTag(t *testing.T, printed string) {
 	t.Helper()
@@ -37,7 +38,9 @@ func TestRehearseSampleInACheckout(t *testing.T) {
 	wantSampleTag(t, printed)
 	tasktest.Equal(t, strings.Count(printed, "  succeeded  ") >= 5, true)
 	tasktest.Contains(t, printed, "verdict: pass")
-	tasktest.Lacks(t, printed, "WARNING")
+	plain := nightshift(t, plainPipeline, "rehearse --pipeline -")
+	plain.Succeeded(t)
+	tasktest.Lacks(t, plain.Stdout, "WARNING")
 
 	report := output(t, "rehearse -o json --skip cpo-override-check -p dryRun=true -p destinationImagestream=me/scratch")
 	tasktest.Equal(t, pick(report, `tasks.#(name=="cpo-override-check").outcome`), `"skipped"`)
@@ -109,7 +112,7 @@ func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
 		"matrix":     "      matrix: {params: [{name: orasOptions, value: [a, b]}]}\n",
 		"workspaces": "  workspaces: [{name: data}]\n",
 	} {
-		outcome := nightshift(t, shippedPipeline+addition, "rehearse --pipeline -")
+		outcome := nightshift(t, plainPipeline+addition, "rehearse --pipeline -")
 		outcome.Failed(t, 1, "uses "+feature+", which a rehearsal does not model")
 	}
 }
