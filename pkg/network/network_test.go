@@ -2,6 +2,7 @@ package network_test
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -103,6 +104,42 @@ func TestUnknownHostIsNotRetried(t *testing.T) {
 	})
 	if dials != 1 || !errors.Is(err, network.ErrUnavailable) {
 		t.Errorf("got %v after %d dials, want an outage after one", err, dials)
+	}
+}
+
+func TestARequestThatCanNeverWorkIsNoOutage(t *testing.T) {
+	open := httptest.NewServer(http.NotFoundHandler())
+	defer open.Close()
+	mutual := httptest.NewUnstartedServer(http.NotFoundHandler())
+	mutual.Config.ErrorLog = log.New(io.Discard, "", 0)
+	// With TLS 1.3 the refusal comes after the handshake, and a reset may overtake it.
+	mutual.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, MaxVersion: tls.VersionTLS12}
+	mutual.StartTLS()
+	defer mutual.Close()
+	policy := network.Policy{Timeout: 2 * time.Second, RootCAs: x509.NewCertPool()}
+	policy.RootCAs.AddCert(mutual.Certificate())
+
+	for want, c := range map[string]struct{ address, token string }{
+		"invalid header field value": {open.URL, "made-up\n"},
+		"invalid port":               {"http://127.0.0.1:644300", "made-up"},
+		"tls: unknown certificate":   {mutual.URL, "made-up"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			request := tasktest.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.address, nil))
+			request.Header.Set("Authorization", "Bearer "+c.token)
+			// The server does not trust its own certificate in a client's hands.
+			base := network.NewTransport(&tls.Config{RootCAs: policy.RootCAs, Certificates: mutual.TLS.Certificates})
+			tries := 0
+			err := policy.Retry(t.Context(), func() error {
+				tries++
+				_, err := policy.Guard(base).RoundTrip(request)
+				return err
+			})
+			tasktest.ErrorContains(t, err, want)
+			tasktest.Lacks(t, err.Error(), "made-up")
+			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+			tasktest.Equal(t, tries, 1)
+		})
 	}
 }
 

@@ -122,10 +122,20 @@ func (w *watchdog) explain(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w (a private CA belongs in the trusted-ca ConfigMap, or in the system's roots)", err)
 	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+	if isWrongInput(err) {
 		return err
 	}
 	return &outage{error: err, passing: true}
+}
+
+// net/http and crypto/tls give these no type: a token with a line break in it, and a refused client certificate.
+var badCredential = regexp.MustCompile(`net/http: invalid header field|remote error: tls: .*certificate`)
+
+// isWrongInput reports whether the address or the credential is at fault, so that waiting cannot help.
+func isWrongInput(err error) bool {
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	_, badAddress := errors.AsType[*net.AddrError](err)
+	return notTLS || badAddress || badCredential.MatchString(err.Error())
 }
 
 type upload struct {
