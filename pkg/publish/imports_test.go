@@ -204,13 +204,16 @@ func TestWaitIsFiveMinutesByDefault(t *testing.T) {
 }
 
 func TestAnImportThatARegistrysOutageFailedIsMadeAgain(t *testing.T) {
+	const badGateway = "received unexpected HTTP status: 502 Bad Gateway"
 	for name, c := range map[string]struct {
 		retry, down bool
+		failure     string
 		writes      int
 	}{
-		"the registry is down": {retry: true, down: true, writes: 2},
-		"the registry answers": {retry: true, writes: 1},
-		"no patience":          {down: true, writes: 1},
+		"the registry is down":         {retry: true, down: true, failure: "i/o timeout", writes: 2},
+		"the registry is back already": {retry: true, failure: badGateway, writes: 2},
+		"the CI cluster may not pull":  {retry: true, failure: "you may not have access", writes: 1},
+		"no patience":                  {down: true, failure: badGateway, writes: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t).keep(1)
@@ -223,10 +226,30 @@ func TestAnImportThatARegistrysOutageFailedIsMadeAgain(t *testing.T) {
 				if c.down {
 					f.answerAll("registry", http.StatusServiceUnavailable)
 				}
-				return errors.New("502 Bad Gateway")
+				return errors.New(c.failure)
 			})
 			tasktest.Equal(t, f.run() == nil, c.writes == 2)
 			tasktest.Equal(t, len(f.Streams.Get(sandbox.SampleStream).Spec.Tags), c.writes)
 		})
 	}
+}
+
+func TestASecondTryThatFailsEarlyStillListsWhatWasPublished(t *testing.T) {
+	f := newFixture(t).keep(2)
+	f.job.RetryImports = true
+	f.importOf("a", func() error {
+		f.answerAll("registry", http.StatusServiceUnavailable)
+		return errors.New("i/o timeout")
+	})
+	tries := 0
+	f.job.Now = func() time.Time { // Each try asks once, as it starts.
+		tries++
+		if tries == 2 {
+			f.answerAll("ci", http.StatusUnauthorized)
+		}
+		return start
+	}
+	outcome, err := f.job.Run(t.Context())
+	tasktest.ErrorContains(t, err, "expired or was revoked", "published anyway")
+	tasktest.Equal(t, tagNames(outcome), []string{"0.0.2-0" + stamp})
 }

@@ -86,9 +86,14 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 		j.Now = time.Now
 	}
 	r, err := j.runOnce(ctx)
-	if err != nil && j.RetryImports && r.registryIsDown(ctx) {
-		j.Log.Infof("The registry is down, so the tags are made again when it is back: %v", err)
-		r, err = j.runOnce(ctx)
+	if err != nil && j.RetryImports && r.importMetOutage(ctx) {
+		j.Log.Infof("The registry had an outage, so the tags are made again once it answers: %v", err)
+		var second *run
+		second, err = j.runOnce(ctx)
+		// A second try that could not read the streams does not know what the first has published.
+		if err == nil || len(second.in(written, imported)) > 0 {
+			r = second
+		}
 	}
 	if err != nil {
 		return r.failure(err)
