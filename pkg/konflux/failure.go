@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -41,7 +42,11 @@ var copiedLog = regexp.MustCompile(`^task (\S+) failed: `)
 // FailedTask says, from the Release alone, which task failed and why. The cause is the task's ERROR line if that was
 // recorded, and otherwise what release-service noted of the attempt. task is "" if no task is named.
 func (r *Release) FailedTask() (task, cause string) {
-	attempt := r.lastAttempt()
+	attempt, records := r.lastAttempt(), r.recordedFailures()
+	if meta.IsStatusConditionTrue(r.Status.Conditions, "ManagedPipelineProcessed") {
+		// A later phase failed. What the managed pipeline left is of tasks with onError: continue.
+		attempt, records = Attempt{}, nil
+	}
 	message := r.Failure()
 	task = attempt.LastTask
 	cause = cmp.Or(attempt.explain(), words.ErrorLine(message), "it gives no reason")
@@ -52,13 +57,14 @@ func (r *Release) FailedTask() (task, cause string) {
 		}
 	}
 
-	records := r.recordedFailures()
 	maps.DeleteFunc(records, func(_ string, f failureRecord) bool { return f.PipelineRun != r.PipelineRun() })
 	names := slices.SortedFunc(maps.Keys(records), func(a, b string) int {
 		return cmp.Or(records[a].Time.Compare(records[b].Time), strings.Compare(a, b))
 	})
-	// In one pod, each of our tasks is a step.
-	isBlamed := func(name string) bool { return task == "" || name == task || name == attempt.LastStep }
+	// In one pod, each of our tasks is a step. An older Konflux names no step, but its copy of the log has the line.
+	isBlamed := func(name string) bool {
+		return task == "" || name == task || name == attempt.LastStep || records[name].Error == cause
+	}
 	if i := slices.IndexFunc(names, isBlamed); i >= 0 && !attempt.wasKilled() {
 		task, cause = names[i], records[names[i]].Error
 		names = slices.Delete(names, i, i+1)

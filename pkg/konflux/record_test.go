@@ -83,6 +83,24 @@ func TestTheReleaseAloneGivesTheCause(t *testing.T) {
 	}
 }
 
+func TestACopiedLogAndItsRecordAreOneFailure(t *testing.T) {
+	for _, blamed := range []string{"tag-image", "release"} { // Five pods, and one.
+		r := startRelease(t)
+		tasktest.NoError(t, r.record("first", "tag-image", "why"))
+		r.box.Konflux.Patch("Release", `status: {conditions: [{type: ManagedPipelineProcessed, status: "False",
+  reason: Failed, message: "task `+blamed+` failed: ERROR: why\nexit 1"}]}`)
+		tasktest.Equal(t, r.failure(), "tag-image: why")
+	}
+}
+
+func TestAnIgnoredFailureIsNotBlamedForALaterPipeline(t *testing.T) {
+	r := startRelease(t)
+	tasktest.NoError(t, r.record("first", "advice", "why"))
+	r.box.Konflux.Patch("Release", `status: {conditions: [{type: ManagedPipelineProcessed, status: "True"},
+  {type: FinalPipelineProcessed, status: "False", reason: Failed, message: it failed on final pipelineRun}]}`)
+	tasktest.Equal(t, r.failure(), ": it failed on final pipelineRun")
+}
+
 func TestOnlyALaterSuccessOfItsOwnClearsACause(t *testing.T) {
 	r := startRelease(t)
 	tasktest.NoError(t, r.record("first", "tag-image", "why"))
