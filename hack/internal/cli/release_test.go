@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -50,6 +52,39 @@ func TestReleaseByHand(t *testing.T) {
   artifacts: {nightlies: [{imagestream: a/b, tag: c}]}}`)
 	tasktest.Equal(t, pick(output(t, line, "--wait", "-o", "json"), "[state,tags.0.tag]"), `["succeeded","c"]`)
 	tasktest.Equal(t, count(), 3)
+}
+
+func TestReleaseWaitPrintsTheRecordedCause(t *testing.T) {
+	t.Parallel()
+	const cause = "the CI kubeconfig has expired"
+	for name, c := range map[string]struct{ attempt, want string }{
+		"five pods": {"failureReason: Error, lastTask: tag-image", "failed in task tag-image: " + cause},
+		"one pod":   {"failureReason: Error, lastTask: release, lastStep: tag-image", "failed in task tag-image: " + cause},
+		"a killed retry": {"failureReason: OOMKill, lastTask: tag-image",
+			"failed in task tag-image: it ran out of memory"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, sample := tasktest.RealisticSample(t)
+			s.Konflux.Patch("Release", `status: {managedPipelineAttempts: [{pipelineRun: tenant/deleted}]}`)
+			run := konflux.TaskRun{
+				Release: tasktest.Must(kube.ParseRef(sample.References.Release)), PipelineRun: "tenant/deleted", Task: "tag-image",
+			}
+			tasktest.NoError(t, run.Record(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), cause))
+			// The Release fails only once it is being followed.
+			s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if strings.Contains(r.URL.Path, "/releases/") {
+					s.Konflux.Patch("Release", `status: {managedPipelineAttempts: [{pipelineRun: tenant/deleted, `+c.attempt+`}],
+  conditions: [{type: Released, status: "False", reason: Failed}, {type: ManagedPipelineProcessed, status: "False",
+    reason: Failed, message: Release processing failed on managed pipelineRun}]}`)
+				}
+				next.ServeHTTP(w, r)
+			})
+			outcome := nightshift(t, "", "release --wait"+konfluxOf(s)+sample.References.Snapshot)
+			outcome.Failed(t, 1, c.want)
+			tasktest.Contains(t, outcome.Stdout, "is running already")
+		})
+	}
 }
 
 func TestReleaseIsFollowedOnlyUntilTheTimeout(t *testing.T) {
