@@ -40,12 +40,17 @@ catalog:
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "48d068192819133d117114fbfb318f6ed48972a04a0dba435d28c64b7b2235db"
+        checksum: "0424e93e7bf5d58d52fda1b677efcb2eb40cbffc3ed8add79cc54dc111e7746b"
         signature: ""
       - name: verify-access
         version: 0.1.0
         filename: tasks/verify-access/verify-access.yaml
         checksum: "9ad2d9778dd0dfa483abaa087d8fb19baaaf2f810ef8501430a657e747e86d7d"
+        signature: ""
+      - name: verify-provenance
+        version: 0.1.0
+        filename: tasks/verify-provenance/verify-provenance.yaml
+        checksum: "86ac193d485ece6a7a0b1a997fee070cc6e00b4adf49c0f8bc8df03ba2d27073"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag
@@ -56,7 +61,17 @@ catalog:
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "0023f979de573d03e3828d7b943bdd1d2abce18eea6bc5ad0fc8c9748c608b97"
+        checksum: "d8b6ba8f37ab0d2cc0928e916667f48ab08aecb40995c5b71b4a5c4c5c6aeec6"
+        signature: ""
+      - name: hypershift-nightly-release-tag-verified
+        version: 0.1.0
+        filename: pipelines/nightly-release-tag-verified/nightly-release-tag-verified.yaml
+        checksum: "ad481f000cfe4c659ce6429e081cdf3083ad73e7d1c24f05bc79260db507d729"
+        signature: ""
+      - name: hypershift-nightly-release-tag-verified-single-pod
+        version: 0.1.0
+        filename: pipelines/nightly-release-tag-verified-single-pod/nightly-release-tag-verified-single-pod.yaml
+        checksum: "334fd2c0d1bb47700a03bf4ae5acacefa5a3df4d072d432ee5dca5b56735ba60"
         signature: ""
       - name: hypershift-nightly-rollout
         version: 0.1.0

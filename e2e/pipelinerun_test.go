@@ -41,7 +41,7 @@ func (k *tenant) params(extra ...string) string {
 
 // managed starts the PipelineRun that release-service would, and records it on the Release as that does.
 func (k *tenant) managed(pipeline, resolver string, params ...string) pipelineRun {
-	params = append(params, `enterpriseContractPolicy={"sources":[]}`)
+	params = append([]string{`enterpriseContractPolicy={"sources":[]}`}, params...)
 	if resolver == "git" {
 		catalog := sandbox.Repository{Dir: filepath.Join(work, "catalog")}
 		commit := tasktest.Must(catalog.Git("rev-parse", "main"))

@@ -304,6 +304,7 @@ spec:
               - --dryRun=$(params.dryRun)
               - --destinationImagestream=$(params.destinationImagestream)
               - --force=$(params.force)
+              - --provenanceVerdict=
               - --ci-cluster-credentials-secret=$(params.ci-cluster-credentials-secret)
               - --sourceDataArtifact=
               - --dataDir=/var/workdir/release

@@ -9,8 +9,12 @@ import (
 func (h *History) Contains(tip, commit string) bool { return h.reachable(tip)[h.commits[commit]] }
 
 func (h *History) reachable(tip string) map[*commit]bool {
+	return ancestorsOf([]*commit{h.commits[tip]})
+}
+
+// ancestorsOf returns the commits on the stack and all that came before them.
+func ancestorsOf(stack []*commit) map[*commit]bool {
 	seen := map[*commit]bool{}
-	stack := []*commit{h.commits[tip]}
 	for len(stack) > 0 {
 		c := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]

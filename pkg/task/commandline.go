@@ -72,6 +72,7 @@ func (l *commandLine) newParser(stdout io.Writer, exit func(int)) (*kong.Kong, e
 	options := []kong.Option{
 		kong.Name(s.Name), kong.Description(s.Summary), kong.Writers(stdout, io.Discard),
 		kong.Exit(exit), kong.ValueFormatter(helpText),
+		kong.KindMapper(reflect.Struct, kong.MapperFunc(decodeObjectFlag)),
 	}
 	embed := func(group string, fields any) {
 		if fields != nil {

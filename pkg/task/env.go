@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,8 +36,9 @@ type Env struct {
 	// Patient is set if outages are to be ridden out.
 	Patient bool
 
-	line   *commandLine
-	logins registry.Options
+	line     *commandLine
+	logins   registry.Options
+	sections map[string]json.RawMessage
 }
 
 func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, error) {

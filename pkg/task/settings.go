@@ -29,6 +29,7 @@ func (e *Env) LoadSettings(data []byte) error {
 	if err := e.checkSections(all, sections); err != nil {
 		return err
 	}
+	e.sections = sections
 	name := e.line.spec.Name
 	if section, present := sections[name]; present {
 		if err := e.line.applySettings(section); err != nil {
@@ -36,6 +37,21 @@ func (e *Env) LoadSettings(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// HasSection reports whether the data that LoadSettings read has a section for the named task, even an empty one.
+func (e *Env) HasSection(task string) bool {
+	_, present := e.sections[task]
+	return present
+}
+
+// decodeObjectFlag reads a setting that is an object from its flag, as JSON.
+func decodeObjectFlag(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("JSON", &text); err != nil {
+		return err
+	}
+	return document.DecodeStrict([]byte(text), target.Addr().Interface())
 }
 
 func (l *commandLine) applySettings(section []byte) error {
@@ -59,7 +75,7 @@ func (l *commandLine) applySettings(section []byte) error {
 			continue
 		}
 		value := reflect.New(setting.Target.Type())
-		if err := document.Decode(values[key], value.Interface()); err != nil {
+		if err := document.DecodeStrict(values[key], value.Interface()); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 		if setting.Enum != "" && !setting.EnumMap()[fmt.Sprint(value.Elem())] {

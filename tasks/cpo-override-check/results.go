@@ -1,37 +1,24 @@
 package main
 
 import (
-	"time"
-
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/konflux"
 )
 
 type results struct {
-	Verdict    cpo.Verdict `name:"verdict" help:"pass, fail or skipped. With failOn: never it can be fail although the task succeeds."`
-	Errors     int         `name:"errors" help:"The number of findings of severity error."`
-	Warnings   int         `name:"warnings" help:"The number of warnings."`
-	Infos      int         `name:"infos" help:"The number of findings of severity info."`
-	TestOutput testOutput  `name:"TEST_OUTPUT" help:"The outcome in the JSON form of Konflux's test tasks."`
-}
-
-type testOutput struct {
-	Result    string `json:"result"`
-	Timestamp string `json:"timestamp"`
-	Note      string `json:"note"`
-	Namespace string `json:"namespace"`
-	Successes int    `json:"successes"`
-	Failures  int    `json:"failures"`
-	Warnings  int    `json:"warnings"`
+	Verdict    cpo.Verdict        `name:"verdict" help:"pass, fail or skipped. With failOn: never it can be fail although the task succeeds."`
+	Errors     int                `name:"errors" help:"The number of findings of severity error."`
+	Warnings   int                `name:"warnings" help:"The number of warnings."`
+	Infos      int                `name:"infos" help:"The number of findings of severity info."`
+	TestOutput konflux.TestOutput `name:"TEST_OUTPUT" help:"The outcome in the JSON form of Konflux's test tasks."`
 }
 
 // set fills in the results from a report, which is nil if the check could not be made.
 func (r *results) set(report *cpo.Report) {
 	out := &r.TestOutput
-	*out = testOutput{Namespace: "default", Timestamp: time.Now().UTC().Format(time.RFC3339)}
+	*out = konflux.NewTestOutput()
 	if report == nil {
 		r.Verdict = cpo.Fail
-		out.Result = "ERROR"
-		out.Note = "the check could not be made: see the log"
 		return
 	}
 	r.Verdict = report.Verdict()

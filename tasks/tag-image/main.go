@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -24,6 +25,7 @@ type tagImage struct {
 		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
 		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
 		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if the Release has finished."`
+		Provenance   string `name:"provenanceVerdict" default:"" help:"The result verdict of verify-provenance. Without it, an admission that has settings for that task is refused."`
 		Secret       string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-cluster-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
 		datadir.Source
 	}
@@ -66,6 +68,10 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	}
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
+	}
+	if env.HasSection("verify-provenance") && t.params.Provenance == "" {
+		return errors.New("the admission has the section nightshift.verify-provenance, but this Pipeline has not run " +
+			"that task: point the admission at nightly-release-tag-verified or its single-pod twin, or remove the section")
 	}
 	release, err := konflux.ReadRelease(dir, t.params.ReleasePath)
 	if err != nil {

@@ -47,6 +47,10 @@ spec:
       type: string
       description: Tag a watched stream even if the Release has finished.
       default: "false"
+    - name: provenanceVerdict
+      type: string
+      description: The result verdict of verify-provenance. Without it, an admission that has settings for that task is refused.
+      default: ""
     - name: ci-cluster-credentials-secret
       type: string
       description: The Secret whose key kubeconfig logs in to the CI cluster.
@@ -128,6 +132,7 @@ spec:
         - --dryRun=$(params.dryRun)
         - --destinationImagestream=$(params.destinationImagestream)
         - --force=$(params.force)
+        - --provenanceVerdict=$(params.provenanceVerdict)
         - --ci-cluster-credentials-secret=$(params.ci-cluster-credentials-secret)
         - --sourceDataArtifact=$(params.sourceDataArtifact)
         - --dataDir=$(params.dataDir)

@@ -31,7 +31,7 @@ func (c *Catalog) inOnePod(ctx context.Context, source *pipelinev1.Pipeline) (*p
 		return nil, err
 	}
 	pipeline := source.DeepCopy()
-	pipeline.Name += "-single-pod"
+	pipeline.Name += singlePod
 	if name := pipeline.Annotations["tekton.dev/displayName"]; name != "" {
 		pipeline.Annotations["tekton.dev/displayName"] = name + ", in one pod"
 	}

@@ -12,14 +12,15 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
 
-// The directories of the nightly's Pipeline, and of the one that is generated from it.
+// The directories of the nightly's Pipeline, and of those that are generated from it.
 const (
 	Nightly   = "nightly-release-tag"
-	singlePod = Nightly + "-single-pod"
+	Verified  = Nightly + "-verified"
+	singlePod = "-single-pod"
 )
 
 // derivedNames are the directories of pipelines/ that nobody writes by hand.
-var derivedNames = []string{singlePod}
+var derivedNames = []string{Nightly + singlePod, Verified, Verified + singlePod}
 
 // An entry is one directory of pipelines/.
 type entry struct {
@@ -40,13 +41,24 @@ func (c *Catalog) entries(ctx context.Context) (entries []entry, err error) {
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, entry{name: name, source: name, pipeline: pipeline, tasks: pipeline})
+		written := entry{name: name, source: name, pipeline: pipeline, tasks: pipeline}
+		entries = append(entries, written)
 		if name == Nightly {
-			joined, whyNot := c.inOnePod(ctx, pipeline)
-			entries = append(entries, entry{name: singlePod, source: name, pipeline: joined, whyNot: whyNot, tasks: pipeline})
+			gated, whyNot := c.withProvenance(pipeline)
+			verified := entry{name: Verified, source: name, pipeline: gated, whyNot: whyNot, tasks: gated}
+			entries = append(entries, c.twinOf(ctx, written), verified, c.twinOf(ctx, verified))
 		}
 	}
 	return entries, nil
+}
+
+// twinOf returns the entry that does in one pod what e does.
+func (c *Catalog) twinOf(ctx context.Context, e entry) entry {
+	e.name += singlePod
+	if e.pipeline != nil {
+		e.pipeline, e.whyNot = c.inOnePod(ctx, e.pipeline)
+	}
+	return e
 }
 
 // madeEntries leaves out the Pipelines that cannot be made.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -14,13 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
+	"github.com/nightshift/nightshift/hack/internal/catalog"
 	"github.com/nightshift/nightshift/hack/internal/checkout"
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/saved"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"
-	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/tasks"
@@ -44,6 +44,7 @@ func rehearseCommand() *cobra.Command {
 Nothing is written outside a sandbox. With your own objects, their git repositories and registries are read.
 With no arguments it runs a built-in sample, offline. In a checkout it builds and runs the working tree's tasks.`,
 		Example: `  nightshift rehearse
+  nightshift rehearse --pipeline nightly-release-tag-verified
   nightshift rehearse --release crt-redhat-acm-tenant/nightly-x7k2p
   nightshift rehearse -f saved/ --git https://github.com/openshift/hypershift=../hypershift`,
 		RunE: r.rehearse,
@@ -53,7 +54,9 @@ With no arguments it runs a built-in sample, offline. In a checkout it builds an
 	flags := cmd.Flags()
 	flags.StringVar(&r.release, "release", "",
 		"the Release, as NAMESPACE/NAME: on the live cluster, or with -f among the saved objects")
-	flags.StringVar(&r.pipeline, "pipeline", "", "a Pipeline file to run instead of the shipped one")
+	flags.StringVar(&r.pipeline, "pipeline", "",
+		"a Pipeline's file, or the name of a directory of pipelines/; by default "+catalog.Nightly+
+			", or "+catalog.Verified+" if the admission refers to that")
 	flags.StringArrayVarP(&r.params, "param", "p", nil, "set a param of the Pipeline, as name=value")
 	flags.StringArrayVar(&r.checkouts, "git", nil, "read a repository from a local checkout, as URL=DIR")
 	flags.StringSliceVar(&r.skip, "skip", nil, "leave out a task whose results nobody needs")
@@ -80,21 +83,20 @@ func (r *rehearse) rehearse(cmd *cobra.Command, args []string) (err error) {
 	}
 	run.Env = r.taskEnv(checkouts)
 	run.Checkouts = slices.Sorted(maps.Keys(checkouts))
-	if run.Pipeline, err = r.readPipeline(cmd); err != nil {
+	if run.Pipeline, err = readPipeline(cmd, cmp.Or(r.pipeline, catalog.Nightly)); err != nil {
+		return err
+	}
+	return r.withSandbox(cmd.InOrStdin(), func() error { return r.stageAndRun(cmd, run) })
+}
+
+func (r *rehearse) stageAndRun(cmd *cobra.Command, run rehearsal.Rehearsal) (err error) {
+	ctx, out := cmd.Context(), newPrinter(cmd.OutOrStdout())
+	run.Sandbox = r.sandbox
+	if err := r.stage(cmd, &run); err != nil {
 		return err
 	}
 	if err := rehearsal.CheckParams(run.Pipeline, run.Params); err != nil {
 		return codedError{err, exitUsage}
-	}
-	return r.withSandbox(cmd.InOrStdin(), func() error {
-		return r.stageAndRun(cmd.Context(), newPrinter(cmd.OutOrStdout()), run)
-	})
-}
-
-func (r *rehearse) stageAndRun(ctx context.Context, out printer, run rehearsal.Rehearsal) (err error) {
-	run.Sandbox = r.sandbox
-	if run.References, err = r.stage(ctx); err != nil {
-		return err
 	}
 	if r.printRun {
 		return r.printPipelineRun(ctx, out, run)
@@ -107,11 +109,17 @@ func (r *rehearse) stageAndRun(ctx context.Context, out printer, run rehearsal.R
 
 func (r *rehearse) isSample() bool { return len(r.files) == 0 && r.release == "" }
 
-func (r *rehearse) readPipeline(cmd *cobra.Command) (*v1.Pipeline, error) {
-	name := tekton.File("nightly-release-tag")
-	text, err := fs.ReadFile(pipelines.Files, name)
-	if root, found := checkout.Find(); found || r.pipeline != "" {
-		name = cmp.Or(r.pipeline, root.Path("pipelines", name))
+// readPipeline takes a file, or the name of a directory of pipelines/ in the checkout or else in this program.
+func readPipeline(cmd *cobra.Command, name string) (*v1.Pipeline, error) {
+	files := fs.FS(pipelines.Files)
+	if root, found := checkout.Find(); found {
+		files = os.DirFS(root.Path("pipelines"))
+	}
+	text, err := fs.ReadFile(files, tekton.File(name))
+	if err == nil {
+		name = tekton.File(name)
+		text, err = saved.Text("-", bytes.NewReader(text))
+	} else {
 		text, err = saved.Text(name, cmd.InOrStdin())
 	}
 	if err != nil {
@@ -135,60 +143,6 @@ func findTasks(ctx context.Context) (definitions fs.FS, binaries string, err err
 		self, err = filepath.EvalSymlinks(self)
 	}
 	return tasks.Files, filepath.Dir(self), err
-}
-
-// stage fills the sandbox and returns the release to rehearse.
-func (r *rehearse) stage(ctx context.Context) (refs konflux.References, err error) {
-	if r.isSample() {
-		sample, err := r.sandbox.AddSample()
-		if err != nil {
-			return refs, err
-		}
-		rehearsal.GrantAccess(r.sandbox)
-		return sample.References, nil
-	}
-	source, err := r.cluster()
-	if err != nil {
-		return refs, err
-	}
-	release, err := r.chooseRelease()
-	if err != nil {
-		return refs, err
-	}
-	refs, err = konflux.FindReferences(ctx, source, release)
-	if err == nil {
-		err = rehearsal.Stage(ctx, r.sandbox, source, refs)
-	}
-	if err != nil && len(r.files) > 0 {
-		return refs, fmt.Errorf("among the saved objects: %w", err)
-	}
-	return refs, err
-}
-
-// chooseRelease makes an automated Release up if the files hold none, but just one plan and one Snapshot.
-func (r *rehearse) chooseRelease() (kube.Ref, error) {
-	if r.release != "" {
-		return r.ref(r.release)
-	}
-	cluster := r.sandbox.Konflux
-	releases := cluster.List("Release")
-	plans := cluster.List("ReleasePlan")
-	snapshots := cluster.List("Snapshot")
-	switch {
-	case len(releases) == 1:
-		return kube.RefOf(releases[0]), nil
-	case len(releases) > 1:
-		return kube.Ref{}, usagef("the files hold %d Releases: choose one, as in --release %s",
-			len(releases), kube.RefOf(releases[len(releases)-1]))
-	case len(plans) != 1 || len(snapshots) != 1:
-		return kube.Ref{}, fmt.Errorf("the files hold no Release, and one cannot be made up "+
-			"from %d ReleasePlans and %d Snapshots: it takes one of each", len(plans), len(snapshots))
-	}
-	ref := kube.Ref{Namespace: plans[0].GetNamespace(), Name: "rehearsal"}
-	cluster.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
-  metadata: {namespace: %q, name: %q}, spec: {releasePlan: %q, snapshot: %q}, status: {automated: true}}`,
-		ref.Namespace, ref.Name, plans[0].GetName(), snapshots[0].GetName()))
-	return ref, nil
 }
 
 func (r *rehearse) printPipelineRun(ctx context.Context, out printer, run rehearsal.Rehearsal) error {

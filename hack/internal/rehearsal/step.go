@@ -156,6 +156,8 @@ func GrantAccess(s *sandbox.Sandbox) {
 	const fiveObjects = "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs,snapshots"
 	s.Konflux.Grant(KonfluxToken,
 		sandbox.Rule("get", "appstudio.redhat.com", fiveObjects),
+		sandbox.Rule("get", "appstudio.redhat.com", "enterprisecontractpolicies"),
+		sandbox.Rule("get", "", "secrets"),
 		sandbox.Rule("patch", "appstudio.redhat.com", "releases/status"))
 	s.CI.Grant(CIToken,
 		sandbox.Rule("get", "image.openshift.io", "imagestreams"),

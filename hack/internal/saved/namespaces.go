@@ -33,7 +33,7 @@ func FillNamespaces(
 		switch object.GetKind() {
 		case "MultiClusterEngine", "ClusterExtension", "Namespace", "ClusterRole", "ClusterRoleBinding":
 			continue
-		case "ReleasePlanAdmission", "Secret":
+		case "ReleasePlanAdmission", "EnterpriseContractPolicy", "Secret":
 			object.SetNamespace(managed)
 		case "ImageStream":
 			object.SetNamespace(cmp.Or(streams[object.GetName()], ci))

@@ -6,7 +6,7 @@ metadata:
 spec:
   applications: [hypershift-operator]
   origin: crt-redhat-acm-tenant
-  # release-service requires this policy to exist. The pipeline does not evaluate it.
+  # release-service requires this policy to exist. The verified Pipelines take its key, and none evaluates its rules.
   policy: hypershift-nightly
   pipeline:
     serviceAccountName: release-service-account
@@ -34,3 +34,10 @@ spec:
         strict: true
         # A build of a git tag can come after main has moved on. It gets no nightly, and its Release stays green.
         older: skip
+      # With pipelines/nightly-release-tag-verified, and only with that: see docs/provenance.md.
+      # verify-provenance:
+      #   builds:
+      #     - component: hypershift-operator-main
+      #       image: quay.io/redhat-user-workloads/crt-redhat-acm-tenant/hypershift-operator/hypershift-operator-main
+      #       repository: https://github.com/openshift/hypershift
+      #       refs: [main, refs/tags/v0.1.*]

@@ -18,6 +18,10 @@ rules:
   - apiGroups: [appstudio.redhat.com]
     resources: [releases, releaseplans, releaseplanadmissions, snapshots]
     verbs: [get]
+  # Only for the verified Pipelines: a manual run is not handed the policy, and reads it.
+  - apiGroups: [appstudio.redhat.com]
+    resources: [enterprisecontractpolicies]
+    verbs: [get]
   # Optional: lets the tasks record the tags, or the cause of a failure, in the Release's status.artifacts.
   - apiGroups: [appstudio.redhat.com]
     resources: [releases/status]

@@ -1,0 +1,307 @@
+# Generated from ../nightly-release-tag/nightly-release-tag.yaml by `make generate`.
+apiVersion: tekton.dev/v1
+kind: Pipeline
+metadata:
+  name: hypershift-nightly-release-tag-verified
+  labels:
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    tekton.dev/categories: Publishing
+    tekton.dev/displayName: HyperShift nightly release tag, verified
+    tekton.dev/pipelines.minVersion: 1.0.0
+    tekton.dev/platforms: linux/amd64,linux/arm64
+    tekton.dev/tags: konflux,release,hypershift
+spec:
+  description: |-
+    Publishes the images of a Konflux Release as nightlies.
+
+    Each component that the ReleasePlanAdmission maps is tagged into an imagestream on the CI cluster, where the
+    OpenShift release controller verifies it.
+
+    Only an image that Konflux built from an allowed ref is tagged.
+  tasks:
+    - name: verify-access-to-resources
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/verify-access/verify-access.yaml
+      params:
+        - name: release
+          value: $(params.release)
+        - name: releasePlan
+          value: $(params.releasePlan)
+        - name: releasePlanAdmission
+          value: $(params.releasePlanAdmission)
+        - name: releaseServiceConfig
+          value: $(params.releaseServiceConfig)
+        - name: snapshot
+          value: $(params.snapshot)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: pipelineTask
+          value: verify-access-to-resources
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+    - name: collect-data
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/collect-data/collect-data.yaml
+      runAfter:
+        - verify-access-to-resources
+      params:
+        - name: release
+          value: $(params.release)
+        - name: releasePlan
+          value: $(params.releasePlan)
+        - name: releasePlanAdmission
+          value: $(params.releasePlanAdmission)
+        - name: releaseServiceConfig
+          value: $(params.releaseServiceConfig)
+        - name: snapshot
+          value: $(params.snapshot)
+        - name: ociStorage
+          value: $(params.ociStorage)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+    - name: apply-mapping
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/apply-mapping/apply-mapping.yaml
+      params:
+        - name: snapshotPath
+          value: $(tasks.collect-data.results.snapshotSpec)
+        - name: dataPath
+          value: $(tasks.collect-data.results.data)
+        - name: failOnEmptyResult
+          value: "true"
+        - name: inspectImages
+          value: "false"
+        - name: sourceDataArtifact
+          value: $(tasks.collect-data.results.sourceDataArtifact)
+        - name: ociStorage
+          value: $(params.ociStorage)
+        - name: release
+          value: $(params.release)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+    - name: cpo-override-check
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/cpo-override-check/cpo-override-check.yaml
+      params:
+        - name: snapshotPath
+          value: $(tasks.collect-data.results.snapshotSpec)
+        - name: dataPath
+          value: $(tasks.collect-data.results.data)
+        - name: sourceDataArtifact
+          value: $(tasks.apply-mapping.results.sourceDataArtifact)
+        - name: release
+          value: $(params.release)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+    - name: verify-provenance
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/verify-provenance/verify-provenance.yaml
+      params:
+        - name: snapshotPath
+          value: $(tasks.collect-data.results.snapshotSpec)
+        - name: dataPath
+          value: $(tasks.collect-data.results.data)
+        - name: sourceDataArtifact
+          value: $(tasks.apply-mapping.results.sourceDataArtifact)
+        - name: ociStorage
+          value: $(params.ociStorage)
+        - name: release
+          value: $(params.release)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+        - name: enterpriseContractPolicy
+          value: $(params.enterpriseContractPolicy)
+    - name: tag-image
+      taskRef:
+        resolver: git
+        params:
+          - name: url
+            value: $(params.taskGitUrl)
+          - name: revision
+            value: $(params.taskGitRevision)
+          - name: pathInRepo
+            value: tasks/tag-image/tag-image.yaml
+      runAfter:
+        - cpo-override-check
+      params:
+        - name: snapshotPath
+          value: $(tasks.collect-data.results.snapshotSpec)
+        - name: dataPath
+          value: $(tasks.collect-data.results.data)
+        - name: releasePath
+          value: $(tasks.collect-data.results.release)
+        - name: snapshotName
+          value: $(tasks.collect-data.results.snapshotName)
+        - name: resultsDir
+          value: $(tasks.collect-data.results.resultsDir)
+        - name: ci-cluster-credentials-secret
+          value: $(params.ci-cluster-credentials-secret)
+        - name: dryRun
+          value: $(params.dryRun)
+        - name: destinationImagestream
+          value: $(params.destinationImagestream)
+        - name: force
+          value: $(params.force)
+        - name: sourceDataArtifact
+          value: $(tasks.apply-mapping.results.sourceDataArtifact)
+        - name: ociStorage
+          value: $(params.ociStorage)
+        - name: release
+          value: $(params.release)
+        - name: pipelineRun
+          value: $(context.pipelineRun.namespace)/$(context.pipelineRun.name)
+        - name: patience
+          value: $(params.patience)
+        - name: caTrustConfigMapName
+          value: $(params.caTrustConfigMapName)
+        - name: caTrustConfigMapKey
+          value: $(params.caTrustConfigMapKey)
+        - name: caCertPath
+          value: $(params.caCertPath)
+        - name: provenanceVerdict
+          value: $(tasks.verify-provenance.results.verdict)
+  params:
+    - name: release
+      type: string
+      description: The Release, as namespace/name.
+    - name: releasePlan
+      type: string
+      description: The ReleasePlan, as namespace/name.
+    - name: releasePlanAdmission
+      type: string
+      description: The ReleasePlanAdmission, as namespace/name.
+    - name: releaseServiceConfig
+      type: string
+      description: The ReleaseServiceConfig, as namespace/name.
+    - name: snapshot
+      type: string
+      description: The Snapshot, as namespace/name.
+    - name: taskGitUrl
+      type: string
+      description: The repository that holds the Tasks.
+      default: https://example.com/nightshift.git
+    - name: taskGitRevision
+      type: string
+      description: The revision of that repository.
+      default: main
+    - name: ociStorage
+      type: string
+      description: The repository through which the tasks hand their documents on. 'empty' cannot work across pods.
+      default: quay.io/konflux-ci/release-service-trusted-artifacts
+    - name: ci-cluster-credentials-secret
+      type: string
+      description: The Secret whose key kubeconfig logs in to the CI cluster. Only tag-image mounts it.
+      default: hypershift-ci-cluster-credentials
+    - name: patience
+      type: string
+      description: How long a task rides out an outage of a server. A wrong input still fails at once.
+      default: 3m
+    - name: caTrustConfigMapName
+      type: string
+      description: The ConfigMap that holds extra certificate authorities. It need not exist.
+      default: trusted-ca
+    - name: caTrustConfigMapKey
+      type: string
+      description: The key of the bundle in that ConfigMap.
+      default: ca-bundle.crt
+    - name: caCertPath
+      type: string
+      description: Where the tasks read the bundle.
+      default: /mnt/trusted-ca/ca-bundle.crt
+    - name: dryRun
+      type: string
+      description: Plan and check everything, and write no tag.
+      default: "false"
+    - name: destinationImagestream
+      type: string
+      description: Tag into this namespace/name instead of the mapping's destinations.
+      default: ""
+    - name: force
+      type: string
+      description: Tag a stream that a release controller watches even if the Release has finished.
+      default: "false"
+    - name: enterpriseContractPolicy
+      type: string
+      description: The spec of the admission's policy, which release-service passes. If empty, the policy is read.
+      default: ""
+  results:
+    - name: timestamp
+      description: The timestamp that ends the tags' names.
+      value: $(tasks.tag-image.results.timestamp)
+    - name: tags
+      description: 'JSON: count, and in tags as many namespace/stream:tag as fit.'
+      value: $(tasks.tag-image.results.tags)

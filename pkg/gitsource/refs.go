@@ -1,0 +1,42 @@
+package gitsource
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// Refs returns the commit of each branch and tag, by its full name, such as refs/heads/main. In a checkout, a branch
+// of origin stands for the local one, since it says what the server has.
+func (c Client) Refs(ctx context.Context, repository string) (map[string]string, error) {
+	const ofOrigin = remoteBranchPrefix + "origin/"
+	s, err := c.connect(ctx, repository)
+	if err == nil {
+		err = s.listRefs(ctx, tagPrefix, branchPrefix, ofOrigin)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing the branches and tags of %s: %w", Canonical(repository), err)
+	}
+	_, isCheckout := s.server.(localServer)
+	refs := map[string]string{}
+	for name, commit := range s.heads {
+		if branch, found := strings.CutPrefix(name, ofOrigin); found && isCheckout {
+			refs[branchPrefix+branch] = commit
+		} else if strings.HasPrefix(name, branchPrefix) && refs[name] == "" {
+			refs[name] = commit
+		}
+	}
+	for name, tag := range s.tags {
+		refs[tagPrefix+name] = tag.commit
+	}
+	return refs, nil
+}
+
+// AnyContains is Contains for several tips, in one walk.
+func (h *History) AnyContains(tips []string, id string) bool {
+	var stack []*commit
+	for _, tip := range tips {
+		stack = append(stack, h.commits[tip])
+	}
+	return ancestorsOf(stack)[h.commits[id]]
+}

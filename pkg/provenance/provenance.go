@@ -1,0 +1,119 @@
+// Package provenance decides whether an image is what Konflux built from an allowed ref of an allowed repository.
+//
+// It reads the signature and the SLSA attestations that Tekton Chains attaches to the image, and asks git whether the
+// commit is on that ref. It fails closed: what it could not see never counts as a pass.
+package provenance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+// Settings are the admission's section nightshift.verify-provenance.
+type Settings struct {
+	FailOn     string   `json:"failOn" default:"error" enum:"error,never" help:"never only reports, also through an outage."`
+	PublicKeys []string `json:"publicKeys" sep:"none" placeholder:"PEM" help:"The keys that sign builds. By default, the policy's publicKey."`
+	Builds     []Build  `json:"builds" sep:"none" placeholder:"JSON" help:"For each mapped component: its name (component), its image repository (image), its git repository (repository) and the allowed refs (refs)."`
+}
+
+// Gate checks the components of one release.
+type Gate struct {
+	Settings Settings
+	// Policy gives the key if the settings have none. It is the spec of an EnterpriseContractPolicy as JSON, or the
+	// namespace/name of one.
+	Policy string
+	// Konflux is called only if a policy or a key must be read from the cluster.
+	Konflux  func() (*kube.Client, error)
+	Registry *registry.Client
+	Git      gitsource.Client
+	Log      logrus.FieldLogger
+}
+
+// Report says what became of each component. One that is in neither list could not be checked.
+type Report struct {
+	Passed   []string
+	Refusals []Refusal
+	// Complete is set if every component was checked.
+	Complete bool
+}
+
+// Pass reports whether every component was checked and has passed.
+func (r Report) Pass() bool { return r.Complete && len(r.Refusals) == 0 }
+
+// Refusal is a rule that a component breaks. docs/provenance.md lists the rules.
+type Refusal struct {
+	Component, Rule, Wanted, Found string
+}
+
+func (r Refusal) Error() string {
+	return fmt.Sprintf("component %s breaks the rule %s: wanted %s, found %s", r.Component, r.Rule, r.Wanted, r.Found)
+}
+
+// Run checks every component. Unless the settings say to report only, there is an error if the report is not a pass.
+// It matches network.ErrUnavailable if a retry may pass.
+func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report, error) {
+	if err := (required.Fields{"Registry": g.Registry != nil}).Check("provenance.Gate"); err != nil {
+		return Report{}, err
+	}
+	builds, err := buildsByComponent(g.Settings.Builds)
+	if err != nil {
+		return Report{}, fmt.Errorf("in nightshift.verify-provenance of the admission's data, %w", err)
+	}
+	g.Log = logs.OrDiscard(g.Log)
+	report, err := g.check(ctx, builds, components)
+	if err != nil && g.Settings.FailOn == "never" {
+		g.Log.Warnf("failOn is never, so the release goes on although: %v", err)
+		return report, nil
+	}
+	return report, err
+}
+
+func (g Gate) check(ctx context.Context, builds map[string]Build, components []snapshot.Component) (Report, error) {
+	var report Report
+	if len(components) == 0 {
+		return report, errors.New("the mapped snapshot has no component, so there is nothing to verify")
+	}
+	keys, err := g.keys(ctx)
+	if err != nil {
+		return report, err
+	}
+	v := verifier{keys: keys, builds: builds, registry: g.Registry, git: &upstream{git: g.Git}}
+	var unchecked error
+	for _, component := range components {
+		err := v.verify(ctx, component)
+		refusal, refused := errors.AsType[Refusal](err)
+		switch {
+		case refused:
+			refusal.Component = component.Name
+			report.Refusals = append(report.Refusals, refusal)
+			g.Log.Infof("Refused: %v", refusal)
+		case err != nil:
+			unchecked = cmp.Or(unchecked, fmt.Errorf("component %s could not be verified: %w", component.Name, err))
+		default:
+			report.Passed = append(report.Passed, component.Name)
+			g.Log.Infof("Verified %s: %s was built from commit %s",
+				component.Name, component.ContainerImage, component.Source.Git.Revision)
+		}
+	}
+	report.Complete = unchecked == nil
+	switch len(report.Refusals) {
+	case 0:
+		return report, unchecked
+	case 1:
+		return report, report.Refusals[0]
+	}
+	others := words.Count(len(report.Refusals)-1, "more refusal")
+	return report, fmt.Errorf("%w; the log has %s", report.Refusals[0], others)
+}

@@ -1,0 +1,153 @@
+package provenance_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/provenance"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+)
+
+func TestTheKeyComesFromThePolicy(t *testing.T) {
+	f := newFixture(t)
+	f.finish()
+	f.gate.Settings.PublicKeys = nil
+	f.servers.Konflux.PutYAML(f.signer.(*sandbox.Chains).KeySecret() + `
+---
+{apiVersion: v1, kind: Secret, metadata: {namespace: tenant, name: empty}}
+---
+{apiVersion: appstudio.redhat.com/v1alpha1, kind: EnterpriseContractPolicy, metadata: {namespace: tenant, name: policy},
+ spec: {publicKey: "k8s://openshift-pipelines/public-key"}}`)
+	withKey := func(key string) string { return fmt.Sprintf(`{"sources": [], "publicKey": %q}`, key) }
+
+	for _, policy := range []string{
+		withKey(f.PublicKey()), withKey(strings.ReplaceAll(f.PublicKey(), "\n", "\r\n")),
+		withKey("k8s://openshift-pipelines/public-key"), "tenant/policy",
+	} {
+		f.gate.Policy = policy
+		f.want("")
+	}
+	for policy, phrase := range map[string]string{
+		"":                                 "there is no policy",
+		"{}":                               "keyless",
+		`{"identity": {"subject": "any"}}`: "keyless",
+		"{":                                "reading the policy",
+		"tenant/missing":                   "EnterpriseContractPolicy tenant/missing",
+		withKey("k8s://tenant/missing"):    "the Secret tenant/missing",
+		withKey("k8s://tenant/empty"):      "has no cosign.pub",
+		withKey("awskms://key"):            "neither PEM nor k8s://",
+	} {
+		f.gate.Policy = policy
+		report, err := f.verify()
+		tasktest.ErrorContains(t, err, phrase)
+		tasktest.Equal(t, report.Pass(), false)
+	}
+
+	f.gate.Policy = "tenant/policy"
+	f.gate.Settings.PublicKeys = []string{sandbox.NewChains(f.servers.Registry).PublicKey()}
+	f.want("signature")
+	f.gate.Settings.PublicKeys = append(f.gate.Settings.PublicKeys, f.PublicKey())
+	f.want("")
+}
+
+func TestAnOutageIsNoPassAndNoRefusal(t *testing.T) {
+	for _, down := range []string{"registry .sig", "registry .att", "registry /blobs/", "git /", "konflux /"} {
+		t.Run(down, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			f.finish()
+			f.servers.Konflux.PutYAML(f.signer.(*sandbox.Chains).KeySecret())
+			f.gate.Settings.PublicKeys, f.gate.Policy = nil, `{"publicKey": "k8s://openshift-pipelines/public-key"}`
+			name, path, _ := strings.Cut(down, " ")
+			f.servers.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if server == name && strings.Contains(r.URL.Path, path) {
+					http.Error(w, "down", http.StatusServiceUnavailable)
+					return
+				}
+				next.ServeHTTP(w, r)
+			})
+			report, err := f.verify()
+			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
+			tasktest.Equal(t, report, provenance.Report{})
+
+			f.gate.Settings.FailOn = "never"
+			report, err = f.verify()
+			tasktest.NoError(t, err)
+			tasktest.Equal(t, report.Pass(), false)
+		})
+	}
+}
+
+func TestEveryComponentIsChecked(t *testing.T) {
+	f := newFixture(t)
+	f.finish()
+	report, err := f.gate.Run(t.Context(), []snapshot.Component{{Name: "a"}, f.component, {Name: "b"}})
+	tasktest.ErrorContains(t, err, "component a breaks the rule entry", "1 more refusal")
+	tasktest.Equal(t, report.Passed, []string{"operator"})
+
+	report, err = f.gate.Run(t.Context(), nil)
+	tasktest.ErrorContains(t, err, "no component")
+	tasktest.Equal(t, report.Pass(), false)
+}
+
+func TestWrongSettingsFailEvenWhenOnlyReporting(t *testing.T) {
+	for phrase, spoil := range map[string]func(b *provenance.Build){
+		"must have all of":      func(b *provenance.Build) { b.Refs = nil },
+		"with no tag or digest": func(b *provenance.Build) { b.Image += ":latest" },
+		`has the ref "v[1"`:     func(b *provenance.Build) { b.Refs = []string{"v[1"} },
+		"two entries":           func(*provenance.Build) {},
+	} {
+		f := newFixture(t)
+		build := f.gate.Settings.Builds[0]
+		spoil(&build)
+		f.gate.Settings.Builds = append(f.gate.Settings.Builds, build)
+		f.gate.Settings.FailOn = "never"
+		_, err := f.verify()
+		tasktest.ErrorContains(t, err, phrase)
+	}
+	_, err := provenance.Gate{}.Run(t.Context(), nil)
+	tasktest.ErrorContains(t, err, "lacks required fields: Registry")
+}
+
+func TestTheLimitOfAnAttestation(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	padded := func(statementKiB int) []string {
+		return []string{`"_type"`, `"script": "` + strings.Repeat("x", statementKiB<<10) + `", "_type"`}
+	}
+	f.finish(padded(12 << 10)...) // Base64 makes that just over 16 MiB.
+	layer := tasktest.Must(tasktest.Must(remote.Image(tagOf(f.run.Image, ".att"))).Manifest()).Layers[0]
+	f.servers.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, layer.Digest.String()) {
+			t.Error("the layer was read")
+		}
+		next.ServeHTTP(w, r)
+	})
+	f.want("attestation", layer.Digest.String(), "larger than the limit of 16 MiB")
+
+	f.attest(padded(12<<10 - 4)...)
+	f.want("")
+}
+
+// A checkout's own main may have commits that the server's has not.
+func TestACheckoutAnswersForItsOrigin(t *testing.T) {
+	f := newFixture(t)
+	checkout := sandbox.Repository{Dir: t.TempDir()}
+	tasktest.Must(checkout.Git("clone", f.run.GitURL, "."))
+	tasktest.Must(checkout.Git("update-ref", "refs/heads/main", f.commits[proposed]))
+	f.gate.Git.Checkouts = map[string]string{f.run.GitURL: checkout.Dir}
+	f.builtFrom(proposed)
+	f.finish()
+	f.want("reachable")
+	f.builtFrom(tip)
+	f.finish()
+	f.want("")
+}
