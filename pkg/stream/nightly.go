@@ -115,6 +115,18 @@ func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog
 	return changelog.PointOf(ctx, images, ref)
 }
 
+// Promotions returns the names of the Konflux Releases that the tag is marked with, sorted. Only the CI cluster shows
+// those marks.
+func (n *Nightly) Promotions() (releases []string) {
+	for key, release := range n.Annotations {
+		if strings.HasPrefix(key, prefix+"konflux-release-") && release != "" {
+			releases = append(releases, release)
+		}
+	}
+	slices.Sort(releases)
+	return releases
+}
+
 // IsOf reports whether one of a Snapshot's components has this nightly's digest. If the tag names a component, it must
 // be that one.
 func (n *Nightly) IsOf(components []snapshot.Component) bool {

@@ -29,7 +29,8 @@ func TestProvenanceIsVerifiedBesideTheOverrides(t *testing.T) {
 	})
 	steps := tasktest.Must(c.SelfContained(t.Context(), catalog.Verified+"-single-pod")).Spec.Tasks[0].TaskSpec.Steps
 	tasktest.Equal(t, []string{steps[4].Name, steps[5].Name}, []string{"verify-provenance", "tag-image"})
-	tasktest.Contains(t, strings.Join(steps[5].Args, " "), "--provenanceVerdict=$(steps.verify-provenance.results.verdict)")
+	args := strings.Join(steps[5].Args, " ")
+	tasktest.Contains(t, args, "--provenanceVerdict=$(steps.verify-provenance.results.verdict)")
 }
 
 func TestNoVerifiedPipelineIsMadeWithATagOutsideTheGate(t *testing.T) {
