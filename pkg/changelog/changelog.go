@@ -58,7 +58,7 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 	}
 	log := &Changelog{Repository: gitsource.Canonical(repository), From: from, To: to, Entries: []Entry{}}
 	for _, commit := range history.FirstParents(from, to) {
-		if entry, found := entryOf(commit); found {
+		if entry, found := EntryOf(commit); found {
 			log.Entries = append(log.Entries, entry)
 		} else {
 			log.Elided++

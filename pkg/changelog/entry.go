@@ -19,10 +19,13 @@ var (
 	leadingIssues = regexp.MustCompile(`^(?:[Bb]ugs?\s([\d\s,]+)|((?:[A-Z]+-\d+[\s,]*)+))[:-]\s*`)
 )
 
-// entryOf reads the two messages that GitHub writes. The subject of a squash is the title and then the number, and a
-// repository can have its merges written so too. Any other merge has the number in its subject and the title in its
-// body. A rebase leaves no number.
-func entryOf(commit gitsource.Commit) (entry Entry, found bool) {
+// EntryOf returns the pull request that a commit merged, from the two messages that GitHub writes. The subject of a
+// squash is the title and then the number, and a repository can have its merges written so too. Any other merge has
+// the number in its subject and the title in its body. A rebase leaves no number.
+func EntryOf(commit gitsource.Commit) (entry Entry, found bool) {
+	if !strings.Contains(commit.Subject, "#") { // Most commits end here, which is far cheaper than the patterns.
+		return Entry{}, false
+	}
 	// A branch's name has no space, so a subject with " (#" is a title, even if it begins as that of a merge does.
 	isTitle := strings.Contains(commit.Subject, " (#")
 	if match := mergeNumber.FindStringSubmatch(commit.Subject); match != nil && commit.IsMerge && !isTitle {

@@ -2,12 +2,17 @@ package cpo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
+
+// ErrNoRepository is the error of a Checker that has Wants and no Repository.
+var ErrNoRepository = errors.New("the claims of a pull request cannot be checked without the repository")
 
 // Checker checks overrides files.
 type Checker struct {
@@ -17,8 +22,16 @@ type Checker struct {
 	Registry *registry.Client
 	// Base, unless it is nil, is the file before the change.
 	Base []byte
+	// Repository, unless it is "", is the URL of the repository from which the images are built, or the absolute path
+	// of a checkout. Git reads it, to learn what each image's commit holds.
+	Repository string
+	Git        gitsource.Client
+	// Wants, unless it is nil, is the description of the pull request, whose lines "branch: 4.20 wants: #1, #2" say
+	// what the new images must hold. It needs Repository. Without Base, every image is new.
+	Wants []byte
 
 	nightly bool
+	claims  []claim
 }
 
 // Check reads a file as the operator does, and again strictly. What is wrong with the file is in the report; an
@@ -36,6 +49,11 @@ func (c Checker) Check(ctx context.Context, file []byte) (*Report, error) {
 		if len(keys) > 0 && c.Policy.severity(*unreadable) != Error {
 			report.add(c.Policy, notVerified("the file is unreadable"))
 		}
+		if len(c.claims) > 0 && c.Policy.severity(*unreadable) != Error {
+			report.add(c.Policy, Finding{
+				Rule: ruleUnverified, Severity: Error, Message: "no claim could be checked: the file is unreadable",
+			})
+		}
 	} else {
 		report.add(c.Policy, c.checkParsed(ctx, parsed, keys, report)...)
 	}
@@ -43,7 +61,7 @@ func (c Checker) Check(ctx context.Context, file []byte) (*Report, error) {
 	return report, ctx.Err()
 }
 
-// prepare fills in the policy's defaults, checks it, and returns its keys.
+// prepare fills in the policy's defaults, checks it, reads the claims, and returns the keys.
 func (c *Checker) prepare() (cosign.Keys, error) {
 	c.Policy = c.Policy.withDefaults()
 	if err := c.Policy.check(); err != nil {
@@ -53,7 +71,11 @@ func (c *Checker) prepare() (cosign.Keys, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading publicKeys: %w", err)
 	}
-	return keys, nil
+	if c.Wants != nil && c.Repository == "" {
+		return nil, ErrNoRepository
+	}
+	c.claims, err = parseClaims(c.Wants)
+	return keys, err
 }
 
 // checkParsed returns the findings, and fills in the rest of the report.
@@ -82,6 +104,9 @@ func (c Checker) checkParsed(ctx context.Context, file *parsedFile, keys cosign.
 	} else {
 		found = inspectAll(ctx, c.Registry, imagesToInspect(file, keys), keys)
 		findings = append(findings, c.checkImages(file.platforms, found, base)...)
+	}
+	if c.Repository != "" {
+		findings = append(findings, c.checkContents(ctx, file.platforms, base, found, report)...)
 	}
 	if len(keys) > 0 {
 		for _, t := range file.allTables() {

@@ -32,6 +32,10 @@ const (
 	ruleMissingArch        = "missing-architecture"
 	ruleUntrusted          = "untrusted-repository"
 	ruleUnsigned           = "unsigned"
+	ruleFixMissing         = "fix-missing"
+	ruleOlderImage         = "older-image"
+	ruleUnclaimed          = "unclaimed"
+	ruleFixesLost          = "fixes-lost"
 	ruleTagNotDigest       = "tag-not-digest"
 	ruleGapSameImage       = "gap-same-image"
 	rulePreviousNoOverride = "testing-previous-no-override"
@@ -50,11 +54,11 @@ const (
 var usualSeverity = map[string]Severity{
 	ruleUnreadable: Error, ruleUnknownKey: Error, ruleOldFormat: Error, ruleBadVersion: Error, ruleBadImage: Error,
 	ruleDuplicateVersion: Error, ruleNotARelease: Error, ruleLatestNoOverride: Error, ruleImageMissing: Error,
-	ruleMissingArch: Error, ruleUntrusted: Error, ruleUnsigned: Error,
+	ruleMissingArch: Error, ruleUntrusted: Error, ruleUnsigned: Error, ruleFixMissing: Error, ruleOlderImage: Error,
 
 	ruleTagNotDigest: Warning, ruleGapSameImage: Warning, rulePreviousNoOverride: Warning, ruleWrongMinor: Warning,
 	ruleNotACPOImage: Warning, ruleUnverified: Warning, ruleRemoved: Warning, ruleUntested: Warning,
-	rulePlatformsDisagree: Warning,
+	rulePlatformsDisagree: Warning, ruleUnclaimed: Warning, ruleFixesLost: Warning,
 
 	ruleGapBetweenImages: Info, ruleUnsorted: Info, ruleRunTestsBoth: Info, ruleNoTesting: Info,
 }

@@ -13,12 +13,7 @@ const subcommandsLabel = "io.openshift.hypershift.control-plane-operator-subcomm
 
 // checkImages judges what the registries said of each image, apart from its signature.
 func (c Checker) checkImages(tables []table, all inspections, base *Overrides) (findings []Finding) {
-	inBase := map[string]bool{}
-	for _, platform := range platformNames {
-		for _, image := range base.Platform(platform).images() {
-			inBase[image] = true
-		}
-	}
+	inBase := base.allImages()
 	for _, t := range tables {
 		for _, rows := range byImage(t.effective) {
 			image := rows[0].Image

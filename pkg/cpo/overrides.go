@@ -99,6 +99,17 @@ func (p Platform) images() map[string]string {
 	return images
 }
 
+// allImages returns the images of every platform, as a set.
+func (o *Overrides) allImages() map[string]bool {
+	all := map[string]bool{}
+	for _, platform := range platformNames {
+		for _, image := range o.Platform(platform).images() {
+			all[image] = true
+		}
+	}
+	return all
+}
+
 func (p Platform) testing() Testing {
 	if p.Testing == nil {
 		return Testing{}

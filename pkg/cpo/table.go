@@ -91,14 +91,19 @@ func (t table) about(rows []row, rule, format string, args ...any) Finding {
 	return finding
 }
 
-// byImage groups rows, keeping their order.
-func byImage(rows []row) (groups [][]row) {
+func byImage(rows []row) [][]row { return groupBy(rows, func(r row) string { return r.Image }) }
+
+// byMinor takes only rows whose versions a release can have.
+func byMinor(rows []row) [][]row { return groupBy(rows, row.minor) }
+
+// groupBy groups rows, keeping their order.
+func groupBy(rows []row, key func(row) string) (groups [][]row) {
 	position := map[string]int{}
 	for _, r := range rows {
-		i, known := position[r.Image]
+		i, known := position[key(r)]
 		if !known {
 			i = len(groups)
-			position[r.Image] = i
+			position[key(r)] = i
 			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], r)

@@ -18,6 +18,10 @@ type History struct {
 	commits map[string]*commit
 	// tags has the tags of each commit, by the commit's id, in the byte order of their refs.
 	tags map[string][]tag
+	// heads has the commit of each ref, by its full name. Only WholeHistory fills it.
+	heads map[string]string
+	// shallow is set if some commit's parent is missing.
+	shallow bool
 }
 
 type commit struct {
@@ -55,6 +59,19 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 	if err := s.listRefs(ctx, tagPrefix); err != nil {
 		return nil, err
 	}
+	history, err := s.fetchHistory(ctx, tips)
+	if err != nil {
+		return nil, err
+	}
+	for _, tip := range tips {
+		if history.commits[tip] == nil {
+			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
+		}
+	}
+	return history, nil
+}
+
+func (s *session) fetchHistory(ctx context.Context, tips []string) (*History, error) {
 	pack, err := s.fetch(ctx, fetchRequest{objects: tips, filter: "tree:0", withTags: true})
 	if err != nil {
 		return nil, err
@@ -69,13 +86,7 @@ func (c Client) history(ctx context.Context, repository string, tips []string) (
 		// The missing parent may be a delta whose base was not sent. Taking its child for a root would give wrong answers.
 		return nil, errDamaged
 	}
-	history := &History{commits: commits, tags: tagsByCommit(s.tags, objects)}
-	for _, tip := range tips {
-		if history.commits[tip] == nil {
-			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
-		}
-	}
-	return history, nil
+	return &History{commits: commits, tags: tagsByCommit(s.tags, objects), shallow: !complete}, nil
 }
 
 func sortedSet(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

@@ -88,7 +88,7 @@ func (s *session) expandID(ctx context.Context, prefix string) (string, error) {
 func (s *session) tips() []string {
 	var ids []string
 	for name, id := range s.heads {
-		if name == "HEAD" || strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remoteBranchPrefix) {
+		if isBranch(name) {
 			ids = append(ids, id)
 		}
 	}
@@ -96,4 +96,8 @@ func (s *session) tips() []string {
 		ids = append(ids, tag.object)
 	}
 	return sortedSet(ids)
+}
+
+func isBranch(ref string) bool {
+	return ref == "HEAD" || strings.HasPrefix(ref, branchPrefix) || strings.HasPrefix(ref, remoteBranchPrefix)
 }

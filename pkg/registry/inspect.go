@@ -27,6 +27,8 @@ type Image struct {
 	Platforms []string
 	// WithoutPlatform are the entries of an index that name no platform. OpenShift cannot import such an index.
 	WithoutPlatform []v1.Hash
+	// OtherPlatforms has the digest of an index's child for each platform but that of the child which is described here.
+	OtherPlatforms map[string]v1.Hash
 	// Annotations are in the manifest's order.
 	Annotations []Annotation
 	ConfigType  string
@@ -113,8 +115,14 @@ func (i *Image) readIndex(text []byte) (v1.Hash, error) {
 	rank := func(d v1.Descriptor) string {
 		return d.Platform.Architecture + "/" + d.Platform.OS + " " + d.Annotations["io.github.containers.compression.zstd"]
 	}
-	first := slices.MinFunc(children, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) })
-	return first.Digest, nil
+	slices.SortStableFunc(children, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) })
+	platform := func(d v1.Descriptor) string { return d.Platform.OS + "/" + d.Platform.Architecture }
+	children = slices.CompactFunc(children, func(a, b v1.Descriptor) bool { return platform(a) == platform(b) })
+	i.OtherPlatforms = map[string]v1.Hash{}
+	for _, child := range children[1:] {
+		i.OtherPlatforms[platform(child)] = child.Digest
+	}
+	return children[0].Digest, nil
 }
 
 func (i *Image) readConfig(text []byte) error {

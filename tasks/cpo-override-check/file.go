@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
@@ -16,11 +17,10 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 	if !t.settings.Enabled {
 		return errors.New("--file asks for a check, and --enabled=false for none: remove one")
 	}
-	path := t.flags.File
-	if path == "-" {
-		path = os.Stdin.Name()
+	if t.flags.File == "-" && t.flags.Wants == "-" {
+		return errors.New("--file and --wants cannot both be read from stdin: put one in a file")
 	}
-	file, err := cpo.ReadFile(path)
+	file, err := readInput(t.flags.File)
 	if err != nil {
 		return err
 	}
@@ -30,8 +30,22 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 			return err
 		}
 	}
+	if t.flags.Wants != "" {
+		checker.Wants, err = readInput(t.flags.Wants)
+		if err != nil {
+			return err
+		}
+	}
+	checker.Repository, err = absoluteIfCheckout(t.flags.Repo)
+	if err != nil {
+		return err
+	}
+	checker.Git = env.Git()
 	checker.Policy = t.settings.Policy
 	report, err := checker.Check(ctx, file)
+	if errors.Is(err, cpo.ErrNoRepository) {
+		return fmt.Errorf("%w: give its URL or a checkout with --repo", err)
+	}
 	if err != nil {
 		return err
 	}
@@ -45,6 +59,24 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 		err = report.WriteText(env.Stdout, t.flags.File)
 	}
 	return errors.Join(err, report.Err(t.flags.File))
+}
+
+// readInput reads a file, or stdin for "-".
+func readInput(path string) ([]byte, error) {
+	if path == "-" {
+		path = os.Stdin.Name()
+	}
+	return cpo.ReadFile(path)
+}
+
+func absoluteIfCheckout(repository string) (string, error) {
+	if repository == "" || strings.Contains(repository, "://") {
+		return repository, nil
+	}
+	if info, err := os.Stat(repository); err != nil || !info.IsDir() {
+		return "", errors.New("--repo is neither a directory nor a URL: give a checkout, or an address with https://")
+	}
+	return filepath.Abs(repository)
 }
 
 // readKeyFiles replaces each path with what the file holds. It runs before the admission's settings are read, so

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -23,6 +24,8 @@ type overrideCheck struct {
 	flags struct {
 		File    string `name:"file" placeholder:"FILE" help:"Check this file, or - for stdin. No param and no cluster is then needed."`
 		Base    string `name:"base" placeholder:"FILE" help:"With --file: the version before the change."`
+		Repo    string `name:"repo" placeholder:"URL" help:"With --file: the repository that the images are built from, as a URL or a checkout. It is asked what each image's commit holds."`
+		Wants   string `name:"wants" placeholder:"FILE" help:"With --repo: the pull request's description, or - for stdin. Its lines 'branch: 4.20 wants: PR, PR' say what the new images must hold."`
 		Offline bool   `name:"offline" help:"Ask no registry."`
 		Output  string `name:"output" short:"o" default:"text" enum:"text,json,github" help:"With --file: text, json or github."`
 	}
@@ -60,6 +63,9 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	}
 	if t.flags.File != "" {
 		return t.checkFile(ctx, env, checker)
+	}
+	if t.flags.Repo != "" || t.flags.Wants != "" {
+		return errors.New("--repo and --wants check one file, and there is no --file: add it, or remove them")
 	}
 
 	dir, err := t.params.Restore(ctx, env)

@@ -2,6 +2,8 @@
 name: Check the CPO overrides
 on:
   pull_request:
+    # With edited, a change to the description's claims is checked too.
+    types: [opened, synchronize, reopened, edited]
     paths: [hypershift-operator/controlplaneoperator-overrides/assets/overrides.yaml]
 permissions:
   contents: read
@@ -21,7 +23,11 @@ jobs:
       # A pull request from a fork gets no secrets, so a new image that needs one fails as unverified.
       - env:
           PULL_SECRET: ${{ secrets.PULL_SECRET }}
+          # Anyone can write the description, so it reaches the script only as a variable.
+          DESCRIPTION: ${{ github.event.pull_request.body }}
         run: |
           printenv PULL_SECRET > "$RUNNER_TEMP/auth.json" || true
+          printenv DESCRIPTION > "$RUNNER_TEMP/description.md" || true
           git show "HEAD^:$FILE" > "$RUNNER_TEMP/base.yaml" || true
-          cpo-override-check --file "$FILE" --base "$RUNNER_TEMP/base.yaml" --authfile "$RUNNER_TEMP/auth.json" --output github
+          cpo-override-check --file "$FILE" --base "$RUNNER_TEMP/base.yaml" --authfile "$RUNNER_TEMP/auth.json" \
+            --repo "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --wants "$RUNNER_TEMP/description.md" --output github
