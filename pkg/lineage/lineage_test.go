@@ -249,5 +249,8 @@ func TestAgreesWithGitWhenClocksAreWrong(t *testing.T) {
 
 func TestAgreesWithGitOnHyperShiftsHistory(t *testing.T) {
 	t.Parallel()
+	if !tasktest.Long() {
+		t.Skip("NIGHTSHIFT_LONG_TESTS is not set")
+	}
 	agreeWithGit(t, tasktest.HyperShiftHistory(t), 200)
 }
