@@ -13,7 +13,7 @@ func TestParseName(t *testing.T) {
 	linked := lineage.Name{PullRequest: 12, Repository: repository}
 	for text, want := range map[string]lineage.Name{
 		"12":                                    {PullRequest: 12},
-		" #12\r\n":                              {PullRequest: 12},
+		"#12":                                   {PullRequest: 12},
 		"team/operator#12":                      {PullRequest: 12, Repository: "team/operator"},
 		repository + "/pull/12":                 linked,
 		repository + "/pull/12/files":           linked,
@@ -24,7 +24,7 @@ func TestParseName(t *testing.T) {
 		"1234567":    {Commit: "1234567"},
 		"ABCDEF012":  {Commit: "abcdef012"},
 	} {
-		tasktest.Equal(t, tasktest.Must(lineage.ParseName(text)), want)
+		tasktest.Equal(t, tasktest.Must(lineage.ParseName(" "+text+"\r\n")), want)
 	}
 	for _, text := range []string{
 		"", "#0", "#12x", "#99999999999", "main", "abcdef", repository + "/issues/12", "https://me:secret@git.invalid/12",
