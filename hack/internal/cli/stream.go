@@ -31,7 +31,7 @@ func (f *streamFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.ci.Path, "ci-kubeconfig", "", "the kubeconfig of the CI cluster")
 	flags.StringVar(&f.ci.Context, "ci-context", "", "the kubeconfig's context for the CI cluster")
 	flags.StringVar(&f.imagestream, "stream", "",
-		"the imagestream, as NAMESPACE/NAME (default: $"+streamVariable+", or "+defaultStream.String()+")")
+		"the imagestream, as NAMESPACE/NAME, in place of $"+streamVariable+" (default "+defaultStream.String()+")")
 	flags.StringVar(&f.controller, "controller", "", "the release controller's URL, which gives verdicts with no login")
 	flags.StringVar(&f.name, "controller-stream", defaultControllerStream,
 		"the stream's name there; needed only without the CI cluster")
