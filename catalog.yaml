@@ -52,6 +52,11 @@ catalog:
         filename: tasks/verify-provenance/verify-provenance.yaml
         checksum: "86ac193d485ece6a7a0b1a997fee070cc6e00b4adf49c0f8bc8df03ba2d27073"
         signature: ""
+      - name: watch-stream
+        version: 0.1.0
+        filename: tasks/watch-stream/watch-stream.yaml
+        checksum: "3d41587b2c17245840821b013effa434559d14c43fe5d42bd1178345f39d2668"
+        signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag
         version: 0.1.0

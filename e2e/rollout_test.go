@@ -115,6 +115,7 @@ func (k *tenant) rollOutByPipeline(image string) {
 		"release="+k.namespace+"/"+k.promotedReleases()[0],
 		"releasePlan="+k.namespace+"/hypershift-accepted",
 		"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
+		"patience=0s", // Only the node reaches the image's registry, and the task would wait for it.
 	)
 	run.succeeded()
 	tasktest.Equal(k.t, run.result("nightly"), tag)

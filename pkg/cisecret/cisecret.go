@@ -4,15 +4,12 @@ package cisecret
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/clientcmd"
@@ -57,25 +54,7 @@ func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	return &Credential{CI: client, Expires: expiryOf(config.BearerToken), text: kubeconfig}, nil
-}
-
-// expiryOf returns the claim exp of a JSON Web Token. It is zero for a token of another kind, or without that claim.
-func expiryOf(token string) time.Time {
-	parts := strings.Split(token, ".")
-	if len(parts) != 3 {
-		return time.Time{}
-	}
-	claims, _ := base64.RawURLEncoding.DecodeString(parts[1])
-	seconds := gjson.GetBytes(claims, "exp").Int()
-	if seconds <= 0 {
-		return time.Time{}
-	}
-	return time.Unix(seconds, 0).UTC()
+	return &Credential{CI: client, Expires: client.Expires(), text: kubeconfig}, nil
 }
 
 // ErrNoStream says that a credential may tag, but on a cluster that lacks the stream: perhaps the wrong one.

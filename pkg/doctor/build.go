@@ -19,7 +19,7 @@ func (d *diagnosis) checkBuild(ctx context.Context) Link {
 		return unknown("listing the PipelineRuns in %s: %v", d.Namespace, err)
 	}
 	if len(builds) == 0 {
-		return unknown("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
+		return outOfSight("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
 	slices.SortStableFunc(builds, func(a, b run) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	d.build = &builds[0]
@@ -30,7 +30,7 @@ func (d *diagnosis) checkBuild(ctx context.Context) Link {
 	if newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].failed() {
 		failure := d.judgeBuild(ctx, &builds[lastEnded])
 		return broken("%s; %s", failure.Message, newest.Message).
-			withRemedy("unless the running build passes, %s", failure.Remedy)
+			withRemedy("unless the running build passes, %s", failure.Remedy).withURL(failure.URL)
 	}
 	return newest
 }
@@ -46,15 +46,16 @@ func (d *diagnosis) isOurBuild(build *run) bool {
 
 func (d *diagnosis) judgeBuild(ctx context.Context, build *run) Link {
 	subject := build.Name + ", started " + d.ago(build.CreationTimestamp.Time) + ","
+	page := build.Annotations["pipelinesascode.tekton.dev/log-url"]
 	switch {
 	case build.succeeded():
 		return ok("%s succeeded", subject)
 	case build.failed():
 		return broken("%s failed: %s", subject, d.whyBuildFailed(ctx, build)).
-			withRemedy("fix the build and push, or start it again in Konflux")
+			withRemedy("fix the build and push, or start it again in Konflux").withURL(page)
 	case d.since(build.CreationTimestamp.Time) > d.StuckAfter:
 		return broken("%s has not finished", subject).
-			withRemedy("see why it is stuck: oc describe -n %s pipelinerun %s", build.Namespace, build.Name)
+			withRemedy("see why it is stuck: oc describe -n %s pipelinerun %s", build.Namespace, build.Name).withURL(page)
 	}
 	return waiting("%s is running", subject)
 }

@@ -1,5 +1,5 @@
-// Package doctor finds out why no new nightlies have appeared. It walks the chain from the build to the verdict, and
-// only reads: its one write is a dry run.
+// Package doctor finds out whether nightlies have stopped, and why. It walks the chain from the commit to the
+// promotion, and only reads: its one write is a dry run.
 package doctor
 
 import (
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -20,7 +21,7 @@ type Doctor struct {
 	Konflux *kube.Client
 	// Namespace is the tenant's.
 	Namespace string
-	// Plan names the ReleasePlan. If it is "", the namespace's plan for nightlies is taken.
+	// Plan names the ReleasePlan for nightlies, or the one that promotes them. What it leaves open is searched for.
 	Plan string
 	// Source says where the stream is. Without an Imagestream, the admission's destination is taken. Without CI, the
 	// Secret's credential is used.
@@ -29,8 +30,26 @@ type Doctor struct {
 	Secret string
 	// Offline keeps the Secret's credential from being tried on the cluster that it names.
 	Offline bool
+	// NoSecrets keeps the Secret from being read at all.
+	NoSecrets bool
+	// OwnSecret, if set, names the Secret that Source.CI's credential came from, so that its expiry is watched too.
+	OwnSecret string
 	// StuckAfter is how long a build, tests, a pipeline or a verification may take; twelve hours if zero.
 	StuckAfter time.Duration
+	// StaleAfter is how long a commit may wait for a nightly, and a nightly for an Accepted one; three days if zero.
+	StaleAfter time.Duration
+
+	Git gitsource.Client
+	// Repository is what nightlies are built from. If it is "", the nightlies or the Snapshot say.
+	Repository string
+	// Branch is main if it is "".
+	Branch string
+	// IgnorePaths are the files whose change starts no build, as patterns of a .gitignore file.
+	IgnorePaths []string
+
+	// URL is the page to open for a broken link that has none of its own. If it is "", that is the controller's or the
+	// repository's.
+	URL string
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -56,22 +75,42 @@ type diagnosis struct {
 	expectRelease bool
 	// release is the one that best shows whether the pipeline works.
 	release *konflux.Release
-	stream  *stream.Stream
+	// releases are the plan's, newest first.
+	releases []konflux.Release
+	// plans are all of the namespace's.
+	plans  []konflux.ReleasePlan
+	stream *stream.Stream
 }
 
-// Examine returns the links build, snapshot, plan, admission, release, pipeline, kubeconfig, stream, tags, cadence and
-// verification. If several plans may be meant, the error matches konflux.ErrWhichPlan.
+// Examine returns the links build, snapshot, plan, admission, release, pipeline, kubeconfig, stream, tags, cadence,
+// verification, freshness, acceptance, room and promotion. If several plans may be meant, the error matches
+// konflux.ErrWhichPlan.
 func (d Doctor) Examine(ctx context.Context) (Report, error) {
+	report, _, err := d.ExamineStream(ctx)
+	return report, err
+}
+
+// ExamineStream is Examine, and also returns the stream as it was seen, or nil if it was not.
+func (d Doctor) ExamineStream(ctx context.Context) (Report, *stream.Stream, error) {
 	fields := required.Fields{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
 	if err := fields.Check("doctor.Doctor"); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	d.Secret = cmp.Or(d.Secret, cisecret.DefaultName)
 	d.StuckAfter = cmp.Or(d.StuckAfter, 12*time.Hour)
+	d.StaleAfter = cmp.Or(d.StaleAfter, 72*time.Hour)
+	d.Branch = cmp.Or(d.Branch, "main")
 	if d.Now == nil {
 		d.Now = time.Now
 	}
-	return (&diagnosis{Doctor: d, now: d.Now()}).checkChain(ctx)
+	found := &diagnosis{Doctor: d, now: d.Now()}
+	report, err := found.checkChain(ctx)
+	for i, link := range report {
+		if link.State == Broken && link.URL == "" {
+			report[i] = link.withURL(cmp.Or(d.URL, d.Source.Controller, found.repository(), d.Konflux.Server()))
+		}
+	}
+	return report, found.stream, err
 }
 
 // checkChain does not go in the order of the chain, since each check uses what the earlier ones found.
@@ -101,10 +140,14 @@ func (d *diagnosis) checkChain(ctx context.Context) (Report, error) {
 		release.named("release"),
 		d.checkPipeline(ctx).named("pipeline"),
 		kubeconfig.named("kubeconfig"),
-		streamConfig.named("stream"),
+		streamConfig.withWarnings(d.ownExpiry()).named("stream"),
 		d.checkTags().named("tags"),
 		d.checkCadence().named("cadence"),
 		d.checkVerification(ctx).named("verification"),
+		d.checkFreshness(ctx).named("freshness"),
+		d.checkAcceptance(ctx).named("acceptance"),
+		d.checkRoom().named("room"),
+		d.checkPromotion(ctx).named("promotion"),
 	}, ctx.Err()
 }
 

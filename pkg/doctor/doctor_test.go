@@ -21,7 +21,7 @@ func TestTheSampleIsHealthy(t *testing.T) {
 	}
 	tasktest.Equal(t, got, []string{
 		"build ok", "snapshot ok", "plan ok", "admission ok", "release ok", "pipeline ok", "kubeconfig ok", "stream ok",
-		"tags ok", "cadence waiting", "verification waiting",
+		"tags ok", "cadence waiting", "verification waiting", "freshness ok", "acceptance ok", "room ok", "promotion ok",
 	})
 }
 

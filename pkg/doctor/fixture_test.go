@@ -4,9 +4,9 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -14,23 +14,40 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// history has the objects of the sample's history. They are made only once, as their commits and images take long to
-// make, and the doctor reads neither.
+// history has the objects of the sample's history, and its git server. They are made only once, as their commits and
+// images take long to make.
 var history struct {
-	once              sync.Once
 	konflux, payloads []*unstructured.Unstructured
 	stream            *imagev1.ImageStream
+	sample            *sandbox.Sample
+}
+
+func TestMain(m *testing.M) {
+	dir := tasktest.Must(os.MkdirTemp("", "doctor-"))
+	defer os.RemoveAll(dir)
+	s := sandbox.Start(dir)
+	defer s.Close()
+	s.BeRealistic()
+	history.sample = tasktest.Must(s.AddHistory())
+	for _, kind := range []string{"PipelineRun", "Snapshot", "ReleasePlan", "ReleasePlanAdmission", "Release", "Secret"} {
+		history.konflux = append(history.konflux, s.Konflux.List(kind)...)
+	}
+	history.payloads = s.CI.List("ReleasePayload")
+	history.stream = s.Streams.Get(sandbox.SampleStream)
+	m.Run()
 }
 
 // A fixture is the sample's history at sandbox.SampleNow, which is 18:00, and a doctor for it. The newest build started
 // at 17:30, its Snapshot was made at 17:35, its Release at 17:38, and its tag at 17:40.
 type fixture struct {
+	t *testing.T
 	*sandbox.Sandbox
 	doctor doctor.Doctor
 	// canned has handlers for the requests whose path ends with their key.
@@ -38,28 +55,23 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, changes ...change) *fixture {
-	history.once.Do(func() {
-		s, _ := tasktest.RealisticHistory(t)
-		for _, kind := range []string{"PipelineRun", "Snapshot", "ReleasePlan", "ReleasePlanAdmission", "Release", "Secret"} {
-			history.konflux = append(history.konflux, s.Konflux.List(kind)...)
-		}
-		history.payloads = s.CI.List("ReleasePayload")
-		history.stream = s.Streams.Get(sandbox.SampleStream)
-	})
 	s := tasktest.RealisticSandbox(t)
 	s.Konflux.Put(history.konflux...)
 	s.CI.Put(history.payloads...)
 	s.Streams.Put(history.stream)
-	f := &fixture{Sandbox: s, canned: map[string]http.HandlerFunc{}, doctor: doctor.Doctor{
+	f := &fixture{t: t, Sandbox: s, canned: map[string]http.HandlerFunc{}, doctor: doctor.Doctor{
 		Konflux:   s.Konflux.Client(sandbox.AdminToken, tasktest.Quick),
 		Namespace: sandbox.SampleNamespace,
 		Source:    stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Network: tasktest.Quick},
 		Now:       func() time.Time { return sandbox.SampleNow },
+		Git:       gitsource.Client{Network: tasktest.Quick},
+		// The sample's commits are a month older than its tags.
+		StaleAfter: 1000 * time.Hour,
 	}}
 	taggerToken("tagger")(f)
 	all(changes...)(f)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
+		if r.Method != http.MethodGet && server != "git" && !r.URL.Query().Has("dryRun") {
 			t.Errorf("the doctor wrote to %s: %s %s", server, r.Method, r.URL)
 		}
 		if !strings.Contains(r.URL.Path, "/namespaces/") && server == "konflux" {
@@ -107,6 +119,7 @@ func (c cases) run(t *testing.T, name string, more func(*testing.T, doctor.Repor
 				t.Errorf("got %+v", link)
 			}
 			tasktest.Equal(t, link.Remedy != "", link.State == doctor.Broken)
+			tasktest.Equal(t, strings.HasPrefix(link.URL, "http"), link.State == doctor.Broken)
 			more(t, report, link)
 		})
 	}

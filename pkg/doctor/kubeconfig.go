@@ -16,13 +16,20 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 		return unknownWithout("plan")
 	}
 	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
+	recorded := d.recordedExpiries(secret.Namespace, d.releases)
+	if d.NoSecrets {
+		return outOfSight("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
+	}
 	text, err := cisecret.Read(ctx, d.Konflux, secret)
+	if apierrors.IsForbidden(err) {
+		return outOfSight("%v", err).withWarnings(recorded)
+	}
 	if apierrors.IsNotFound(err) {
 		return broken("there is no secret %s", secret).
 			withRemedy("create it as in docs/adopting.md, or name the one that the Pipeline mounts with --secret")
 	}
 	if err != nil {
-		return unknown("%v", err)
+		return unknown("%v", err).withWarnings(recorded)
 	}
 	credential, err := cisecret.Parse(text, d.Source.Network)
 	switch {
@@ -32,7 +39,8 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 		return broken("the token in the secret %s expired %s", secret, d.ago(credential.Expires)).
 			withRemedy(rotate, secret.Namespace)
 	case d.Offline:
-		return unknown("the secret %s holds a kubeconfig, which is not tried from saved objects", secret)
+		return outOfSight("the secret %s holds a kubeconfig, which is not tried from saved objects", secret).
+			withWarnings(d.expiryWarning(secret, credential.Expires))
 	case len(d.destinations) == 0:
 		return unknownWithout("admission's destination")
 	}
@@ -40,7 +48,7 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 	if link.State == OK && d.Source.CI == nil {
 		d.Source.CI = credential.CI
 	}
-	return link
+	return link.withWarnings(d.expiryWarning(secret, credential.Expires))
 }
 
 // rotate is the remedy for a credential that is of no use. It takes the Secret's namespace.

@@ -13,10 +13,12 @@ import (
 func (d *diagnosis) findPlan(ctx context.Context) (Link, error) {
 	const samples = "pipelines/nightly-release-tag/samples"
 	isNamed := func(p *konflux.ReleasePlan) bool { return d.Plan == "" || p.Name == d.Plan }
-	plans, err := konflux.ReleasePlans.Select(ctx, d.Konflux, d.Namespace, "", isNamed)
+	all, err := konflux.ReleasePlans.List(ctx, d.Konflux, d.Namespace, "")
 	if err != nil {
 		return unknown("listing the ReleasePlans in %s: %v", d.Namespace, err), nil
 	}
+	d.plans = all
+	plans := filter(all, isNamed)
 	if len(plans) == 0 {
 		return broken("namespace %s has no %s", d.Namespace, strings.TrimSpace("ReleasePlan "+d.Plan)).
 			withRemedy("name the tenant's namespace with -n, or create the plan of %s", samples), nil
@@ -35,6 +37,12 @@ func (d *diagnosis) findPlan(ctx context.Context) (Link, error) {
 	d.planIsSure = len(sure) > 0
 	if d.Plan == "" {
 		plans = likeliest(sure, possible, plans)
+	} else if !d.planIsSure && !autoReleases(&plans[0]) {
+		// The named plan may be the one that promotes the nightlies of another.
+		others := filter(all, func(p *konflux.ReleasePlan) bool { return ofOneApplication(p, &plans[0]) })
+		if sure, _ := konflux.NightlyPlans(ctx, d.Konflux, others, destination); len(sure) == 1 {
+			plans, d.planIsSure = sure, true
+		}
 	}
 	switch len(plans) {
 	case 0:
@@ -68,6 +76,11 @@ func likeliest(sure, possible, all []konflux.ReleasePlan) []konflux.ReleasePlan 
 	return nil
 }
 
+// ofOneApplication reports whether two different plans release the same Snapshots.
+func ofOneApplication(a, b *konflux.ReleasePlan) bool {
+	return a.Name != b.Name && a.Spec.Application == b.Spec.Application && a.Spec.ComponentGroup == b.Spec.ComponentGroup
+}
+
 func autoReleases(plan *konflux.ReleasePlan) bool {
 	on, _ := plan.AutoRelease()
 	return on
@@ -97,7 +110,8 @@ func (d *diagnosis) checkPlan() Link {
 			withRemedy("oc label -n %s releaseplan %s --overwrite %s=true", d.plan.Namespace, name, attribution)
 	case expression != "" && !released:
 		d.expectRelease = false
-		return unknown("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s", name, expression)
+		return outOfSight("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s",
+			name, expression)
 	}
 	return ok("ReleasePlan %s auto-releases", name)
 }

@@ -22,7 +22,7 @@ func (d *diagnosis) checkRelease(ctx context.Context) Link {
 	}
 	// Until the newest Snapshot has a Release, the last one to finish shows whether the pipeline works.
 	lastFinished := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
-	d.release = lastFinished
+	d.release, d.releases = lastFinished, releases
 	if d.snapshot == nil {
 		return unknownWithout("Snapshot")
 	}
@@ -62,7 +62,7 @@ func (d *diagnosis) explainNoRelease() Link {
 		return broken("Snapshot %s was passed over, and will never be auto-released: %s", s.Name, refusal).
 			withRemedy("nightshift release %s", kube.RefOf(s))
 	case overdue && released:
-		return unknown("Snapshot %s was auto-released, but this plan has no Release of it: "+
+		return outOfSight("Snapshot %s was auto-released, but this plan has no Release of it: "+
 			"it has expired, or was another plan's", s.Name)
 	case overdue && d.expectRelease:
 		return broken("Snapshot %s is eligible, but integration-service has made no Release", s.Name).
@@ -74,7 +74,7 @@ func (d *diagnosis) explainNoRelease() Link {
 func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 	r := d.release
 	if r == nil {
-		return unknown("no Release was found that ran the pipeline")
+		return outOfSight("no Release was found that ran the pipeline")
 	}
 	skipped := publish.OutcomeOf(r).Skipped
 	switch {

@@ -2,7 +2,9 @@ package doctor
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
@@ -25,6 +27,12 @@ type Link struct {
 	Message string `json:"message"`
 	// Remedy is set for a broken link.
 	Remedy string `json:"remedy,omitempty"`
+	// URL is a page to open. It is set for a broken link.
+	URL string `json:"url,omitempty"`
+	// OutOfSight is set for an unknown link that is so in a healthy stream too, as when Konflux has archived a build.
+	OutOfSight bool `json:"outOfSight,omitempty"`
+	// Warnings are about credentials that will soon expire. Each keeps its text from one day to the next.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Report is the chain, in order.
@@ -38,6 +46,21 @@ func (r Report) First(state State) *Link {
 	return nil
 }
 
+// Obscured returns the link that best says why some are unknown, or nil if only those are that are out of sight.
+func (r Report) Obscured() *Link {
+	var consequence *Link
+	for i, link := range r {
+		switch {
+		case link.State != Unknown || link.OutOfSight:
+		case !strings.HasPrefix(link.Message, withoutPrefix):
+			return &r[i]
+		case consequence == nil:
+			consequence = &r[i]
+		}
+	}
+	return consequence
+}
+
 // These make a link that has no name yet. Its text stays on one line, whatever the cluster's objects hold.
 
 func ok(format string, args ...any) Link      { return newLink(OK, format, args...) }
@@ -45,7 +68,15 @@ func waiting(format string, args ...any) Link { return newLink(Waiting, format, 
 func broken(format string, args ...any) Link  { return newLink(Broken, format, args...) }
 func unknown(format string, args ...any) Link { return newLink(Unknown, format, args...) }
 
-func unknownWithout(what string) Link { return unknown("cannot be checked without the %s", what) }
+const withoutPrefix = "cannot be checked without the "
+
+func unknownWithout(what string) Link { return unknown("%s%s", withoutPrefix, what) }
+
+func outOfSight(format string, args ...any) Link {
+	link := unknown(format, args...)
+	link.OutOfSight = true
+	return link
+}
 
 func newLink(state State, format string, args ...any) Link {
 	return Link{State: state, Message: words.OneLine(fmt.Sprintf(format, args...))}
@@ -53,6 +84,21 @@ func newLink(state State, format string, args ...any) Link {
 
 func (l Link) withRemedy(format string, args ...any) Link {
 	l.Remedy = words.OneLine(fmt.Sprintf(format, args...))
+	return l
+}
+
+// withURL takes only a web address, since it comes from an object that others may write.
+func (l Link) withURL(address string) Link {
+	parsed, err := url.Parse(address)
+	if err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") {
+		parsed.User = nil
+		l.URL = parsed.String()
+	}
+	return l
+}
+
+func (l Link) withWarnings(warnings []string) Link {
+	l.Warnings = append(l.Warnings, warnings...)
 	return l
 }
 

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gate"
@@ -94,4 +95,18 @@ func (d *diagnosis) judgeStream(ref kube.Ref, found *stream.Stream) Link {
 			withRemedy("%v", imagestream.ErrFull)
 	}
 	return ok("a release controller watches %s", ref)
+}
+
+func (d *diagnosis) checkRoom() Link {
+	if d.stream == nil || d.stream.Imagestream == nil {
+		return unknownWithout("imagestream")
+	}
+	held := d.stream.Imagestream
+	taken := fmt.Sprintf("the stream takes %d%% of etcd's limit, with %s",
+		held.Percent(), words.Count(len(held.Tags), "tag"))
+	if held.Crowded() {
+		return broken("%s", taken).
+			withRemedy("nightshift prune --stream %s; if the CronJob prune-nightlies is set up, see its log", held)
+	}
+	return ok("%s", taken)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"strings"
 
@@ -106,17 +107,29 @@ func lookUp(objects map[string]object, commit, name string) (string, error) {
 	return id, nil
 }
 
-// treeEntry returns the mode and id of name, or "". Each entry of a tree is "MODE NAME", a zero byte, and the id.
+// treeEntry returns the mode and id of name, or "".
 func treeEntry(tree []byte, name string) (mode, id string) {
-	for {
-		entry, rest, _ := bytes.Cut(tree, []byte{0})
-		if len(rest) < sha1.Size {
-			return "", ""
-		}
-		mode, entryName, _ := strings.Cut(string(entry), " ")
+	for entryName, entry := range entriesOf(tree) {
 		if entryName == name {
-			return strings.TrimLeft(mode, "0"), hex.EncodeToString(rest[:sha1.Size])
+			return entry.mode, entry.id
 		}
-		tree = rest[sha1.Size:]
+	}
+	return "", ""
+}
+
+// entriesOf yields a tree's entries by name. Each is stored as "MODE NAME", a zero byte, and the id.
+func entriesOf(tree []byte) iter.Seq2[string, directoryEntry] {
+	return func(yield func(string, directoryEntry) bool) {
+		for {
+			head, rest, _ := bytes.Cut(tree, []byte{0})
+			if len(rest) < sha1.Size {
+				return
+			}
+			mode, name, _ := strings.Cut(string(head), " ")
+			if !yield(name, directoryEntry{strings.TrimLeft(mode, "0"), hex.EncodeToString(rest[:sha1.Size])}) {
+				return
+			}
+			tree = rest[sha1.Size:]
+		}
 	}
 }

@@ -114,7 +114,9 @@ func (s *session) listRefs(ctx context.Context, prefixes ...string) error {
 
 // A fetchRequest says what to fetch. filter and shallow only save bytes, so they are dropped if the server lacks them.
 type fetchRequest struct {
-	objects  []string
+	objects []string
+	// known are commits whose history the server may leave out. It ignores those that it lacks.
+	known    []string
 	filter   string
 	shallow  bool
 	withTags bool
@@ -135,8 +137,13 @@ func (s *session) encode(request fetchRequest) []byte {
 	if request.filter != "" && s.offers("filter") {
 		lines = append(lines, "filter "+request.filter)
 	}
+	var end []string
+	for _, id := range request.known {
+		end = append(end, "have "+id)
+	}
+	end = append(end, "done")
 	if s.version2 {
-		arguments := packets(options...) + packets(lines...) + packets("done")
+		arguments := packets(options...) + packets(lines...) + packets(end...)
 		return []byte(packets("command=fetch") + delimiter + arguments + flush)
 	}
 	// In version 0, the options follow the first want.
@@ -146,7 +153,7 @@ func (s *session) encode(request fetchRequest) []byte {
 			lines[0] += " " + option
 		}
 	}
-	return []byte(packets(lines...) + flush + packets("done"))
+	return []byte(packets(lines...) + flush + packets(end...))
 }
 
 // fetch downloads a pack to a temporary file, since one from a server without filters can be far larger than memory.

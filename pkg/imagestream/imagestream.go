@@ -72,6 +72,12 @@ func (s *Stream) Full() bool {
 	return needed > sizeLimit
 }
 
+// Percent is how much of etcd's usual limit the stream takes, rounded down.
+func (s *Stream) Percent() int { return s.Size * 100 / sizeLimit }
+
+// Crowded reports whether it is time to prune the stream, which is from 80%.
+func (s *Stream) Crowded() bool { return s.Percent() >= 80 }
+
 // Tag is one entry of a stream.
 type Tag struct {
 	Name string

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,7 @@ type Client struct {
 	http      *http.Client
 	policy    network.Policy
 	dryRun    bool
+	expires   time.Time
 	// warned has the server's warnings that have been shown.
 	warned *sync.Map
 }
@@ -63,7 +65,9 @@ func New(config *rest.Config, policy network.Policy) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{server: server, namespace: metav1.NamespaceDefault, policy: policy, warned: new(sync.Map)}
+	client := &Client{
+		server: server, namespace: metav1.NamespaceDefault, policy: policy, expires: expiryOf(config), warned: new(sync.Map),
+	}
 	client.http = &http.Client{
 		Transport: transport,
 		// client-go would send the token along to wherever a redirect points.

@@ -38,6 +38,8 @@ type Job struct {
 	// Key is the controller's publish key. If it is "", it is that of the config's entry for Plan, or else Plan's name.
 	Key    string
 	DryRun bool
+	// Secret, if set, names the Secret that the credential for CI came from. Its expiry is noted on each Release.
+	Secret string
 	Git    gitsource.Client
 	Log    logrus.FieldLogger
 }
@@ -157,6 +159,9 @@ func (j Job) createRelease(ctx context.Context, name, snapshot string, n *stream
 	ref := kube.Ref{Namespace: j.Plan.Namespace, Name: name}
 	release := konflux.NewRelease(ref, snapshot, j.Plan.Name)
 	release.Annotations = map[string]string{keySource: j.Source.Imagestream.String(), keyTag: n.Tag}
+	expiries := konflux.Expiries{}
+	expiries.Add(j.Secret, j.Source.CI)
+	expiries.Annotate(release)
 	cluster := j.Konflux
 	if j.DryRun {
 		cluster = cluster.DryRun()

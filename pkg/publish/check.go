@@ -29,6 +29,9 @@ func (r *run) checkDestinations(context.Context) error {
 		// The server's dry run does not find this out. It is no refusal, as a cluster may have a higher limit.
 		if stream.Full() {
 			r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.ErrFull)
+		} else if stream.Crowded() {
+			r.Log.Warnf("imagestream %s takes %d%% of etcd's limit: prune it with nightshift prune before it is full",
+				stream, stream.Percent())
 		}
 	}
 	return nil

@@ -265,6 +265,12 @@ func TestFullStream(t *testing.T) {
 		tasktest.Equal(t, errors.Is(err, imagestream.ErrFull), true)
 		tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 	}
+	t.Run("a fifth is left", func(t *testing.T) {
+		f := newFixture(t).keep(1)
+		f.leaveRoom(300 << 10)
+		f.succeed()
+		tasktest.Contains(t, f.log.String(), "takes 80% of etcd's limit")
+	})
 	t.Run("no room for the tag", func(t *testing.T) {
 		f := newFixture(t).keep(1)
 		f.leaveRoom(100)

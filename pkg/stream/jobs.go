@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"slices"
 )
 
 // The states of a job. Failed also shows between retries.
@@ -39,4 +40,17 @@ func (s Source) Jobs(ctx context.Context, stream *Stream, n *Nightly) error {
 		return err
 	}
 	return nil
+}
+
+// FailedJobs returns those of the nightly's Jobs that block it and have failed.
+func (n *Nightly) FailedJobs() []Job {
+	return slices.DeleteFunc(slices.Clone(n.Jobs), func(job Job) bool { return !job.Blocking || job.State != JobFailed })
+}
+
+// Page returns Prow's page of the job's latest attempt, or "".
+func (j Job) Page() string {
+	if len(j.Attempts) == 0 {
+		return ""
+	}
+	return j.Attempts[len(j.Attempts)-1]
 }

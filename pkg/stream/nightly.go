@@ -49,6 +49,8 @@ type Nightly struct {
 	Time    time.Time `json:"time,omitzero"`
 	Arrived time.Time `json:"arrived,omitzero"`
 	Adopted time.Time `json:"adopted,omitzero"`
+	// Judged is when its verdict last changed, as far as its ReleasePayload tells. The controller's API does not.
+	Judged time.Time `json:"-"`
 	// Jobs is set only by Source.Jobs.
 	Jobs []Job `json:"jobs,omitempty"`
 

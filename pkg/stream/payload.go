@@ -46,8 +46,9 @@ type payload struct {
 }
 
 type payloadCondition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Type   string    `json:"type"`
+	Status string    `json:"status"`
+	Since  time.Time `json:"lastTransitionTime"`
 }
 
 type payloadJob struct {
@@ -60,6 +61,7 @@ type attempt struct {
 	// URL is "" until Prow has started the job.
 	URL     string    `json:"humanProwResultsURL"`
 	Started time.Time `json:"startTime"`
+	Ended   time.Time `json:"completionTime"`
 }
 
 // judgeByPayloads gives each adopted nightly its state.
@@ -72,6 +74,7 @@ func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly
 		n.payload = own[tag]
 		if n.payload != nil {
 			n.State, n.Detail = n.payload.verdict()
+			n.Judged = n.payload.lastChange(n.Adopted)
 		} else if !n.Ignored {
 			n.Detail = "it has no ReleasePayload, and " + n.Detail
 		}
@@ -124,7 +127,23 @@ func (p *payload) verdict() (state State, detail string) {
 }
 
 func (p *payload) says(verdict State) bool {
-	return slices.Contains(p.Status.Conditions, payloadCondition{"Payload" + string(verdict), "True"})
+	return slices.ContainsFunc(p.Status.Conditions, func(c payloadCondition) bool {
+		return c.Type == "Payload"+string(verdict) && c.Status == "True"
+	})
+}
+
+// lastChange looks at the jobs too, since an early verdict may never have been taken back.
+func (p *payload) lastChange(adopted time.Time) time.Time {
+	times := []time.Time{adopted}
+	for _, condition := range p.Status.Conditions {
+		times = append(times, condition.Since)
+	}
+	for _, job := range p.Status.Blocking {
+		for _, attempt := range job.Attempts {
+			times = append(times, attempt.Ended)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 // hasPassed reports whether each blocking job has passed or, if there is none, each informing one has ended.

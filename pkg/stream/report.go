@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -55,18 +56,28 @@ func (r Reporter) Report(ctx context.Context, stream *Stream, n *Nightly) (*Repo
 		step:    cmp.Or(r.InstallStep, DefaultInstallStep),
 		phrase:  cmp.Or(r.InstallPhrase, DefaultInstallPhrase),
 	})
-	base := stream.AcceptedBefore(n)
-	if base == nil {
-		report.Unseen = append(report.Unseen, "no older nightly is Accepted, so there is nothing to compare it with")
-		return report, ctx.Err()
-	}
-	changes, err := r.changesBetween(ctx, base, n)
+	base, changes, err := r.ChangesSinceAccepted(ctx, stream, n)
 	if err != nil {
-		report.Unseen = append(report.Unseen, fmt.Sprintf("the commits since %s are unknown: %v", base.Tag, err))
+		report.Unseen = append(report.Unseen, err.Error())
 	} else {
 		report.LastAccepted, report.Changelog = base.Tag, changes
 	}
 	return report, ctx.Err()
+}
+
+// ChangesSinceAccepted returns the newest Accepted nightly before n, and what has gone in between the two.
+func (r Reporter) ChangesSinceAccepted(
+	ctx context.Context, stream *Stream, n *Nightly,
+) (base *Nightly, changes *changelog.Changelog, err error) {
+	base = stream.AcceptedBefore(n)
+	if base == nil {
+		return nil, nil, errors.New("no older nightly is Accepted, so there is nothing to compare it with")
+	}
+	changes, err = r.changesBetween(ctx, base, n)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the commits since %s are unknown: %w", base.Tag, err)
+	}
+	return base, changes, nil
 }
 
 func (r Reporter) changesBetween(ctx context.Context, older, newer *Nightly) (*changelog.Changelog, error) {

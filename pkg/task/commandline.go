@@ -30,6 +30,7 @@ func isUsage(err error) bool {
 // A commandLine is a Spec whose structs have been filled from arguments.
 type commandLine struct {
 	spec   Spec
+	args   []string
 	ca     caParams
 	run    runParams
 	common commonFlags
@@ -39,7 +40,7 @@ type commandLine struct {
 
 // parse returns a commandLine even with an error, so that the results can still be written.
 func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
-	line := &commandLine{spec: s, given: map[*kong.Flag]bool{}}
+	line := &commandLine{spec: s, args: args, given: map[*kong.Flag]bool{}}
 	helped := false
 	parser, err := line.newParser(stdout, func(int) { helped = true })
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 // The record is only advice, so a Konflux that does not answer holds a task up for no longer than this.
 const timeToRecord = 10 * time.Second
 
-// recordOutcome keeps the ERROR line on the Release, or clears an earlier one if errorLine is "". It reads the arguments
-// itself, since the failure may be that they could not be parsed.
+// recordOutcome keeps the ERROR line on the Release, or clears an earlier one if errorLine is "". It reads the
+// arguments itself, since the failure may be that they could not be parsed.
 func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.FieldLogger, errorLine string) {
 	release, err := kube.ParseRef(valueIn(args, "release"))
 	run := konflux.TaskRun{
@@ -35,5 +35,23 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 	}
 	if err != nil && errorLine != "" && !errors.Is(err, konflux.ErrNotItsRun) {
 		log.Warnf("the cause of this failure is not recorded on Release %s: %v", release, err)
+	}
+}
+
+// RecordExpiries notes on a Release when the task's credentials expire, if this is that Release's own run. It is only
+// advice, so it cannot fail.
+func (e *Env) RecordExpiries(ctx context.Context, release *konflux.Release, expiries konflux.Expiries) {
+	pipelineRun := valueIn(e.line.args, "pipelineRun")
+	if len(expiries) == 0 || pipelineRun == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
+	defer cancel()
+	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: e.Network.RootCAs})
+	if err == nil {
+		err = release.RecordArtifacts(ctx, cluster, pipelineRun, expiries.Artifacts())
+	}
+	if err != nil && !errors.Is(err, konflux.ErrNotItsRun) {
+		e.Log.Infof("When the credentials expire is not recorded on Release %s: %v", release.Name, err)
 	}
 }

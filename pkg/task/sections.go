@@ -19,7 +19,7 @@ const settingsKey = "nightshift"
 // only draws a warning from the others.
 var shippedTasks = []string{
 	"apply-mapping", "collect-data", "cpo-override-check", "promote-accepted", "release-manifests", "rollout-operator",
-	"tag-image", "verify-access", "verify-provenance",
+	"tag-image", "verify-access", "verify-provenance", "watch-stream",
 }
 
 // checkSections refuses a key that was meant for a task but would never reach it. A gate whose settings are not found

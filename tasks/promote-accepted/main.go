@@ -55,7 +55,7 @@ that is older than one it has promoted. samples/ runs it as a CronJob.`,
 
 func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	job := promote.Job{
-		Key: t.params.Key, DryRun: t.params.DryRun, Git: env.Git(), Log: env.Log,
+		Key: t.params.Key, DryRun: t.params.DryRun, Secret: t.params.Secret, Git: env.Git(), Log: env.Log,
 		Source: stream.Source{Controller: t.params.Controller, Component: t.params.Component, Network: env.Network},
 	}
 	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)

@@ -36,6 +36,10 @@ func (t *rolloutOperator) connect(env *task.Env) (*rollout.Override, error) {
 		return nil, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
 			"verified: add it, or set allowUnverified", t.params.HubSecret, strings.Join(missing, ", "))
 	}
+	t.expiries.Add(t.params.HubSecret, hub)
+	for _, cluster := range hosting {
+		t.expiries.Add(t.params.HubSecret, cluster)
+	}
 	return &rollout.Override{
 		Hub:                hub,
 		Hosting:            hosting,
@@ -67,6 +71,7 @@ func (t *rolloutOperator) promotedNightly(
 		return "", nil, err
 	}
 	nightlies, err = t.readStream(ctx, env)
+	env.RecordExpiries(ctx, release, t.expiries)
 	if err != nil {
 		return "", nil, err
 	}
@@ -94,6 +99,7 @@ func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*strea
 		if err != nil {
 			return nil, err
 		}
+		t.expiries.Add(t.params.CISecret, source.CI)
 	}
 	return source.Read(ctx)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
@@ -43,10 +44,11 @@ type rolloutOperator struct {
 		Image    string `name:"image" help:"Its image, by digest."`
 		Verified int    `name:"verified" help:"How many clusters were seen to run it."`
 	}
+	expiries konflux.Expiries
 }
 
 func main() {
-	t := new(rolloutOperator)
+	t := &rolloutOperator{expiries: konflux.Expiries{}}
 	task.Main(task.Spec{
 		Name:    "rollout-operator",
 		Summary: "Rolls the nightly of a promoted Release out to clusters that ACM manages.",

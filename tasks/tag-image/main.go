@@ -85,6 +85,9 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
+	expiries := konflux.Expiries{}
+	expiries.Add(t.params.Secret, ci)
+	env.RecordExpiries(ctx, release, expiries)
 
 	job := publish.Job{
 		Release: release, Snapshot: t.params.SnapshotName, Components: components, Settings: t.settings,

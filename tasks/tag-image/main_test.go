@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -240,4 +241,17 @@ func TestImageAsKonfluxBuildsItGetsNoWarning(t *testing.T) {
 	outcome := f.run()
 	outcome.Succeeded(t, "Published")
 	tasktest.Lacks(t, outcome.Log, "WARNING")
+}
+
+func TestTheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
+	f := newFixture(t, 1)
+	token := "a." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 4102444800}`)) + ".c"
+	f.CI.Grant(token, sandbox.Rule("*", "*", "*"))
+	expiring := "--ci-kubeconfig=" + f.WriteFile("expiring", f.CI.Kubeconfig(token))
+	for pipelineRun, want := range map[string]string{
+		"managed/own": `{"hypershift-ci-cluster-credentials":"2100-01-01T00:00:00Z"}`, "managed/test": "",
+	} {
+		f.run(expiring, "--pipelineRun="+pipelineRun).Succeeded(t)
+		tasktest.Equal(t, f.recorded("credentialExpiries"), want)
+	}
 }

@@ -91,7 +91,7 @@ func TestWhatOnePodCannotExpressRemovesIt(t *testing.T) {
 		"without its volume b": stanza("a", never, `taskSpec: {steps: [{image: a}], volumes: [
         {name: a, secret: {secretName: a, optional: true}}, {name: b, secret: {secretName: b}}]}`),
 		"mentions $(context.task.name)": stanza("a", step("args: [$(context.task.name)]")),
-		"is given a dataDir":            strings.Replace(check("a"), "params: [", "params: [{name: dataDir, value: /tmp}, ", 1),
+		"is given a dataDir":            strings.Replace(check("a"), "params: [", "params: [{name: dataDir, value: /a}, ", 1),
 		"would find those documents": strings.Replace(check("a", "runAfter: [apply-mapping]"),
 			"tasks.apply-mapping.", "tasks.collect-data.", 1),
 		"10 containers":                  stanza("a", twoSteps) + stanza("b", "taskSpec: {steps: [{image: a, script: a}]}"),

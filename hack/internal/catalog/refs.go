@@ -63,7 +63,7 @@ func (c *Catalog) PipelineRefs(ctx context.Context, home Home) (string, error) {
 	return out.String(), err
 }
 
-// pointAdmissions adds to files each sample whose admission refers to one of our Pipelines, with that reference renewed.
+// pointAdmissions adds to files each sample whose admission refers to a Pipeline of ours, with that reference renewed.
 // It keeps its Pipeline and, if that works, its resolver.
 func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) error {
 	entries, err := c.madeEntries(ctx)

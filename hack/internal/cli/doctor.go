@@ -18,10 +18,11 @@ func doctorCommand() *cobra.Command {
 	var d doctor.Doctor
 	cmd := &cobra.Command{
 		Use: "doctor", Args: cobra.NoArgs,
-		Short: "Find out why no new nightlies have appeared",
-		Long: `Walk the chain from the build to the verdict, and name the first broken link and its remedy.
+		Short: "Find out whether nightlies have stopped, and why",
+		Long: `Walk the chain from the commit to the promotion, and name the first broken link and its remedy.
 
-It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen.`,
+It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen. What a healthy stream does not show
+either, such as an archived build or a Secret that you may not read, leaves the exit code at 0. So does a warning.`,
 		Example: "  nightshift doctor --sample\n  nightshift doctor -n crt-redhat-acm-tenant --ci-context app.ci",
 		RunE: from.run(func(cmd *cobra.Command, out printer, _ []string) (err error) {
 			if d.Konflux, err = from.cluster(); err != nil {
@@ -32,6 +33,7 @@ It exits with 1 if a link is broken, and otherwise with 3 if one could not be se
 			}
 			d.Namespace = from.namespace
 			d.Now = from.now
+			d.Git = from.git()
 			d.Offline = len(from.files) > 0
 			from.treatUnsavedAsUnknown()
 			report, err := d.Examine(cmd.Context())
@@ -46,18 +48,25 @@ It exits with 1 if a link is broken, and otherwise with 3 if one could not be se
 	from.offerSample(cmd)
 	output.register(cmd)
 	where.register(cmd)
+	where.offerComponent(cmd)
 	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME " +
 		"(default: $" + streamVariable + ", or the admission's destination)"
 	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
 	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
 	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour,
 		"how long a build, tests, a pipeline or a verification may take")
+	cmd.Flags().DurationVar(&d.StaleAfter, "stale-after", 72*time.Hour,
+		"how long a commit may wait for a nightly, and a nightly for an Accepted one")
+	cmd.Flags().StringVar(&d.Repository, "repo", "", "the repository's URL (default: the one that the nightlies name)")
+	cmd.Flags().StringVar(&d.Branch, "branch", "main", "the branch whose commits should become nightlies")
+	cmd.Flags().StringSliceVar(&d.IgnorePaths, "ignore-paths", nil,
+		"the files whose change starts no build, as patterns of a .gitignore file, such as docs/,*.md")
 	return cmd
 }
 
 func diagnose(out printer, output outputFlag, report doctor.Report) error {
 	broken := report.First(doctor.Broken)
-	unknown := report.First(doctor.Unknown)
+	unknown := report.Obscured()
 	err := output.print(out, struct {
 		Links       doctor.Report `json:"links"`
 		FirstBroken *doctor.Link  `json:"firstBroken"`
@@ -68,8 +77,11 @@ func diagnose(out printer, output outputFlag, report doctor.Report) error {
 				out.line("%s\t%s\t%s", coloured{tones[link.State], string(link.State)}, link.Name, link.Message)
 			}
 		})
+		for _, link := range report {
+			out.warn(link.Warnings...)
+		}
 		if broken != nil {
-			out.line("\nFirst broken link: %s\nRemedy: %s", broken.Name, broken.Remedy)
+			out.line("\nFirst broken link: %s\nRemedy: %s\nSee: %s", broken.Name, broken.Remedy, broken.URL)
 		} else if unknown == nil {
 			out.line("\nNothing is broken.")
 		}

@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// warnBefore leaves time for a holiday.
+const warnBefore = 14 * 24 * time.Hour
+
+// expiryWarning returns one warning, or none if the credential has time left.
+func (d *diagnosis) expiryWarning(secret kube.Ref, expires time.Time) []string {
+	if expires.IsZero() || expires.Sub(d.now) > warnBefore {
+		return nil
+	}
+	return []string{words.OneLine(fmt.Sprintf("the credential in the secret %s expires at %s: "+
+		"make a new kubeconfig, then: nightshift rotate-kubeconfig -n %s --secret %s FILE",
+		secret, expires.UTC().Format(time.RFC3339), secret.Namespace, secret.Name))}
+}
+
+// recordedExpiries warns by what the tasks left on a plan's Releases. A rotation shows there with the next Release.
+func (d *diagnosis) recordedExpiries(namespace string, releases []konflux.Release) (warnings []string) {
+	expiries := konflux.LatestExpiries(releases)
+	for _, secret := range slices.Sorted(maps.Keys(expiries)) {
+		warnings = append(warnings, d.expiryWarning(kube.Ref{Namespace: namespace, Name: secret}, expiries[secret])...)
+	}
+	return warnings
+}
+
+func (d *diagnosis) ownExpiry() []string {
+	if d.OwnSecret == "" || d.Source.CI == nil {
+		return nil
+	}
+	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, d.Source.CI.Expires())
+}

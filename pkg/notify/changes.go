@@ -1,0 +1,119 @@
+package notify
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/doctor"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+const (
+	// outageLink stands, among the broken links, for all those that cannot be checked.
+	outageLink  = "outage"
+	remindAfter = 24 * time.Hour
+)
+
+// noteLinks queues a message for the links that have broken, one for those that have mended, and the daily reminder.
+func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.Duration, page string) {
+	if s.Broken == nil {
+		s.Broken = map[string]time.Time{}
+	}
+	var broke, still, mended []doctor.Link
+	for _, link := range append(slices.Clone(report), s.outage(report, now, outageAfter, page)) {
+		since, wasBroken := s.Broken[link.Name]
+		switch {
+		case link.State == doctor.Broken && !wasBroken:
+			s.Broken[link.Name] = now
+			broke = append(broke, link)
+		case link.State == doctor.Broken:
+			link.Message += " (broken since " + since.Format(time.RFC3339) + ")"
+			still = append(still, link)
+		case wasBroken && hasMended(link, report):
+			delete(s.Broken, link.Name)
+			mended = append(mended, link)
+		}
+	}
+	if len(mended) > 0 {
+		s.queue(aboutLinks(mendedEvent, "mended", mended))
+	}
+	if len(still) > 0 && now.Sub(s.Alarmed) >= remindAfter {
+		// Reminders do not pile up behind a dead webhook.
+		s.Outbox = slices.DeleteFunc(s.Outbox, func(m message) bool { return m.Event == reminderEvent })
+		s.queue(aboutLinks(reminderEvent, "still broken", still))
+		s.Alarmed = now
+	}
+	if len(broke) > 0 {
+		s.queue(aboutLinks(brokenEvent, "broken", broke))
+	}
+	if len(broke) > 0 && len(still) == 0 {
+		s.Alarmed = now
+	}
+}
+
+// hasMended takes a link that is not broken. One that cannot be seen may still be. But Konflux archives builds and
+// Releases, so the links that lead to a nightly also count as mended once the newest commit has one.
+func hasMended(link doctor.Link, report doctor.Report) bool {
+	if link.State != doctor.Unknown {
+		return true
+	}
+	isFresh := func(other doctor.Link) bool { return other.Name == "freshness" && other.State == doctor.OK }
+	return link.OutOfSight && link.Name != "promotion" && slices.ContainsFunc(report, isFresh)
+}
+
+// outage returns a link that is broken once something has been impossible to check for long enough.
+func (s *state) outage(report doctor.Report, now time.Time, after time.Duration, page string) doctor.Link {
+	link := doctor.Link{Name: outageLink, State: doctor.OK, Message: "everything can be checked again"}
+	cause := report.Obscured()
+	if cause == nil {
+		s.Obscured = time.Time{}
+		return link
+	}
+	s.Obscured = cmp.Or(s.Obscured, now)
+	if now.Sub(s.Obscured) >= after {
+		link.State, link.URL = doctor.Broken, page
+		link.Message = "the link " + cause.Name + " cannot be checked: " + cause.Message
+		link.Remedy = "see whether that server is down; if it refuses, mend the rights or the credential of watch-stream"
+	}
+	return link
+}
+
+// noteWarnings queues each warning once. Its text has the time of expiry, so a new credential gets a new one.
+func (s *state) noteWarnings(report doctor.Report) {
+	const remembered = 50
+	for _, link := range report {
+		for _, warning := range link.Warnings {
+			if !slices.Contains(s.Warnings, warning) {
+				s.Warnings = append(s.Warnings, warning)
+				s.queue(message{Event: warningEvent, Title: "a credential is about to expire", Lines: []string{warning}})
+			}
+		}
+	}
+	s.Warnings = s.Warnings[max(len(s.Warnings)-remembered, 0):]
+}
+
+// noteRejections returns the rejected nightlies that have not been told, oldest first. At the first look, those from
+// before the newest Accepted one are old news.
+func (s *state) noteRejections(nightlies *stream.Stream) (untold []*stream.Nightly) {
+	if nightlies == nil || len(nightlies.Unseen) > 0 {
+		return nil
+	}
+	firstLook, oldNews := s.Rejected == nil, false
+	told := s.Rejected
+	s.Rejected = []string{}
+	for i := range nightlies.Nightlies {
+		n := &nightlies.Nightlies[i]
+		known := slices.Contains(told, n.Tag)
+		oldNews = oldNews || (firstLook && n.State == stream.Accepted)
+		if !nightlies.IsMeant(n) || (n.State != stream.Rejected && !known) {
+			continue
+		}
+		s.Rejected = append(s.Rejected, n.Tag)
+		if !known && !oldNews {
+			untold = append(untold, n)
+		}
+	}
+	slices.Reverse(untold)
+	return untold
+}
