@@ -2,6 +2,7 @@ package provenance_test
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,23 @@ const (
 	tip
 )
 
+// repository is served to every test, and none may change it.
+var repository *sandbox.Repository
+
+func TestMain(m *testing.M) {
+	dir := tasktest.Must(os.MkdirTemp("", "provenance"))
+	defer os.RemoveAll(dir)
+	repository = tasktest.Must(sandbox.NewRepository(dir,
+		sandbox.Commit{Message: "start"}, sandbox.Commit{Message: "merged"},
+		sandbox.Commit{Message: "proposed", Parents: []int{merged}, Tags: []string{"v0.2.0"}},
+		sandbox.Commit{Message: "tagged", Parents: []int{merged}, Tags: []string{"v0.1.7"}},
+		sandbox.Commit{Message: "tip", Parents: []int{merged}}))
+	for _, branch := range []string{"topic", "gh-readonly-queue/main/pr-1"} {
+		tasktest.Must(repository.Git("branch", branch, repository.Commits[proposed]))
+	}
+	m.Run()
+}
+
 // A fixture is a build of a merged commit, which is neither signed nor attested yet.
 type fixture struct {
 	*testing.T
@@ -48,12 +66,6 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	s := tasktest.Sandbox(t)
-	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(),
-		sandbox.Commit{Message: "start"}, sandbox.Commit{Message: "merged"},
-		sandbox.Commit{Message: "proposed", Parents: []int{merged}, Tags: []string{"v0.2.0"}},
-		sandbox.Commit{Message: "tagged", Parents: []int{merged}, Tags: []string{"v0.1.7"}},
-		sandbox.Commit{Message: "tip", Parents: []int{merged}}))
-	tasktest.Must(repository.Git("branch", "topic", repository.Commits[proposed]))
 	url := s.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{})
 
 	f := &fixture{T: t, servers: s, commits: repository.Commits}
