@@ -43,8 +43,11 @@ func (b Build) check() error {
 	if _, err := name.NewRepository(b.Image, name.StrictValidation); err != nil {
 		return fmt.Errorf("has the image %q: give registry/repository, with no tag or digest", b.Image)
 	}
+	if !strings.Contains(b.Repository, "://") && !path.IsAbs(b.Repository) {
+		return fmt.Errorf("has the repository %q: give its https URL", b.repository())
+	}
 	for _, pattern := range b.Refs {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.Contains(pattern, " ") {
 			return fmt.Errorf("has the ref %q: give a branch, or a pattern such as refs/tags/v1.*", pattern)
 		}
 	}
@@ -58,10 +61,14 @@ func (b Build) hasImage(image string) bool {
 	return err == nil && ref.Context().Name() == wanted.Name()
 }
 
-// hasRepository reports whether url is the build's git repository. Chains writes git+ in front and .git behind, and
-// forges ignore case.
+// hasRepository reports whether url is the build's git repository. Forges ignore case.
 func (b Build) hasRepository(url string) bool {
-	return strings.EqualFold(gitsource.Canonical(strings.TrimPrefix(url, "git+")), b.repository())
+	return strings.EqualFold(plainURL(url), b.repository())
+}
+
+// plainURL takes off what Chains adds to a git URL: git+ in front and .git behind, even behind a slash.
+func plainURL(url string) string {
+	return strings.TrimRight(gitsource.Canonical(strings.TrimPrefix(url, "git+")), "/")
 }
 
 // repository is fit to be shown.

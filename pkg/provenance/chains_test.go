@@ -69,3 +69,41 @@ func TestTheStatementsOfRealChains(t *testing.T) {
 		}
 	}
 }
+
+// Chains lists a repository and commit once. If the Pipeline was resolved from the commit that was built, there is no
+// dependency inputs/result, and only the TaskRun that cloned it says what the source is.
+func TestAPipelineFromTheCommitThatWasBuilt(t *testing.T) {
+	f := newFixture(t)
+	f.run.SLSA1 = true
+	f.finish(`"inputs/result"`, `"pipeline"`)
+	f.want("source", "found none")
+
+	cloned := func(url string) {
+		taskRun := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Succeeded", "status": "True"}], "results": [
+{"name": "CHAINS-GIT_URL", "value": %q}, {"name": "list", "value": []}, {"name": "CHAINS-GIT_COMMIT", "value": %q}]}}`,
+			url, f.run.Commit)
+		f.attest(`"inputs/result"`,
+			fmt.Sprintf(`"pipelineTask", "content": %q}, {"name": "pipeline"`, base64.StdEncoding.EncodeToString(taskRun)))
+	}
+	cloned(fork)
+	f.want("source", fork+" at")
+	cloned(f.run.GitURL)
+	f.want("")
+}
+
+func TestAnEnvelopeWithTooManySignaturesIsSkipped(t *testing.T) {
+	f := newFixture(t)
+	f.finish()
+	tag := tagOf(f.run.Image, ".att")
+	layers := tasktest.Must(tasktest.Must(remote.Image(tag)).Layers())
+	envelope := string(tasktest.Must(io.ReadAll(tasktest.Must(layers[0].Compressed()))))
+	withSignatures := func(more int) {
+		others := strings.Repeat(`{"keyid":"other","sig":"AAAA"},`, more)
+		changed := strings.Replace(envelope, `"signatures":[`, `"signatures":[`+others, 1)
+		tasktest.NoError(t, remote.Write(tag, manifestOf("application/vnd.dsse.envelope.v1+json", []byte(changed), "")))
+	}
+	withSignatures(10)
+	f.want("")
+	withSignatures(100)
+	f.want("attestation", "none that the key verifies")
+}

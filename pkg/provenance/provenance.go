@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/cosign"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -68,6 +69,9 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report,
 		return Report{}, err
 	}
 	builds, err := buildsByComponent(g.Settings.Builds)
+	if err == nil {
+		_, err = cosign.ParseKeys(g.Settings.PublicKeys)
+	}
 	if err != nil {
 		return Report{}, fmt.Errorf("in nightshift.verify-provenance of the admission's data, %w", err)
 	}
@@ -100,7 +104,9 @@ func (g Gate) check(ctx context.Context, builds map[string]Build, components []s
 			report.Refusals = append(report.Refusals, refusal)
 			g.Log.Infof("Refused: %v", refusal)
 		case err != nil:
-			unchecked = cmp.Or(unchecked, fmt.Errorf("component %s could not be verified: %w", component.Name, err))
+			err = fmt.Errorf("component %s could not be verified: %w", component.Name, err)
+			unchecked = cmp.Or(unchecked, err)
+			g.Log.Infof("Not checked: %v", err)
 		default:
 			report.Passed = append(report.Passed, component.Name)
 			g.Log.Infof("Verified %s: %s was built from commit %s",

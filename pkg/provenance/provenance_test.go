@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/provenance"
@@ -56,6 +57,10 @@ func TestTheKeyComesFromThePolicy(t *testing.T) {
 	f.want("signature")
 	f.gate.Settings.PublicKeys = append(f.gate.Settings.PublicKeys, f.PublicKey())
 	f.want("")
+
+	// A key that was pasted under another is often indented further.
+	f.gate.Settings.PublicKeys = []string{strings.Join(f.gate.Settings.PublicKeys, "  ")}
+	f.want("")
 }
 
 func TestAnOutageIsNoPassAndNoRefusal(t *testing.T) {
@@ -103,6 +108,8 @@ func TestWrongSettingsFailEvenWhenOnlyReporting(t *testing.T) {
 		"must have all of":      func(b *provenance.Build) { b.Refs = nil },
 		"with no tag or digest": func(b *provenance.Build) { b.Image += ":latest" },
 		`has the ref "v[1"`:     func(b *provenance.Build) { b.Refs = []string{"v[1"} },
+		`has the ref "a, b"`:    func(b *provenance.Build) { b.Refs = []string{"a, b"} },
+		"give its https URL":    func(b *provenance.Build) { b.Repository = "example.com/team/operator" },
 		"two entries":           func(*provenance.Build) {},
 	} {
 		f := newFixture(t)
@@ -113,7 +120,12 @@ func TestWrongSettingsFailEvenWhenOnlyReporting(t *testing.T) {
 		_, err := f.verify()
 		tasktest.ErrorContains(t, err, phrase)
 	}
-	_, err := provenance.Gate{}.Run(t.Context(), nil)
+	f := newFixture(t)
+	f.gate.Settings.FailOn, f.gate.Settings.PublicKeys = "never", []string{"k8s://openshift-pipelines/public-key"}
+	_, err := f.verify()
+	tasktest.ErrorContains(t, err, "in nightshift.verify-provenance", "public key 1 is not PEM")
+
+	_, err = provenance.Gate{}.Run(t.Context(), nil)
 	tasktest.ErrorContains(t, err, "lacks required fields: Registry")
 }
 
@@ -150,4 +162,31 @@ func TestACheckoutAnswersForItsOrigin(t *testing.T) {
 	f.builtFrom(tip)
 	f.finish()
 	f.want("")
+}
+
+func TestEachComponentIsHeldToItsOwnRefs(t *testing.T) {
+	f := newFixture(t)
+	f.finish()
+	f.annotate("source-branch", "topic", "branch", "topic")
+	f.attest()
+	ofTopic, other := f.gate.Settings.Builds[0], f.component
+	ofTopic.Component, ofTopic.Refs, other.Name = "other", []string{"topic"}, "other"
+	f.gate.Settings.Builds = append(f.gate.Settings.Builds, ofTopic)
+	report, err := f.gate.Run(t.Context(), []snapshot.Component{f.component, other})
+	tasktest.NoError(t, err)
+	tasktest.Equal(t, report.Passed, []string{"operator", "other"})
+}
+
+func TestARefusalDoesNotHideAnOutage(t *testing.T) {
+	f := newFixture(t)
+	f.servers.Intercept(func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		http.Error(w, "down", http.StatusServiceUnavailable)
+	})
+	var log strings.Builder
+	logger := logrus.New()
+	logger.SetOutput(&log)
+	f.gate.Log = logger
+	_, err := f.gate.Run(t.Context(), []snapshot.Component{f.component, {Name: "a"}})
+	tasktest.ErrorContains(t, err, "component a breaks the rule entry")
+	tasktest.Contains(t, log.String(), "component operator could not be verified")
 }

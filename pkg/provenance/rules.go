@@ -66,7 +66,7 @@ func (c claim) checkSubject(run *buildRun) *Refusal {
 func (c claim) checkSource(run *buildRun) *Refusal {
 	var found, commits []string
 	for _, source := range run.sources {
-		found = append(found, gitsource.Canonical(strings.TrimPrefix(source.URI, "git+"))+" at "+source.Digest.SHA1)
+		found = append(found, plainURL(source.URI)+" at "+source.Digest.SHA1)
 		if c.hasRepository(source.URI) {
 			commits = append(commits, source.Digest.SHA1)
 		}

@@ -33,6 +33,7 @@ var ways = map[string]way{
 		f.component.Source.Git.URL += ".git/"
 		f.finish("/team/", "/Team/")
 	}, "", ""},
+	"a URL that ended in a slash": {func(f *fixture) { f.run.GitURL += "/"; f.finish() }, "", ""},
 	"an old type of run": {
 		replaced("tekton.dev/v1/", "tekton.dev/v1beta1/", `"pipelineSpec"`, `"pipelineRef"`), "", "",
 	},
@@ -141,6 +142,11 @@ var ways = map[string]way{
 	}, "tasks", `"scan"`},
 
 	"a run that lies about its branch": {func(f *fixture) {
+		f.builtFrom(proposed)
+		f.finish()
+	}, "reachable", "not an ancestor"},
+	"a commit that is only in the merge queue": {func(f *fixture) {
+		f.gate.Settings.Builds[0].Refs = []string{"main", "*/*/*"}
 		f.builtFrom(proposed)
 		f.finish()
 	}, "reachable", "not an ancestor"},

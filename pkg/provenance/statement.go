@@ -1,14 +1,11 @@
 package provenance
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -127,33 +124,20 @@ func (p predicate1) run() (*buildRun, error) {
 		return nil, errors.New("one whose run has no Pipeline")
 	}
 	run := &buildRun{annotations: definition.InternalParameters.Annotations}
+	var cloned []artifact
 	for _, dependency := range definition.ResolvedDependencies {
 		switch dependency.Name {
 		case "inputs/result":
 			run.sources = append(run.sources, dependency)
 		case "pipelineTask":
-			run.tasks = append(run.tasks, readTaskRun(dependency.Content))
+			task := readTaskRun(dependency.Content)
+			run.tasks = append(run.tasks, task.buildTask())
+			cloned = append(cloned, task.sources()...)
 		}
 	}
+	// Chains leaves the source out if it has already listed that commit as where the Pipeline came from.
+	if len(run.sources) == 0 {
+		run.sources = cloned
+	}
 	return run, nil
-}
-
-// readTaskRun leaves the status empty if the TaskRun is missing or has not ended.
-func readTaskRun(content []byte) buildTask {
-	var taskRun struct {
-		metav1.ObjectMeta `json:"metadata"`
-		Status            struct {
-			Conditions []metav1.Condition `json:"conditions"`
-		} `json:"status"`
-	}
-	if kjson.UnmarshalCaseSensitivePreserveInts(content, &taskRun) != nil {
-		return buildTask{}
-	}
-	task := buildTask{Name: cmp.Or(taskRun.Labels["tekton.dev/pipelineTask"], taskRun.Name)}
-	if meta.IsStatusConditionTrue(taskRun.Status.Conditions, succeeded) {
-		task.Status = succeeded
-	} else if meta.IsStatusConditionFalse(taskRun.Status.Conditions, succeeded) {
-		task.Status = "Failed"
-	}
-	return task
 }

@@ -15,6 +15,8 @@ import (
 const (
 	envelopeMediaType = "application/vnd.dsse.envelope.v1+json"
 	statementType     = "application/vnd.in-toto+json"
+	// mostCommas leaves room for some thirty signatures. Chains and cosign write one.
+	mostCommas = 64
 )
 
 // FindStatement offers accept each in-toto statement that is attached to image and that one of the keys has signed.
@@ -44,6 +46,11 @@ func envelopeIn(layer v1.Descriptor, content []byte) []byte {
 
 // open returns the very bytes that the library has verified, or nil if none of the keys has signed the envelope.
 func (k Keys) open(envelope []byte) (statement []byte) {
+	// The library decodes every signature and hashes the payload for each, so a long list would exhaust the task. The
+	// payload is base64, so the commas count the members and the signatures without a second parse.
+	if bytes.Count(envelope, []byte(",")) > mostCommas {
+		return nil
+	}
 	for _, key := range k {
 		verifier := dsse.WrapVerifier(key, dsse.WithExpectedPayloadType(statementType), dsse.WithDecodedPayload(&statement))
 		if verifier.VerifySignature(bytes.NewReader(envelope), nil) == nil {

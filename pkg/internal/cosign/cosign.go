@@ -5,6 +5,7 @@ package cosign
 import (
 	"encoding/pem"
 	"fmt"
+	"regexp"
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 	"github.com/sigstore/sigstore/pkg/signature"
@@ -13,10 +14,13 @@ import (
 // Keys are trusted public keys.
 type Keys []signature.Verifier
 
+// pem.Decode passes over an indented key in silence.
+var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
+
 // ParseKeys reads keys in PEM. A text may hold several.
 func ParseKeys(texts []string) (keys Keys, err error) {
 	for i, text := range texts {
-		block, rest := pem.Decode([]byte(text))
+		block, rest := pem.Decode(indentation.ReplaceAll([]byte(text), nil))
 		if block == nil {
 			return nil, fmt.Errorf("public key %d is not PEM: give the text of cosign.pub, with its line breaks", i+1)
 		}
