@@ -9,30 +9,47 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 )
 
-// changesBetween lists what went in between two builds. repo is the flag --repo: "", a URL or a checkout.
-func (c *clusterFlags) changesBetween(
-	ctx context.Context, repo string, from, to changelog.Point,
-) (*changelog.Changelog, error) {
-	git := c.git()
-	if repo == "" || strings.Contains(repo, "://") {
-		return changelog.BetweenBuilds(ctx, git, repo, from, to)
+// repository turns the flag --repo, which is "", a URL or a checkout, into a URL and a client that reads it.
+// fallbackURL is the one that the builds name, if any: it is used without the flag, and a checkout stands in for it.
+func (c *clusterFlags) repository(
+	ctx context.Context, repo, fallbackURL string,
+) (git gitsource.Client, url string, err error) {
+	git = c.git()
+	if !isCheckout(repo) {
+		return git, cmp.Or(repo, fallbackURL), nil
 	}
 	dir, err := filepath.Abs(repo)
 	if err != nil {
-		return nil, err
+		return git, "", err
 	}
 	gitDir := askGit(ctx, dir, "rev-parse", "--absolute-git-dir")
 	if gitDir == "" {
-		return nil, fmt.Errorf("--repo takes an https URL or a checkout, and git finds none at %s", repo)
+		return git, "", fmt.Errorf("--repo takes an https URL or a checkout, and git finds none at %s", repo)
 	}
-	// The checkout stands in for a URL, from which the changelog makes its links.
-	url := cmp.Or(to.Repository, from.Repository, askGit(ctx, dir, "remote", "get-url", "origin"), dir)
+	url = cmp.Or(fallbackURL, askGit(ctx, dir, "remote", "get-url", "origin"), dir)
 	git.Checkouts = map[string]string{url: gitDir}
+	return git, url, nil
+}
+
+func isCheckout(repo string) bool { return repo != "" && !strings.Contains(repo, "://") }
+
+// changesBetween lists what went in between two builds. repo is the flag --repo.
+func (c *clusterFlags) changesBetween(
+	ctx context.Context, repo string, from, to changelog.Point,
+) (*changelog.Changelog, error) {
+	if !isCheckout(repo) {
+		return changelog.BetweenBuilds(ctx, c.git(), repo, from, to)
+	}
+	git, url, err := c.repository(ctx, repo, cmp.Or(to.Repository, from.Repository))
+	if err != nil {
+		return nil, err
+	}
 	// Git itself reads each revision, so that HEAD~3 works.
 	for _, end := range []*changelog.Point{&from, &to} {
-		if id := askGit(ctx, dir, "rev-parse", "--verify", "--end-of-options", end.Commit+"^{commit}"); id != "" {
+		if id := askGit(ctx, repo, "rev-parse", "--verify", "--end-of-options", end.Commit+"^{commit}"); id != "" {
 			end.Commit = id
 		}
 	}
