@@ -16,7 +16,9 @@ var (
 	claimLine    = regexp.MustCompile(`(?i)^\s*branch:\s*(\d*\.\d*)\s*wants:(.*)$`)
 	markdownLink = regexp.MustCompile(`\[[^\]]*\]\(([^)\s]+)\)`)
 	numberPrefix = regexp.MustCompile(`(?i)^(?:pr|pull)[-/#]?(\d)`)
-	endsInDigit  = regexp.MustCompile(`\d$`)
+	// punctuated is #12 or a link in brackets, or with a mark after it.
+	punctuated  = regexp.MustCompile(`^(?:[(\[](#\d+|http\S+)[)\]]|(#\d+|http\S+?))[!?:]*$`)
+	endsInDigit = regexp.MustCompile(`\d$`)
 )
 
 // A claim is one line of a pull request's description: the new images of a minor hold these pull requests.
@@ -57,7 +59,7 @@ func parseClaims(description []byte) (claims []claim, err error) {
 func (c *claim) readWords(text string) {
 	text = markdownLink.ReplaceAllString(text, " $1 ")
 	for word := range strings.FieldsSeq(strings.NewReplacer(",", " ", ";", " ").Replace(text)) {
-		word = strings.Trim(word, "<>`*\"'.")
+		word = punctuated.ReplaceAllString(strings.Trim(word, "<>`*\"'."), "$1$2")
 		name, err := lineage.ParseName(numberPrefix.ReplaceAllString(word, "#$1"))
 		switch {
 		case err == nil && name.PullRequest > 0:

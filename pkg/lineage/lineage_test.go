@@ -71,6 +71,7 @@ func TestReverts(t *testing.T) {
 		"a branch alone":      {commits{on(3, "x"), merge(3, 4, 2, "revert-1-fix", "Mend it instead")}, "hh"},
 		"by title":            {commits{on(3, "x"), merge(3, 4, 2, "undo", `TEAM-2: Revert "TEAM-1: the fix"`)}, "hr"},
 		"by subject":          {commits{on(3, `Revert "Merge pull request #1 from dev/fix"`)}, "r"},
+		"in another case":     {commits{on(3, `REVERT "first half"`), on(4, `reapply "first half"`)}, "rh"},
 		"by number":           {commits{on(3, "Revert PR #1")}, "r"},
 		"of a rebased commit": {commits{on(3, "Revert \"first half\"\n\nThis reverts commit 0123456789.")}, "r"},
 		"not yet merged":      {commits{on(3, "Revert #1"), on(3, "x"), merge(5, 4, 2, "undo", "Undo")}, "rhr"},

@@ -46,7 +46,8 @@ func (g *Graph) findReverts() {
 
 // mayRevert spares most commits the patterns and the walks.
 func mayRevert(text string) bool {
-	return strings.Contains(text, "evert") || strings.Contains(text, "Reapply")
+	return strings.Contains(text, "evert") || strings.Contains(text, "EVERT") ||
+		strings.Contains(text, "eapply") || strings.Contains(text, "EAPPLY")
 }
 
 func (f revertFinder) read(revert int) {
@@ -148,7 +149,11 @@ func bareTitle(title string) string {
 	title = strings.TrimSpace(title)
 	title = title[len(titleLabels.FindString(title)):]
 	if strings.HasSuffix(title, ")") {
-		return titleNumbers.ReplaceAllString(title, "")
+		title = titleNumbers.ReplaceAllString(title, "")
+	}
+	// A reapply looks for its revert by the title, in the spelling that git gives it.
+	if word, rest, _ := strings.Cut(title, " "); word != "Revert" && strings.EqualFold(word, "revert") {
+		return "Revert " + rest
 	}
 	return title
 }

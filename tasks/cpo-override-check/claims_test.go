@@ -35,7 +35,11 @@ func TestRepoAndWants(t *testing.T) {
 	relative := tasktest.Must(filepath.Rel(tasktest.Must(os.Getwd()), repository.Dir))
 	run := func(args ...string) tasktest.Outcome { return tasktest.Run(t, nil, args...) }
 
-	for _, repo := range []string{url, relative} {
+	inCheckout := filepath.Join(t.TempDir(), "assets")
+	tasktest.Must(repository.Git("clone", "--quiet", ".", filepath.Dir(inCheckout)))
+	tasktest.NoError(t, os.Mkdir(inCheckout, 0o700))
+
+	for _, repo := range []string{url, relative, inCheckout} {
 		run("--file", fixed, "--base", older, "--repo", repo, wants).Succeeded(t)
 		outcome := run("--file", older, "--base", fixed, "--repo", repo, wants)
 		outcome.Failed(t, 1, "2 blocking findings")
@@ -51,6 +55,7 @@ func TestRepoAndWants(t *testing.T) {
 	run("--file", fixed, wants).Failed(t, 1, "with --repo")
 	run("--file", fixed, "--repo", url, wants+"-gone").Failed(t, 1, "description-gone")
 	run("--file", fixed, "--repo", fixed).Failed(t, 1, "neither a directory nor a URL")
+	run("--file", fixed, "--repo", t.TempDir()).Failed(t, 1, "is not in a git checkout")
 	run("--file=-", "--repo", url, "--wants=-").Failed(t, 1, "cannot both be read from stdin")
 	run("--dataDir="+t.TempDir(), "--snapshotPath=s", "--dataPath=d", wants).Failed(t, 1, "there is no --file")
 }

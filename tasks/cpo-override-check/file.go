@@ -76,7 +76,22 @@ func absoluteIfCheckout(repository string) (string, error) {
 	if info, err := os.Stat(repository); err != nil || !info.IsDir() {
 		return "", errors.New("--repo is neither a directory nor a URL: give a checkout, or an address with https://")
 	}
-	return filepath.Abs(repository)
+	dir, err := filepath.Abs(repository)
+	if err != nil {
+		return "", err
+	}
+	// As in git, any directory of a checkout names it. A bare repository has objects in place of .git.
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if has(top, ".git") || has(top, "objects") && has(top, "HEAD") {
+			return top, nil
+		}
+	}
+	return "", fmt.Errorf("--repo names %s, which is not in a git checkout: give one, or an address with https://", dir)
+}
+
+func has(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
 }
 
 // readKeyFiles replaces each path with what the file holds. It runs before the admission's settings are read, so
