@@ -1,4 +1,4 @@
-// Package cisecret checks and replaces the Secret from which tag-image logs in to the CI cluster.
+// Package cisecret checks and replaces the Secrets from which the tasks log in to the CI cluster and to the hub.
 package cisecret
 
 import (
@@ -39,13 +39,15 @@ func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, erro
 	return append([]byte{}, secret.Data[key]...), nil
 }
 
-// Credential is a kubeconfig that tag-image could use.
+// Credential is a kubeconfig that a task could use.
 type Credential struct {
+	// CI is the cluster of its current context.
 	CI *kube.Client
 	// Expires is when its token expires, or zero if the token does not say.
 	Expires time.Time
 
-	text []byte
+	text   []byte
+	policy network.Policy
 }
 
 // Parse reads a kubeconfig, and refuses one that would not work in a pod. It makes no request.
@@ -61,7 +63,7 @@ func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Credential{CI: client, Expires: expiryOf(config.BearerToken), text: kubeconfig}, nil
+	return &Credential{CI: client, Expires: expiryOf(config.BearerToken), text: kubeconfig, policy: policy}, nil
 }
 
 // expiryOf returns the claim exp of a JSON Web Token. It is zero for a token of another kind, or without that claim.
@@ -106,39 +108,6 @@ func (c *Credential) Prove(ctx context.Context, streams ...kube.Ref) error {
 func (c *Credential) isForTheClusterOf(kubeconfig []byte) bool {
 	other, err := Parse(kubeconfig, network.Policy{})
 	return err == nil && other.CI.Server() == c.CI.Server()
-}
-
-// Rotate proves that the credential can tag the streams, and only then stores it in the Secret that ref names. The
-// Secret's other keys stay. changed is false if the Secret held the credential already.
-func (c *Credential) Rotate(
-	ctx context.Context, konflux *kube.Client, ref kube.Ref, streams ...kube.Ref,
-) (changed bool, err error) {
-	if len(streams) == 0 {
-		return false, errors.New("there is no destination to try the kubeconfig on")
-	}
-	if file, err := clientcmd.Load(c.text); err == nil && len(file.AuthInfos) > 1 {
-		return false, fmt.Errorf("the kubeconfig holds the credentials of %d users, which would all be stored: "+
-			"keep one with oc config view --flatten --minify", len(file.AuthInfos))
-	}
-	current, err := Read(ctx, konflux, ref)
-	if err != nil {
-		return false, err
-	}
-	err = c.Prove(ctx, streams...)
-	// A stream that does not exist yet is no sign of the wrong cluster, if the cluster stays the same.
-	if errors.Is(err, ErrNoStream) && c.isForTheClusterOf(current) {
-		err = nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("the secret is unchanged, as the new kubeconfig failed its dry run: %w", err)
-	}
-	if bytes.Equal(current, c.text) {
-		return false, nil
-	}
-	if _, err := secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: c.text}}); err != nil {
-		return false, fmt.Errorf("writing the secret %s: %w", ref, err)
-	}
-	return true, nil
 }
 
 // Destinations lists the imagestreams that the admissions of a namespace map to.

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,33 +17,45 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
+// A token that has less time left than this gets a warning.
+const shortLived = 14 * 24 * time.Hour
+
 type rotation struct {
 	clusterFlags
 	outputFlag
-	secret  string
-	streams []string
-	dryRun  bool
+	secret, purpose   string
+	streams, clusters []string
+	dryRun            bool
 }
 
 func rotateCommand() *cobra.Command {
 	r := new(rotation)
 	cmd := &cobra.Command{
 		Use: "rotate-kubeconfig FILE", Args: cobra.ExactArgs(1),
-		Short:   "Prove that a new CI kubeconfig can tag each destination, then put it in the secret",
-		Example: "  nightshift rotate-kubeconfig -n crt-redhat-acm-tenant ci.kubeconfig",
-		RunE:    r.run(r.rotate),
+		Short: "Prove that a new kubeconfig has the rights that it needs, then put it in its secret",
+		Example: `  nightshift rotate-kubeconfig -n crt-redhat-acm-tenant ci.kubeconfig
+  nightshift rotate-kubeconfig -n crt-redhat-acm-tenant --secret hypershift-hub-credentials hub.kubeconfig`,
+		RunE: r.run(r.rotate),
 	}
 	r.clusterFlags.register(cmd, konfluxCluster)
 	r.outputFlag.register(cmd)
-	cmd.Flags().StringVar(&r.secret, "secret", cisecret.DefaultName, "the secret that the Pipeline mounts")
+	cmd.Flags().StringVar(&r.secret, "secret", cisecret.DefaultName, "the secret; a default name chooses the purpose")
+	cmd.Flags().StringVar(&r.purpose, "purpose", "",
+		fmt.Sprintf("what a secret of another name is for: one of %s (default tagger)", cisecret.Purposes()))
 	cmd.Flags().StringArrayVar(&r.streams, "stream", nil,
 		"a destination, as NAMESPACE/NAME (default: those of the namespace's admissions)")
+	cmd.Flags().StringArrayVar(&r.clusters, "cluster", nil,
+		"for the hub, a managed cluster (default: those of the namespace's admissions)")
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false,
 		"prove the kubeconfig, and leave the secret as it is; -f implies it")
 	return cmd
 }
 
 func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error {
+	purpose, err := r.choosePurpose(cmd.Flags().Changed("secret"))
+	if err != nil {
+		return err
+	}
 	text, err := saved.Text(args[0], cmd.InOrStdin())
 	if err != nil {
 		return err
@@ -57,7 +72,12 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	if err != nil {
 		return err
 	}
-	streams, err := r.destinations(cmd.Context(), cluster, secret.Namespace)
+	use := cisecret.Use{Purpose: purpose}
+	if purpose == cisecret.Hub {
+		use.Clusters, err = r.managedClusters(cmd.Context(), cluster, secret.Namespace)
+	} else {
+		use.Streams, err = r.destinations(cmd.Context(), cluster, secret.Namespace)
+	}
 	if err != nil {
 		return err
 	}
@@ -65,11 +85,51 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	if r.dryRun {
 		cluster = cluster.DryRun()
 	}
-	changed, err := credential.Rotate(cmd.Context(), cluster, secret, streams...)
+	changed, err := credential.RotateFor(cmd.Context(), cluster, secret, use)
 	if err != nil {
 		return err
 	}
-	return r.report(out, credential, secret, streams, changed)
+	return r.report(out, credential, secret, use, changed)
+}
+
+// choosePurpose also chooses the secret, if only the purpose was given.
+func (r *rotation) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
+	given := cisecret.Purpose(r.purpose)
+	if given != "" && given.Secret() == "" {
+		return "", usagef("--purpose takes one of %s, not %q", cisecret.Purposes(), given)
+	}
+	if given != "" && !secretGiven {
+		r.secret = given.Secret()
+	}
+	byName, _ := cisecret.PurposeOf(path.Base(r.secret))
+	purpose := cmp.Or(byName, given, cisecret.Tagger)
+	switch {
+	case given != "" && given != purpose:
+		return "", usagef("the secret %s is the %s's, not the %s's: correct --secret or --purpose", r.secret, purpose, given)
+	case purpose == cisecret.Hub && len(r.streams) > 0:
+		return "", usagef("the hub has no stream: name its clusters with --cluster")
+	case purpose != cisecret.Hub && len(r.clusters) > 0:
+		return "", usagef("--cluster is for the hub's kubeconfig, and this is the %s's: see --purpose", purpose)
+	}
+	return purpose, nil
+}
+
+// managedClusters returns those that --cluster names, or else those of the namespace's admissions.
+func (r *rotation) managedClusters(
+	ctx context.Context, cluster *kube.Client, namespace string,
+) (clusters []cisecret.Cluster, err error) {
+	for _, name := range r.clusters {
+		clusters = append(clusters, cisecret.Cluster{Name: name})
+	}
+	if len(clusters) > 0 {
+		return clusters, nil
+	}
+	clusters, err = cisecret.Clusters(ctx, cluster, namespace)
+	if err == nil && len(clusters) == 0 {
+		return nil, fmt.Errorf("no admission in %s has clusters for rollout-operator: "+
+			"name the namespace with -n, or a cluster with --cluster", namespace)
+	}
+	return clusters, err
 }
 
 // destinations returns the streams that --stream names, or else those of the namespace's admissions.
@@ -94,20 +154,35 @@ func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, names
 }
 
 func (r *rotation) report(
-	out printer, credential *cisecret.Credential, secret kube.Ref, streams []kube.Ref, changed bool,
+	out printer, credential *cisecret.Credential, secret kube.Ref, use cisecret.Use, changed bool,
 ) error {
 	report := struct {
-		Secret  string    `json:"secret"`
-		Streams []string  `json:"streams"`
-		Changed bool      `json:"changed"`
-		DryRun  bool      `json:"dryRun"`
-		Expires time.Time `json:"expires,omitzero"`
-	}{Secret: secret.String(), Changed: changed && !r.dryRun, DryRun: r.dryRun, Expires: credential.Expires}
-	for _, stream := range streams {
+		Secret   string           `json:"secret"`
+		Purpose  cisecret.Purpose `json:"purpose"`
+		Streams  []string         `json:"streams,omitempty"`
+		Clusters []string         `json:"clusters,omitempty"`
+		Changed  bool             `json:"changed"`
+		DryRun   bool             `json:"dryRun"`
+		Expires  time.Time        `json:"expires,omitzero"`
+	}{
+		Secret: secret.String(), Purpose: use.Purpose,
+		Changed: changed && !r.dryRun, DryRun: r.dryRun, Expires: credential.FirstExpiry(),
+	}
+	for _, stream := range use.Streams {
 		report.Streams = append(report.Streams, stream.String())
 	}
+	for _, cluster := range use.Clusters {
+		if !slices.Contains(report.Clusters, cluster.Name) {
+			report.Clusters = append(report.Clusters, cluster.Name)
+		}
+	}
 	return r.print(out, report, func() {
-		out.line("The kubeconfig can tag %s on %s.", strings.Join(report.Streams, ", "), credential.CI.Server())
+		targets, server := strings.Join(slices.Concat(report.Streams, report.Clusters), ", "), credential.CI.Server()
+		if use.Purpose == cisecret.Tagger {
+			out.line("The kubeconfig can tag %s on %s.", targets, server)
+		} else {
+			out.line("The kubeconfig has the %s's rights for %s on %s.", use.Purpose, targets, server)
+		}
 		switch {
 		case !changed:
 			out.line("The secret %s holds it already.", report.Secret)
@@ -116,7 +191,7 @@ func (r *rotation) report(
 		default:
 			out.line("Replaced the key kubeconfig of the secret %s.", report.Secret)
 		}
-		if !report.Expires.IsZero() && time.Until(report.Expires) < 7*24*time.Hour {
+		if !report.Expires.IsZero() && time.Until(report.Expires) < shortLived {
 			out.warn("its token expires at " + report.Expires.Format(time.RFC3339) +
 				": make a longer one with oc create token --duration")
 		}

@@ -47,8 +47,11 @@ rules:
     resources: [deployments]
     resourceNames: [operator, hypershift-addon-agent]
     verbs: [get]
-  - apiGroups: ["", batch]
-    resources: [pods, jobs]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

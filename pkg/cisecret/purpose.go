@@ -1,0 +1,112 @@
+package cisecret
+
+import (
+	"maps"
+	"slices"
+)
+
+// Purpose is what a kubeconfig is for, which decides the rights that it must have, and those that it must lack.
+type Purpose string
+
+// The purposes. All but Hub are accounts on the CI cluster.
+const (
+	Tagger   Purpose = "tagger"
+	Promoter Purpose = "promoter"
+	Reader   Purpose = "reader"
+	Watcher  Purpose = "watcher"
+	Pruner   Purpose = "pruner"
+	// Hub has the hub as its current context, and a context named after each hosting cluster.
+	Hub Purpose = "hub"
+)
+
+// A right is some verbs on a resource, or on one object of it.
+type right struct {
+	verbs                 []string
+	group, resource, name string
+	// namespace is that of the stream, or of the managed cluster, if it is "".
+	namespace string
+	// onHosting is set if each hosting cluster is asked, and not the cluster of the current context.
+	onHosting bool
+}
+
+const (
+	imageGroup     = "image.openshift.io"
+	addonGroup     = "addon.open-cluster-management.io"
+	agentNamespace = "open-cluster-management-agent-addon"
+	mceNamespace   = "multicluster-engine"
+)
+
+func verbs(all ...string) []string { return all }
+
+func onStreams(all ...string) right {
+	return right{verbs: all, group: imageGroup, resource: "imagestreams"}
+}
+
+func onTags(all ...string) right {
+	return right{verbs: all, group: imageGroup, resource: "imagestreamtags"}
+}
+
+var listPayloads = right{verbs: verbs("list"), group: "release.openshift.io", resource: "releasepayloads"}
+
+// accounts has each purpose's Secret and rights. A test holds needs equal to the samples' RBAC. An update can create a
+// tag, and so can any change to the imagestream.
+var accounts = map[Purpose]struct {
+	secret         string
+	needs, refuses []right
+}{
+	Tagger: {secret: DefaultName, needs: []right{onStreams("get"), onTags("create")}},
+	Promoter: {
+		secret: "hypershift-ci-promoter-credentials",
+		needs:  []right{onStreams("get"), onTags("patch"), listPayloads},
+	},
+	Reader: {secret: "hypershift-ci-reader-credentials", needs: []right{onStreams("get"), listPayloads}},
+	Watcher: {
+		secret:  "hypershift-ci-watcher-credentials",
+		needs:   []right{onStreams("get"), listPayloads},
+		refuses: []right{onTags("create", "update", "patch", "delete"), onStreams("update", "patch", "delete")},
+	},
+	Pruner: {
+		secret:  "hypershift-ci-pruner-credentials",
+		needs:   []right{onStreams("get"), onTags("delete")},
+		refuses: []right{onTags("create", "update"), onStreams("update", "patch")},
+	},
+	Hub: {secret: "hypershift-hub-credentials", needs: []right{
+		{verbs: verbs("get", "patch"), resource: "configmaps", name: "hypershift-override-images"},
+		{verbs: verbs("get", "patch"), resource: "configmaps", name: "hypershift-operator-install-flags"},
+		{verbs: verbs("create"), resource: "configmaps"},
+		{verbs: verbs("get"), group: addonGroup, resource: "managedclusteraddons"},
+		{verbs: verbs("get"), group: addonGroup, resource: "addondeploymentconfigs", namespace: mceNamespace},
+		{verbs: verbs("get"), resource: "configmaps", name: "hypershift-operator-imagestream", namespace: mceNamespace},
+		{
+			verbs: verbs("get"), resource: "configmaps", name: "hypershift-operator-imagestream",
+			namespace: agentNamespace, onHosting: true,
+		},
+		{
+			verbs: verbs("get"), group: "apps", resource: "deployments", name: "operator",
+			namespace: "hypershift", onHosting: true,
+		},
+		{
+			verbs: verbs("get"), group: "apps", resource: "deployments", name: "hypershift-addon-agent",
+			namespace: agentNamespace, onHosting: true,
+		},
+		{verbs: verbs("list"), resource: "pods", namespace: "hypershift", onHosting: true},
+		{verbs: verbs("list"), resource: "pods", namespace: agentNamespace, onHosting: true},
+		{verbs: verbs("list"), group: "batch", resource: "jobs", namespace: agentNamespace, onHosting: true},
+	}},
+}
+
+// Purposes returns them all, sorted.
+func Purposes() []Purpose { return slices.Sorted(maps.Keys(accounts)) }
+
+// Secret returns the default name of the Secret that holds such a kubeconfig. It is "" for an unknown purpose.
+func (p Purpose) Secret() string { return accounts[p].secret }
+
+// PurposeOf returns the purpose of the Secret that has a default name.
+func PurposeOf(secret string) (purpose Purpose, found bool) {
+	for purpose, account := range accounts {
+		if account.secret == secret {
+			return purpose, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,88 @@
+package cisecret
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// proveOnCI asks the CI cluster about each right. As in Prove, an error that matches ErrNoStream comes last.
+func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
+	var missing error
+	for _, ref := range use.Streams {
+		for _, r := range accounts[use.Purpose].needs {
+			if err := require(ctx, c.CI, r.onStream(ref)); err != nil {
+				return err
+			}
+		}
+		for _, r := range accounts[use.Purpose].refuses {
+			found, err := findAnswer(ctx, c.CI, r.onStream(ref), true)
+			if err != nil {
+				return err
+			}
+			if found != nil {
+				return fmt.Errorf("it can %s %s in namespace %s, which a %s must not: give it an account of its own",
+					found.Verb, found.Resource, found.Namespace, use.Purpose)
+			}
+		}
+		stream, err := imagestream.Get(ctx, c.CI, ref)
+		if err != nil {
+			return err
+		}
+		if !stream.Exists {
+			missing = fmt.Errorf("%s %w %s", c.CI.Server(), ErrNoStream, ref)
+		}
+	}
+	return missing
+}
+
+// onStream names the stream where RBAC can, since a role may be limited to it.
+func (r right) onStream(ref kube.Ref) []kube.Permission {
+	if r.resource == "imagestreams" {
+		r.name = ref.Name
+	}
+	return r.in(ref.Namespace)
+}
+
+func (r right) in(namespace string) (permissions []kube.Permission) {
+	for _, verb := range r.verbs {
+		permissions = append(permissions, kube.Permission{
+			Verb: verb, Group: r.group, Resource: r.resource, Name: r.name, Namespace: cmp.Or(r.namespace, namespace),
+		})
+	}
+	return permissions
+}
+
+func require(ctx context.Context, cluster *kube.Client, permissions []kube.Permission) error {
+	lacked, err := findAnswer(ctx, cluster, permissions, false)
+	if lacked == nil {
+		return err
+	}
+	if lacked.Name != "" {
+		return fmt.Errorf("it needs the rule %s, for %s", lacked.Rule(), lacked.Name)
+	}
+	return fmt.Errorf("it needs the rule %s", lacked.Rule())
+}
+
+// findAnswer returns the first permission for which the cluster gives that answer, or nil.
+func findAnswer(
+	ctx context.Context, cluster *kube.Client, permissions []kube.Permission, allowed bool,
+) (*kube.Permission, error) {
+	for _, p := range permissions {
+		answer, err := cluster.Can(ctx, p)
+		switch {
+		case apierrors.IsUnauthorized(err):
+			return nil, fmt.Errorf("it has expired or was revoked: %w", err)
+		case err != nil:
+			return nil, fmt.Errorf("asking %s whether it may %s %s: %w", cluster.Server(), p.Verb, p.Resource, err)
+		case answer == allowed:
+			return &p, nil
+		}
+	}
+	return nil, nil
+}
