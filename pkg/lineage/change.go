@@ -110,6 +110,14 @@ func (c Change) RevertIn(revision string) (revert Change, found bool) {
 	return Change{}, false
 }
 
+// Undoes reports whether the change is a revert of another, or brought one in.
+func (c Change) Undoes(other Change) bool {
+	reverts := c.graph.commits[other.position].reverts
+	return len(reverts) > 0 && slices.ContainsFunc(c.graph.contents(c.position), func(position int) bool {
+		return slices.Contains(reverts, position)
+	})
+}
+
 // String returns the pull request as #9374 or, if there is none, the start of the commit's id.
 func (c Change) String() string {
 	if c.PullRequest != nil {

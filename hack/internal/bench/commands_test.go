@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,17 +39,17 @@ kind: ReleasePayload
 metadata: {namespace: hypershift, name: %s}
 status: {conditions: [{type: PayloadAccepted, status: "True"}], informingJobResults: [%s]}`
 
-// fillStream adds n nightlies. Every tenth has been adopted and has a ReleasePayload with 27 jobs. The controller
-// prunes the adopted, so a real stream has fewer of those.
-func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, n int) {
+// fillStream adds a nightly of each commit. Every tenth has been adopted and has a ReleasePayload with 27 jobs. The
+// controller prunes the adopted, so a real stream has fewer of those.
+func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, commits []string) {
 	stream := s.Streams.Get(sandbox.SampleStream)
 	origin := nightly.Origin{
 		Release:    sample.References.Release,
 		Component:  sandbox.SampleComponent,
 		Repository: sample.GitURL,
-		Revision:   sample.Repository.Tip(),
 	}
-	for i := range n {
+	for i, commit := range commits {
+		origin.Revision = commit
 		at := sandbox.SampleNow.Add(-time.Duration(i) * time.Hour)
 		name := tasktest.Must(nightly.New(fmt.Sprintf("0.1.86-%d-g0bb9d28005", i), at)).String()
 		annotations := origin.Annotations()
@@ -70,7 +71,7 @@ func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, n int) {
 
 func BenchmarkStatus(b *testing.B) {
 	s, sample := tasktest.Sample(b)
-	fillStream(s, sample, 2000)
+	fillStream(s, sample, slices.Repeat([]string{sample.Repository.Tip()}, 2000))
 	program := command(b)
 	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	requests, _ := traffic(s, "ci")
@@ -104,4 +105,22 @@ func BenchmarkChangelog(b *testing.B) {
 			return measure(b, nil, oc, "adm", "release", "info", "--insecure", clones, images[0], images[1])
 		},
 	})
+}
+
+// It starts with no clone. The nightlies are the last thousand commits of the main line.
+func BenchmarkContains(b *testing.B) {
+	s, sample := tasktest.Sample(b)
+	repository := tasktest.HyperShiftHistory(b)
+	tasktest.Must(repository.Git("repack", "-adbq"))
+	sample.GitURL = s.Git.Serve("openshift/history", repository.Dir, sandbox.GitOptions{})
+	commits := strings.Fields(tasktest.Must(repository.Git("rev-list", "--first-parent", "-1000", "main")))
+	fillStream(s, sample, commits)
+	program := command(b)
+	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+	requests, _ := traffic(s, "git")
+	alone(b, func() cost {
+		requests.Store(0)
+		return measure(b, nil, program, "contains", commits[499], "--kubeconfig="+kubeconfig)
+	})
+	b.ReportMetric(float64(requests.Load()), "git-requests")
 }

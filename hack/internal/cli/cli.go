@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(),
-		rotateCommand(), gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
+		containsCommand(), rotateCommand(), gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
 	return root
 }
 

@@ -57,7 +57,7 @@ var flagAdvice = []struct {
 }{
 	{konflux.ErrWhichPlan, " with --plan"},
 	{stream.ErrWhichComponent, ": name one with --component"},
-	{changelog.ErrRepository, ": name one that has both commits with --repo"},
+	{changelog.ErrRepository, ": name one that has the commits with --repo"},
 	{rollout.ErrRolloutsDiffer, " with --image"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
 	{rollout.ErrCommitUnknown, ": name it with --commit"},

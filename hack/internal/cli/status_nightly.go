@@ -74,13 +74,16 @@ func describeJob(out printer, job stream.Job) {
 
 func describeChanges(out printer, log *changelog.Changelog) {
 	for _, entry := range log.Entries {
-		title := entry.Subject
-		if len(entry.Issues) > 0 {
-			title = strings.Join(entry.Issues, ",") + ": " + title
-		}
-		out.line("  %.10s #%d %s", entry.Commit, entry.Number, title)
+		out.line("  %.10s #%d %s", entry.Commit, entry.Number, titleOf(entry))
 	}
 	if log.Elided > 0 || len(log.Entries) == 0 {
 		out.line("  commits that name no pull request: %d", log.Elided)
 	}
+}
+
+func titleOf(entry changelog.Entry) string {
+	if len(entry.Issues) == 0 {
+		return entry.Subject
+	}
+	return strings.Join(entry.Issues, ",") + ": " + entry.Subject
 }

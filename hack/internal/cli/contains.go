@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/delivery"
+	"github.com/nightshift/nightshift/pkg/lineage"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+type containment struct {
+	clusterFlags
+	outputFlag
+	streamFlags
+	repo, branch string
+}
+
+func containsCommand() *cobra.Command {
+	c := &containment{streamFlags: streamFlags{onlyCluster: true}}
+	cmd := &cobra.Command{
+		Use: "contains WHAT", Args: oneChange,
+		Short: "Say which nightlies hold a pull request, an issue or a commit",
+		Long: `Give the first nightly that holds a change, the first Accepted one, and whether that was promoted.
+
+WHAT is a pull request's number or URL, an issue key or a commit.
+The exit code is 0 if the newest Accepted nightly holds all of it, 1 if it does not, and 3 if that is unknown.`,
+		Example: "  nightshift contains --sample 9355\n  nightshift contains --ci-context app.ci OCPBUGS-4160",
+		RunE:    c.run(c.show),
+	}
+	c.clusterFlags.register(cmd, "the CI cluster")
+	c.offerSample(cmd)
+	c.outputFlag.register(cmd)
+	c.streamFlags.register(cmd)
+	c.offerComponent(cmd)
+	cmd.Flags().StringVar(&c.repo, "repo", "", "the repository, as a URL or a checkout (default: the nightlies' own)")
+	cmd.Flags().StringVar(&c.branch, "branch", "",
+		"the branch from which the nightlies are built (default: the repository's default branch)")
+	return cmd
+}
+
+func oneChange(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name a pull request, an issue or a commit: a shell takes #9374 for a comment, so write 9374")
+	}
+	return cobra.ExactArgs(1)(cmd, args)
+}
+
+func (c *containment) show(cmd *cobra.Command, out printer, args []string) error {
+	name, err := lineage.ParseName(args[0])
+	if err != nil {
+		return codedError{err, exitUsage}
+	}
+	nightlies, _, err := c.readStream(cmd.Context(), &c.clusterFlags)
+	if err != nil {
+		return err
+	}
+	tracker, err := c.tracker(cmd.Context(), nightlies)
+	if err != nil {
+		return err
+	}
+	report, err := tracker.Track(cmd.Context(), nightlies, name)
+	if err != nil {
+		return err
+	}
+	if err := c.print(out, report, func() { describeDelivery(out, report) }); err != nil {
+		return err
+	}
+	if errors.Is(report.Err(), delivery.ErrUnknown) {
+		return codedError{report.Err(), exitUnavailable}
+	}
+	return report.Err()
+}
+
+func (c *containment) tracker(ctx context.Context, nightlies *stream.Stream) (delivery.Tracker, error) {
+	images, err := c.registry()
+	if err != nil {
+		return delivery.Tracker{}, err
+	}
+	var builtFrom string
+	if c.repo == "" || isCheckout(c.repo) {
+		// A checkout can do without it, but its origin may be a fork, to which no pull request's URL points.
+		builtFrom, err = delivery.RepositoryOf(ctx, nightlies, images)
+		if err != nil && c.repo == "" {
+			return delivery.Tracker{}, err
+		}
+	}
+	git, url, err := c.repository(ctx, c.repo, builtFrom)
+	return delivery.Tracker{Git: git, Repository: url, Branch: c.branch, Registry: images}, err
+}
+
+func describeDelivery(out printer, report *delivery.Report) {
+	for _, change := range report.Changes {
+		describeChange(out, change)
+		out.line("")
+	}
+	out.warn(report.Unseen...)
+	if report.Stage == delivery.Accepted {
+		out.line("%s is in the newest Accepted nightly, %s.", report.Name, report.NewestAccepted)
+	}
+}
+
+func describeChange(out printer, change delivery.Change) {
+	if pull := change.PullRequest; pull != nil {
+		out.line("%.10s #%d %s", change.Commit, pull.Number, titleOf(*pull))
+	} else {
+		out.line("%.10s", change.Commit)
+	}
+	row := func(label string, value any) { out.line("  %-15s %s", label, value) }
+	stage := coloured{neutral, string(change.Stage)}
+	switch {
+	case !change.Counts:
+		stage.text += " (a backport or a revert, so it does not count)"
+	case change.Stage == delivery.Accepted:
+		stage.tone = good
+	case change.Stage == delivery.Reverted:
+		stage.tone = bad
+	case change.Stage == delivery.Unknown:
+		stage.tone = doubt
+	}
+	row("stage", stage)
+	if first := change.FirstNightly; first != nil {
+		row("first nightly", fmt.Sprintf("%s (%s)%s", first.Tag, first.State, orEarlier(first)))
+	}
+	if first := change.FirstAccepted; first != nil {
+		row("first Accepted", first.Tag+orEarlier(first))
+		row("promoted", promotionOf(change))
+	}
+	for _, revert := range change.Reverts {
+		row("reverted", fmt.Sprintf("by %s, from %s", revert.By, cmp.Or(revert.OutFrom, "the next nightly")))
+		if revert.BackIn != "" {
+			row("in again", "from "+revert.BackIn)
+		}
+	}
+}
+
+func orEarlier(first *delivery.Sighting) string {
+	if first.Oldest {
+		return ", the oldest that is left: an earlier one may have been pruned"
+	}
+	return ""
+}
+
+func promotionOf(change delivery.Change) string {
+	switch first := change.FirstAccepted; {
+	case first.Promoted == nil:
+		return "unknown: only the CI cluster shows it"
+	case *first.Promoted:
+		return "yes, by the Release " + strings.Join(first.Releases, ", ")
+	case change.FirstPromoted != nil:
+		return "no, but " + change.FirstPromoted.Tag + " holds it and was"
+	}
+	return "no"
+}
