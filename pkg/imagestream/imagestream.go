@@ -1,4 +1,4 @@
-// Package imagestream reads OpenShift imagestreams and adds tags to them. It never repoints a tag: the release
+// Package imagestream reads OpenShift imagestreams and adds and deletes tags. It never repoints a tag: the release
 // controller would give the new image the old one's verdict.
 package imagestream
 
@@ -58,7 +58,7 @@ const (
 )
 
 // ErrFull matches a write to a stream that has no room left.
-var ErrFull = errors.New("the imagestream is full and must be pruned: delete its old skipped tags with oc tag -d")
+var ErrFull = errors.New("the imagestream is full and must be pruned: run nightshift prune")
 
 // Full reports whether the stream is so near etcd's usual limit that a write may fail: that of a new tag, or that of
 // the imports which are under way, since the server records them all at once.
@@ -85,6 +85,11 @@ type Tag struct {
 	Arrived time.Time
 	// Failure says why the stream does not hold the image, and never will.
 	Failure string
+	// FailedAt is the server's time for the Failure, if it gave one.
+	FailedAt time.Time
+	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. The release
+	// controller can adopt only such a tag.
+	HasImage bool
 }
 
 // Get reads a stream. One that does not exist is empty, not an error.
@@ -111,7 +116,7 @@ func Get(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*Stream, erro
 }
 
 func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
-	tag := Tag{Name: spec.Name, Annotations: spec.Annotations, Reference: spec.Reference}
+	tag := Tag{Name: spec.Name, Annotations: spec.Annotations, Reference: spec.Reference, HasImage: len(status.Items) > 0}
 	if spec.From != nil {
 		tag.Image = spec.From.Name
 	}
@@ -123,6 +128,7 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 		failed := condition.Type == imagev1.ImportSuccess && condition.Status == corev1.ConditionFalse
 		if failed && condition.Generation >= generation {
 			tag.Failure = "the import failed: " + strings.TrimSpace(condition.Reason+" "+condition.Message)
+			tag.FailedAt = condition.LastTransitionTime.Time
 			return tag
 		}
 	}
@@ -139,6 +145,7 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 	case !current: // The event is about what the tag pointed at before.
 	case !spec.Reference && pinned && event.Image != digest:
 		tag.Failure = fmt.Sprintf("the import gave %s instead of %s", event.Image, digest)
+		tag.FailedAt = event.Created.Time
 	default:
 		tag.Arrived = event.Created.Time
 	}

@@ -33,6 +33,21 @@ type ManualRelease struct {
 // skipping the build does not count, since one made by hand is the way to publish such a build. If planName is "", the
 // plan is the one that publishes nightlies.
 func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
+	return releaseUnless(ctx, cluster, ref, planName, func(earlier *Release) bool {
+		return !earlier.Finished() || !earlier.skippedABuild()
+	})
+}
+
+// ReleaseAgain is ReleaseByHand for a Snapshot that may have been released before. The new Release gives the same
+// images new tags, which are gated anew. Only a Release that is still running stops it.
+func ReleaseAgain(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
+	return releaseUnless(ctx, cluster, ref, planName, func(earlier *Release) bool { return !earlier.Finished() })
+}
+
+// releaseUnless creates a Release, unless an earlier one that has not failed suffices.
+func releaseUnless(
+	ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string, suffices func(*Release) bool,
+) (*ManualRelease, error) {
 	snapshot, err := Snapshots.Get(ctx, cluster, ref)
 	if err != nil {
 		return nil, fmt.Errorf("reading Snapshot %s: %w", ref, err)
@@ -52,9 +67,7 @@ func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, plan
 		switch {
 		case release.Failed():
 			done.Failed = append(done.Failed, release)
-		case release.Succeeded() && release.skippedABuild():
-			// The build still has no tag.
-		default:
+		case suffices(&release):
 			return &ManualRelease{Release: &release}, nil
 		}
 	}

@@ -92,6 +92,16 @@ func (r Resource[T]) Delete(ctx context.Context, c *Client, ref Ref, uid k8stype
 	return err
 }
 
+// DeleteByName removes whatever has the name, for a resource whose server does not check UIDs. If a reply is lost the
+// retry finds nothing there, so NotFound can mean success.
+func (r Resource[T]) DeleteByName(ctx context.Context, c *Client, ref Ref) error {
+	if ref.Name == "" { // That would be every object of the kind.
+		return fmt.Errorf("deleting %s in namespace %q: no name was given", r.Resource, ref.Namespace)
+	}
+	_, err := c.send(ctx, r.request(http.MethodDelete, ref, nil))
+	return err
+}
+
 // PodLog returns the last lines of a container's log.
 func (c *Client) PodLog(ctx context.Context, pod Ref, container string, lines int) (string, error) {
 	log, err := c.send(ctx, request{

@@ -14,6 +14,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
+// errBehindWithdrawn ends a run that has nothing to do. That can last from a withdrawal until the next Accepted
+// nightly, so it is no failure.
+var errBehindWithdrawn = errors.New("the nightly is older than one that was promoted and then withdrawn")
+
 // checkSnapshot refuses to release anything but the image that was tested.
 func (j Job) checkSnapshot(ctx context.Context, plan *konflux.ReleasePlan, name string, n *stream.Nightly) error {
 	found, err := konflux.Snapshots.Get(ctx, j.Konflux, kube.Ref{Namespace: plan.Namespace, Name: name})
@@ -39,20 +43,24 @@ func notTested(snapshot string, n *stream.Nightly) error {
 func (j Job) checkOrder(
 	ctx context.Context, found *stream.Stream, releases []konflux.Release, n *stream.Nightly,
 ) error {
-	if err := j.checkNotOlder(ctx, n, j.promotedAndPruned(found, releases)); err != nil {
+	if err := j.checkNotOlder(ctx, found, n, j.promotedAndPruned(found, releases)); err != nil {
 		return err
 	}
-	return j.checkNotOlder(ctx, n, j.promotedInStream(found, releases, n))
+	return j.checkNotOlder(ctx, found, n, j.promotedInStream(found, releases, n))
 }
 
 // checkNotOlder compares n with the last of the promoted nightlies.
-func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []order.Build) error {
+func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.Nightly, promoted []order.Build) error {
 	if len(promoted) == 0 {
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
 	older, err := order.Older(ctx, j.Git.History, order.Of(n.Tag, n.Annotations, n.Arrived), last)
 	switch {
+	case older && isWithdrawn(found, last.Tag):
+		j.Log.Infof("%s is not promoted, as it is older than %s, which was promoted and then withdrawn: "+
+			"to go back, use nightshift rollout", n.Tag, last.Tag)
+		return errBehindWithdrawn
 	case older:
 		return fmt.Errorf("%s is older than %s, which has been promoted: "+
 			"there is nothing to do, but to go back on purpose use nightshift rollout", n.Tag, last.Tag)
@@ -62,6 +70,11 @@ func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []or
 		return fmt.Errorf("finding out whether %s is older than %s: %w", n.Tag, last.Tag, err)
 	}
 	return nil
+}
+
+func isWithdrawn(found *stream.Stream, tag string) bool {
+	n, err := found.Find(tag)
+	return err == nil && n.Withdrawn()
 }
 
 // promotedAndPruned lists the stream's nightlies that have a Release, but whose tags are gone.
@@ -76,6 +89,9 @@ func (j Job) promotedAndPruned(found *stream.Stream, releases []konflux.Release)
 }
 
 // promotedInStream lists the component's nightlies, other than next, that are marked as promoted or have a Release.
+//
+// A Snapshot that was gated again has several tags. Each Release counts once, for the first tag that it marks: a later
+// one would pass for the last promotion, though its commit may be an old one.
 func (j Job) promotedInStream(
 	found *stream.Stream, releases []konflux.Release, next *stream.Nightly,
 ) (promoted []order.Build) {
@@ -86,13 +102,17 @@ func (j Job) promotedInStream(
 			releasedSnapshots[release.Spec.Snapshot] = true
 		}
 	}
-	for _, n := range found.Nightlies {
+	counted, countedSnapshots := map[string]bool{}, map[string]bool{}
+	for _, n := range slices.Backward(found.Nightlies) {
 		if n.Tag == next.Tag || !found.IsMeant(&n) {
 			continue
 		}
-		snapshot := nightly.OriginOf(n.Annotations).Snapshot
-		if j.promotedAs(&n) != "" || releasedTags[n.Tag] || releasedSnapshots[snapshot] {
+		release, snapshot := j.promotedAs(&n), nightly.OriginOf(n.Annotations).Snapshot
+		marked := release != "" && !counted[release]
+		byItsSnapshot := releasedSnapshots[snapshot] && !countedSnapshots[snapshot]
+		if marked || releasedTags[n.Tag] || byItsSnapshot {
 			promoted = append(promoted, order.Of(n.Tag, n.Annotations, n.Arrived))
+			counted[release], countedSnapshots[snapshot] = true, true
 		}
 	}
 	return promoted

@@ -42,7 +42,8 @@ type Job struct {
 	Log    logrus.FieldLogger
 }
 
-// Outcome names the newest Accepted nightly and its Release. It is empty if no nightly is Accepted.
+// Outcome names the newest Accepted nightly and its Release. It is empty if no nightly is Accepted. It has no
+// Release if that nightly is older than one which was promoted and then withdrawn.
 type Outcome struct {
 	Tag     string
 	Release kube.Ref
@@ -91,6 +92,9 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 		return outcome, nil
 	}
 	outcome.Release.Name, outcome.Created, err = j.promote(ctx, plan, found, n)
+	if errors.Is(err, errBehindWithdrawn) {
+		return Outcome{Tag: n.Tag}, nil
+	}
 	return outcome, err
 }
 

@@ -28,7 +28,7 @@ type entry struct {
 	name      nightly.Name
 	state     state
 
-	// replaces is the timestamp of an earlier run's tag whose import failed, or zero.
+	// replaces is the timestamp of an earlier run's tag whose import failed or that was deleted, or zero.
 	replaces time.Time
 	// attempted is the name of this run's last write that found the name taken, perhaps by its own lost reply.
 	attempted nightly.Name

@@ -65,6 +65,9 @@ func (r *run) readStreams(ctx context.Context) error {
 	for _, e := range r.missing() {
 		r.takeUp(e, ofThisRelease[place{e.stream, e.component.Name}])
 	}
+	for _, e := range r.missing() {
+		r.avoidDeletedName(e)
+	}
 	r.findNewest()
 	return nil
 }
@@ -98,5 +101,18 @@ func (r *run) takeUp(e *entry, tags []imagestream.Tag) {
 	}
 	if !e.replaces.Equal(knownToHaveFailed) {
 		r.Log.Infof("An earlier run of this Release made %s, but its import failed, so a new tag is made", e.tag())
+	}
+}
+
+// avoidDeletedName treats a tag that the Release lists, and that has been deleted since, like one whose import failed.
+// Under the first run's timestamp it would get its old name back, and with it the results of any job that had run.
+func (r *run) avoidDeletedName(e *entry) {
+	for _, tag := range OutcomeOf(r.Release).Tags {
+		name, isNightly := nightly.Parse(tag.Name)
+		isOurs := isNightly && tag.Component == e.component.Name && tag.Imagestream == e.stream.String()
+		if isOurs && name.Time.After(e.replaces) && r.streams[e.stream].Find(tag.Name) == nil {
+			e.replaces = name.Time
+			r.Log.Infof("The Release lists %s, which is not in the stream, so a new name is used", tag)
+		}
 	}
 }

@@ -3,7 +3,7 @@
 // It plans everything, checks everything, and only then writes, in a fixed order. Its promises:
 //
 //   - A rerun adds only what is missing, under the first run's timestamp. A tag whose import failed counts as
-//     missing, and gets a new timestamp.
+//     missing, and gets a new timestamp. So does one that the Release lists, and that has been deleted.
 //   - A Release that has finished is refused a watched stream, unless Force is set.
 //   - Success means that each stream was seen to hold the wanted image. A failure lists what was published.
 //   - No tag is ever repointed. If a name is taken, the timestamp moves on before the first write; after it, the run

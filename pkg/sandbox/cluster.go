@@ -89,6 +89,8 @@ func (c *Cluster) route(token string, call apiCall) (any, error) {
 	switch {
 	case call.Resource == "selfsubjectaccessreviews":
 		return c.review(token, call.body)
+	case call.Resource == "selfsubjectreviews":
+		return whoAmI(), nil
 	case !c.allows(token, call):
 		return nil, apierrors.NewForbidden(call.GroupResource, call.name, fmt.Errorf(
 			`User "sandbox" cannot %s resource %q in API group %q in the namespace %q`,

@@ -29,7 +29,8 @@ func discovery(path string, withImages bool) any {
 		return groups
 	case "/apis/" + version.GroupVersion:
 		return resourceList(version.GroupVersion,
-			imageResource("ImageStream", "get"), imageResource("ImageStreamTag", "create", "update", "patch"))
+			imageResource("ImageStream", "get"), imageResource("ImageTag", "get"),
+			imageResource("ImageStreamTag", "create", "update", "patch", "delete"))
 	}
 	return nil
 }

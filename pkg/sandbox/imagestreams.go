@@ -22,8 +22,8 @@ const imageGroup = "image.openshift.io"
 // etcdLimit is the size of the largest object that etcd stores.
 const etcdLimit = 1536 << 10
 
-// ImageStreams stands in for OpenShift's image API: reading a stream, and creating, replacing or annotating a tag.
-// As a handler of its own it checks no credentials, so that it can sit behind a real API server.
+// ImageStreams stands in for OpenShift's image API: reading a stream, and reading, creating, replacing, annotating or
+// deleting a tag. As a handler of its own it checks no credentials, so that it can sit behind a real API server.
 type ImageStreams struct {
 	realistic atomic.Bool
 	// registry is where a realistic import looks at an image.
@@ -34,6 +34,8 @@ type ImageStreams struct {
 	importer          Importer
 	requests          []TagRequest
 	allowedRegistries []string
+	// toImport has, by name, the tags of each stream that a request wrote. Those that Put gave are never imported.
+	toImport map[kube.Ref]map[string]imagev1.TagReference
 }
 
 // TagRequest is a write of a tag that the server accepted.
@@ -45,7 +47,9 @@ type TagRequest struct {
 
 // NewImageStreams returns an API with no streams, in which every import succeeds at once.
 func NewImageStreams() *ImageStreams {
-	return &ImageStreams{streams: map[kube.Ref]*imagev1.ImageStream{}}
+	return &ImageStreams{
+		streams: map[kube.Ref]*imagev1.ImageStream{}, toImport: map[kube.Ref]map[string]imagev1.TagReference{},
+	}
 }
 
 // SetImporter decides the imports from now on. With nil they succeed.
@@ -73,6 +77,10 @@ func (s *ImageStreams) Put(stream *imagev1.ImageStream) {
 		return strings.Compare(a.Tag, b.Tag)
 	})
 	s.streams[kube.RefOf(stream)] = stream
+	maps.DeleteFunc(s.toImport[kube.RefOf(stream)], func(name string, _ imagev1.TagReference) bool {
+		_, stillThere := findTag(stream, name)
+		return !stillThere
+	})
 }
 
 // Watch makes an empty stream that carries a release controller's config.
@@ -103,7 +111,7 @@ func (s *ImageStreams) Get(ref kube.Ref) *imagev1.ImageStream {
 	return cmp.Or(s.streams[ref], newStream(ref)).DeepCopy()
 }
 
-// Requests returns the accepted writes, oldest first.
+// Requests returns the accepted requests to create or replace a tag, oldest first.
 func (s *ImageStreams) Requests() []TagRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,6 +154,10 @@ func (s *ImageStreams) handle(call apiCall) (any, error) {
 		return s.writeTag(call)
 	case "patch imagestreamtags":
 		return s.annotateTag(call)
+	case "delete imagestreamtags":
+		return s.deleteTag(call)
+	case "get imagetags":
+		return s.readTag(call)
 	}
 	return nil, apierrors.NewMethodNotSupported(call.GroupResource, call.verb)
 }
@@ -157,10 +169,14 @@ func (s *ImageStreams) store(stream *imagev1.ImageStream) error {
 			Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "etcdserver: request is too large",
 		}}
 	}
+	s.storeAnySize(stream)
+	return nil
+}
+
+func (s *ImageStreams) storeAnySize(stream *imagev1.ImageStream) {
 	stream.Generation++
 	stream.ResourceVersion = strconv.FormatInt(stream.Generation, 10)
 	s.streams[kube.RefOf(stream)] = stream
-	return nil
 }
 
 func (s *ImageStreams) tooLarge(stream *imagev1.ImageStream) bool {

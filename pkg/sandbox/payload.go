@@ -26,7 +26,8 @@ const (
 )
 
 // Adopt marks a tag of the sample's stream as adopted at the given time, and gives it the ReleasePayload of a stage,
-// with the jobs of SampleConfig. Call it again to move the tag to another stage.
+// with the jobs of SampleConfig. Call it again to move the tag to another stage. A payloadOverride is kept, and decides
+// the payload's condition from that call on: the real controller, too, takes a moment to act on one.
 func (c *Controller) Adopt(tag string, at time.Time, stage VerificationStage) {
 	stream := c.sandbox.Streams.Get(SampleStream)
 	i, found := findTag(stream, tag)
@@ -42,6 +43,12 @@ func (c *Controller) Adopt(tag string, at time.Time, stage VerificationStage) {
 
 	payload := c.newPayload(tag, adopted.From.Name, stage)
 	payload.addRealDetails(at)
+	if earlier := c.payloads()[tag]; earlier != nil {
+		payload.Spec.Override = earlier.Spec.Override
+	}
+	if verdict := payload.Spec.Override.Verdict; verdict == "Accepted" || verdict == "Rejected" {
+		payload.Status.Conditions = []payloadCondition{{Type: "Payload" + verdict, Status: "True"}}
+	}
 	c.putPayload(payload)
 }
 
@@ -68,6 +75,10 @@ type releasePayload struct {
 		Coordinates struct {
 			Imagestream string `json:"imagestreamName"`
 		} `json:"payloadCoordinates"`
+		Override struct {
+			Verdict string `json:"override"`
+			Reason  string `json:"reason"`
+		} `json:"payloadOverride,omitzero"`
 		Jobs struct {
 			Blocking  []payloadJob `json:"blockingJobs"`
 			Informing []payloadJob `json:"informingJobs"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 )
@@ -58,4 +59,12 @@ func (c *Cluster) review(token string, body []byte) (any, error) {
 	call.name = asked.Name
 	review.Status.Allowed = c.allows(token, call)
 	return review, nil
+}
+
+// whoAmI answers a SelfSubjectReview. Every token has the same user, as it has in a refusal.
+func whoAmI() authenticationv1.SelfSubjectReview {
+	var review authenticationv1.SelfSubjectReview
+	review.APIVersion, review.Kind = "authentication.k8s.io/v1", "SelfSubjectReview"
+	review.Status.UserInfo.Username = "sandbox"
+	return review
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -22,16 +23,13 @@ type Importer func(image string) (digest string, err error)
 // together, so if the stream has no room for them all, none is.
 func (s *ImageStreams) runImports(ref kube.Ref) {
 	stream := s.draft(ref)
-	for _, request := range s.requests {
-		tag := request.Tag
-		if request.DryRun || request.Stream != ref || tag.Reference {
-			continue
-		}
+	waiting := s.waitingImports(stream)
+	if len(waiting) == 0 {
+		return
+	}
+	for _, tag := range waiting {
 		status := statusOf(stream, tag.Name)
-		if importEnded(status, *tag.Generation) {
-			continue
-		}
-		if s.blocksImports(stream, tag) {
+		if s.blocksImports(tag) {
 			break
 		}
 		s.importTag(tag, status)
@@ -39,6 +37,20 @@ func (s *ImageStreams) runImports(ref kube.Ref) {
 	if !s.tooLarge(stream) {
 		s.streams[ref] = stream
 	}
+}
+
+// waitingImports takes a time that depends on the tags that the stream has, and not on those that it once had.
+func (s *ImageStreams) waitingImports(stream *imagev1.ImageStream) (waiting []imagev1.TagReference) {
+	for name, tag := range s.toImport[kube.RefOf(stream)] {
+		i, hasStatus := findStatus(stream, name)
+		if !tag.Reference && (!hasStatus || !importEnded(&stream.Status.Tags[i], *tag.Generation)) {
+			waiting = append(waiting, tag)
+		}
+	}
+	slices.SortFunc(waiting, func(a, b imagev1.TagReference) int {
+		return cmp.Or(cmp.Compare(*a.Generation, *b.Generation), strings.Compare(a.Name, b.Name))
+	})
+	return waiting
 }
 
 func importEnded(status *imagev1.NamedTagEventList, generation int64) bool {
@@ -49,9 +61,8 @@ func importEnded(status *imagev1.NamedTagEventList, generation int64) bool {
 
 // blocksImports reports whether the real server would be stuck at this tag. It cannot store an index that has an entry
 // with no platform, writes no condition to say so, and tries again until the tag is deleted.
-func (s *ImageStreams) blocksImports(stream *imagev1.ImageStream, tag imagev1.TagReference) bool {
-	_, stillThere := findTag(stream, tag.Name)
-	return s.realistic.Load() && stillThere && s.registry.lacksPlatform(tag.From.Name)
+func (s *ImageStreams) blocksImports(tag imagev1.TagReference) bool {
+	return s.realistic.Load() && s.registry.lacksPlatform(tag.From.Name)
 }
 
 func (s *ImageStreams) importTag(tag imagev1.TagReference, status *imagev1.NamedTagEventList) {
@@ -75,11 +86,16 @@ func (s *ImageStreams) importTag(tag imagev1.TagReference, status *imagev1.Named
 	}
 }
 
-// statusOf returns a tag's entry in the stream's status, and adds one if there is none.
-func statusOf(stream *imagev1.ImageStream, tag string) *imagev1.NamedTagEventList {
-	i, found := slices.BinarySearchFunc(stream.Status.Tags, tag, func(t imagev1.NamedTagEventList, tag string) int {
+// findStatus is findTag for the stream's status.
+func findStatus(stream *imagev1.ImageStream, tag string) (int, bool) {
+	return slices.BinarySearchFunc(stream.Status.Tags, tag, func(t imagev1.NamedTagEventList, tag string) int {
 		return strings.Compare(t.Tag, tag)
 	})
+}
+
+// statusOf returns a tag's entry in the stream's status, and adds one if there is none.
+func statusOf(stream *imagev1.ImageStream, tag string) *imagev1.NamedTagEventList {
+	i, found := findStatus(stream, tag)
 	if !found {
 		stream.Status.Tags = slices.Insert(stream.Status.Tags, i, imagev1.NamedTagEventList{Tag: tag})
 	}

@@ -55,6 +55,10 @@ func (s *ImageStreams) writeTag(call apiCall) (any, error) {
 		if err := s.store(stream); err != nil {
 			return nil, err
 		}
+		if s.toImport[ref] == nil {
+			s.toImport[ref] = map[string]imagev1.TagReference{}
+		}
+		s.toImport[ref][tag.Name] = *tag.DeepCopy()
 	}
 	s.requests = append(s.requests, TagRequest{Stream: ref, Tag: *tag.DeepCopy(), DryRun: call.dryRun})
 	sent.Tag = tag.DeepCopy()
@@ -114,4 +118,64 @@ func (s *ImageStreams) annotateTag(call apiCall) (any, error) {
 	}
 	metadata := metav1.ObjectMeta{Namespace: call.namespace, Name: call.name, Annotations: tag.Annotations}
 	return imagev1.ImageStreamTag{ObjectMeta: metadata, Tag: tag}, nil
+}
+
+// deleteTag removes a tag from the spec and the status, even of a stream that is full. Like the real server, it ignores
+// the preconditions on uid and resourceVersion.
+func (s *ImageStreams) deleteTag(call apiCall) (any, error) {
+	var options metav1.DeleteOptions
+	if len(call.body) > 0 {
+		if err := json.Unmarshal(call.body, &options); err != nil {
+			return nil, err
+		}
+		call.dryRun = len(options.DryRun) > 0 // With a body, the query is not read.
+	}
+	streamName, tagName, _ := strings.Cut(call.name, ":")
+	if streamName == "" || tagName == "" || strings.ContainsAny(tagName, ":@") {
+		return nil, apierrors.NewBadRequest("ImageStreamTags must be retrieved with <name>:<tag>")
+	}
+	ref := kube.Ref{Namespace: call.namespace, Name: streamName}
+	stream := s.draft(ref)
+	i, inSpec := findTag(stream, tagName)
+	if inSpec {
+		stream.Spec.Tags = slices.Delete(stream.Spec.Tags, i, i+1)
+	}
+	i, inStatus := findStatus(stream, tagName)
+	if inStatus {
+		stream.Status.Tags = slices.Delete(stream.Status.Tags, i, i+1)
+	}
+	if !inSpec && !inStatus {
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	}
+	if !call.dryRun {
+		s.storeAnySize(stream)
+		delete(s.toImport[ref], tagName)
+	}
+	return metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}, nil
+}
+
+// readTag answers with an ImageTag, which has one tag's entries in the spec and the status. Its metadata is the
+// stream's, annotations included.
+func (s *ImageStreams) readTag(call apiCall) (any, error) {
+	streamName, tagName, _ := strings.Cut(call.name, ":")
+	ref := kube.Ref{Namespace: call.namespace, Name: streamName}
+	if s.streams[ref] == nil {
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	}
+	s.runImports(ref)
+	stream := s.streams[ref]
+	answer := imagev1.ImageTag{
+		TypeMeta: metav1.TypeMeta{APIVersion: imageGroup + "/v1", Kind: "ImageTag"}, ObjectMeta: stream.ObjectMeta,
+	}
+	answer.Name = call.name
+	if i, found := findTag(stream, tagName); found {
+		answer.Spec = &stream.Spec.Tags[i]
+	}
+	if i, found := findStatus(stream, tagName); found {
+		answer.Status = &stream.Status.Tags[i]
+	}
+	if answer.Spec == nil && answer.Status == nil {
+		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
+	}
+	return answer.DeepCopy(), nil
 }

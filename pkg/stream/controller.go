@@ -84,7 +84,8 @@ func (s Source) fromController(ctx context.Context, stream *Stream) error {
 func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted map[string]*Nightly) error {
 	// The controller gives a tag the verdict of any payload of its name, and only the payload says whose it is. An
 	// account that asks the controller need not have the right to list payloads, so a refusal is no error.
-	if _, err := s.ownPayloads(ctx, adopted); errors.Is(err, network.ErrUnavailable) {
+	own, err := s.ownPayloads(ctx, adopted)
+	if errors.Is(err, network.ErrUnavailable) {
 		return err
 	}
 	tags, err := s.listTags(ctx, stream)
@@ -95,6 +96,12 @@ func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted m
 		n := adopted[tag.Name]
 		if n != nil && !n.Ignored {
 			n.State, n.Detail = tag.verdict()
+		}
+	}
+	// A withdrawal counts at once, and the controller may not have acted on it yet.
+	for tag, p := range own {
+		if p.Spec.Override.Verdict == Rejected {
+			adopted[tag].State, adopted[tag].Detail = p.verdict()
 		}
 	}
 	return s.confirmAccepted(ctx, stream)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -19,6 +20,14 @@ const (
 
 // earlyVerdict is the Detail of a nightly that the controller calls Accepted too soon.
 const earlyVerdict = "the controller says Accepted, but its jobs do not show that"
+
+// byHandPrefix stands before the reason of an override, in a nightly's Detail.
+const byHandPrefix = "by hand: "
+
+// Withdrawn reports whether a person has rejected the nightly. Only its ReleasePayload shows that.
+func (n *Nightly) Withdrawn() bool {
+	return n.State == Rejected && strings.HasPrefix(n.Detail, byHandPrefix)
+}
 
 // A payload is a ReleasePayload, which has a tag's name and holds its verdict.
 type payload struct {
@@ -105,7 +114,7 @@ func (s Source) ownPayloads(ctx context.Context, adopted map[string]*Nightly) (m
 // are still empty, and takes it back some seconds later.
 func (p *payload) verdict() (state State, detail string) {
 	override := p.Spec.Override
-	byHand := "by hand: " + override.Reason
+	byHand := byHandPrefix + override.Reason
 	switch {
 	case override.Verdict == Rejected:
 		return Rejected, byHand

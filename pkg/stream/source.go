@@ -26,6 +26,8 @@ type Source struct {
 	Network network.Policy
 	// Component is the one whose nightlies are meant. It is needed only if the stream holds several.
 	Component string
+	// SkipVerdicts, with CI, reads the imagestream alone. Every adopted nightly is then Unknown.
+	SkipVerdicts bool
 }
 
 // Read reads the stream. From the CI cluster that takes one request, and one more for each 500 ReleasePayloads. The
@@ -96,7 +98,7 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 			adopted[n.Tag] = n
 		}
 	}
-	if len(adopted) == 0 {
+	if len(adopted) == 0 || s.SkipVerdicts {
 		return nil
 	}
 	if s.Controller != "" {

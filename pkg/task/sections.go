@@ -18,8 +18,8 @@ const settingsKey = "nightshift"
 // shippedTasks are the names that every task knows besides its own. A task of a fork need not be added: its section
 // only draws a warning from the others.
 var shippedTasks = []string{
-	"apply-mapping", "collect-data", "cpo-override-check", "promote-accepted", "release-manifests", "rollout-operator",
-	"tag-image", "verify-access", "verify-provenance",
+	"apply-mapping", "collect-data", "cpo-override-check", "promote-accepted", "prune-nightlies", "release-manifests",
+	"rollout-operator", "tag-image", "verify-access", "verify-provenance",
 }
 
 // checkSections refuses a key that was meant for a task but would never reach it. A gate whose settings are not found

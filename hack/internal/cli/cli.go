@@ -47,6 +47,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(),
 		rotateCommand(), gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
+	root.AddCommand(withdrawCommand(), pruneCommand())
 	return root
 }
 

@@ -18,6 +18,7 @@ type manualRelease struct {
 	outputFlag
 	plan         string
 	dryRun, wait bool
+	again        bool
 	waitFor      time.Duration
 }
 
@@ -25,7 +26,9 @@ type releaseReport struct {
 	Release string `json:"release"`
 	Plan    string `json:"releasePlan"`
 	// State is created, planned, running, succeeded or failed.
-	State      string         `json:"state"`
+	State string `json:"state"`
+	// Earlier is set if the Release had succeeded before this run, so that its tags are not new.
+	Earlier    bool           `json:"earlier,omitempty"`
 	WhyNotAuto string         `json:"whyNotAutoReleased,omitempty"`
 	Tags       []publish.Tag  `json:"tags,omitempty"`
 	Skipped    []publish.Skip `json:"skipped,omitempty"`
@@ -45,6 +48,8 @@ func releaseCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.plan, "plan", "", "the ReleasePlan (default: the one that publishes nightlies)")
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false,
 		"have the server check the Release, and create nothing; -f implies it")
+	cmd.Flags().BoolVar(&r.again, "again", false,
+		"release it even if a Release has succeeded, so that its commit is gated again under a new tag")
 	cmd.Flags().BoolVar(&r.wait, "wait", false, "follow the Release to its tags")
 	cmd.Flags().DurationVar(&r.waitFor, "timeout", time.Hour, "how long to follow it")
 	return cmd
@@ -67,7 +72,11 @@ func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) 
 	if len(r.files) > 0 && len(r.sandbox.Konflux.List("Release")) == 0 {
 		r.stderr.warn("earlier Releases are unknown: none is among the saved objects")
 	}
-	done, err := konflux.ReleaseByHand(cmd.Context(), cluster, snapshot, r.plan)
+	create := konflux.ReleaseByHand
+	if r.again {
+		create = konflux.ReleaseAgain
+	}
+	done, err := create(cmd.Context(), cluster, snapshot, r.plan)
 	if err != nil {
 		return err
 	}
@@ -114,6 +123,7 @@ func (r *manualRelease) announce(out printer, done *konflux.ManualRelease) *rele
 		report.State = "created"
 		out.line("Created Release %s, by the plan %s.", report.Release, report.Plan)
 	case done.Release.Succeeded():
+		report.Earlier = true
 		out.line("Release %s has succeeded already, so none is made.", report.Release)
 	default:
 		out.line("Release %s is running already, so none is made.", report.Release)
@@ -126,7 +136,14 @@ func (report *releaseReport) conclude(out printer, release *konflux.Release) err
 	report.Tags = outcome.Tags
 	report.Skipped = outcome.Skipped
 	for _, tag := range outcome.Tags {
-		out.line("Published %s", tag)
+		if report.Earlier {
+			out.line("It made %s, which may have been rejected since: see nightshift status %s", tag, tag.Name)
+		} else {
+			out.line("Published %s", tag)
+		}
+	}
+	if report.Earlier {
+		out.line("Nothing new was published. To gate the same commit again under a new tag, add --again.")
 	}
 	for _, skip := range outcome.Skipped {
 		out.line("Skipped %s: %s", skip.Component, skip.Reason)

@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,7 +62,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	}
 	r.showSteps(plan)
 	if !r.dryRun && len(plan.Steps) > 0 {
-		if err := r.confirm(cmd); err != nil {
+		if err := confirm(cmd, r.yes); err != nil {
 			return err
 		}
 		if err := plan.Run(ctx); err != nil {
@@ -99,26 +95,4 @@ func (r *resubscribeFlags) showSteps(plan *rollout.ResubscriptionPlan) {
 	for i, step := range plan.Steps {
 		r.job.Log.Infof("  %d. %s", i+1, step)
 	}
-}
-
-func (r *resubscribeFlags) confirm(cmd *cobra.Command) error {
-	if r.yes {
-		return nil
-	}
-	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
-	// A read cannot be cancelled, and Ctrl-C must still end the command.
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-cmd.Context().Done():
-	}
-	fmt.Fprintln(cmd.ErrOrStderr())
-	return errors.New("nothing was changed: answer yes, or give --yes")
 }

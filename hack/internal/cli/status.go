@@ -116,11 +116,11 @@ func (s *status) showTable(out printer, nightlies []stream.Nightly) {
 	}
 }
 
-func (s *status) age(since time.Time) string {
+func (c *clusterFlags) age(since time.Time) string {
 	if since.IsZero() {
 		return "unknown"
 	}
-	return duration.HumanDuration(max(s.now().Sub(since), 0))
+	return duration.HumanDuration(max(c.now().Sub(since), 0))
 }
 
 func stateOf(n *stream.Nightly) coloured {

@@ -121,3 +121,12 @@ func (f *streamFlags) readStream(ctx context.Context, c *clusterFlags) (*stream.
 	}
 	return nightlies, source, nightlies.CheckExists()
 }
+
+// sourceToChange is completeSource for a command that writes, which the release controller alone cannot serve.
+func (f *streamFlags) sourceToChange(c *clusterFlags) (stream.Source, error) {
+	source, err := f.completeSource(c)
+	if err == nil && source.CI == nil {
+		err = usagef("this command needs the CI cluster, as --controller can only read: give --ci-context or --ci-kubeconfig")
+	}
+	return source, err
+}

@@ -1,0 +1,80 @@
+package promote_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/promote"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/withdraw"
+)
+
+func (f *fixture) withdraw(n added) {
+	f.t.Helper()
+	_, err := withdraw.Job{Source: f.job.Source, Tag: n.tag, Reason: "it is bad"}.Run(f.t.Context())
+	tasktest.NoError(f.t, err)
+}
+
+// addAgain adds a later tag of an earlier nightly's Snapshot, which passes its jobs.
+func (f *fixture) addAgain(earlier added, hoursAgo int) added {
+	n := f.add(build{hoursAgo: hoursAgo})
+	is := f.Streams.Get(sandbox.SampleStream)
+	tagIn(is, n).From = tagIn(is, earlier).From
+	for _, key := range []string{"release.openshift.io/konflux-snapshot", "nightshift.hypershift.openshift.io/revision"} {
+		tagIn(is, n).Annotations[key] = tagIn(is, earlier).Annotations[key]
+	}
+	for _, status := range is.Status.Tags {
+		if status.Tag == n.tag {
+			status.Items[0].Image = earlier.image[len(earlier.image)-len(status.Items[0].Image):]
+		}
+	}
+	f.Streams.Put(is)
+	f.Controller.Adopt(n.tag, time.Now(), sandbox.JobsPassed)
+	return added{tag: n.tag, snapshot: earlier.snapshot, image: earlier.image}
+}
+
+func TestAWithdrawnNightlyIsPassedOverAtOnce(t *testing.T) {
+	t.Parallel()
+	for _, byController := range []bool{false, true} {
+		f := newFixture(t)
+		if byController {
+			f.job.Source.Controller = f.Controller.URL
+		}
+		good := f.add(build{hoursAgo: 2})
+		f.withdraw(f.add(build{hoursAgo: 1, commit: 1}))
+		f.wantPromoted(good)
+	}
+}
+
+func TestAWithdrawalAfterPromotionNeitherGoesBackNorFails(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	passedOver, bad := f.add(build{hoursAgo: 3}), f.add(build{hoursAgo: 2, commit: 1})
+	f.wantPromoted(bad)
+	f.withdraw(bad)
+	tasktest.Equal(t, f.run(), promote.Outcome{Tag: passedOver.tag})
+	tasktest.Equal(t, f.releases(), 1)
+	f.wantPromoted(f.add(build{hoursAgo: 1, commit: 2}))
+}
+
+func TestASnapshotThatPassesTheSecondTimeIsPromoted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.wantPromoted(f.addAgain(f.add(build{hoursAgo: 3, rejected: true}), 2))
+	f.wantPromoted(f.add(build{hoursAgo: 1, commit: 1}))
+}
+
+func TestGatingAPromotedSnapshotAgainOpensNoWayBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	first := f.add(build{hoursAgo: 5})
+	f.wantPromoted(first)
+	flaked, third := f.add(build{hoursAgo: 4, commit: 1, rejected: true}), f.add(build{hoursAgo: 3, commit: 2})
+	f.wantPromoted(third)
+
+	f.addAgain(first, 2)
+	tasktest.Equal(t, f.run().Created, false)
+	f.addAgain(flaked, 1)
+	_ = f.wantRefused("is older than " + third.tag)
+}

@@ -1,0 +1,134 @@
+package prune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+const keyKeep = "release.openshift.io/keep"
+
+// An import has hung once it has taken longer than tag-image waits for it.
+const hungAfter = 5 * time.Minute
+
+func (j Job) read(ctx context.Context) (*stream.Stream, error) {
+	if err := (required.Fields{"Source.CI": j.Source.CI != nil}).Check("prune.Job"); err != nil {
+		return nil, err
+	}
+	if j.OlderThan <= 0 {
+		return nil, fmt.Errorf("the age at which tags are pruned is %s, but must be above zero", j.OlderThan)
+	}
+	j.Source.SkipVerdicts = true
+	found, err := j.Source.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := found.Accepted(stream.Latest); j.Source.Component != "" && errors.Is(err, stream.ErrWhichComponent) {
+		return nil, err
+	}
+	return found, found.CheckExists()
+}
+
+// choose returns the tags that are due, oldest first. A named tag that must stay is an error.
+func (j Job) choose(found *stream.Stream) ([]Tag, error) {
+	var due []Tag
+	for _, n := range found.Nightlies {
+		named := slices.Contains(j.Tags, n.Tag)
+		if len(j.Tags) > 0 && !named {
+			continue
+		}
+		reason := j.whyItStays(found, &n, named)
+		if reason == "" {
+			due = append(due, Tag{Name: n.Tag, State: n.State, Since: since(found, &n)})
+		} else if named {
+			return nil, fmt.Errorf("%s cannot be pruned, so nothing was deleted: %s", n.Tag, reason)
+		}
+	}
+	for _, tag := range j.Tags {
+		if _, err := found.Find(tag); err != nil {
+			j.Log.Warn(err) // It is no failure, as a second run finds the same.
+		}
+	}
+	slices.SortFunc(due, func(a, b Tag) int { return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name)) })
+	return due, nil
+}
+
+// whyItStays returns "" for a tag that is due.
+func (j Job) whyItStays(found *stream.Stream, n *stream.Nightly, named bool) string {
+	_, kept := n.Annotations[keyKeep]
+	switch {
+	case kept:
+		return "it is marked " + keyKeep
+	case !found.IsMeant(n):
+		return "it is not of the component " + j.Source.Component
+	case n.State == stream.Unknown || !n.Adopted.IsZero():
+		return "the release controller has adopted it, and removes it in its own time"
+	case n.State == stream.Skipped:
+		return j.whyTooYoung(found, n)
+	case found.Imagestream.Find(n.Tag).HasImage:
+		return "the stream holds an image under its name, so the release controller may adopt it at any moment"
+	case n.State == stream.Importing && named && j.hasHung(n):
+		return ""
+	case n.State == stream.Importing:
+		return fmt.Sprintf("its import began less than %s ago, and may still land", hungAfter)
+	}
+	// The import has failed. Nothing else shows that such a tag is ours, and not one of some other kind of stream.
+	if _, isNightly := nightly.Parse(n.Tag); !isNightly {
+		return "it does not have the name of a nightly"
+	}
+	return j.whyTooYoung(found, n)
+}
+
+func (j Job) whyTooYoung(found *stream.Stream, n *stream.Nightly) string {
+	now, at := j.Now(), since(found, n)
+	name, isNightly := nightly.Parse(n.Tag)
+	switch {
+	case isNightly && !name.Time.Before(now.Truncate(time.Second)):
+		return "the time in its name has not passed yet, so a new nightly could be given the same name"
+	case at.IsZero():
+		return "its age is unknown"
+	case now.Sub(at) <= j.OlderThan:
+		return fmt.Sprintf("its state is %s, and it is not older than %s", n.State, j.OlderThan)
+	}
+	return ""
+}
+
+// since prefers the server's times. A rerun gives a new tag the first run's timestamp, so a name can look too old.
+func since(found *stream.Stream, n *stream.Nightly) time.Time {
+	return cmp.Or(n.Arrived, found.Imagestream.Find(n.Tag).FailedAt, n.Time).UTC()
+}
+
+// hasHung goes by the name, since the server gives no time to an import that has not ended. A tag whose name has no
+// time that can be true counts as hung, or it could hold up the rest for ever.
+func (j Job) hasHung(n *stream.Nightly) bool { return j.Now().Sub(n.Time) > hungAfter }
+
+// warnOfTheRest tells of what this run will not mend.
+func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
+	if found.Imagestream.Full() {
+		// Its imports are waiting for room, and have not hung.
+		if len(due) == 0 {
+			j.Log.Warnf("imagestream %s is full, yet no tag is due: prune with a shorter age than %s",
+				found.Imagestream, j.OlderThan)
+		}
+		return
+	}
+	var waiting []string
+	for _, n := range slices.Backward(found.In(stream.Importing)) {
+		if j.hasHung(n) && !slices.Contains(j.Tags, n.Tag) {
+			waiting = append(waiting, n.Tag)
+		}
+	}
+	if len(waiting) > 0 {
+		j.Log.Warnf("still waiting for an import: %s. An import that has hung holds up the later ones, "+
+			"and is deleted only if it is named", words.List(waiting))
+	}
+}

@@ -1,0 +1,131 @@
+// Package withdraw rejects a nightly by hand, through the release controller's own override.
+//
+// It writes only to the nightly's ReleasePayload, so it works on a full stream. The override's reason says who withdrew
+// the nightly, by the API server's own answer, and when. A promotion or a rollout is not taken back.
+package withdraw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// Job is the withdrawal of one nightly.
+type Job struct {
+	// Source needs CI and Imagestream.
+	Source stream.Source
+	// Tag is a nightly that the release controller has adopted, whatever its verdict.
+	Tag    string
+	Reason string
+	DryRun bool
+}
+
+// Outcome describes a withdrawn nightly, and what its withdrawal leaves as it was.
+type Outcome struct {
+	Tag   string `json:"tag"`
+	Image string `json:"image"`
+	// Was is the state before this run.
+	Was stream.State `json:"was"`
+	// Record is the reason in the override. After an earlier rejection by hand, it is the one given then.
+	Record string `json:"record"`
+	// Already is set if the nightly had been rejected by hand before, so that nothing was written.
+	Already bool `json:"already"`
+	// Promotions are the Konflux Releases that the tag is marked with.
+	Promotions []string `json:"promotions,omitempty"`
+	// Latest is the component's newest Accepted nightly without this one, or "" if none is known.
+	Latest string `json:"latest,omitempty"`
+	// SameImage and Newer are the component's other nightlies that are Accepted, or may yet be.
+	SameImage []string `json:"sameImage,omitempty"`
+	Newer     []string `json:"newer,omitempty"`
+}
+
+// Run rejects the nightly, unless a person has done so before.
+func (j Job) Run(ctx context.Context) (Outcome, error) {
+	j.Reason = strings.TrimSpace(j.Reason)
+	fields := required.Fields{"Source.CI": j.Source.CI != nil, "Tag": j.Tag != "", "Reason": j.Reason != ""}
+	if err := fields.Check("withdraw.Job"); err != nil {
+		return Outcome{}, err
+	}
+	j.Source.Controller = "" // It does not show overrides.
+	found, n, err := j.read(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := Outcome{Tag: n.Tag, Image: n.Image, Was: n.State}
+	outcome.Record, outcome.Already, err = j.reject(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	// It may have been promoted since the first read. What follows is only advice, so the first read will do too.
+	if later, same, err := j.read(ctx); err == nil {
+		found, n = later, same
+	}
+	outcome.Promotions = n.Promotions()
+	outcome.addOthers(found, n)
+	return outcome, nil
+}
+
+// read returns the nightly, if it has a verdict to override.
+func (j Job) read(ctx context.Context) (*stream.Stream, *stream.Nightly, error) {
+	if j.Tag == stream.Latest {
+		return nil, nil, errors.New("latest would mean another nightly each time: name the tag to withdraw")
+	}
+	found, err := j.Source.Read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := found.CheckExists(); err != nil {
+		return nil, nil, err
+	}
+	n, err := found.Find(j.Tag)
+	switch {
+	case err != nil:
+	case !found.IsMeant(n):
+		err = fmt.Errorf("%s is not a nightly of the component %s", n.Tag, j.Source.Component)
+	case n.Ignored:
+		err = fmt.Errorf("%s has no verdict to override: %s", n.Tag, n.Detail)
+	case n.State == stream.Skipped || n.State == stream.ImportFailed:
+		err = fmt.Errorf("%s has no verdict to override, and will get none: its state is %s", n.Tag, n.State)
+	case n.State == stream.Candidate || n.State == stream.Importing:
+		err = fmt.Errorf("%s has no verdict to override, as it is not adopted yet: withdraw it once it is verifying, "+
+			"unless a newer build gets it skipped", n.Tag)
+	}
+	return found, n, err
+}
+
+func (o *Outcome) addOthers(found *stream.Stream, withdrawn *stream.Nightly) {
+	component := nightly.OriginOf(withdrawn.Annotations).Component
+	newer := true
+	for _, n := range found.Nightlies {
+		if n.Tag == withdrawn.Tag {
+			newer = false
+			continue
+		}
+		theirs := nightly.OriginOf(n.Annotations).Component
+		ofAnotherComponent := component != "" && theirs != "" && theirs != component
+		if ofAnotherComponent || !mayBeAccepted(&n) {
+			continue
+		}
+		if o.Latest == "" && n.State == stream.Accepted {
+			o.Latest = n.Tag
+		}
+		if n.Image == withdrawn.Image {
+			o.SameImage = append(o.SameImage, n.Tag)
+		} else if newer {
+			o.Newer = append(o.Newer, n.Tag)
+		}
+	}
+}
+
+func mayBeAccepted(n *stream.Nightly) bool {
+	switch n.State {
+	case stream.Rejected, stream.Failed, stream.Skipped, stream.ImportFailed:
+		return false
+	}
+	return !n.Ignored
+}

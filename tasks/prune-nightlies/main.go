@@ -1,0 +1,87 @@
+// Command prune-nightlies deletes the old tags that the release controller leaves behind.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/prune"
+	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task"
+)
+
+type pruneNightlies struct {
+	params struct {
+		Imagestream string        `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		OlderThan   time.Duration `name:"older-than" default:"720h" help:"How long a skipped tag or a failed import stays. 720h is 30 days."`
+		Component   string        `name:"component" default:"" help:"The component whose tags are pruned. If empty, those of all."`
+		Tag         string        `name:"tag" default:"" help:"A tag whose import has hung. If set, only that tag is deleted."`
+		DryRun      bool          `name:"dryRun" default:"false" help:"List the tags, and delete none."`
+		Secret      string        `name:"ci-cluster-credentials-secret" default:"hypershift-ci-pruner-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
+	}
+	flags struct {
+		Kubeconfig string `name:"ci-kubeconfig" default:"/credentials/kubeconfig" help:"The CI cluster's kubeconfig."`
+	}
+	results struct {
+		Deleted   int `name:"deleted" help:"How many tags this run deleted."`
+		Remaining int `name:"remaining" help:"How many tags the stream has left; 0 if it could not be read."`
+	}
+}
+
+func main() {
+	t := new(pruneNightlies)
+	task.Main(task.Spec{
+		Name:    "prune-nightlies",
+		Summary: "Deletes old skipped tags and failed imports, so that the stream never fills up.",
+		Description: `The release controller removes only what it has adopted. This task deletes the oldest first, and
+never a tag that is adopted, is marked keep, or has changed since the stream was read. It works on a stream that is
+full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot create a tag.`,
+		Params:  &t.params,
+		Flags:   &t.flags,
+		Results: &t.results,
+		Secrets: []task.Secret{{
+			Param: "ci-cluster-credentials-secret", Key: "kubeconfig",
+			Path: "/credentials/kubeconfig", Flag: "ci-kubeconfig",
+		}},
+		MemoryMiB: 128,
+		Run:       t.run,
+	})
+}
+
+func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
+	job := prune.Job{
+		Source:    stream.Source{Component: t.params.Component},
+		OlderThan: t.params.OlderThan, DryRun: t.params.DryRun, Log: env.Log,
+	}
+	if t.params.Tag != "" {
+		job.Tags = []string{t.params.Tag}
+	}
+	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)
+	if err != nil {
+		return err
+	}
+	job.Source.CI, err = kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.Secret)
+	if err != nil {
+		return err
+	}
+
+	outcome, err := job.Run(ctx)
+	t.results.Deleted, t.results.Remaining = len(outcome.Deleted), outcome.Remaining
+	switch {
+	case errors.Is(err, stream.ErrWhichComponent):
+		return fmt.Errorf("%w; correct the param component", err)
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("%w: the CI kubeconfig has expired or was revoked, so replace the key kubeconfig of the secret %s",
+			err, t.params.Secret)
+	case err == nil:
+		env.Log.Infof("Deleted %d of the %d tags of %s",
+			t.results.Deleted, t.results.Deleted+t.results.Remaining, job.Source.Imagestream)
+	}
+	return err
+}

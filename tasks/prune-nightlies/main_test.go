@@ -1,0 +1,60 @@
+package main
+
+import (
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+)
+
+func TestMain(m *testing.M) { tasktest.Main(m, main) }
+
+const token = "made-up-pruner"
+
+// setUp returns the sample's history, and a way to run the task on it with the rights of the sample's Role.
+func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
+	t.Parallel()
+	s, _ = tasktest.RealisticHistory(t)
+	var role rbacv1.Role
+	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "samples/rbac-ci.yaml")))[1]
+	tasktest.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(shipped.Object, &role))
+	s.CI.Grant(token, role.Rules...)
+	kubeconfig := "--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(token))
+	return s, func(args ...string) tasktest.Outcome { return tasktest.Run(t, nil, append(args, kubeconfig)...) }
+}
+
+func TestPrunesOnce(t *testing.T) {
+	_, run := setUp(t)
+	run("--older-than=876000h").Succeeded(t, "Deleted 0 of the 7 tags")
+	run("--older-than=1h", "--dryRun=true").Succeeded(t, "would delete 0.1.86-104-", "would delete 0.1.86-136-")
+	first, second := run("--older-than=1h"), run("--older-than=1h")
+	first.Succeeded(t, "Deleted 0.1.86-104-", "Deleted 0.1.86-136-")
+	tasktest.Equal(t, first.Results, map[string]string{"deleted": "2", "remaining": "5"})
+	second.Succeeded(t)
+	tasktest.Equal(t, second.Results, map[string]string{"deleted": "0", "remaining": "5"})
+}
+
+func TestItsAccountCannotCreateOrChangeATag(t *testing.T) {
+	s, _ := setUp(t)
+	pruner, tag := s.CI.Client(token, tasktest.Quick), s.Streams.Get(sandbox.SampleStream).Spec.Tags[0]
+	err := imagestream.Create(t.Context(), pruner, sandbox.SampleStream, imagestream.Tag{Name: "t", Image: tag.From.Name})
+	tasktest.Equal(t, apierrors.IsForbidden(err), true)
+	err = imagestream.Annotate(t.Context(), pruner, sandbox.SampleStream, tag.Name, map[string]string{"a": "b"})
+	tasktest.Equal(t, apierrors.IsForbidden(err), true)
+}
+
+func TestRefusals(t *testing.T) {
+	s, run := setUp(t)
+	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
+	run("--older-than=0s").Failed(t, 1, "must be above zero")
+	run("--component=mistyped").Failed(t, 1, "correct the param component")
+	run("--tag=0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000").Failed(t, 1, "has adopted it")
+	s.WriteFile("ci", s.CI.Kubeconfig("made-up-expired"))
+	run().Failed(t, 1, "has expired or was revoked", "hypershift-ci-pruner-credentials")
+	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
+}

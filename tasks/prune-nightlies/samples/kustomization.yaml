@@ -1,0 +1,5 @@
+# What pruning needs in the tenant's namespace.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [cronjob.yaml, rbac-konflux.yaml]
+components: [../../../pipelines/nightly-release-tag/samples/names]
