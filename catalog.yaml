@@ -27,6 +27,11 @@ catalog:
         filename: tasks/promote-accepted/promote-accepted.yaml
         checksum: "0ecd005c04d665f17aa541c5723b26e9b06e2c4b4bdf94407f0e72701cc5151e"
         signature: ""
+      - name: prune-nightlies
+        version: 0.1.0
+        filename: tasks/prune-nightlies/prune-nightlies.yaml
+        checksum: "94048f991b4c10cf28ddba7e103df2e260ec73907475ea5b761da60cf6b7d8d4"
+        signature: ""
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml

@@ -24,3 +24,54 @@ spec:
                 - --imagestream=hypershift/hypershift-operator-main-nightly
                 - --older-than=720h
               terminationMessagePolicy: FallbackToLogsOnError
+              image: example.com/nightshift/prune-nightlies:unpublished
+              command:
+                - /prune-nightlies
+              env:
+                - name: HOME
+                  value: /tekton/home
+                - name: GOMEMLIMIT
+                  value: 80MiB
+              resources:
+                limits:
+                  memory: 128Mi
+                requests:
+                  cpu: 50m
+                  memory: 128Mi
+              volumeMounts:
+                - name: workdir
+                  mountPath: /var/workdir
+                - name: tmp
+                  mountPath: /tmp
+                - name: trusted-ca
+                  readOnly: true
+                  mountPath: /mnt/trusted-ca
+                - name: ci-kubeconfig
+                  readOnly: true
+                  mountPath: /credentials
+              securityContext:
+                capabilities:
+                  drop:
+                    - ALL
+                runAsNonRoot: true
+                readOnlyRootFilesystem: true
+                allowPrivilegeEscalation: false
+          volumes:
+            - name: workdir
+              emptyDir: {}
+            - name: tmp
+              emptyDir: {}
+            - name: trusted-ca
+              configMap:
+                name: trusted-ca
+                items:
+                  - key: ca-bundle.crt
+                    path: ca-bundle.crt
+                optional: true
+            - name: ci-kubeconfig
+              secret:
+                secretName: hypershift-ci-pruner-credentials
+                items:
+                  - key: kubeconfig
+                    path: kubeconfig
+                optional: true
