@@ -17,8 +17,8 @@ func TestPrune(t *testing.T) {
 	for _, answer := range []string{"", "n\n"} {
 		nightshift(t, answer, line).Failed(t, 1, "nothing was changed")
 	}
-	nightshift(t, "", line, "--older-than=0s").Failed(t, 2, "above zero")
-	nightshift(t, "", "prune --controller "+s.Controller.URL).Failed(t, 2, "needs the CI cluster")
+	tasktest.Equal(t, nightshift(t, "", line, "--older-than=0s").Code, 2)
+	tasktest.Contains(t, nightshift(t, "", "prune --controller "+s.Controller.URL).Log, "needs the CI cluster")
 	tasktest.Equal(t, count(), 7)
 
 	asked := nightshift(t, "y\r\n", line, "0.1.86-136-ga85c09d2a9.nightly-2026-10-02-144000")

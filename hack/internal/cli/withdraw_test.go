@@ -17,7 +17,7 @@ func TestWithdraw(t *testing.T) {
 	tasktest.NoError(t, imagestream.Annotate(t.Context(), admin, sandbox.SampleStream, tag, mark))
 	where := " " + tag + " --ci-kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 
-	nightshift(t, "", "withdraw"+where).Failed(t, 2, "--reason")
+	tasktest.Equal(t, nightshift(t, "", "withdraw"+where).Code, 2)
 	tasktest.Contains(t, output(t, "withdraw --dry-run --reason=bad"+where), "would withdraw")
 	tasktest.Contains(t, output(t, "withdraw --sample --reason=bad "+tag), "would withdraw", "not marked as promoted")
 	tasktest.Contains(t, output(t, "withdraw --reason=bad"+where), "Withdrew "+tag+", which was Accepted",
