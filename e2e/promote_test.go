@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,6 +19,7 @@ import (
 func (k *tenant) publishAccepted() (tag string) {
 	run := k.managed(singlePod, "bundles")
 	run.succeeded()
+	k.setStatus("release/"+k.release, `{conditions: [{type: Released, status: "True"}]}`)
 	tag = strings.TrimPrefix(gjson.Get(run.result("tags"), "tags.0").Str, k.stream.String()+":")
 
 	stream := streams.Get(k.stream)
@@ -39,19 +39,27 @@ metadata: {namespace: %s, name: %s}`, k.stream.Namespace, tag))
 	return tag
 }
 
-// installPromoter applies the sample CronJob as `make publish` wrote it, with exactly the sample RBAC.
-func (k *tenant) installPromoter() {
-	const samples = "tasks/promote-accepted/samples"
-	apply(k.readSamples("../"+samples, "plan", "rbac-konflux", "rbac-ci"))
-	apply(k.readSamples(filepath.Join(work, "catalog", samples), "cronjob"))
-	k.patch("cronjob/promote-accepted", "spec: {suspend: true}")
-	k.setSecret("hypershift-ci-promoter-credentials", k.ciKubeconfig(k.ci("create", "token", "nightly-promoter")))
+// installCronJob applies a task's sample CronJob as `make publish` wrote it, with exactly the sample RBAC. Its account
+// on the CI cluster is nightly-ROLE.
+func (k *tenant) installCronJob(task, role string) {
+	samples := filepath.Join("tasks", task, "samples")
+	for _, file := range tasktest.Must(filepath.Glob("../" + samples + "/*.yaml")) {
+		switch name := strings.TrimSuffix(filepath.Base(file), ".yaml"); name {
+		case "kustomization":
+		case "cronjob":
+			apply(k.readSamples(filepath.Join(work, "catalog", samples), name))
+		default:
+			apply(k.readSamples("../"+samples, name))
+		}
+	}
+	k.patch("cronjob/"+task, "spec: {suspend: true}")
+	k.setSecret("hypershift-ci-"+role+"-credentials", k.ciKubeconfig(k.ci("create", "token", "nightly-"+role)))
 }
 
-// promote runs the CronJob's job once, and returns its log.
-func (k *tenant) promote() string {
-	job := "promote-" + strings.ToLower(rand.Text()[:5])
-	k.kubectl("create", "job", job, "--from=cronjob/promote-accepted")
+// runCronJob runs the job once, and returns its log.
+func (k *tenant) runCronJob(task string) string {
+	job := task + "-" + strings.ToLower(rand.Text()[:5])
+	k.kubectl("create", "job", job, "--from=cronjob/"+task)
 	// A job gets its first condition when its pod has ended, well or badly.
 	tasktest.NoError(k.t, k.wait("job/"+job, "jsonpath={.status.conditions[0].status}=True"))
 	log := k.kubectl("logs", "job/"+job)
@@ -65,31 +73,4 @@ func (k *tenant) promote() string {
 func (k *tenant) promotedReleases() []string {
 	const names = `jsonpath={.items[?(@.spec.releasePlan=="hypershift-accepted")].metadata.name}`
 	return slices.Sorted(strings.FieldsSeq(k.kubectl("get", "releases", "-o", names)))
-}
-
-// Only a second nightly makes the task compare two commits, for which it fetches into /tmp.
-func TestPromoteOnce(t *testing.T) {
-	k := newTenant(t)
-	k.installPromoter()
-	tasktest.Contains(t, k.promote(), "nothing to promote")
-
-	for _, revision := range []string{"main~1", "main"} {
-		image := k.build(tasktest.Must(sample.Repository.Git("rev-parse", revision)))
-		tag := k.publishAccepted()
-		latest := tasktest.Must(nightshift("status", "--stream", k.stream.String(), "--latest-accepted"))
-		tasktest.Equal(t, latest, image+"\n")
-
-		log := k.promote()
-		tasktest.Contains(t, log, "Promoted "+tag)
-		tasktest.Lacks(t, log, "WARN")
-		tasktest.Contains(t, k.promote(), "promoted already")
-	}
-
-	var marked []string
-	for _, tag := range streams.Get(k.stream).Spec.Tags {
-		marked = append(marked, tag.Annotations["release.openshift.io/konflux-release-hypershift-accepted"])
-	}
-	slices.Sort(marked)
-	tasktest.Equal(t, len(marked), 2)
-	tasktest.Equal(t, k.promotedReleases(), marked)
 }

@@ -101,8 +101,8 @@ func TestRolloutConfigMap(t *testing.T) {
 func (k *tenant) rollOutByPipeline(image string) {
 	k.setComponents(component(sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
 	tag := k.publishAccepted()
-	k.installPromoter()
-	k.promote()
+	k.installCronJob("promote-accepted", "promoter")
+	k.runCronJob("promote-accepted")
 	apply(k.sample("nightly-rollout", "admission", "rbac-ci", "rbac-hub"))
 	settings := fmt.Sprintf("{imagestream: %s, settleSeconds: 1}", k.stream)
 	k.patch("releaseplanadmission/hypershift-rollout", "spec: {data: {nightshift: {rollout-operator: "+settings+"}}}")

@@ -59,11 +59,15 @@ func (d *diagnosis) expectTag() bool {
 }
 
 func (d *diagnosis) judgeImport(n stream.Nightly) Link {
+	importing := d.stream.In(stream.Importing)
+	hung := importing[len(importing)-1] // Imports are made in order, so the oldest is the one that hangs.
 	switch {
 	case d.stream.Imagestream.Full():
 		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%v", imagestream.ErrFull)
-	case d.since(n.Time) > gracePeriod:
-		return broken("%s is still being imported", n.Tag).withRemedy("see that the CI cluster can pull %s", n.Image)
+	case d.since(hung.Time) > gracePeriod:
+		return broken("%s is still being imported", hung.Tag).
+			withRemedy("see that the CI cluster can pull %s. If the import has hung, it holds up all later ones: "+
+				"nightshift prune --stream %s %s", hung.Image, d.Source.Imagestream, hung.Tag)
 	}
 	return waiting("%s is being imported", n.Tag)
 }

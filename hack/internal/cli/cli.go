@@ -46,7 +46,8 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(),
-		containsCommand(), rotateCommand(), gateCommand(), rolloutCommand(), cpoCommand(), versionCommand())
+		containsCommand(), withdrawCommand(), pruneCommand(), rotateCommand(), gateCommand(), rolloutCommand(),
+		cpoCommand(), versionCommand())
 	return root
 }
 

@@ -33,7 +33,9 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 			}
 			d.Namespace = from.namespace
 			d.Now = from.now
-			d.Git = from.git()
+			if d.Git, d.Repository, err = from.repository(cmd.Context(), d.Repository, ""); err != nil {
+				return err
+			}
 			d.Offline = len(from.files) > 0
 			from.treatUnsavedAsUnknown()
 			report, err := d.Examine(cmd.Context())
@@ -57,7 +59,8 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 		"how long a build, tests, a pipeline or a verification may take")
 	cmd.Flags().DurationVar(&d.StaleAfter, "stale-after", 72*time.Hour,
 		"how long a commit may wait for a nightly, and a nightly for an Accepted one")
-	cmd.Flags().StringVar(&d.Repository, "repo", "", "the repository's URL (default: the one that the nightlies name)")
+	cmd.Flags().StringVar(&d.Repository, "repo", "",
+		"the repository, as a URL or a checkout (default: the one that the nightlies name)")
 	cmd.Flags().StringVar(&d.Branch, "branch", "main", "the branch whose commits should become nightlies")
 	cmd.Flags().StringSliceVar(&d.IgnorePaths, "ignore-paths", nil,
 		"the files whose change starts no build, as patterns of a .gitignore file, such as docs/,*.md")
