@@ -38,7 +38,7 @@ func TestDoctorAfterAFailedRun(t *testing.T) {
  {type: Released, status: "False", reason: Failed},
  {type: ManagedPipelineProcessed, status: "False", reason: Failed, message: %q}]}`, "task release failed: "+line))
 	k.kubectl("delete", "pipelineruns,taskruns", "--all")
-	wantDiagnosis("pipeline", "task release: ", "has expired or was revoked")
+	wantDiagnosis("pipeline", "task tag-image: ", "has expired or was revoked")
 
 	_, err := k.nightshift("rotate-kubeconfig", k.asUser(k.kubectl("create", "token", "release-service-account")))
 	tasktest.ErrorContains(t, err, "the secret is unchanged", "forbidden")

@@ -66,9 +66,8 @@ func TestThreeCronJobsOverThreeNightlies(t *testing.T) {
 	k.kubectl("delete", "snapshots,releases", "--all")
 	recent := k.addSkipped(29)
 
-	// The sample's commits are old, so the stream is stale until the last of them has its nightly.
 	var tags []string
-	for i, told := range []string{"broken: freshness", "", "mended: freshness"} {
+	for i, told := range []string{"broken: admission", "", "mended: admission"} {
 		image := k.build(tasktest.Must(sample.Repository.Git("rev-parse", fmt.Sprint("main~", 2-i))))
 		k.setStatus("snapshot/"+k.snapshot, `{conditions: [{type: AppStudioTestSucceeded, status: "True"}]}`)
 		tags = append(tags, k.publishAccepted())
@@ -82,8 +81,11 @@ func TestThreeCronJobsOverThreeNightlies(t *testing.T) {
 		old := k.addSkipped(31 + i)
 		tasktest.Contains(t, k.runCronJob("prune-nightlies"), old)
 
+		k.kubectl("label", "--overwrite", "releaseplanadmission/hypershift-nightly",
+			fmt.Sprint("release.appstudio.openshift.io/block-releases=", i < 2))
 		log = k.runCronJob("watch-stream")
-		tasktest.Contains(t, log, "waiting promotion: "+tags[i]+" was promoted")
+		// The sample's later commits are old, but change no file.
+		tasktest.Contains(t, log, "ok freshness: ", "waiting promotion: "+tags[i]+" was promoted")
 		tasktest.Lacks(t, log, "s3cr3t", "forbidden")
 		messages := received()
 		tasktest.Contains(t, messages, told, "/alive")

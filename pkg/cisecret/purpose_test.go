@@ -48,9 +48,6 @@ func TestTheRightsAreThoseOfTheSamples(t *testing.T) {
 	var compared []string
 	for _, purpose := range Purposes() {
 		path := filepath.Join("../..", samples[purpose])
-		if _, err := os.Stat(filepath.Dir(path)); err != nil && (purpose == Watcher || purpose == Pruner) {
-			continue
-		}
 		compared = append(compared, path)
 		var inSample, inTable []rbacv1.PolicyRule
 		for document := range strings.SplitSeq(string(tasktest.ReadFile(t, path)), "\n---\n") {

@@ -52,7 +52,7 @@ func TestTheEnvironmentRedirectsNothingElse(t *testing.T) {
 		"status --sample", "doctor --sample", "status -f " + stream,
 		"release hypershift-operator-8qj4w -f " + objects,
 		"status --stream " + sandbox.SampleStream.String() + clusters(s),
-		"doctor --stuck-after 1000000h -n " + sandbox.SampleNamespace + clusters(s),
+		"doctor --stuck-after 1000000h --stale-after 1000000h -n " + sandbox.SampleNamespace + clusters(s),
 	} {
 		tasktest.Lacks(t, output(t, line), "widget-tenant", "absent")
 	}
