@@ -1,7 +1,6 @@
 unleash:
   output-statuses: lct # lived, not covered, timed out
   timeout-coefficient: 5
-  # Of rollout, only what changes a live cluster's operator is mutated.
+  # This file of rollout only gives advice.
   exclude-files:
-    - ^(addon|bundle|csv|edit|file|leftovers|manifest|manifestentry|yamlfile)\.go$
-    - ^(catalog|install|journal|olm|replace|resubscribe|survey)\.go$
+    - ^leftovers\.go$

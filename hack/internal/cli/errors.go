@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -60,7 +61,7 @@ var flagAdvice = []struct {
 	{changelog.ErrRepository, ": name one that has the commits with --repo"},
 	{rollout.ErrRolloutsDiffer, " with --image"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
-	{rollout.ErrCommitUnknown, ": name it with --commit"},
+	{bundle.ErrCommitUnknown, ": name it with --commit"},
 }
 
 // reportError prints err as one line, and returns its exit code.

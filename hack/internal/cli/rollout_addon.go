@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
@@ -30,7 +31,7 @@ func addonCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *addonFlags) plan(ctx context.Context, dir string) (*rollout.Edit, error) {
+func (a *addonFlags) plan(ctx context.Context, dir string) (*bundle.Edit, error) {
 	tracker, err := a.tracker.parse()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (a *addonFlags) plan(ctx context.Context, dir string) (*rollout.Edit, error
 	if _, err := os.Stat(filepath.Join(dir, "main")); err != nil {
 		dir = filepath.Join(dir, "addons", a.name)
 	}
-	edit, err := rollout.Addon(dir, a.release)
+	edit, err := bundle.NextAddon(dir, a.release)
 	if err != nil {
 		return nil, err
 	}

@@ -8,19 +8,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 type fileFlags struct {
 	rolloutFlags
-	release          rollout.Release
+	release          bundle.Release
 	commit, cliImage string
 	// mergeRequest is set only for an addon.
 	mergeRequest string
 }
 
 // A planner works out the change to the file or directory at path, and writes nothing.
-type planner func(ctx context.Context, path string) (*rollout.Edit, error)
+type planner func(ctx context.Context, path string) (*bundle.Edit, error)
 
 // command makes one of the commands that edit files.
 func (f *fileFlags) command(use, short string, plan planner) *cobra.Command {
@@ -91,7 +92,7 @@ func (f *fileFlags) pinCLI(ctx context.Context) error {
 	return nil
 }
 
-func (f *fileFlags) report(out printer, edit *rollout.Edit) error {
+func (f *fileFlags) report(out printer, edit *bundle.Edit) error {
 	report := struct {
 		Image        string   `json:"image"`
 		Version      string   `json:"version,omitempty"`
@@ -122,12 +123,12 @@ func (f *fileFlags) report(out printer, edit *rollout.Edit) error {
 func manifestCommand() *cobra.Command {
 	f := new(fileFlags)
 	return f.command("manifest FILE (--image IMAGE | --nightly TAG)", "Update HyperShift's entry in an image manifest",
-		func(ctx context.Context, path string) (*rollout.Edit, error) {
+		func(ctx context.Context, path string) (*bundle.Edit, error) {
 			images, err := f.registry()
 			if err != nil {
 				return nil, err
 			}
-			return rollout.Manifest(ctx, path, f.release.Operator, images)
+			return bundle.EditManifest(ctx, path, f.release.Operator, images)
 		})
 }
 
@@ -140,7 +141,7 @@ func bundleCommand() *cobra.Command {
 	f := new(fileFlags)
 	cmd := f.command("bundle DIR --version VERSION (--image IMAGE | --nightly TAG)",
 		"Turn an MCE bundle into the next one",
-		func(_ context.Context, dir string) (*rollout.Edit, error) { return rollout.Bundle(dir, f.release) })
+		func(_ context.Context, dir string) (*bundle.Edit, error) { return bundle.Next(dir, f.release) })
 	f.registerRelease(cmd, "the new version, which must sort above the old")
 	_ = cmd.MarkFlagRequired("version")
 	return cmd

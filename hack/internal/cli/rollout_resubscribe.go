@@ -5,13 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 type resubscribeFlags struct {
 	rolloutFlags
-	job      rollout.Resubscription
+	job      olm.Resubscription
 	catalogs []string
 	yes      bool
 }
@@ -70,7 +71,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 		}
 	}
 	return r.print(out, struct {
-		*rollout.ResubscriptionPlan
+		*olm.Plan
 		Image  string `json:"image"`
 		DryRun bool   `json:"dryRun"`
 	}{plan, r.job.Image.String(), r.dryRun}, func() {
@@ -85,7 +86,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	})
 }
 
-func (r *resubscribeFlags) showSteps(plan *rollout.ResubscriptionPlan) {
+func (r *resubscribeFlags) showSteps(plan *olm.Plan) {
 	if plan.Resumed {
 		r.job.Log.Infof("Resuming from %s, with %s.", r.job.StateFile, plan.Image)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-var sampleBundle = os.DirFS(root + "pkg/rollout/testdata/bundle")
+var sampleBundle = os.DirFS(root + "pkg/bundle/testdata/bundle")
 
 // newHub makes the Konflux cluster a hub too, with an agent for cluster.
 func newHub(t *testing.T, cluster string) (*sandbox.Sandbox, *sandbox.Sample, string) {

@@ -31,7 +31,7 @@ var breaks = []struct{ files, old, new, noticed string }{
 	{"pkg/artifact/*.go", `"oci:`, `"blob:`, "--- FAIL: TestStoredTrustedArtifact"},
 	{"pkg/publish/*.go", `json:"component"`, `json:"name"`, "--- FAIL: TestStoredStatusArtifacts"},
 	{"pkg/rollout/*.go", `json:"addedFlag,`, `json:"flag,`, "--- FAIL: TestStoredRolloutRecord"},
-	{"pkg/rollout/*.go", `json:"operators"`, `json:"saved"`, "--- FAIL: TestStoredResubscriptionResumes"},
+	{"pkg/olm/*.go", `json:"operators"`, `json:"saved"`, "--- FAIL: TestStoredResubscriptionResumes"},
 	{"images/*.go", `json:"bundle"`, `json:"task"`, "--- FAIL: TestStoredLock"},
 }
 

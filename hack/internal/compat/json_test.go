@@ -2,10 +2,10 @@ package compat
 
 import (
 	"encoding/base64"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -118,7 +118,7 @@ func printRolloutReports(t *testing.T, printed printer) {
 	printed("nightshift rollout undo", "--cluster local-cluster --settle 0"+hub)
 	printed("nightshift rollout resubscribe", "--dry-run --catalog "+acm.Catalog.Name+"="+newIndex+latest)
 
-	const bundle = "../../../pkg/rollout/testdata/bundle"
+	const bundle = "../../../pkg/bundle/testdata/bundle"
 	addon := t.TempDir()
 	for _, dir := range []string{"main", "multicluster-engine"} {
 		tasktest.NoError(t, os.CopyFS(filepath.Join(addon, dir, "2.10.5"), os.DirFS(bundle)))
@@ -145,21 +145,36 @@ func printOverrideReports(t *testing.T, printed printer) {
 	printed("nightshift cpo verify", file+" a/b -f "+dir)
 }
 
-// jsonTags lists the JSON names of the fields of the library's exported types, which apidiff does not compare.
+// jsonTags lists the JSON names of the fields of the library's exported types, which apidiff does not compare. An alias
+// has the fields of the type that it stands for.
 func (b build) jsonTags(t *testing.T) (f facts) {
-	for _, pattern := range []string{"images/*.go", "pkg/*/*.go", "pkg/*/*/*.go"} {
+	definitions, exported := map[string]ast.Expr{}, []string{}
+	for _, pattern := range []string{"pkg/*/*/*.go", "pkg/*/*.go", "images/*.go"} {
 		for _, path := range tasktest.Must(filepath.Glob(b.root.Path(pattern))) {
-			if strings.Contains(path, "/pkg/internal/") || strings.HasSuffix(path, "_test.go") {
+			if strings.HasSuffix(path, "_test.go") {
 				continue
 			}
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 			tasktest.NoError(t, err)
 			for node := range ast.Preorder(file) {
-				if declared, ok := node.(*ast.TypeSpec); ok && declared.Name.IsExported() {
-					f.addTags(fmt.Sprintf("type %s.%s", file.Name, declared.Name), declared.Type)
+				declared, ok := node.(*ast.TypeSpec)
+				if !ok || !declared.Name.IsExported() {
+					continue
+				}
+				name := file.Name.Name + "." + declared.Name.Name
+				definitions[name] = declared.Type
+				if !strings.Contains(path, "/pkg/internal/") {
+					exported = append(exported, name)
 				}
 			}
 		}
+	}
+	for _, name := range exported {
+		definition := definitions[name]
+		if aliased, found := definitions[types.ExprString(definition)]; found {
+			definition = aliased
+		}
+		f.addTags("type "+name, definition)
 	}
 	return f
 }

@@ -1,4 +1,4 @@
-package rollout_test
+package bundle_test
 
 import (
 	"errors"
@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/registry"
-	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -40,9 +40,9 @@ func (m manifestEditor) snapshot(more string) string {
 	return strings.Replace(m.byTag(), `/org"`, `/org"`+fields+more, 1)
 }
 
-func (m manifestEditor) edit(before string, image rollout.Image) (after, warnings string, err error) {
+func (m manifestEditor) edit(before string, image bundle.Image) (after, warnings string, err error) {
 	path := m.WriteFile("manifest.json", []byte(before))
-	edit, err := rollout.Manifest(m.t.Context(), path, image, m.images)
+	edit, err := bundle.EditManifest(m.t.Context(), path, image, m.images)
 	if err != nil {
 		return "", "", err
 	}
@@ -75,7 +75,7 @@ func TestManifestTakesTheTagOfAnImageWithTheEntrysName(t *testing.T) {
 	m, commit := newManifestEditor(t), imageA.Source.Commit
 	const own = "mine/hypershift-operator:fix"
 	_, digest, _ := strings.Cut(m.Registry.Push(own, sandbox.Image{}), "@")
-	image := rollout.Image{
+	image := bundle.Image{
 		Repository: m.Registry.Host + "/mine/hypershift-operator", Tag: "fix", Digest: digest,
 		Source: changelog.Point{Commit: commit},
 	}
@@ -116,7 +116,7 @@ func TestManifestWarnsOfTheMirrorsSourceOnlyWhenTheImageMoves(t *testing.T) {
 
 func TestManifestNeedsTheCommitOnlyIfTheEntryNamesIt(t *testing.T) {
 	m := newManifestEditor(t)
-	image := rollout.Image{Repository: m.Registry.Host + "/org/other", Tag: "fix", Digest: imageA.Digest}
+	image := bundle.Image{Repository: m.Registry.Host + "/org/other", Tag: "fix", Digest: imageA.Digest}
 	for fields, needed := range map[string]bool{
 		`"image-digest": "d", "git-sha256": "c"`:   true,
 		`"image-digest": "d", "git-revision": "c"`: true,
@@ -128,7 +128,7 @@ func TestManifestNeedsTheCommitOnlyIfTheEntryNamesIt(t *testing.T) {
 		_, _, err := m.edit(fmt.Sprintf(format, m.Registry.Host, fields), image)
 		if !needed {
 			tasktest.NoError(t, err)
-		} else if !errors.Is(err, rollout.ErrCommitUnknown) {
+		} else if !errors.Is(err, bundle.ErrCommitUnknown) {
 			t.Errorf("with %s: got %v, want ErrCommitUnknown", fields, err)
 		}
 	}

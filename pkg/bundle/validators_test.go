@@ -1,6 +1,6 @@
 //go:build long
 
-package rollout_test
+package bundle_test
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"encoding/json"
@@ -11,7 +11,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 )
 
-const journalFormat = 1
+const (
+	journalFormat = 1
+	maxJournal    = 16 << 20
+)
 
 // A journal is the file from which a resubscription resumes. Later releases must go on reading it.
 type journal struct {
@@ -34,7 +37,7 @@ type savedOperator struct {
 
 // readJournal returns nil if there is none.
 func readJournal(path string) (*journal, error) {
-	text, err := textfile.Read(path, maxFile)
+	text, err := textfile.Read(path, maxJournal)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"context"
@@ -10,14 +10,17 @@ import (
 
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 const (
 	olmGroup   = "operators.coreos.com"
 	acmPackage = "advanced-cluster-management"
+	mcePackage = "multicluster-engine"
 )
 
 var (
@@ -36,7 +39,22 @@ var (
 	hubs = kube.Resource[installation]{
 		Group: "operator.open-cluster-management.io", Version: "v1", Resource: "multiclusterhubs",
 	}
+	engines = kube.Resource[installation]{
+		Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
+	}
+	deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
+	pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
 )
+
+// An installation is a MultiClusterEngine or a MultiClusterHub.
+type installation struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            struct {
+		Phase          string `json:"phase"`
+		CurrentVersion string `json:"currentVersion"`
+		DesiredVersion string `json:"desiredVersion"`
+	} `json:"status"`
+}
 
 func olmResource[T any](name string) kube.Resource[T] {
 	return kube.Resource[T]{Group: olmGroup, Version: "v1alpha1", Resource: name}
@@ -109,7 +127,7 @@ func (c *serviceVersion) operatorImage() string {
 	for _, deployment := range c.Spec.Install.Spec.Deployments {
 		for _, container := range deployment.Spec.Template.Spec.Containers {
 			for _, variable := range container.Env {
-				if variable.Name == operandVariable(operatorKey) {
+				if variable.Name == operand.Variable(operand.Key) {
 					return variable.Value
 				}
 			}

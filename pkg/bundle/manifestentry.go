@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"cmp"
@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
 // ErrCommitUnknown says that an entry of an image manifest names a commit, and Image.Source has no full commit id to
-// put there. Manifest, Bundle and Addon can return it.
+// put there. EditManifest, Next and NextAddon can return it.
 var ErrCommitUnknown = errors.New("the image does not give its commit")
-
-var fullCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // entryFields are the fields of one entry in an image manifest. Each kind of manifest has a different set of them.
 type entryFields map[string]string
@@ -54,7 +52,7 @@ func (e entryFields) pointedAt(image Image) (entryFields, error) {
 
 	commit := image.Source.Commit
 	needsCommit := e.has("git-sha256") || e.has("git-revision") || (e.has("image-tag") && !usesOwnTag)
-	if needsCommit && !fullCommit.MatchString(commit) {
+	if needsCommit && !operand.IsFullCommit(commit) {
 		return nil, fmt.Errorf("the entry needs the full commit id of %s, but %w", image, ErrCommitUnknown)
 	}
 

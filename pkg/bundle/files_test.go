@@ -1,4 +1,4 @@
-package rollout_test
+package bundle_test
 
 import (
 	"io/fs"
@@ -10,7 +10,8 @@ import (
 	"github.com/operator-framework/api/pkg/manifests"
 	olmv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/bundle"
+	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -21,6 +22,19 @@ const (
 	replacesLine  = "  replaces: multicluster-engine.v2.10.4\n"
 	skipRangeLine = "    olm.skipRange: '>=2.8.0 <2.10.5'\n"
 )
+
+// imageOf returns an image that is only ever a name: nothing fetches it or its source.
+func imageOf(letter string) bundle.Image {
+	return bundle.Image{
+		Repository: "example.com/team/operator",
+		Digest:     "sha256:" + strings.Repeat(letter, 64),
+		Source: changelog.Point{
+			Repository: "https://example.com/openshift/hypershift", Commit: strings.Repeat(letter, 40),
+		},
+	}
+}
+
+var imageA, imageB = imageOf("a"), imageOf("b")
 
 // tree returns the content of each file under dir, by path.
 func tree(t *testing.T, dir string) map[string]string {
@@ -48,7 +62,7 @@ func sampleBundle(t *testing.T, pairs ...string) map[string]string {
 	return edited(tree(t, "testdata/bundle"), pairs...)
 }
 
-func write(t *testing.T, edit *rollout.Edit, err error) {
+func write(t *testing.T, edit *bundle.Edit, err error) {
 	t.Helper()
 	tasktest.NoError(t, err)
 	tasktest.NoError(t, edit.Write())
@@ -60,15 +74,15 @@ var slowBundleChecks []func(*testing.T, *manifests.Bundle)
 // wantUpgrade has operator-framework's library read a bundle, and checks its edge from the old version.
 func wantUpgrade(t *testing.T, dir, old string) *olmv1alpha1.ClusterServiceVersion {
 	t.Helper()
-	bundle := tasktest.Must(manifests.GetBundleFromDir(dir))
+	read := tasktest.Must(manifests.GetBundleFromDir(dir))
 	for _, check := range slowBundleChecks {
-		check(t, bundle)
+		check(t, read)
 	}
-	inRange, err := olmsemver.ParseRange(bundle.CSV.Annotations["olm.skipRange"])
+	inRange, err := olmsemver.ParseRange(read.CSV.Annotations["olm.skipRange"])
 	skipsOld := err == nil && inRange(olmsemver.MustParse(old))
-	replacesOld := strings.HasSuffix(bundle.CSV.Spec.Replaces, ".v"+old)
+	replacesOld := strings.HasSuffix(read.CSV.Spec.Replaces, ".v"+old)
 	if !skipsOld && !replacesOld {
 		t.Errorf("there is no edge from %s", old)
 	}
-	return bundle.CSV
+	return read.CSV
 }

@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 
 	olmsemver "github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
 // A csv is a bundle's ClusterServiceVersion.
@@ -67,11 +69,11 @@ func mustSortAbove(version, old olmsemver.Version) error {
 
 var csvKind = regexp.MustCompile(`(?m)^(\x{feff}|\s*")?kind"?:\s*["']?ClusterServiceVersion\b`)
 
-func readCSV(bundle string) (*csv, error) {
-	dir := filepath.Join(bundle, "manifests")
+func readCSV(bundleDir string) (*csv, error) {
+	dir := filepath.Join(bundleDir, "manifests")
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a bundle: %w", bundle, err)
+		return nil, fmt.Errorf("%s is not a bundle: %w", bundleDir, err)
 	}
 	var paths []string
 	for _, entry := range entries {
@@ -98,11 +100,11 @@ func readCSV(bundle string) (*csv, error) {
 	return &csv{yamlFile: y, name: valueAt(y.root, "metadata", "name"), version: version}, nil
 }
 
-func (c *csv) image(key string) string { return valueAt(c.root, envPath(operandVariable(key))...) }
+func (c *csv) image(key string) string { return valueAt(c.root, envPath(operand.Variable(key))...) }
 
 // setImage changes the variable, which takes effect, and the related image, which gets mirrored.
 func (c *csv) setImage(key string, image Image) {
-	c.set(image.String(), envPath(operandVariable(key))...)
+	c.set(image.String(), envPath(operand.Variable(key))...)
 	c.set(image.String(), "spec", "relatedImages", "name="+key, "image")
 }
 

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"context"
@@ -8,15 +8,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// A resubscriptionStage is what a resubscription does next. It goes from catalogs to deletion to installation, and
+// A stage is what a resubscription does next. It goes from catalogs to deletion to installation, and
 // then it is done. Each stage can be repeated.
-type resubscriptionStage int
+type stage int
 
 const (
-	stageDone resubscriptionStage = iota
+	stageDone stage = iota
 	// stageCatalogs points the catalogs at their new indexes, and waits until they offer the operators.
 	stageCatalogs
 	// stageDeletion deletes the old Subscriptions and ClusterServiceVersions.
@@ -26,7 +27,7 @@ const (
 )
 
 // Run carries the plan out. It can be stopped at any point: a new plan then resumes.
-func (p *ResubscriptionPlan) Run(ctx context.Context) error {
+func (p *Plan) Run(ctx context.Context) error {
 	if p.stage == stageDone {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (p *ResubscriptionPlan) Run(ctx context.Context) error {
 }
 
 // runStage returns the stage that follows if this one succeeds.
-func (p *ResubscriptionPlan) runStage(ctx context.Context) (next resubscriptionStage, err error) {
+func (p *Plan) runStage(ctx context.Context) (next stage, err error) {
 	switch p.stage {
 	case stageCatalogs:
 		return stageDeletion, p.job.prepareCatalogs(ctx, p.journal)
@@ -58,7 +59,7 @@ func (p *ResubscriptionPlan) runStage(ctx context.Context) (next resubscriptionS
 
 func (r Resubscription) deleteOperators(ctx context.Context, j *journal) error {
 	for _, o := range j.Operators {
-		err := await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.deleteNext(ctx, o) })
+		err := poll.Await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.deleteNext(ctx, o) })
 		if err != nil {
 			return err
 		}

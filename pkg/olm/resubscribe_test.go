@@ -1,4 +1,4 @@
-package rollout_test
+package olm_test
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -29,10 +29,17 @@ const (
 	brokenIndex = "example.com/index:broken"
 )
 
+// imageOf returns an image that is only ever a name: nothing fetches it.
+func imageOf(letter string) olm.Image {
+	return olm.Image{Repository: "example.com/team/operator", Digest: "sha256:" + strings.Repeat(letter, 64)}
+}
+
+var imageA, imageB, imageC = imageOf("a"), imageOf("b"), imageOf("c")
+
 // A hub has imageA installed from oldIndex, and a Resubscription to imageB from newIndex.
 type hub struct {
 	*sandbox.Sandbox
-	rollout.Resubscription
+	olm.Resubscription
 	t *testing.T
 	// stepAll is one pass of the stand-ins.
 	stepAll func()
@@ -42,14 +49,14 @@ type hub struct {
 const engineer = "engineer"
 
 // newStillHub returns a hub on which nothing happens by itself.
-func newStillHub(t *testing.T, olm acm.OLM) *hub {
+func newStillHub(t *testing.T, standIn acm.OLM) *hub {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
-	olm.Hub = s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
-	olm.Indexes = map[string]string{oldIndex: imageA.String(), newIndex: imageB.String()}
-	node := acm.Node{Cluster: olm.Hub, Unpullable: brokenIndex}
+	standIn.Hub = s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
+	standIn.Indexes = map[string]string{oldIndex: imageA.String(), newIndex: imageB.String()}
+	node := acm.Node{Cluster: standIn.Hub, Unpullable: brokenIndex}
 	stopNode := acm.Run(10*time.Millisecond, node.Step)
-	olm.Install(oldIndex)
+	standIn.Install(oldIndex)
 	stopNode()
 	// Any other write is refused.
 	s.Konflux.Grant(engineer,
@@ -58,7 +65,7 @@ func newStillHub(t *testing.T, olm acm.OLM) *hub {
 		sandbox.Rule("create,delete", "operators.coreos.com", "subscriptions"),
 		sandbox.Rule("delete", "operators.coreos.com", "clusterserviceversions"),
 	)
-	job := rollout.Resubscription{
+	job := olm.Resubscription{
 		Hub:       s.Konflux.Client(engineer, tasktest.Quick),
 		Image:     imageB,
 		Indexes:   map[string]string{acm.Catalog.Name: newIndex},
@@ -67,14 +74,14 @@ func newStillHub(t *testing.T, olm acm.OLM) *hub {
 	}
 	stepAll := func() {
 		node.Step()
-		olm.Step()
+		standIn.Step()
 	}
 	return &hub{Sandbox: s, Resubscription: job, t: t, stepAll: stepAll}
 }
 
 // newHub returns a hub on which OLM and Kubernetes are at work.
-func newHub(t *testing.T, olm acm.OLM) *hub {
-	h := newStillHub(t, olm)
+func newHub(t *testing.T, standIn acm.OLM) *hub {
+	h := newStillHub(t, standIn)
 	t.Cleanup(acm.Run(10*time.Millisecond, h.stepAll))
 	return h
 }
@@ -247,7 +254,7 @@ func TestResubscribeAfterACrash(t *testing.T) {
 
 func TestResubscribePlansOnlyWhatIsAChange(t *testing.T) {
 	h := newStillHub(t, acm.OLM{})
-	plan := func() *rollout.ResubscriptionPlan { return tasktest.Must(h.Plan(t.Context())) }
+	plan := func() *olm.Plan { return tasktest.Must(h.Plan(t.Context())) }
 	h.Image = imageA
 	tasktest.Contains(t, plan().Diff, "+image: "+newIndex)
 	tasktest.Equal(t, plan().Resumed, false)

@@ -1,11 +1,11 @@
-package rollout_test
+package bundle_test
 
 import (
 	"maps"
 	"strings"
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -18,10 +18,10 @@ func sampleAddon(t *testing.T, pairs ...string) map[string]string {
 		"main/3.8.5-10":              "2.8.5-10",
 		"multicluster-engine/2.10.5": "2.10.5",
 	}
-	bundle := sampleBundle(t)
-	delete(bundle, extrasPath)
+	sample := sampleBundle(t)
+	delete(sample, extrasPath)
 	for dir, version := range versions {
-		for name, text := range edited(bundle, "2.10.5", version) {
+		for name, text := range edited(sample, "2.10.5", version) {
 			files[dir+"/"+name] = text
 		}
 	}
@@ -31,8 +31,8 @@ func sampleAddon(t *testing.T, pairs ...string) map[string]string {
 func TestAddon(t *testing.T) {
 	t.Parallel()
 	before := sampleAddon(t)
-	dir, release := tasktest.Dir(t, before), rollout.Release{Operator: imageA}
-	edit, err := rollout.Addon(dir, release)
+	dir, release := tasktest.Dir(t, before), bundle.Release{Operator: imageA}
+	edit, err := bundle.NextAddon(dir, release)
 	write(t, edit, err)
 	tasktest.Equal(t, edit.Version, "3.8.5-11")
 	tasktest.Contains(t, edit.Replaced, "sha256:3333")
@@ -51,7 +51,7 @@ func TestAddon(t *testing.T) {
 	before["VERSION"] = "3.8.5-11\n"
 	tasktest.Equal(t, after, before)
 
-	repeated := tasktest.Must(rollout.Addon(dir, release))
+	repeated := tasktest.Must(bundle.NextAddon(dir, release))
 	tasktest.Equal(t, repeated.Paths(), []string{})
 	tasktest.Equal(t, repeated.MergeRequest(imageA, nil), edit.MergeRequest(imageA, nil))
 }
@@ -70,7 +70,7 @@ func TestAddonVersions(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := tasktest.Dir(t, sampleAddon(t, c.edits...))
-			edit := tasktest.Must(rollout.Addon(dir, rollout.Release{Operator: imageA, Version: c.given}))
+			edit := tasktest.Must(bundle.NextAddon(dir, bundle.Release{Operator: imageA, Version: c.given}))
 			tasktest.Equal(t, edit.Version, c.wantVersion)
 			tasktest.Equal(t, edit.Paths()[0], dir+"/main/"+c.wantInACM)
 		})
@@ -80,11 +80,11 @@ func TestAddonVersions(t *testing.T) {
 func TestOnlyAnAddonKeepsAnOperatorVersionOfItsOwn(t *testing.T) {
 	t.Parallel()
 	own := []string{"value: 2.10.5", "value: 1.2.3"}
-	addon := tasktest.Must(rollout.Addon(tasktest.Dir(t, sampleAddon(t, own...)), rollout.Release{Operator: imageA}))
+	addon := tasktest.Must(bundle.NextAddon(tasktest.Dir(t, sampleAddon(t, own...)), bundle.Release{Operator: imageA}))
 	tasktest.Lacks(t, addon.Diff(), "OPERATOR_VERSION, value: 2.10.6-1")
 	tasktest.Contains(t, addon.Diff(), "OPERATOR_VERSION, value: 2.8.5-11")
-	bundle := tasktest.Must(rollout.Bundle(tasktest.Dir(t, sampleBundle(t, own...)), nextRelease))
-	tasktest.Contains(t, bundle.Diff(), "OPERATOR_VERSION, value: 2.10.6")
+	next := tasktest.Must(bundle.Next(tasktest.Dir(t, sampleBundle(t, own...)), nextRelease))
+	tasktest.Contains(t, next.Diff(), "OPERATOR_VERSION, value: 2.10.6")
 }
 
 func TestAddonCopiesTheImageManifest(t *testing.T) {
@@ -92,7 +92,7 @@ func TestAddonCopiesTheImageManifest(t *testing.T) {
 	files := sampleAddon(t)
 	files["multicluster-engine/2.10.5/"+extrasPath] = sampleBundle(t)[extrasPath]
 	dir := tasktest.Dir(t, files)
-	edit, err := rollout.Addon(dir, rollout.Release{Operator: imageA})
+	edit, err := bundle.NextAddon(dir, bundle.Release{Operator: imageA})
 	write(t, edit, err)
 	extras := tree(t, dir+"/multicluster-engine/2.10.6-1/extras")
 	tasktest.Equal(t, len(extras), 1)
@@ -115,7 +115,7 @@ func TestAddonRefusals(t *testing.T) {
 		{"", []string{"v2.10.5 #", "latest #"}, "does not end in its version, 2.10.5"},
 	} {
 		dir := tasktest.Dir(t, sampleAddon(t, c.edits...))
-		_, err := rollout.Addon(dir, rollout.Release{Operator: imageA, Version: c.version})
+		_, err := bundle.NextAddon(dir, bundle.Release{Operator: imageA, Version: c.version})
 		tasktest.ErrorContains(t, err, c.want)
 	}
 }
@@ -125,14 +125,14 @@ func TestFailedAddonIsTakenBack(t *testing.T) {
 	before := sampleAddon(t)
 	before["multicluster-engine/2.10.6-1"] = "in the way"
 	dir := tasktest.Dir(t, before)
-	edit := tasktest.Must(rollout.Addon(dir, rollout.Release{Operator: imageA}))
+	edit := tasktest.Must(bundle.NextAddon(dir, bundle.Release{Operator: imageA}))
 	tasktest.ErrorContains(t, edit.Write(), "already exists")
 	tasktest.Equal(t, tree(t, dir), before)
 }
 
 func TestMergeRequest(t *testing.T) {
 	t.Parallel()
-	edit, image := &rollout.Edit{Version: "3.8.5-11", Replaced: "old"}, imageA
+	edit, image := &bundle.Edit{Version: "3.8.5-11", Replaced: "old"}, imageA
 	tasktest.Lacks(t, edit.MergeRequest(image, nil), "Nightly")
 	image.Nightly = "tonight"
 	text := edit.MergeRequest(image, nil)
@@ -145,19 +145,19 @@ func TestAddonWithTheSameImageAndAHigherVersion(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleAddon(t, "2.8.5-10", "3.8.5-10"))
 	for _, version := range []string{"3.9.0", "3.10.0"} {
-		release := rollout.Release{Operator: imageA, Version: version}
-		edit, err := rollout.Addon(dir, release)
+		release := bundle.Release{Operator: imageA, Version: version}
+		edit, err := bundle.NextAddon(dir, release)
 		write(t, edit, err)
 		// A CSV that had its directory's version has the new directory's.
 		tasktest.Equal(t, wantUpgrade(t, dir+"/main/"+version, "3.8.5-10").Spec.Version.String(), version)
-		tasktest.Equal(t, tasktest.Must(rollout.Addon(dir, release)).Paths(), []string{})
+		tasktest.Equal(t, tasktest.Must(bundle.NextAddon(dir, release)).Paths(), []string{})
 	}
 }
 
 func TestAddonKeepsReplacesWithoutARange(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleAddon(t, skipRangeLine, ""))
-	edit, err := rollout.Addon(dir, rollout.Release{Operator: imageA})
+	edit, err := bundle.NextAddon(dir, bundle.Release{Operator: imageA})
 	write(t, edit, err)
 	wantUpgrade(t, dir+"/multicluster-engine/2.10.6-1", "2.10.5")
 }

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -18,7 +20,7 @@ func (r Resubscription) installOperators(ctx context.Context, j *journal) error 
 	if err := r.subscribe(ctx, first); err != nil {
 		return fmt.Errorf("creating Subscription %s: %w", kube.RefOf(first), err)
 	}
-	return await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
+	return poll.Await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
 }
 
 // subscribe creates s, unless its package has a Subscription already.
@@ -81,7 +83,7 @@ func (r Resubscription) lookAtOperator(
 		return "a new ClusterServiceVersion of " + name, nil
 	case s.Status.State != "AtLatestKnown":
 		return fmt.Sprintf("Subscription %s to be AtLatestKnown; it is %s", s.Name, s.Status.State), nil
-	case name == mcePackage && !sameImage(installed.operatorImage(), j.Image):
+	case name == mcePackage && !operand.Same(installed.operatorImage(), j.Image):
 		return "", fmt.Errorf("the new ClusterServiceVersion %s, from catalog %s, carries %s and not %s",
 			installed.Name, s.catalog(), installed.operatorImage(), j.Image)
 	case installed.Status.Phase != "Succeeded":

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -40,8 +41,8 @@ type Resubscription struct {
 	Log     logrus.FieldLogger
 }
 
-// ResubscriptionPlan is a Resubscription that has been checked, and has changed nothing yet.
-type ResubscriptionPlan struct {
+// Plan is a Resubscription that has been checked, and has changed nothing yet.
+type Plan struct {
 	Image Image `json:"-"`
 	// Steps is empty if the hub has the image and the indexes already.
 	Steps []string `json:"steps"`
@@ -51,11 +52,11 @@ type ResubscriptionPlan struct {
 
 	job     Resubscription
 	journal *journal
-	stage   resubscriptionStage
+	stage   stage
 }
 
 // Plan checks the hub and the state file, and returns what would be done. It only reads.
-func (r Resubscription) Plan(ctx context.Context) (*ResubscriptionPlan, error) {
+func (r Resubscription) Plan(ctx context.Context) (*Plan, error) {
 	if r.Hub == nil {
 		return nil, errors.New("the Resubscription has no Hub")
 	}
@@ -82,7 +83,7 @@ func (r Resubscription) Plan(ctx context.Context) (*ResubscriptionPlan, error) {
 	return r.planResumedRun(ctx, saved)
 }
 
-func (r Resubscription) planFirstRun(ctx context.Context) (*ResubscriptionPlan, error) {
+func (r Resubscription) planFirstRun(ctx context.Context) (*Plan, error) {
 	j, err := r.survey(ctx)
 	if err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func (r Resubscription) planFirstRun(ctx context.Context) (*ResubscriptionPlan, 
 	if err := r.chooseIndexes(j); err != nil {
 		return nil, err
 	}
-	hasImage := sameImage(j.engine().CSV.operatorImage(), r.Image.String())
+	hasImage := operand.Same(j.engine().CSV.operatorImage(), r.Image.String())
 	if hasImage && !j.movesACatalog() && !r.Force {
 		return r.newPlan(j, stageDone), nil
 	}
@@ -100,7 +101,7 @@ func (r Resubscription) planFirstRun(ctx context.Context) (*ResubscriptionPlan, 
 	return r.newPlan(j, stageCatalogs), nil
 }
 
-func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*ResubscriptionPlan, error) {
+func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*Plan, error) {
 	if j.Server != r.Hub.Server() {
 		return nil, fmt.Errorf("%s is of an unfinished run on another hub, %s: name another state file",
 			r.StateFile, j.Server)
@@ -115,9 +116,9 @@ func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*Resubs
 	keepsImage := j.Image == r.Image.String()
 
 	// Another image, or another index, is a new attempt with the Subscriptions that were saved.
-	stage := stageCatalogs
+	first := stageCatalogs
 	if j.Deleted && keepsImage && maps.Equal(savedIndexes, j.Indexes) {
-		stage = stageInstallation
+		first = stageInstallation
 	} else {
 		pending := maps.Clone(j.Indexes)
 		if !keepsImage {
@@ -128,7 +129,7 @@ func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*Resubs
 			return nil, fmt.Errorf("%w; the unfinished run in %s is for %s", err, r.StateFile, j.Image)
 		}
 	}
-	plan := r.newPlan(j, stage)
+	plan := r.newPlan(j, first)
 	plan.Resumed = true
 	return plan, nil
 }
@@ -172,12 +173,12 @@ func (r Resubscription) chooseIndexes(j *journal) error {
 	return nil
 }
 
-// newPlan returns a plan that begins at stage.
-func (r Resubscription) newPlan(j *journal, stage resubscriptionStage) *ResubscriptionPlan {
+// newPlan returns a plan that begins at the stage first.
+func (r Resubscription) newPlan(j *journal, first stage) *Plan {
 	j.Image = r.Image.String()
-	j.Deleted = stage == stageInstallation
-	plan := &ResubscriptionPlan{Image: r.Image, Steps: []string{}, job: r, journal: j, stage: stage}
-	switch stage {
+	j.Deleted = first == stageInstallation
+	plan := &Plan{Image: r.Image, Steps: []string{}, job: r, journal: j, stage: first}
+	switch first {
 	case stageCatalogs:
 		plan.describeDeletion()
 		plan.describeInstallation()
@@ -187,7 +188,7 @@ func (r Resubscription) newPlan(j *journal, stage resubscriptionStage) *Resubscr
 	return plan
 }
 
-func (p *ResubscriptionPlan) describeDeletion() {
+func (p *Plan) describeDeletion() {
 	j := p.journal
 	p.addStep("save the Subscriptions in %s", p.job.StateFile)
 	for _, catalog := range slices.Sorted(maps.Keys(j.Indexes)) {
@@ -199,18 +200,18 @@ func (p *ResubscriptionPlan) describeDeletion() {
 	}
 }
 
-func (p *ResubscriptionPlan) describeInstallation() {
+func (p *Plan) describeInstallation() {
 	first, engine := p.journal.Operators[0].Subscription, p.journal.engine().CSV
 	p.addStep("create Subscription %s, and approve the InstallPlans if they need it", kube.RefOf(first))
 	p.addStep("wait for new ClusterServiceVersions, with the image in MCE's")
 	object := "clusterserviceversion/" + kube.RefOf(engine).String()
-	p.addDiff(object, operandVariable(operatorKey), engine.operatorImage(), p.journal.Image)
+	p.addDiff(object, operand.Variable(operand.Key), engine.operatorImage(), p.journal.Image)
 }
 
-func (p *ResubscriptionPlan) addStep(format string, args ...any) {
+func (p *Plan) addStep(format string, args ...any) {
 	p.Steps = append(p.Steps, fmt.Sprintf(format, args...))
 }
 
-func (p *ResubscriptionPlan) addDiff(object, field, before, after string) {
+func (p *Plan) addDiff(object, field, before, after string) {
 	p.Diff += udiff.Unified(object, object, field+": "+before+"\n", field+": "+after+"\n")
 }

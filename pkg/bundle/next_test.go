@@ -1,4 +1,4 @@
-package rollout_test
+package bundle_test
 
 import (
 	"encoding/json"
@@ -12,11 +12,11 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-var nextRelease = rollout.Release{Operator: imageA, Version: "2.10.6"}
+var nextRelease = bundle.Release{Operator: imageA, Version: "2.10.6"}
 
 func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 	t.Parallel()
@@ -28,8 +28,8 @@ func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := sampleBundle(t, savedAs...)
-			dir, release := tasktest.Dir(t, before), rollout.Release{Operator: imageA, Version: "2.10.6-1"}
-			edit, err := rollout.Bundle(dir, release)
+			dir, release := tasktest.Dir(t, before), bundle.Release{Operator: imageA, Version: "2.10.6-1"}
+			edit, err := bundle.Next(dir, release)
 			tasktest.Equal(t, tree(t, dir), before)
 			write(t, edit, err)
 			// The first two pairs keep text that the later ones would match.
@@ -44,7 +44,7 @@ func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 				"33333333", "aaaaaaaa",
 			))
 			tasktest.Equal(t, edit.Warnings, nil)
-			tasktest.Equal(t, tasktest.Must(rollout.Bundle(dir, release)).Paths(), []string{})
+			tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths(), []string{})
 			if savedAs == nil {
 				wantUpgrade(t, dir, "2.10.5")
 			}
@@ -64,7 +64,7 @@ func TestBundleAlwaysHasAnEdge(t *testing.T) {
 		{[]string{replacesLine, "", ">=2.8.0", ">=2.10.6"}, true},
 	} {
 		dir := tasktest.Dir(t, sampleBundle(t, c.edits...))
-		edit, err := rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: "2.10.7"})
+		edit, err := bundle.Next(dir, bundle.Release{Operator: imageA, Version: "2.10.7"})
 		write(t, edit, err)
 		tasktest.Equal(t, wantUpgrade(t, dir, "2.10.5").Spec.Replaces != "", c.wantReplaces)
 	}
@@ -101,7 +101,7 @@ func TestRealBundles(t *testing.T) {
 			files[fmt.Sprintf("manifests/crd%d.yaml", i)] = crd
 		}
 		dir := tasktest.Dir(t, files)
-		edit, err := rollout.Bundle(dir, rollout.Release{Operator: imageA, CLI: &imageB, Version: next})
+		edit, err := bundle.Next(dir, bundle.Release{Operator: imageA, CLI: &imageB, Version: next})
 		write(t, edit, err)
 		tasktest.Lacks(t, strings.Join(edit.Warnings, "\n"), "hypershift_cli")
 
@@ -131,7 +131,7 @@ func TestBundleWarnings(t *testing.T) {
 		{"3.10.0", nil, "leaves 2.10"},
 	} {
 		dir := tasktest.Dir(t, sampleBundle(t, c.edits...))
-		edit := tasktest.Must(rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: c.version}))
+		edit := tasktest.Must(bundle.Next(dir, bundle.Release{Operator: imageA, Version: c.version}))
 		tasktest.Equal(t, len(edit.Warnings), 1)
 		tasktest.Contains(t, strings.Join(edit.Warnings, ""), c.want)
 	}
@@ -145,7 +145,7 @@ func TestBundleRefusesAVersion(t *testing.T) {
 		"2.11":     "is not a version",
 		"2.10.6+a": "without a +",
 	} {
-		_, err := rollout.Bundle("testdata/bundle", rollout.Release{Operator: imageA, Version: version})
+		_, err := bundle.Next("testdata/bundle", bundle.Release{Operator: imageA, Version: version})
 		tasktest.ErrorContains(t, err, want)
 	}
 }
@@ -187,7 +187,7 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			dir := tasktest.Dir(t, before)
-			_, err := rollout.Bundle(dir, nextRelease)
+			_, err := bundle.Next(dir, nextRelease)
 			tasktest.ErrorContains(t, err, want)
 			tasktest.Equal(t, tree(t, dir), before)
 		})
@@ -197,7 +197,7 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 func TestBundleFollowsAnAnchorThatOnlyItsOwnPlacesShare(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleBundle(t, `version: "2.10.5"`, "version: &v 2.10.5", "value: 2.10.5", "value: *v"))
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	tasktest.Contains(t, tree(t, dir)[strings.Replace(csvPath, "2.10.5", "2.10.6", 1)], "version: &v 2.10.6\n", "*v")
 }
@@ -206,7 +206,7 @@ func TestRepeatedBundleMendsEveryPlace(t *testing.T) {
 	t.Parallel()
 	before := sampleBundle(t)
 	dir := tasktest.Dir(t, before)
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	want := tree(t, dir)
 
@@ -214,7 +214,7 @@ func TestRepeatedBundleMendsEveryPlace(t *testing.T) {
 	partial := edited(want, "v2.10.6.clusterserviceversion", "v2.10.5.clusterserviceversion")
 	partial["extras/2.10.6.json"] = before[extrasPath]
 	dir = tasktest.Dir(t, partial)
-	edit, err = rollout.Bundle(dir, nextRelease)
+	edit, err = bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	tasktest.Equal(t, tree(t, dir), want)
 }
@@ -224,7 +224,7 @@ func TestFailedWriteIsTakenBack(t *testing.T) {
 	before := sampleBundle(t)
 	before[strings.Replace(csvPath, "2.10.5", "2.10.6", 1)] = "in the way"
 	dir := tasktest.Dir(t, before)
-	tasktest.ErrorContains(t, tasktest.Must(rollout.Bundle(dir, nextRelease)).Write(), "already exists")
+	tasktest.ErrorContains(t, tasktest.Must(bundle.Next(dir, nextRelease)).Write(), "already exists")
 	tasktest.Equal(t, tree(t, dir), before)
 }
 
@@ -238,7 +238,7 @@ func TestWriteReplacesAFileInOneStep(t *testing.T) {
 	// A second name for the old file shows whether that was written to.
 	tasktest.NoError(t, os.Link(path, filepath.Join(dir, "old.json")))
 
-	edit, err := rollout.Manifest(t.Context(), link, imageA, nil)
+	edit, err := bundle.EditManifest(t.Context(), link, imageA, nil)
 	write(t, edit, err)
 	tasktest.Contains(t, tree(t, dir)["real.json"], imageA.Digest)
 	tasktest.Equal(t, tree(t, dir)["old.json"], before)
@@ -249,9 +249,9 @@ func TestWriteReplacesAFileInOneStep(t *testing.T) {
 func TestBundleDoesNotGoBackEvenWithTheSameImage(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleBundle(t))
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
-	_, err = rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: "2.10.5"})
+	_, err = bundle.Next(dir, bundle.Release{Operator: imageA, Version: "2.10.5"})
 	tasktest.ErrorContains(t, err, "does not sort above 2.10.6")
 }
 
@@ -260,7 +260,7 @@ func TestBundleWithAnUnreadableFileAndNoOperatorVersion(t *testing.T) {
 	files := sampleBundle(t, "OPERATOR_VERSION", "OTHER")
 	files["manifests/icon.png"] = "\x89PNG"
 	dir := tasktest.Dir(t, files)
-	diff := tasktest.Must(rollout.Bundle(dir, nextRelease)).Diff()
+	diff := tasktest.Must(bundle.Next(dir, nextRelease)).Diff()
 	tasktest.Contains(t, diff, "--- "+dir+"/"+extrasPath+"\n+++ "+dir+"/extras/2.10.6.json\n")
 	tasktest.Lacks(t, diff, "OTHER, value: 2.10.6")
 }

@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"errors"
@@ -11,16 +11,17 @@ import (
 	olmsemver "github.com/blang/semver/v4"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
-// Addon adds the next version of an OCM addon: copies of its newest ACM and MCE bundles, with the image in MCE's. dir
-// is the addon's, such as addons/advanced-cluster-management.
-func Addon(dir string, r Release) (*Edit, error) {
+// NextAddon adds the next version of an OCM addon: copies of its newest ACM and MCE bundles, with the image in MCE's.
+// dir is the addon's, such as addons/advanced-cluster-management.
+func NextAddon(dir string, r Release) (*Edit, error) {
 	main, err := newestBundle(filepath.Join(dir, "main"), nil)
 	if err != nil {
 		return nil, err
 	}
-	mce, err := newestBundle(filepath.Join(dir, mcePackage), nil)
+	mce, err := newestBundle(filepath.Join(dir, "multicluster-engine"), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func Addon(dir string, r Release) (*Edit, error) {
 	if err := mustSortAbove(version, current); err != nil {
 		return nil, err
 	}
-	edit := &Edit{Replaced: mce.image(operatorKey), Version: version.String()}
+	edit := &Edit{Replaced: mce.image(operand.Key), Version: version.String()}
 
 	// ACM's directories are named for the addon's versions, unless VERSION has moved ahead of them.
 	number := version
@@ -102,9 +103,9 @@ func (b addonBundle) versionAt(number olmsemver.Version) olmsemver.Version {
 func (b addonBundle) previousImage() string {
 	previous, err := newestBundle(filepath.Dir(b.dir), &b.number)
 	if err != nil {
-		return b.image(operatorKey)
+		return b.image(operand.Key)
 	}
-	return previous.image(operatorKey)
+	return previous.image(operand.Key)
 }
 
 // newestBundle reads the bundle in parent that has the highest number. If below is set, the number must be lower.

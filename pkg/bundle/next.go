@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	olmsemver "github.com/blang/semver/v4"
+
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
 // Release is what goes into a new version of MCE.
@@ -15,7 +17,7 @@ type Release struct {
 	Operator Image
 	// CLI, if it is set, moves hypershift_cli too.
 	CLI *Image
-	// Version is the bundle's, or the addon's. Addon chooses the next if it is "".
+	// Version is the bundle's, or the addon's. NextAddon chooses the next if it is "".
 	Version string
 }
 
@@ -27,9 +29,9 @@ type keyedImage struct {
 
 func (r Release) images() []keyedImage {
 	if r.CLI == nil {
-		return []keyedImage{{operatorKey, r.Operator}}
+		return []keyedImage{{operand.Key, r.Operator}}
 	}
-	return []keyedImage{{cliKey, *r.CLI}, {operatorKey, r.Operator}}
+	return []keyedImage{{cliKey, *r.CLI}, {operand.Key, r.Operator}}
 }
 
 // isIn reports whether a CSV has the release's images already.
@@ -42,8 +44,8 @@ func (r Release) isIn(c *csv) bool {
 	return true
 }
 
-// Bundle turns the MCE bundle in dir into the next one.
-func Bundle(dir string, r Release) (*Edit, error) {
+// Next turns the MCE bundle in dir into the next one.
+func Next(dir string, r Release) (*Edit, error) {
 	version, err := parseVersion(r.Version)
 	if err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func Bundle(dir string, r Release) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit := &Edit{Replaced: c.image(operatorKey), Version: version.String()}
+	edit := &Edit{Replaced: c.image(operand.Key), Version: version.String()}
 	// A repeated run finishes whatever the last one left.
 	repeated := version.EQ(c.version) && r.isIn(c)
 	if err := mustSortAbove(version, c.version); err != nil && !repeated {

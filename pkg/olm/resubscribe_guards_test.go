@@ -1,4 +1,4 @@
-package rollout_test
+package olm_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -50,8 +50,8 @@ func TestResubscribeRefusesBeforeAnyWrite(t *testing.T) {
 	}{
 		{"has no Hub", func(h *hub) { h.Hub = nil }},
 		{"has no StateFile", func(h *hub) { h.StateFile = "" }},
-		{"has no Image", func(h *hub) { h.Image = rollout.Image{} }},
-		{"has no Image", func(h *hub) { h.Image, h.PreferSavedImage = rollout.Image{}, true }},
+		{"has no Image", func(h *hub) { h.Image = olm.Image{} }},
+		{"has no Image", func(h *hub) { h.Image, h.PreferSavedImage = olm.Image{}, true }},
 		{"saving the state", func(h *hub) { h.StateFile += ".d/absent" }},
 
 		{"on another hub, https://other.", withState("https://", "https://other.")},

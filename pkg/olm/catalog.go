@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -22,7 +24,7 @@ func (r Resubscription) prepareCatalogs(ctx context.Context, j *journal) error {
 				return fmt.Errorf("writing CatalogSource %s: %w", ref, err)
 			}
 		}
-		err := await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) {
+		err := poll.Await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) {
 			if waitingFor, err := r.lookAtCatalog(ctx, ref, index); err != nil || waitingFor != "" {
 				return waitingFor, err
 			}
@@ -91,7 +93,7 @@ func (r Resubscription) lookAtOffer(ctx context.Context, s *subscription) (missi
 	if s.packageName() != mcePackage || len(related) == 0 {
 		return "", nil
 	}
-	if !slices.ContainsFunc(related, func(image string) bool { return sameImage(image, r.Image.String()) }) {
+	if !slices.ContainsFunc(related, func(image string) bool { return operand.Same(image, r.Image.String()) }) {
 		return fmt.Sprintf("%s in catalog %s, whose %s does not carry it", r.Image, catalog, channel.Head), nil
 	}
 	return "", nil

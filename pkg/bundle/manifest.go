@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"context"
@@ -10,20 +10,21 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 var operatorName = regexp.MustCompile(`^hypershift(-rhel\d+)?-operator$`)
 
-// Manifest points HyperShift's entry in an image manifest at image. The file may be a pipeline's manifest.json, one of
-// its snapshots, or a bundle's extras. An entry in the first has a tag and no digest, so images is asked what that tag
-// holds. For the others, images may be nil.
-func Manifest(ctx context.Context, path string, image Image, images *registry.Client) (*Edit, error) {
+// EditManifest points HyperShift's entry in an image manifest at image. The file may be a pipeline's manifest.json, one
+// of its snapshots, or a bundle's extras. An entry in the first has a tag and no digest, so images is asked what that
+// tag holds. For the others, images may be nil.
+func EditManifest(ctx context.Context, path string, image Image, images *registry.Client) (*Edit, error) {
 	m, err := readManifest(path)
 	if err != nil {
 		return nil, err
 	}
-	entry, err := m.point(operatorKey, image)
+	entry, err := m.point(operand.Key, image)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func Manifest(ctx context.Context, path string, image Image, images *registry.Cl
 	if entry.source != "" && entry.before != entry.after {
 		edit.warn("image-remote-src stays %s: change it if the pipeline copies the image from there", entry.source)
 	}
-	if digestOf(entry.after) != "" {
+	if operand.DigestOf(entry.after) != "" {
 		return edit, nil
 	}
 
@@ -128,5 +129,5 @@ func isEntryFor(entry gjson.Result, key string) bool {
 		return named.Str == key
 	}
 	// A pipeline's manifest.json has no keys.
-	return key == operatorKey && operatorName.MatchString(entry.Get("image-name").Str)
+	return key == operand.Key && operatorName.MatchString(entry.Get("image-name").Str)
 }

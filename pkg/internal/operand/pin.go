@@ -1,0 +1,101 @@
+package operand
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// Pinner looks images up. A file in an image's last layer names its source. That layer can have hundreds of megabytes,
+// so a large one is read only if nothing else gives the commit.
+type Pinner struct {
+	// Registry is required.
+	Registry *registry.Client
+	Log      logrus.FieldLogger
+	// NoLayers is for a caller that does not need Image.Source, which then has only what the labels say.
+	NoLayers bool
+	// CommitKnown says that the caller has the commit from elsewhere.
+	CommitKnown bool
+}
+
+// Pin returns the image that spec names. See rollout.Pin.
+func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
+	if err := (required.Fields{"Registry": p.Registry != nil}).Check("rollout.Pinner"); err != nil {
+		return Image{}, err
+	}
+	log := logs.OrDiscard(p.Log)
+	ref, err := registry.ParseReference(spec)
+	if err != nil {
+		return Image{}, err
+	}
+	image := splitSpec(spec)
+	found, err := p.Registry.Inspect(ctx, ref)
+	if err != nil {
+		if image.Digest == "" || errors.Is(err, registry.ErrNotFound) || ctx.Err() != nil {
+			return Image{}, fmt.Errorf("looking for the image %s: %w", spec, err)
+		}
+		log.Warnf("cannot tell whether %s exists, or is an index: %v", spec, err)
+		return image, nil
+	}
+	if len(found.Platforms) < 2 {
+		log.Warnf("%s is for %s alone: if it is one platform of an index, name the index",
+			spec, words.List(found.Platforms))
+	}
+	image.Digest = found.Digest.String()
+	image.Source = changelog.Labelled(found)
+	if !p.readsLastLayer(found) {
+		return image, nil
+	}
+	// Not every image names its source, so only a stop is an error here.
+	source, err := changelog.PointOf(ctx, p.Registry, ref.Context().Digest(image.Digest))
+	if err == nil {
+		image.Source = source
+	} else if ctx.Err() != nil {
+		return Image{}, err
+	}
+	return image, nil
+}
+
+func (p Pinner) readsLastLayer(image *registry.Image) bool {
+	if p.NoLayers {
+		return false
+	}
+	commitKnown := p.CommitKnown || IsFullCommit(changelog.Labelled(image).Commit)
+	return !commitKnown || changelog.HasSmallLastLayer(image)
+}
+
+// PinNightly returns the image of an Accepted nightly. See rollout.PinNightly.
+func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag string) (Image, error) {
+	if nightlies == nil {
+		return Image{}, fmt.Errorf("no stream was given in which to look for %s", tag)
+	}
+	n, err := nightlies.Accepted(tag)
+	if err != nil {
+		return Image{}, err
+	}
+	origin := nightly.OriginOf(n.Annotations)
+	tagNamesCommit := origin.Revision != ""
+	if tagNamesCommit {
+		p.NoLayers = true
+	}
+	image, err := p.Pin(ctx, n.Image)
+	if err != nil {
+		return Image{}, err
+	}
+	if tagNamesCommit {
+		image.Source = changelog.Point{Repository: origin.Repository, Commit: origin.Revision}
+	}
+	image.Nightly = n.Tag
+	image.Tag = ""
+	return image, nil
+}

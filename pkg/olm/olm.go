@@ -1,0 +1,10 @@
+// Package olm has OLM install ACM and MCE afresh from their catalogs, so that a hub gets a new HyperShift operator
+// image. Resubscription.Plan checks the hub and only reads. Plan.Run makes the change, and can be stopped and resumed.
+//
+// It has met only stand-ins for OLM and for ACM's operator.
+package olm
+
+import "github.com/nightshift/nightshift/pkg/internal/operand"
+
+// Image is the same type as rollout.Image, which rollout.Pin and rollout.PinNightly return.
+type Image = operand.Image
