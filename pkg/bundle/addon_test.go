@@ -161,3 +161,15 @@ func TestAddonKeepsReplacesWithoutARange(t *testing.T) {
 	write(t, edit, err)
 	wantUpgrade(t, dir+"/multicluster-engine/2.10.6-1", "2.10.5")
 }
+
+func TestAddonKeepsTheNameOfAManifestWithoutTheBuildNumber(t *testing.T) {
+	t.Parallel()
+	files := sampleAddon(t, "2.10.5", "5.0.0-204")
+	files["multicluster-engine/5.0.0-204/extras/5.0.0.json"] = sampleBundle(t)[extrasPath]
+	dir := tasktest.Dir(t, files)
+	edit, err := bundle.NextAddon(dir, bundle.Release{Operator: imageA})
+	write(t, edit, err)
+	extras := tree(t, dir+"/multicluster-engine/5.0.0-205/extras")
+	tasktest.Equal(t, len(extras), 1)
+	tasktest.Contains(t, extras["5.0.0.json"], imageA.Digest)
+}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	olmsemver "github.com/blang/semver/v4"
 
@@ -110,8 +111,7 @@ func (r Release) editBundle(
 	return r.editExtras(filepath.Join(dir, "extras"), c.version, version)
 }
 
-// editExtras returns the changed image manifest in dir, or nil if there is no such directory. The manifest is named for
-// the old version, or for the new one if an earlier run has renamed it.
+// editExtras returns the changed image manifest in dir, or nil if there is no such directory.
 func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -120,17 +120,11 @@ func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, 
 	if err != nil {
 		return nil, err
 	}
-	oldName, newName := old.String()+".json", version.String()+".json"
-	var found []string
-	for _, entry := range entries {
-		if entry.Name() == oldName || entry.Name() == newName {
-			found = append(found, entry.Name())
-		}
+	name, newName, err := findExtras(entries, old, version)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", dir, err)
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("%s has %d of %s and %s, and must have one", dir, len(found), oldName, newName)
-	}
-	m, err := readManifest(filepath.Join(dir, found[0]))
+	m, err := readManifest(filepath.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
@@ -141,4 +135,29 @@ func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, 
 	}
 	m.newName = newName
 	return m.file, nil
+}
+
+// findExtras returns the image manifest's name, and the name that it is to have. The manifest is named for the old
+// version, or for the new one if an earlier run has renamed it. Since MCE 5.0 its name leaves the build number out, so
+// the builds of one version share it.
+func findExtras(entries []fs.DirEntry, old, version olmsemver.Version) (name, newName string, err error) {
+	among := func(names ...string) (found []string) {
+		for _, entry := range entries {
+			if slices.Contains(names, entry.Name()) {
+				found = append(found, entry.Name())
+			}
+		}
+		return found
+	}
+	oldName, newName := old.String()+".json", version.String()+".json"
+	found, expected := among(oldName, newName), oldName+" and "+newName
+	if len(found) == 0 && len(old.Pre) > 0 {
+		oldName, newName = old.FinalizeVersion()+".json", version.FinalizeVersion()+".json"
+		found = among(oldName, newName)
+		expected += ", or of those names without the build number"
+	}
+	if len(found) != 1 {
+		return "", "", fmt.Errorf("has %d of %s, and must have one", len(found), expected)
+	}
+	return found[0], newName, nil
 }

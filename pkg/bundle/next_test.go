@@ -94,9 +94,11 @@ func TestRealBundles(t *testing.T) {
 	extras := tasktest.ReadFile(t, tasktest.PublicData(t, "acm/mce-2.10.5.image-manifest.json"))
 	for old, next := range map[string]string{"2.10.5": "2.10.6-1", "5.0.0-204": "5.0.0-205"} {
 		csv := tasktest.ReadFile(t, tasktest.PublicData(t, "acm/mce-"+old+".csv.yaml"))
-		files := sampleBundle(t, "2.10.5", old)
+		withoutBuild, _, _ := strings.Cut(old, "-")
+		manifest := "extras/" + withoutBuild + ".json"
+		files := sampleBundle(t, extrasPath, manifest, "2.10.5", old)
 		files[strings.ReplaceAll(csvPath, "2.10.5", old)] = string(csv)
-		files["extras/"+old+".json"] = string(extras)
+		files[manifest] = string(extras)
 		for i, crd := range ownedCRDs(csv) {
 			files[fmt.Sprintf("manifests/crd%d.yaml", i)] = crd
 		}
@@ -263,4 +265,37 @@ func TestBundleWithAnUnreadableFileAndNoOperatorVersion(t *testing.T) {
 	diff := tasktest.Must(bundle.Next(dir, nextRelease)).Diff()
 	tasktest.Contains(t, diff, "--- "+dir+"/"+extrasPath+"\n+++ "+dir+"/extras/2.10.6.json\n")
 	tasktest.Lacks(t, diff, "OTHER, value: 2.10.6")
+}
+
+// withBuildNumber returns the sample as MCE 5.0 lays it out: the image manifest's name has no build number.
+func withBuildNumber(t *testing.T) map[string]string {
+	return sampleBundle(t, extrasPath, "extras/5.0.0.json", "2.10.5", "5.0.0-204")
+}
+
+func TestManifestNamedWithoutTheBuildNumber(t *testing.T) {
+	t.Parallel()
+	for version, want := range map[string]string{
+		"5.0.0-205": "5.0.0.json", "5.0.0": "5.0.0.json", "5.0.1-1": "5.0.1.json", "5.1.0": "5.1.0.json",
+	} {
+		dir, release := tasktest.Dir(t, withBuildNumber(t)), bundle.Release{Operator: imageA, Version: version}
+		edit, err := bundle.Next(dir, release)
+		write(t, edit, err)
+		tasktest.Equal(t, wantUpgrade(t, dir, "5.0.0-204").Spec.Version.String(), version)
+		extras := tree(t, dir+"/extras")
+		tasktest.Equal(t, len(extras), 1)
+		tasktest.Contains(t, extras[want], imageA.Digest)
+		tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths(), []string{})
+	}
+}
+
+func TestManifestWithTheBuildNumberComesFirst(t *testing.T) {
+	t.Parallel()
+	files, release := withBuildNumber(t), bundle.Release{Operator: imageA, Version: "5.0.1-1"}
+	files["extras/5.0.1.json"] = files["extras/5.0.0.json"]
+	_, err := bundle.Next(tasktest.Dir(t, files), release)
+	tasktest.ErrorContains(t, err, "has 2 of 5.0.0-204.json and 5.0.1-1.json, or of those names without the build")
+
+	files["extras/5.0.0-204.json"] = files["extras/5.0.0.json"]
+	dir := tasktest.Dir(t, files)
+	tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths()[0], dir+"/extras/5.0.1-1.json")
 }
