@@ -13,7 +13,6 @@ require (
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/google/go-cmp v0.7.0
 	github.com/google/go-containerregistry v0.22.1
-	github.com/google/renameio/v2 v2.0.2
 	github.com/klauspost/compress v1.19.2
 	github.com/lestrrat-go/strftime v1.2.1
 	github.com/openshift/api v0.0.0-20260805160557-b61243060d5f

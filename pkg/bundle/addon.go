@@ -4,70 +4,118 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	olmsemver "github.com/blang/semver/v4"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
 // NextAddon adds the next version of an OCM addon: copies of its newest ACM and MCE bundles, with the image in MCE's.
 // dir is the addon's, such as addons/advanced-cluster-management.
 func NextAddon(dir string, r Release) (*Edit, error) {
-	main, err := newestBundle(filepath.Join(dir, "main"), nil)
+	a, err := readAddon(dir)
 	if err != nil {
 		return nil, err
 	}
-	mce, err := newestBundle(filepath.Join(dir, "multicluster-engine"), nil)
+	next, err := a.nextFor(r)
 	if err != nil {
 		return nil, err
 	}
-	versionFile, current, err := readVersionFile(dir, main.number)
-	if err != nil {
-		return nil, err
+	edit := &Edit{progress: next, litter: a.litter()}
+	if next == nil {
+		edit.Replaced, edit.Version = a.mce.previousImage(), a.version.String()
+		return edit, nil
 	}
-	version := nextVersion(current)
-	if r.Version != "" {
-		version, err = parseVersion(r.Version)
-		if err != nil {
+	edit.Replaced, edit.Version = a.mce.image(operand.Key), next.Version.String()
+
+	if !next.resumed {
+		a.acm.setVersion(a.acm.versionAt(next.ACM), addonBundleStyle)
+		if err := a.acm.finish(); err != nil {
 			return nil, err
 		}
+		edit.copyDir(a.acm.dir, a.acm.sibling(next.ACM), a.acm.file)
 	}
-	if r.isIn(mce.csv) && (r.Version == "" || version.EQ(current)) {
-		return &Edit{Replaced: mce.previousImage(), Version: current.String()}, nil
-	}
-	if err := mustSortAbove(version, current); err != nil {
-		return nil, err
-	}
-	edit := &Edit{Replaced: mce.image(operand.Key), Version: version.String()}
-
-	// ACM's directories are named for the addon's versions, unless VERSION has moved ahead of them.
-	number := version
-	if !current.EQ(main.number) {
-		number = nextVersion(main.number)
-	}
-	main.setVersion(main.versionAt(number), addonBundleStyle)
-	if err := main.finish(); err != nil {
-		return nil, err
-	}
-	edit.copyDir(main.dir, main.sibling(number), main.file)
-	if versionFile != nil {
-		versionFile.after = strings.Replace(versionFile.before, versionFile.trimmed(), edit.Version, 1)
-		edit.rewrite(versionFile)
+	if f := a.versionFile; f != nil {
+		f.after = strings.Replace(f.before, f.trimmed(), edit.Version, 1)
+		edit.rewrite(f)
 	}
 	// MCE's comes last, since a later run takes it as the sign that all is done.
-	if err := r.copyEngineBundle(edit, mce); err != nil {
+	if err := r.copyEngineBundle(edit, a.mce, next.MCE); err != nil {
 		return nil, err
 	}
 	return edit, nil
 }
 
+// An addon is a directory of managed-tenants-bundles.
+type addon struct {
+	dir string
+	// acm and mce are the newest bundles.
+	acm, mce addonBundle
+	// versionFile is nil if there is none.
+	versionFile *file
+	version     olmsemver.Version
+}
+
+func readAddon(dir string) (a *addon, err error) {
+	a = &addon{dir: dir}
+	if a.acm, err = newestBundle(filepath.Join(dir, "main"), nil); err != nil {
+		return nil, err
+	}
+	if a.mce, err = newestBundle(filepath.Join(dir, "multicluster-engine"), nil); err != nil {
+		return nil, err
+	}
+	a.versionFile, a.version, err = readVersionFile(dir, a.acm.number)
+	return a, err
+}
+
+func (a *addon) litter() []string {
+	note := filepath.Join(a.dir, progressName)
+	return []string{
+		stagingDir(filepath.Dir(a.acm.dir)), stagingDir(filepath.Dir(a.mce.dir)), atomicfile.Temporary(note), note,
+	}
+}
+
+// nextFor returns the versions to write, or nil if the addon has the release already.
+func (a *addon) nextFor(r Release) (*progress, error) {
+	earlier, err := readProgress(a.dir)
+	if err != nil {
+		return nil, err
+	}
+	resumes := earlier != nil && earlier.isHalfDone(a)
+	version := nextVersion(a.version)
+	if r.Version != "" {
+		if version, err = parseVersion(r.Version); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case resumes && r.Version != "" && !version.EQ(earlier.Version):
+		return nil, fmt.Errorf("an earlier run left version %s of %s unfinished: run it again for that version, "+
+			"or remove %s and restore VERSION", earlier.Version, a.dir, a.acm.dir)
+	case resumes:
+		return earlier, nil
+	case r.isIn(a.mce.csv) && (r.Version == "" || version.EQ(a.version)):
+		return nil, nil
+	}
+	if err := mustSortAbove(version, a.version); err != nil {
+		return nil, err
+	}
+	next := &progress{
+		Version: version, ACM: version, MCE: nextVersion(a.mce.number), path: filepath.Join(a.dir, progressName),
+	}
+	// ACM's directories are named for the addon's versions, unless VERSION has moved ahead of them.
+	if !a.version.EQ(a.acm.number) {
+		next.ACM = nextVersion(a.acm.number)
+	}
+	return next, nil
+}
+
 // copyEngineBundle adds the next MCE bundle, with the release's images, to edit.
-func (r Release) copyEngineBundle(edit *Edit, mce addonBundle) error {
-	number := nextVersion(mce.number)
+func (r Release) copyEngineBundle(edit *Edit, mce addonBundle, number olmsemver.Version) error {
 	extras, err := r.editBundle(edit, mce.dir, mce.csv, mce.versionAt(number), addonBundleStyle)
 	if err != nil {
 		return err
@@ -78,59 +126,6 @@ func (r Release) copyEngineBundle(edit *Edit, mce addonBundle) error {
 	}
 	edit.copyDir(mce.dir, mce.sibling(number), changed...)
 	return nil
-}
-
-// An addonBundle's directory has a number that need not be its CSV's version.
-type addonBundle struct {
-	*csv
-	dir    string
-	number olmsemver.Version
-}
-
-func (b addonBundle) sibling(number olmsemver.Version) string {
-	return filepath.Join(filepath.Dir(b.dir), number.String())
-}
-
-// versionAt returns the version for the CSV in the copy of b that has this number.
-func (b addonBundle) versionAt(number olmsemver.Version) olmsemver.Version {
-	if b.version.EQ(b.number) {
-		return number
-	}
-	return nextVersion(b.version)
-}
-
-// previousImage returns the image of the bundle before b, or b's own if that cannot be read.
-func (b addonBundle) previousImage() string {
-	previous, err := newestBundle(filepath.Dir(b.dir), &b.number)
-	if err != nil {
-		return b.image(operand.Key)
-	}
-	return previous.image(operand.Key)
-}
-
-// newestBundle reads the bundle in parent that has the highest number. If below is set, the number must be lower.
-func newestBundle(parent string, below *olmsemver.Version) (newest addonBundle, err error) {
-	entries, err := os.ReadDir(parent)
-	if err != nil {
-		return newest, fmt.Errorf("this is not an addon of managed-tenants-bundles: %w", err)
-	}
-	for _, entry := range entries {
-		number, err := olmsemver.Parse(entry.Name())
-		if err != nil || !entry.IsDir() {
-			continue
-		}
-		if below != nil && number.GTE(*below) {
-			continue
-		}
-		if newest.dir == "" || number.GT(newest.number) {
-			newest = addonBundle{dir: filepath.Join(parent, entry.Name()), number: number}
-		}
-	}
-	if newest.dir == "" {
-		return newest, fmt.Errorf("%s has no directory that is named for a version", parent)
-	}
-	newest.csv, err = readCSV(newest.dir)
-	return newest, err
 }
 
 // readVersionFile returns the optional file VERSION, and the higher of its version and that of the newest bundle.

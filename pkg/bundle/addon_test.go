@@ -173,3 +173,51 @@ func TestAddonKeepsTheNameOfAManifestWithoutTheBuildNumber(t *testing.T) {
 	tasktest.Equal(t, len(extras), 1)
 	tasktest.Contains(t, extras["5.0.0.json"], imageA.Digest)
 }
+
+const notePath = ".nightshift-unfinished.json"
+
+// halfDoneAddon is what a run leaves if it is killed once it has written ACM's bundle, 3.8.5-10, and VERSION.
+func halfDoneAddon(t *testing.T) map[string]string {
+	files := sampleAddon(t)
+	files[notePath] = `{"version": "3.8.5-10", "acm": "3.8.5-10", "mce": "2.10.6-1"}`
+	return files
+}
+
+func TestNoteOfAnUnfinishedAddon(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		edits                    []string
+		given, want, wantRefusal string
+	}{
+		"half done":        {want: "3.8.5-10"},
+		"saved by editor":  {edits: []string{`{"version"`, "\ufeff{\r\n\"version\""}, want: "3.8.5-10"},
+		"ACM moved on":     {edits: []string{`"acm": "3.8.5-10"`, `"acm": "3.8.5-9"`}, want: "3.8.5-11"},
+		"MCE moved on":     {edits: []string{`"2.10.6-1"`, `"2.10.4"`}, want: "3.8.5-11"},
+		"VERSION moved on": {edits: []string{"3.8.5-10\n", "4.0.0-1\n"}, want: "4.0.0-2"},
+		"another version":  {given: "3.9.0", wantRefusal: "left version 3.8.5-10 of"},
+		"damaged":          {edits: []string{`"mce":`, ""}, wantRefusal: notePath + " is damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before := edited(halfDoneAddon(t), c.edits...)
+			dir := tasktest.Dir(t, before)
+			edit, err := bundle.NextAddon(dir, bundle.Release{Operator: imageA, Version: c.given})
+			tasktest.Equal(t, tree(t, dir), before)
+			if c.wantRefusal != "" {
+				tasktest.ErrorContains(t, err, c.wantRefusal)
+				return
+			}
+			write(t, edit, err)
+			tasktest.Equal(t, edit.Version, c.want)
+			tasktest.Equal(t, tree(t, dir)[notePath], "")
+		})
+	}
+}
+
+func TestFailedRerunKeepsTheNote(t *testing.T) {
+	t.Parallel()
+	files := halfDoneAddon(t)
+	files["multicluster-engine/2.10.6-1"] = "in the way"
+	dir, release := tasktest.Dir(t, files), bundle.Release{Operator: imageA}
+	tasktest.ErrorContains(t, tasktest.Must(bundle.NextAddon(dir, release)).Write(), "already exists")
+	tasktest.Equal(t, tasktest.Must(bundle.NextAddon(dir, release)).Version, "3.8.5-10")
+}

@@ -11,6 +11,7 @@ import (
 	olmsemver "github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
@@ -77,6 +78,9 @@ func readCSV(bundleDir string) (*csv, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
+		if atomicfile.IsTemporary(entry.Name()) {
+			continue
+		}
 		f, err := readFile(filepath.Join(dir, entry.Name()))
 		// A file that cannot be read matters only if its name says that it is the CSV.
 		if err != nil && strings.Contains(entry.Name(), "clusterserviceversion") {

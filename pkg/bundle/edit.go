@@ -10,7 +10,8 @@ import (
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/google/renameio/v2/maybe"
+
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 )
 
 // Edit is a change to files that has been worked out whole, and not yet written.
@@ -22,6 +23,10 @@ type Edit struct {
 	Warnings []string
 
 	steps []step
+	// progress is set if a later run could not tell from the files alone that this one was left unfinished.
+	progress *progress
+	// litter has the paths of what a killed run may have left.
+	litter []string
 }
 
 // A step makes one file or directory appear at once.
@@ -41,6 +46,9 @@ func (e *Edit) warn(format string, args ...any) {
 func (e *Edit) rewrite(f *file) {
 	from := filepath.Clean(f.path)
 	to := filepath.Join(filepath.Dir(f.path), f.newName)
+	if target, err := filepath.EvalSymlinks(from); err == nil {
+		e.litter = append(e.litter, atomicfile.Temporary(target))
+	}
 	if f.after != f.before || to != from {
 		e.steps = append(e.steps, step{from: from, to: to, files: map[string]*file{".": f}})
 	}
@@ -84,14 +92,43 @@ func (e *Edit) Diff() (diff string) {
 	return diff
 }
 
-// Write makes the change. If it fails, it takes back what it had done.
+// Write makes the change. If it fails, it takes back what it had done. If it is killed, the same call that made the
+// Edit gives one that finishes the change, and removes any temporary files. Only one program at a time may write to a
+// bundle or an addon.
 func (e *Edit) Write() error {
+	if e.progress != nil {
+		if err := e.progress.save(); err != nil {
+			return err
+		}
+	}
 	for i, s := range e.steps {
 		if err := s.do(); err != nil {
-			for _, done := range slices.Backward(e.steps[:i]) {
-				err = errors.Join(err, done.undo())
-			}
-			return fmt.Errorf("writing %s: %w", s.to, err)
+			return fmt.Errorf("writing %s: %w", s.to, errors.Join(err, e.takeBack(e.steps[:i])))
+		}
+	}
+	return removeAll(e.litter...)
+}
+
+func (e *Edit) takeBack(done []step) error {
+	for _, s := range slices.Backward(done) {
+		if err := s.undo(); err != nil {
+			return err
+		}
+	}
+	if e.progress == nil || e.progress.resumed {
+		return nil
+	}
+	return removeAll(e.progress.path)
+}
+
+// removeAll does not try to remove what is not there, so it is no error in a directory that is read-only.
+func removeAll(paths ...string) error {
+	for _, path := range paths {
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if err := os.RemoveAll(path); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -115,18 +152,22 @@ func (s step) do() error {
 
 func (s step) undo() error {
 	if s.copied {
-		return os.RemoveAll(s.to)
+		// It is moved away first, so that half a bundle is never seen.
+		staged := stagingDir(filepath.Dir(s.to))
+		return errors.Join(os.Rename(s.to, staged), os.RemoveAll(staged))
 	}
 	return errors.Join(os.Rename(s.to, s.from), replaceFile(s.from, s.files["."].before))
 }
 
+// stagingDir returns the place at which a new directory of parent is prepared.
+func stagingDir(parent string) string { return atomicfile.Temporary(filepath.Join(parent, "bundle")) }
+
 func (s step) copy() error {
-	scratch, err := os.MkdirTemp(filepath.Dir(s.to), ".nightshift-")
-	if err != nil {
+	staged := stagingDir(filepath.Dir(s.to))
+	if err := removeAll(staged); err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	staged := filepath.Join(scratch, "new")
+	defer os.RemoveAll(staged)
 	if err := os.CopyFS(staged, os.DirFS(s.from)); err != nil {
 		return err
 	}
@@ -147,5 +188,5 @@ func replaceFile(path, content string) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(path, []byte(content), 0o666)
+	return atomicfile.Write(path, []byte(content), 0o666)
 }

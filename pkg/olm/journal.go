@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 )
 
@@ -68,7 +67,7 @@ func (j *journal) isComplete() bool {
 // write keeps the file private, since a Subscription's config can hold a proxy's password.
 func (j *journal) write(path string) error {
 	text, _ := json.MarshalIndent(j, "", "  ")
-	if err := maybe.WriteFile(path, append(text, '\n'), 0o600); err != nil {
+	if err := atomicfile.Write(path, append(text, '\n'), 0o600); err != nil {
 		return fmt.Errorf("saving the state: %w", err)
 	}
 	return nil

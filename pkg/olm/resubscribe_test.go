@@ -17,6 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -159,6 +160,8 @@ func (h *hub) wantNewImage() {
 func TestResubscribeOrder(t *testing.T) {
 	h := newHub(t, acm.OLM{Approval: "Manual"})
 	h.putOLM("ClusterServiceVersion", "multicluster-engine", "other.v1.0.0", "")
+	// A killed run has left this.
+	tasktest.NoError(t, os.WriteFile(atomicfile.Temporary(h.StateFile), []byte("{"), 0o644))
 	var writes []string
 	var mu sync.Mutex
 	h.onWrite(func(r *http.Request) {
@@ -184,6 +187,7 @@ func TestResubscribeOrder(t *testing.T) {
 	tasktest.Contains(t, h.all("ClusterServiceVersion", "metadata.name"), "other.v1.0.0")
 	tasktest.Contains(t, string(tasktest.ReadFile(t, h.StateFile+".done")), "acm-operator-subscription", oldIndex)
 	tasktest.Equal(t, tasktest.Must(os.Stat(h.StateFile+".done")).Mode(), 0o600)
+	tasktest.Equal(t, len(tasktest.Must(os.ReadDir(filepath.Dir(h.StateFile)))), 1)
 }
 
 // Without NIGHTSHIFT_LONG_TESTS it tries every fourth write.
