@@ -66,8 +66,11 @@ func (r Resubscription) lookAtOperator(
 ) (waitingFor string, err error) {
 	name := o.Subscription.packageName()
 	live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, name)
-	if err != nil || len(live) == 0 {
-		return "a Subscription to " + name, err
+	if err != nil {
+		return "", err
+	}
+	if len(live) == 0 {
+		return r.describeMissingSubscription(ctx, j, o.Subscription), nil
 	}
 	s := &live[0]
 	if s.Status.InstalledCSV == "" {
@@ -91,6 +94,17 @@ func (r Resubscription) lookAtOperator(
 		return fmt.Sprintf("ClusterServiceVersion %s to succeed; it is %s", installed.Name, state), nil
 	}
 	return "", nil
+}
+
+func (r Resubscription) describeMissingSubscription(ctx context.Context, j *journal, saved *subscription) string {
+	waitingFor := "a Subscription to " + saved.packageName()
+	if j.hasACM() && saved.packageName() == mcePackage {
+		// The cause is only advice, so an error does not end the wait.
+		if _, obstacle, _ := r.predictSubscription(ctx, saved); obstacle != "" {
+			waitingFor += ", which ACM does not make because " + obstacle
+		}
+	}
+	return waitingFor
 }
 
 // approve lets a Subscription's first install go ahead, if that installs nothing else.

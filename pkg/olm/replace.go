@@ -58,6 +58,10 @@ func (p *Plan) runStage(ctx context.Context) (next stage, err error) {
 }
 
 func (r Resubscription) deleteOperators(ctx context.Context, j *journal) error {
+	// The catalogs have changed since the plan was made, and the hub may have.
+	if err := r.checkEngineReturns(ctx, j, nil); err != nil {
+		return err
+	}
 	for _, o := range j.Operators {
 		err := poll.Await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.deleteNext(ctx, o) })
 		if err != nil {

@@ -145,7 +145,8 @@ type installPlan struct {
 
 type catalogSource struct {
 	Spec struct {
-		Image string `json:"image"`
+		Image    string `json:"image"`
+		Priority int    `json:"priority"`
 	} `json:"spec"`
 	Status struct {
 		Connection struct {
@@ -158,6 +159,7 @@ type catalogSource struct {
 type packageManifest struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Status            struct {
+		Catalog          string           `json:"catalogSource"`
 		CatalogNamespace string           `json:"catalogSourceNamespace"`
 		DefaultChannel   string           `json:"defaultChannel"`
 		Channels         []packageChannel `json:"channels"`
@@ -168,6 +170,7 @@ type packageChannel struct {
 	Name        string `json:"name"`
 	Head        string `json:"currentCSV"`
 	Description struct {
+		Version       string   `json:"version"`
 		RelatedImages []string `json:"relatedImages"`
 	} `json:"currentCSVDesc"`
 }

@@ -34,7 +34,7 @@ type Resubscription struct {
 	Indexes map[string]string
 	// StateFile holds what was installed. If it exists, the run resumes from it. Success renames it, with ".done".
 	StateFile string
-	// Force replaces operators that are not healthy.
+	// Force replaces operators that are not healthy, and that of a paused MultiClusterEngine.
 	Force bool
 	// Timeout is for each wait; 15 minutes if zero.
 	Timeout time.Duration
@@ -95,7 +95,7 @@ func (r Resubscription) planFirstRun(ctx context.Context) (*Plan, error) {
 	if hasImage && !j.movesACatalog() && !r.Force {
 		return r.newPlan(j, stageDone), nil
 	}
-	if err := r.checkOffers(ctx, j, j.Indexes); err != nil {
+	if err := r.checkReturn(ctx, j, j.Indexes); err != nil {
 		return nil, err
 	}
 	return r.newPlan(j, stageCatalogs), nil
@@ -125,7 +125,7 @@ func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*Plan, 
 			// An index that was chosen for the old image must show at once that it has the new one.
 			maps.DeleteFunc(pending, func(catalog, index string) bool { return savedIndexes[catalog] == index })
 		}
-		if err := r.checkOffers(ctx, j, pending); err != nil {
+		if err := r.checkReturn(ctx, j, pending); err != nil {
 			return nil, fmt.Errorf("%w; the unfinished run in %s is for %s", err, r.StateFile, j.Image)
 		}
 	}
@@ -134,9 +134,9 @@ func (r Resubscription) planResumedRun(ctx context.Context, j *journal) (*Plan, 
 	return plan, nil
 }
 
-// checkOffers refuses a catalog that could not bring its operator back. pending has the indexes that their catalogs may
+// checkReturn refuses a hub on which an operator could not come back. pending has the indexes that their catalogs may
 // not serve yet: Run checks those.
-func (r Resubscription) checkOffers(ctx context.Context, j *journal, pending map[string]string) error {
+func (r Resubscription) checkReturn(ctx context.Context, j *journal, pending map[string]string) error {
 	for _, o := range j.Operators {
 		if pending[o.Subscription.catalog().String()] != "" {
 			continue
@@ -148,6 +148,9 @@ func (r Resubscription) checkOffers(ctx context.Context, j *journal, pending map
 		if missing != "" {
 			return fmt.Errorf("nothing was changed, because this is missing: %s", missing)
 		}
+	}
+	if err := r.checkEngineReturns(ctx, j, pending); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	return nil
 }

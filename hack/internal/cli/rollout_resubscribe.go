@@ -33,7 +33,8 @@ The hub has neither operator for some minutes. If the command is stopped, run it
 	flags.StringArrayVar(&r.catalogs, "catalog", nil, "first point a CatalogSource at another index, as NAME=IMAGE")
 	flags.StringVar(&r.job.StateFile, "state", "nightshift-resubscribe.json",
 		"where to save the Subscriptions, and resume from")
-	flags.BoolVar(&r.job.Force, "force", false, "go on even if an operator is unhealthy, or MCE has the image already")
+	flags.BoolVar(&r.job.Force, "force", false,
+		"go on even if an operator is unhealthy, or MCE is paused or has the image already")
 	flags.DurationVar(&r.job.Timeout, "timeout", 15*time.Minute, "how long to wait for each step")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask first")
 	return cmd

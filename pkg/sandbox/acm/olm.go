@@ -40,7 +40,8 @@ func (p product) deployment() kube.Ref {
 }
 
 // OLM stands in for OLM and for ACM's operator. A live Subscription brings its CSV back, a CSV without one blocks
-// resolution, ACM's operator makes MCE's Subscription, and phases stay healthy while no operator runs.
+// resolution, and phases stay healthy while no operator runs. ACM's operator makes MCE's Subscription, from a catalog
+// that it chooses anew. It makes none if two catalogs tie, or without a MultiClusterHub that is not paused.
 type OLM struct {
 	Hub *kube.Client
 	// Indexes maps each index image to the HyperShift image that its MCE carries.
@@ -62,7 +63,7 @@ func (o OLM) Install(index string) {
 		hub.put("MultiClusterHub", acm.deployment(), "", "spec: {}")
 		hub.setStatus("MultiClusterHub", acm.deployment(), "{phase: Running}")
 	}
-	o.subscribe(first, ", startingCSV: "+first.csv().Name)
+	o.subscribe(first, Catalog, ", startingCSV: "+first.csv().Name)
 	o.Approval = "Automatic" // o is a copy, so the caller's later steps keep its own.
 	for hub.get("Subscription", mce.subscription).Get("status.state").Str != "AtLatestKnown" {
 		o.Step()
@@ -71,9 +72,9 @@ func (o OLM) Install(index string) {
 }
 
 // subscribe makes a product's Subscription. moreSpec is more of its spec's fields, each after a comma.
-func (o OLM) subscribe(p product, moreSpec string) {
+func (o OLM) subscribe(p product, catalog kube.Ref, moreSpec string) {
 	spec := fmt.Sprintf("{name: %s, channel: stable-2.10, source: %s, sourceNamespace: %s, installPlanApproval: %s%s}",
-		p.name, Catalog.Name, Catalog.Namespace, cmp.Or(o.Approval, "Automatic"), moreSpec)
+		p.name, catalog.Name, catalog.Namespace, cmp.Or(o.Approval, "Automatic"), moreSpec)
 	api{o.Hub}.put("Subscription", p.subscription, "", "spec: "+spec)
 }
 
@@ -87,7 +88,9 @@ func (o OLM) Step() {
 		case subscription.Exists() && index != "":
 			o.resolve(p, subscription, index)
 		case p == mce && !subscription.Exists() && hub.get("Deployment", acm.deployment()).Exists():
-			o.subscribe(mce, "")
+			if catalog, chosen := o.catalogForEngine(); chosen {
+				o.subscribe(mce, catalog, "")
+			}
 		}
 		if !hub.get("ClusterServiceVersion", p.csv()).Exists() {
 			hub.remove("Deployment", hub.get("Deployment", p.deployment()))
@@ -130,10 +133,11 @@ func (o OLM) serveCatalog() (serving string) {
 func (o OLM) offer(p product, index string) {
 	hub := api{o.Hub}
 	ref := kube.Ref{Namespace: Catalog.Namespace, Name: p.name}
-	channel := fmt.Sprintf("{name: stable-2.10, currentCSV: %s, currentCSVDesc: {relatedImages: [%q]}}",
+	channel := fmt.Sprintf("{name: stable-2.10, currentCSV: %s, currentCSVDesc: {version: 2.10.5, relatedImages: [%q]}}",
 		p.csv().Name, o.Indexes[index])
 	hub.put("PackageManifest", ref, "labels: {catalog: "+Catalog.Name+"}", "")
-	hub.setStatus("PackageManifest", ref, "{catalogSourceNamespace: %s, channels: [%s]}", Catalog.Namespace, channel)
+	hub.setStatus("PackageManifest", ref, "{catalogSource: %s, catalogSourceNamespace: %s, channels: [%s]}",
+		Catalog.Name, Catalog.Namespace, channel)
 }
 
 // resolve takes a Subscription one step nearer to an installed operator.
@@ -154,6 +158,10 @@ func (o OLM) resolve(p product, subscription gjson.Result, index string) {
 		hub.put("InstallPlan", ref, "", spec)
 		hub.setStatus("Subscription", p.subscription, "{state: UpgradePending, installPlanRef: {name: %s}}", ref.Name)
 	case plan.Get("spec.approved").Bool():
+		source := kube.Ref{Namespace: subscription.Get("spec.sourceNamespace").Str, Name: subscription.Get("spec.source").Str}
+		if source != Catalog {
+			index = hub.get("CatalogSource", source).Get("spec.image").Str
+		}
 		o.installOperator(p, index)
 	}
 }
