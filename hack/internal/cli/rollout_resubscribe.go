@@ -5,13 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 type resubscribeFlags struct {
 	rolloutFlags
-	job      rollout.Resubscription
+	job      olm.Resubscription
 	catalogs []string
 	yes      bool
 }
@@ -32,7 +33,8 @@ The hub has neither operator for some minutes. If the command is stopped, run it
 	flags.StringArrayVar(&r.catalogs, "catalog", nil, "first point a CatalogSource at another index, as NAME=IMAGE")
 	flags.StringVar(&r.job.StateFile, "state", "nightshift-resubscribe.json",
 		"where to save the Subscriptions, and resume from")
-	flags.BoolVar(&r.job.Force, "force", false, "go on even if an operator is unhealthy, or MCE has the image already")
+	flags.BoolVar(&r.job.Force, "force", false,
+		"go on even if an operator is unhealthy, or MCE is paused or has the image already")
 	flags.DurationVar(&r.job.Timeout, "timeout", 15*time.Minute, "how long to wait for each step")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask first")
 	return cmd
@@ -70,7 +72,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 		}
 	}
 	return r.print(out, struct {
-		*rollout.ResubscriptionPlan
+		*olm.Plan
 		Image  string `json:"image"`
 		DryRun bool   `json:"dryRun"`
 	}{plan, r.job.Image.String(), r.dryRun}, func() {
@@ -85,7 +87,7 @@ func (r *resubscribeFlags) resubscribe(cmd *cobra.Command, out printer, _ []stri
 	})
 }
 
-func (r *resubscribeFlags) showSteps(plan *rollout.ResubscriptionPlan) {
+func (r *resubscribeFlags) showSteps(plan *olm.Plan) {
 	if plan.Resumed {
 		r.job.Log.Infof("Resuming from %s, with %s.", r.job.StateFile, plan.Image)
 	}

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"encoding/json"
@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/google/renameio/v2/maybe"
-
+	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 )
 
-const journalFormat = 1
+const (
+	journalFormat = 1
+	maxJournal    = 16 << 20
+)
 
 // A journal is the file from which a resubscription resumes. Later releases must go on reading it.
 type journal struct {
@@ -34,7 +36,7 @@ type savedOperator struct {
 
 // readJournal returns nil if there is none.
 func readJournal(path string) (*journal, error) {
-	text, err := textfile.Read(path, maxFile)
+	text, err := textfile.Read(path, maxJournal)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -65,7 +67,7 @@ func (j *journal) isComplete() bool {
 // write keeps the file private, since a Subscription's config can hold a proxy's password.
 func (j *journal) write(path string) error {
 	text, _ := json.MarshalIndent(j, "", "  ")
-	if err := maybe.WriteFile(path, append(text, '\n'), 0o600); err != nil {
+	if err := atomicfile.Write(path, append(text, '\n'), 0o600); err != nil {
 		return fmt.Errorf("saving the state: %w", err)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package rollout_test
+package bundle_test
 
 import (
 	"encoding/json"
@@ -12,11 +12,11 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-var nextRelease = rollout.Release{Operator: imageA, Version: "2.10.6"}
+var nextRelease = bundle.Release{Operator: imageA, Version: "2.10.6"}
 
 func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 	t.Parallel()
@@ -28,8 +28,8 @@ func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := sampleBundle(t, savedAs...)
-			dir, release := tasktest.Dir(t, before), rollout.Release{Operator: imageA, Version: "2.10.6-1"}
-			edit, err := rollout.Bundle(dir, release)
+			dir, release := tasktest.Dir(t, before), bundle.Release{Operator: imageA, Version: "2.10.6-1"}
+			edit, err := bundle.Next(dir, release)
 			tasktest.Equal(t, tree(t, dir), before)
 			write(t, edit, err)
 			// The first two pairs keep text that the later ones would match.
@@ -44,7 +44,7 @@ func TestBundleTouchesOnlyWhatMustChange(t *testing.T) {
 				"33333333", "aaaaaaaa",
 			))
 			tasktest.Equal(t, edit.Warnings, nil)
-			tasktest.Equal(t, tasktest.Must(rollout.Bundle(dir, release)).Paths(), []string{})
+			tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths(), []string{})
 			if savedAs == nil {
 				wantUpgrade(t, dir, "2.10.5")
 			}
@@ -64,7 +64,7 @@ func TestBundleAlwaysHasAnEdge(t *testing.T) {
 		{[]string{replacesLine, "", ">=2.8.0", ">=2.10.6"}, true},
 	} {
 		dir := tasktest.Dir(t, sampleBundle(t, c.edits...))
-		edit, err := rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: "2.10.7"})
+		edit, err := bundle.Next(dir, bundle.Release{Operator: imageA, Version: "2.10.7"})
 		write(t, edit, err)
 		tasktest.Equal(t, wantUpgrade(t, dir, "2.10.5").Spec.Replaces != "", c.wantReplaces)
 	}
@@ -94,14 +94,16 @@ func TestRealBundles(t *testing.T) {
 	extras := tasktest.ReadFile(t, tasktest.PublicData(t, "acm/mce-2.10.5.image-manifest.json"))
 	for old, next := range map[string]string{"2.10.5": "2.10.6-1", "5.0.0-204": "5.0.0-205"} {
 		csv := tasktest.ReadFile(t, tasktest.PublicData(t, "acm/mce-"+old+".csv.yaml"))
-		files := sampleBundle(t, "2.10.5", old)
+		withoutBuild, _, _ := strings.Cut(old, "-")
+		manifest := "extras/" + withoutBuild + ".json"
+		files := sampleBundle(t, extrasPath, manifest, "2.10.5", old)
 		files[strings.ReplaceAll(csvPath, "2.10.5", old)] = string(csv)
-		files["extras/"+old+".json"] = string(extras)
+		files[manifest] = string(extras)
 		for i, crd := range ownedCRDs(csv) {
 			files[fmt.Sprintf("manifests/crd%d.yaml", i)] = crd
 		}
 		dir := tasktest.Dir(t, files)
-		edit, err := rollout.Bundle(dir, rollout.Release{Operator: imageA, CLI: &imageB, Version: next})
+		edit, err := bundle.Next(dir, bundle.Release{Operator: imageA, CLI: &imageB, Version: next})
 		write(t, edit, err)
 		tasktest.Lacks(t, strings.Join(edit.Warnings, "\n"), "hypershift_cli")
 
@@ -131,7 +133,7 @@ func TestBundleWarnings(t *testing.T) {
 		{"3.10.0", nil, "leaves 2.10"},
 	} {
 		dir := tasktest.Dir(t, sampleBundle(t, c.edits...))
-		edit := tasktest.Must(rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: c.version}))
+		edit := tasktest.Must(bundle.Next(dir, bundle.Release{Operator: imageA, Version: c.version}))
 		tasktest.Equal(t, len(edit.Warnings), 1)
 		tasktest.Contains(t, strings.Join(edit.Warnings, ""), c.want)
 	}
@@ -145,7 +147,7 @@ func TestBundleRefusesAVersion(t *testing.T) {
 		"2.11":     "is not a version",
 		"2.10.6+a": "without a +",
 	} {
-		_, err := rollout.Bundle("testdata/bundle", rollout.Release{Operator: imageA, Version: version})
+		_, err := bundle.Next("testdata/bundle", bundle.Release{Operator: imageA, Version: version})
 		tasktest.ErrorContains(t, err, want)
 	}
 }
@@ -187,7 +189,7 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			dir := tasktest.Dir(t, before)
-			_, err := rollout.Bundle(dir, nextRelease)
+			_, err := bundle.Next(dir, nextRelease)
 			tasktest.ErrorContains(t, err, want)
 			tasktest.Equal(t, tree(t, dir), before)
 		})
@@ -197,7 +199,7 @@ func TestBundleRefusalsChangeNothing(t *testing.T) {
 func TestBundleFollowsAnAnchorThatOnlyItsOwnPlacesShare(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleBundle(t, `version: "2.10.5"`, "version: &v 2.10.5", "value: 2.10.5", "value: *v"))
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	tasktest.Contains(t, tree(t, dir)[strings.Replace(csvPath, "2.10.5", "2.10.6", 1)], "version: &v 2.10.6\n", "*v")
 }
@@ -206,7 +208,7 @@ func TestRepeatedBundleMendsEveryPlace(t *testing.T) {
 	t.Parallel()
 	before := sampleBundle(t)
 	dir := tasktest.Dir(t, before)
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	want := tree(t, dir)
 
@@ -214,7 +216,7 @@ func TestRepeatedBundleMendsEveryPlace(t *testing.T) {
 	partial := edited(want, "v2.10.6.clusterserviceversion", "v2.10.5.clusterserviceversion")
 	partial["extras/2.10.6.json"] = before[extrasPath]
 	dir = tasktest.Dir(t, partial)
-	edit, err = rollout.Bundle(dir, nextRelease)
+	edit, err = bundle.Next(dir, nextRelease)
 	write(t, edit, err)
 	tasktest.Equal(t, tree(t, dir), want)
 }
@@ -224,7 +226,7 @@ func TestFailedWriteIsTakenBack(t *testing.T) {
 	before := sampleBundle(t)
 	before[strings.Replace(csvPath, "2.10.5", "2.10.6", 1)] = "in the way"
 	dir := tasktest.Dir(t, before)
-	tasktest.ErrorContains(t, tasktest.Must(rollout.Bundle(dir, nextRelease)).Write(), "already exists")
+	tasktest.ErrorContains(t, tasktest.Must(bundle.Next(dir, nextRelease)).Write(), "already exists")
 	tasktest.Equal(t, tree(t, dir), before)
 }
 
@@ -238,7 +240,7 @@ func TestWriteReplacesAFileInOneStep(t *testing.T) {
 	// A second name for the old file shows whether that was written to.
 	tasktest.NoError(t, os.Link(path, filepath.Join(dir, "old.json")))
 
-	edit, err := rollout.Manifest(t.Context(), link, imageA, nil)
+	edit, err := bundle.EditManifest(t.Context(), link, imageA, nil)
 	write(t, edit, err)
 	tasktest.Contains(t, tree(t, dir)["real.json"], imageA.Digest)
 	tasktest.Equal(t, tree(t, dir)["old.json"], before)
@@ -249,9 +251,9 @@ func TestWriteReplacesAFileInOneStep(t *testing.T) {
 func TestBundleDoesNotGoBackEvenWithTheSameImage(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, sampleBundle(t))
-	edit, err := rollout.Bundle(dir, nextRelease)
+	edit, err := bundle.Next(dir, nextRelease)
 	write(t, edit, err)
-	_, err = rollout.Bundle(dir, rollout.Release{Operator: imageA, Version: "2.10.5"})
+	_, err = bundle.Next(dir, bundle.Release{Operator: imageA, Version: "2.10.5"})
 	tasktest.ErrorContains(t, err, "does not sort above 2.10.6")
 }
 
@@ -260,7 +262,40 @@ func TestBundleWithAnUnreadableFileAndNoOperatorVersion(t *testing.T) {
 	files := sampleBundle(t, "OPERATOR_VERSION", "OTHER")
 	files["manifests/icon.png"] = "\x89PNG"
 	dir := tasktest.Dir(t, files)
-	diff := tasktest.Must(rollout.Bundle(dir, nextRelease)).Diff()
+	diff := tasktest.Must(bundle.Next(dir, nextRelease)).Diff()
 	tasktest.Contains(t, diff, "--- "+dir+"/"+extrasPath+"\n+++ "+dir+"/extras/2.10.6.json\n")
 	tasktest.Lacks(t, diff, "OTHER, value: 2.10.6")
+}
+
+// withBuildNumber returns the sample as MCE 5.0 lays it out: the image manifest's name has no build number.
+func withBuildNumber(t *testing.T) map[string]string {
+	return sampleBundle(t, extrasPath, "extras/5.0.0.json", "2.10.5", "5.0.0-204")
+}
+
+func TestManifestNamedWithoutTheBuildNumber(t *testing.T) {
+	t.Parallel()
+	for version, want := range map[string]string{
+		"5.0.0-205": "5.0.0.json", "5.0.0": "5.0.0.json", "5.0.1-1": "5.0.1.json", "5.1.0": "5.1.0.json",
+	} {
+		dir, release := tasktest.Dir(t, withBuildNumber(t)), bundle.Release{Operator: imageA, Version: version}
+		edit, err := bundle.Next(dir, release)
+		write(t, edit, err)
+		tasktest.Equal(t, wantUpgrade(t, dir, "5.0.0-204").Spec.Version.String(), version)
+		extras := tree(t, dir+"/extras")
+		tasktest.Equal(t, len(extras), 1)
+		tasktest.Contains(t, extras[want], imageA.Digest)
+		tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths(), []string{})
+	}
+}
+
+func TestManifestWithTheBuildNumberComesFirst(t *testing.T) {
+	t.Parallel()
+	files, release := withBuildNumber(t), bundle.Release{Operator: imageA, Version: "5.0.1-1"}
+	files["extras/5.0.1.json"] = files["extras/5.0.0.json"]
+	_, err := bundle.Next(tasktest.Dir(t, files), release)
+	tasktest.ErrorContains(t, err, "has 2 of 5.0.0-204.json and 5.0.1-1.json, or of those names without the build")
+
+	files["extras/5.0.0-204.json"] = files["extras/5.0.0.json"]
+	dir := tasktest.Dir(t, files)
+	tasktest.Equal(t, tasktest.Must(bundle.Next(dir, release)).Paths()[0], dir+"/extras/5.0.1-1.json")
 }

@@ -1,4 +1,4 @@
-package rollout
+package olm
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -18,7 +20,7 @@ func (r Resubscription) installOperators(ctx context.Context, j *journal) error 
 	if err := r.subscribe(ctx, first); err != nil {
 		return fmt.Errorf("creating Subscription %s: %w", kube.RefOf(first), err)
 	}
-	return await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
+	return poll.Await(ctx, r.Log, r.Timeout, func(ctx context.Context) (string, error) { return r.lookAtInstall(ctx, j) })
 }
 
 // subscribe creates s, unless its package has a Subscription already.
@@ -64,8 +66,11 @@ func (r Resubscription) lookAtOperator(
 ) (waitingFor string, err error) {
 	name := o.Subscription.packageName()
 	live, err := subscriptionsTo(ctx, r.Hub, o.Subscription.Namespace, name)
-	if err != nil || len(live) == 0 {
-		return "a Subscription to " + name, err
+	if err != nil {
+		return "", err
+	}
+	if len(live) == 0 {
+		return r.describeMissingSubscription(ctx, j, o.Subscription), nil
 	}
 	s := &live[0]
 	if s.Status.InstalledCSV == "" {
@@ -81,7 +86,7 @@ func (r Resubscription) lookAtOperator(
 		return "a new ClusterServiceVersion of " + name, nil
 	case s.Status.State != "AtLatestKnown":
 		return fmt.Sprintf("Subscription %s to be AtLatestKnown; it is %s", s.Name, s.Status.State), nil
-	case name == mcePackage && !sameImage(installed.operatorImage(), j.Image):
+	case name == mcePackage && !operand.Same(installed.operatorImage(), j.Image):
 		return "", fmt.Errorf("the new ClusterServiceVersion %s, from catalog %s, carries %s and not %s",
 			installed.Name, s.catalog(), installed.operatorImage(), j.Image)
 	case installed.Status.Phase != "Succeeded":
@@ -89,6 +94,17 @@ func (r Resubscription) lookAtOperator(
 		return fmt.Sprintf("ClusterServiceVersion %s to succeed; it is %s", installed.Name, state), nil
 	}
 	return "", nil
+}
+
+func (r Resubscription) describeMissingSubscription(ctx context.Context, j *journal, saved *subscription) string {
+	waitingFor := "a Subscription to " + saved.packageName()
+	if j.hasACM() && saved.packageName() == mcePackage {
+		// The cause is only advice, so an error does not end the wait.
+		if _, obstacle, _ := r.predictSubscription(ctx, saved); obstacle != "" {
+			waitingFor += ", which ACM does not make because " + obstacle
+		}
+	}
+	return waitingFor
 }
 
 // approve lets a Subscription's first install go ahead, if that installs nothing else.

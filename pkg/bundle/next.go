@@ -1,4 +1,4 @@
-package rollout
+package bundle
 
 import (
 	"errors"
@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	olmsemver "github.com/blang/semver/v4"
+
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
 // Release is what goes into a new version of MCE.
@@ -15,7 +18,7 @@ type Release struct {
 	Operator Image
 	// CLI, if it is set, moves hypershift_cli too.
 	CLI *Image
-	// Version is the bundle's, or the addon's. Addon chooses the next if it is "".
+	// Version is the bundle's, or the addon's. NextAddon chooses the next if it is "".
 	Version string
 }
 
@@ -27,9 +30,9 @@ type keyedImage struct {
 
 func (r Release) images() []keyedImage {
 	if r.CLI == nil {
-		return []keyedImage{{operatorKey, r.Operator}}
+		return []keyedImage{{operand.Key, r.Operator}}
 	}
-	return []keyedImage{{cliKey, *r.CLI}, {operatorKey, r.Operator}}
+	return []keyedImage{{cliKey, *r.CLI}, {operand.Key, r.Operator}}
 }
 
 // isIn reports whether a CSV has the release's images already.
@@ -42,8 +45,8 @@ func (r Release) isIn(c *csv) bool {
 	return true
 }
 
-// Bundle turns the MCE bundle in dir into the next one.
-func Bundle(dir string, r Release) (*Edit, error) {
+// Next turns the MCE bundle in dir into the next one.
+func Next(dir string, r Release) (*Edit, error) {
 	version, err := parseVersion(r.Version)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,7 @@ func Bundle(dir string, r Release) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit := &Edit{Replaced: c.image(operatorKey), Version: version.String()}
+	edit := &Edit{Replaced: c.image(operand.Key), Version: version.String()}
 	// A repeated run finishes whatever the last one left.
 	repeated := version.EQ(c.version) && r.isIn(c)
 	if err := mustSortAbove(version, c.version); err != nil && !repeated {
@@ -108,8 +111,7 @@ func (r Release) editBundle(
 	return r.editExtras(filepath.Join(dir, "extras"), c.version, version)
 }
 
-// editExtras returns the changed image manifest in dir, or nil if there is no such directory. The manifest is named for
-// the old version, or for the new one if an earlier run has renamed it.
+// editExtras returns the changed image manifest in dir, or nil if there is no such directory.
 func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -118,17 +120,11 @@ func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, 
 	if err != nil {
 		return nil, err
 	}
-	oldName, newName := old.String()+".json", version.String()+".json"
-	var found []string
-	for _, entry := range entries {
-		if entry.Name() == oldName || entry.Name() == newName {
-			found = append(found, entry.Name())
-		}
+	name, newName, err := findExtras(entries, old, version)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", dir, err)
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("%s has %d of %s and %s, and must have one", dir, len(found), oldName, newName)
-	}
-	m, err := readManifest(filepath.Join(dir, found[0]))
+	m, err := readManifest(filepath.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
@@ -139,4 +135,29 @@ func (r Release) editExtras(dir string, old, version olmsemver.Version) (*file, 
 	}
 	m.newName = newName
 	return m.file, nil
+}
+
+// findExtras returns the image manifest's name, and the name that it is to have. The manifest is named for the old
+// version, or for the new one if an earlier run has renamed it. Since MCE 5.0 its name leaves the build number out, so
+// the builds of one version share it.
+func findExtras(entries []fs.DirEntry, old, version olmsemver.Version) (name, newName string, err error) {
+	among := func(names ...string) (found []string) {
+		for _, entry := range entries {
+			if slices.Contains(names, entry.Name()) {
+				found = append(found, entry.Name())
+			}
+		}
+		return found
+	}
+	oldName, newName := old.String()+".json", version.String()+".json"
+	found, expected := among(oldName, newName), oldName+" and "+newName
+	if len(found) == 0 && len(old.Pre) > 0 {
+		oldName, newName = old.FinalizeVersion()+".json", version.FinalizeVersion()+".json"
+		found = among(oldName, newName)
+		expected += ", or of those names without the build number"
+	}
+	if len(found) != 1 {
+		return "", "", fmt.Errorf("has %d of %s, and must have one", len(found), expected)
+	}
+	return found[0], newName, nil
 }
