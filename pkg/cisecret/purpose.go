@@ -46,7 +46,10 @@ func onTags(all ...string) right {
 	return right{verbs: all, group: imageGroup, resource: "imagestreamtags"}
 }
 
-var listPayloads = right{verbs: verbs("list"), group: "release.openshift.io", resource: "releasepayloads"}
+var (
+	listPayloads  = right{verbs: verbs("list"), group: "release.openshift.io", resource: "releasepayloads"}
+	readImageTags = right{verbs: verbs("get"), group: imageGroup, resource: "imagetags"}
+)
 
 // accounts has each purpose's Secret and rights. A test holds needs equal to the samples' RBAC. An update can create a
 // tag, and so can any change to the imagestream.
@@ -67,7 +70,7 @@ var accounts = map[Purpose]struct {
 	},
 	Pruner: {
 		secret:  "hypershift-ci-pruner-credentials",
-		needs:   []right{onStreams("get"), onTags("delete")},
+		needs:   []right{onStreams("get"), onTags("delete"), readImageTags},
 		refuses: []right{onTags("create", "update"), onStreams("update", "patch")},
 	},
 	Hub: {secret: "hypershift-hub-credentials", needs: []right{

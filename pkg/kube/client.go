@@ -36,6 +36,7 @@ var errTooLarge = errors.New("the API server's answer is larger than the limit o
 // Client talks to one API server. Its errors work with k8s.io/apimachinery/pkg/api/errors.
 type Client struct {
 	server    *url.URL
+	config    *rest.Config
 	namespace string
 	http      *http.Client
 	policy    network.Policy
@@ -66,7 +67,8 @@ func New(config *rest.Config, policy network.Policy) (*Client, error) {
 		return nil, err
 	}
 	client := &Client{
-		server: server, namespace: metav1.NamespaceDefault, policy: policy, expires: expiryOf(config), warned: new(sync.Map),
+		server: server, config: config, namespace: metav1.NamespaceDefault, policy: policy,
+		expires: expiryOf(config), warned: new(sync.Map),
 	}
 	client.http = &http.Client{
 		Transport: transport,

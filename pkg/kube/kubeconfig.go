@@ -33,6 +33,34 @@ func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return k.connect(loader, policy)
+}
+
+// ConnectEach returns a client for each of the contexts that the kubeconfig has. It reads the file only once.
+func (k Kubeconfig) ConnectEach(policy network.Policy, contexts []string) (map[string]*Client, error) {
+	rules := k.rules()
+	file, name, err := k.load(rules)
+	if err != nil {
+		return nil, err
+	}
+	clients := map[string]*Client{}
+	for _, context := range contexts {
+		k.Context = context
+		if file.Contexts[k.Context] == nil {
+			continue
+		}
+		if err := k.check(file, name); err != nil {
+			return nil, fmt.Errorf("the context %s: %w", k.Context, err)
+		}
+		loader := clientcmd.NewNonInteractiveClientConfig(*file, k.Context, &clientcmd.ConfigOverrides{}, rules)
+		if clients[k.Context], err = k.connect(loader, policy); err != nil {
+			return nil, fmt.Errorf("the context %s: %w", k.Context, err)
+		}
+	}
+	return clients, nil
+}
+
+func (k Kubeconfig) connect(loader clientcmd.ClientConfig, policy network.Policy) (*Client, error) {
 	if all, err := loader.RawConfig(); err == nil && k.Context != "" && all.Contexts[k.Context] == nil {
 		return nil, fmt.Errorf("the kubeconfig has %w: %s", ErrNoContext, k.Context)
 	}
@@ -69,30 +97,49 @@ func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client 
 	return client, nil
 }
 
-func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
+func (k Kubeconfig) rules() *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = k.Path
 	rules.MigrationRules = nil
-	name := cmp.Or(k.Path, "the kubeconfig")
-	load := rules.Load
+	return rules
+}
+
+// load also returns what messages call the file.
+func (k Kubeconfig) load(rules clientcmd.ClientConfigLoader) (file *clientcmdapi.Config, name string, err error) {
 	if k.Text != nil {
 		name = cmp.Or(k.Path, "it")
-		load = func() (*clientcmdapi.Config, error) { return clientcmd.Load(k.Text) }
+		file, err = clientcmd.Load(k.Text)
+	} else {
+		name = cmp.Or(k.Path, "the kubeconfig")
+		file, err = rules.Load()
 	}
-	file, err := load()
 	if err != nil {
-		return nil, explainLoadError(name, err)
+		return nil, "", explainLoadError(name, err)
 	}
-	if err := checkContext(file, cmp.Or(k.Context, file.CurrentContext)); err != nil {
-		return nil, fmt.Errorf("%s %w", name, err)
-	}
+	return file, name, nil
+}
 
-	if k.Text == nil {
-		if err := checkSecretFiles(file, cmp.Or(k.Context, file.CurrentContext)); err != nil {
-			return nil, fmt.Errorf("%s %w", name, err)
-		}
+func (k Kubeconfig) check(file *clientcmdapi.Config, name string) error {
+	context := cmp.Or(k.Context, file.CurrentContext)
+	err := checkContext(file, context)
+	if err == nil && k.Text == nil {
+		err = checkSecretFiles(file, context)
 	}
+	if err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	return nil
+}
 
+func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
+	rules := k.rules()
+	file, name, err := k.load(rules)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.check(file, name); err != nil {
+		return nil, err
+	}
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
 	isSet := func(path *string) bool { return *path != "" }
 	switch {

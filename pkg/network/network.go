@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,7 @@ type Policy struct {
 	Log logrus.FieldLogger
 
 	patience *patience
+	base     http.RoundTripper
 }
 
 // patience is shared by the copies of a Policy.
@@ -52,6 +54,13 @@ type patience struct {
 // waited that long in vain, no other does: a server that stays down costs a run the limit only once.
 func (p Policy) WithPatience(limit time.Duration) Policy {
 	p.patience = &patience{limit: limit}
+	return p
+}
+
+// WithTransport returns a policy whose requests all go through base, whatever their host. A simulation uses it to do
+// without the network.
+func (p Policy) WithTransport(base http.RoundTripper) Policy {
+	p.base = base
 	return p
 }
 

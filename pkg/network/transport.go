@@ -29,13 +29,16 @@ func (p Policy) Transport() http.RoundTripper {
 func NewTransport(config *tls.Config) *http.Transport {
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.TLSClientConfig = config
-	base.MaxIdleConnsPerHost = 32
+	base.MaxIdleConnsPerHost = base.MaxIdleConns
 	return base
 }
 
 // Guard gives each request of base its deadline and our name. It turns resets, stalls, cut-off bodies and the statuses
 // 408, 429 and 5xx into errors that Retry repeats.
 func (p Policy) Guard(base http.RoundTripper) http.RoundTripper {
+	if p.base != nil {
+		base = p.base
+	}
 	return guard{base: base, timeout: p.timeout()}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -78,10 +77,6 @@ func (r *run) explainUnfinished(err error) error {
 		names(pending), err)
 }
 
-// registryFault matches what an importer says of a registry that answered 429 or 5xx, or hung up.
-var registryFault = regexp.MustCompile(`toomanyrequests|Too Many Requests|Internal Server Error|Bad Gateway|` +
-	`Service Unavailable|Gateway Time-?out|connection reset`)
-
 // importMetOutage reports whether an import has failed for an outage of its registry. Either the importer says so, as
 // the outage may be over by now, or that registry does not answer us either.
 func (r *run) importMetOutage(ctx context.Context) bool {
@@ -90,7 +85,7 @@ func (r *run) importMetOutage(ctx context.Context) bool {
 	if len(failed) == 0 || ctx.Err() != nil {
 		return false
 	}
-	if registryFault.MatchString(failed[0].failure) {
+	if words.DescribesOutage(failed[0].failure) {
 		return true
 	}
 	ref, err := registry.ParseReference(failed[0].image)

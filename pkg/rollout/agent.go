@@ -39,12 +39,37 @@ var (
 
 type managedAddon struct {
 	Spec struct {
-		InstallNamespace string `json:"installNamespace"`
+		InstallNamespace string            `json:"installNamespace"`
+		Configs          []configReference `json:"configs"`
 	} `json:"spec"`
 	Status struct {
 		Namespace  string             `json:"namespace"`
 		Conditions []metav1.Condition `json:"conditions"`
+		Configs    []configReference  `json:"configReferences"`
 	} `json:"status"`
+}
+
+type configReference struct {
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Desired, in a status, has taken the place of the two above.
+	Desired struct {
+		Namespace string `json:"namespace"`
+		Name      string `json:"name"`
+	} `json:"desiredConfig"`
+}
+
+// config returns the AddOnDeploymentConfig that applies to the cluster. Of several, the last one does.
+func (a *managedAddon) config() kube.Ref {
+	ref := kube.Ref{Namespace: mcePackage, Name: "hypershift-addon-deploy-config"}
+	for _, config := range slices.Concat(a.Status.Configs, a.Spec.Configs) {
+		if config.Resource == addonConfigs.Resource {
+			ref.Namespace = cmp.Or(config.Desired.Namespace, config.Namespace)
+			ref.Name = cmp.Or(config.Desired.Name, config.Name)
+		}
+	}
+	return ref
 }
 
 type addonConfig struct {
@@ -65,10 +90,11 @@ func isTrue(variables []corev1.EnvVar, name string) bool {
 
 // checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that.
 func (v *visit) checkAgent(ctx context.Context) error {
-	if err := v.checkAddon(ctx); err != nil {
+	addon, err := v.checkAddon(ctx)
+	if err != nil {
 		return err
 	}
-	if err := v.checkAddonConfig(ctx); err != nil {
+	if err := v.checkAddonConfig(ctx, addon.config()); err != nil {
 		return err
 	}
 	if image, known := v.defaultImage(ctx); known && image == "" {
@@ -84,27 +110,26 @@ func (v *visit) checkAgent(ctx context.Context) error {
 	return v.checkAgentDeployment(ctx)
 }
 
-// checkAddon also sets v.agentNamespace.
-func (v *visit) checkAddon(ctx context.Context) error {
+// checkAddon returns the addon, which is empty if it may not be read. It also sets v.agentNamespace.
+func (v *visit) checkAddon(ctx context.Context) (*managedAddon, error) {
 	addon, err := v.readAddon(ctx)
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
+		return nil, fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
 			"check the cluster's name, and that this is its hub", v.cluster)
 	case apierrors.IsUnauthorized(err) || errors.Is(err, network.ErrUnavailable):
-		return fmt.Errorf("the hub could not be asked: %w", err)
+		return nil, fmt.Errorf("the hub could not be asked: %w", err)
 	case err != nil:
 		v.warn("the addon's health is unknown: %v", err)
-		return nil
+		return &managedAddon{}, nil
 	case meta.IsStatusConditionFalse(addon.Status.Conditions, "Available"):
-		return errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
+		return nil, errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
 	}
 	v.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
-	return nil
+	return addon, nil
 }
 
-func (v *visit) checkAddonConfig(ctx context.Context) error {
-	ref := kube.Ref{Namespace: mcePackage, Name: "hypershift-addon-deploy-config"}
+func (v *visit) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
 	config, err := addonConfigs.Get(ctx, v.Hub, ref)
 	if err != nil {
 		// On the hosting cluster, the agent's Deployment shows the same setting.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -17,84 +18,120 @@ import (
 // ErrBackedOut matches the refusal of an image whose rollout was undone. Override.Force lifts it.
 var ErrBackedOut = errors.New("was backed out of this cluster")
 
-// A request is one image on its way to the clusters.
+// A request is one image on its way to a cluster.
 type request struct {
 	image Image
-	// olderThan says, by tag, whether the image is older than that nightly. Most clusters have the same nightly, so
-	// this saves asking git for each.
+	wave  string
+	order *nightlyOrder
+}
+
+// nightlyOrder remembers, by tag, whether the image is older than that nightly. Most clusters have the same nightly, so
+// this saves asking git for each.
+type nightlyOrder struct {
+	sync.Mutex
 	olderThan map[string]bool
 }
 
-func (v *visit) apply(ctx context.Context, req *request) error {
+func (v *visit) request(ctx context.Context, req request) (*verification, error) {
 	image := req.image.String()
 	v.result.Image = image
 	check := &verification{visit: v, override: &image}
 	if err := check.prepare(ctx); err != nil {
-		return fmt.Errorf("nothing was changed, as %w", err)
+		return nil, fmt.Errorf("nothing was changed, as %w", err)
 	}
-	if err := retryOnConflict(func() error { return v.writeOverride(ctx, req) }); err != nil {
+	err := retryOnConflict(func() (err error) {
+		check.verifiedBefore, err = v.writeOverride(ctx, req)
 		return err
-	}
-	if v.EnableCPOOverrides {
-		if err := v.addCPOFlag(ctx); err != nil {
-			return err
-		}
-	}
-	err := check.run(ctx)
-	if errors.Is(err, errOverwritten) {
-		return err
+	})
+	if err == nil && v.EnableCPOOverrides {
+		err = v.addCPOFlag(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out on the same hub with "+
-			"nightshift rollout undo --cluster %s --image %s", err, v.cluster, req.image.Digest)
+		return nil, err
 	}
-	if v.result.State == Verified {
-		v.markVerified(ctx, image)
-	}
-	if !v.EnableCPOOverrides {
-		v.warnOfInactiveCPOOverrides(ctx)
-	}
-	return nil
+	v.result.State = Requested
+	return check, nil
 }
 
-func (v *visit) writeOverride(ctx context.Context, req *request) error {
+// writeOverride reports whether the hub has the rollout as verified already.
+func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, err error) {
 	image := req.image
 	current, last, err := v.readOverride(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
-		return fmt.Errorf("%s %w", image, ErrBackedOut)
+	if err := v.admit(current, last, image); err != nil {
+		return false, err
 	}
 	if v.ForwardOnly {
 		if err := v.checkOrder(ctx, req, last.currentNightly()); err != nil {
-			return err
+			return false, err
 		}
 	}
 	next, err := v.nextRecord(ctx, current, last, image)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if current.is(&next.Image) && reflect.DeepEqual(next, last) {
-		return nil
+	stored, err := current.progress()
+	if err != nil {
+		return false, err
 	}
-	if err := v.change(ctx, current, &next.Image, &next); err != nil {
-		return err
+	if v.progress, err = v.nextProgress(ctx, stored, last, next, req.wave, current.is(&next.Image)); err != nil {
+		return false, fmt.Errorf("nothing was changed, as %w", err)
+	}
+	if current.is(&next.Image) && reflect.DeepEqual(next, last) && v.progress == stored {
+		return next.Verified, nil
+	}
+	beside := notes{recordAnnotation: next, progressAnnotation: v.progress}
+	if err := v.change(ctx, current, &next.Image, beside); err != nil {
+		return false, err
 	}
 	if !v.DryRun {
-		v.Log.Infof("%s: requested %s; undo would go back to %s",
-			v.cluster, image, ptr.Deref(next.Previous, "MCE's own image"))
+		v.Log.Infof("%s: requested %s; undo would go back to %s", v.cluster, image, ptr.Deref(next.Previous, ownImage))
 	}
-	return nil
+	return next.Verified, nil
+}
+
+const ownImage = "MCE's own image"
+
+// admit refuses an image that was backed out of the cluster, and any image if its tenants have been hurt.
+func (v *visit) admit(current setting, last record, image Image) error {
+	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
+		return fmt.Errorf("%s %w", image, ErrBackedOut)
+	}
+	return current.refuseIfHarmed()
+}
+
+// nextProgress goes on with the stored progress if this is the same rollout again.
+func (v *visit) nextProgress(
+	ctx context.Context, stored progress, last, next record, wave string, unchanged bool,
+) (p progress, err error) {
+	p = stored
+	if !unchanged || last.Undone || stored.Format == 0 {
+		p = newProgress(&next.Image)
+	}
+	if !unchanged {
+		p.Wave = wave
+	}
+	p.Blamed = ""
+	p.OurFlag = stored.OurFlag || next.AddedFlag
+	watched := p.Soaked || (wave == "" && next.Verified)
+	if p.Tenants == nil && !watched {
+		p.Tenants, err = v.noteTenants(ctx, stored.Tenants)
+		p.TenantsChecked = p.Tenants != nil
+	}
+	return p, err
 }
 
 // checkOrder returns a skip if the requested image is older than given, the tag of the cluster's nightly.
-func (v *visit) checkOrder(ctx context.Context, req *request, given string) error {
+func (v *visit) checkOrder(ctx context.Context, req request, given string) error {
 	if req.image.Nightly == "" && given != "" {
 		return skip(fmt.Sprintf("%s is no nightly, so it may be older than %s, which was rolled out before it",
 			req.image, given))
 	}
-	older, known := req.olderThan[given]
+	req.order.Lock()
+	defer req.order.Unlock()
+	older, known := req.order.olderThan[given]
 	if !known {
 		var err error
 		older, err = order.Older(ctx, v.Git.History, v.buildOf(req.image.Nightly), v.buildOf(given))
@@ -105,7 +142,7 @@ func (v *visit) checkOrder(ctx context.Context, req *request, given string) erro
 		if err != nil {
 			v.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
 		}
-		req.olderThan[given] = older
+		req.order.olderThan[given] = older
 	}
 	if older {
 		return skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", req.image.Nightly, given))
@@ -177,24 +214,4 @@ func (v *visit) nextRecord(ctx context.Context, current setting, last record, im
 		next.MadeFlags = flags.stored == nil
 	}
 	return next, nil
-}
-
-// markVerified records that the cluster ran image. A later undo then goes back to it, even if the operator is unhealthy
-// when the next rollout begins.
-func (v *visit) markVerified(ctx context.Context, image string) {
-	err := retryOnConflict(func() error {
-		current, r, err := v.readOverride(ctx)
-		if err != nil {
-			return err
-		}
-		stillOurs := r.Image == image && !r.Undone && current.is(&image)
-		if r.Verified || !stillOurs {
-			return nil
-		}
-		r.Verified = true
-		return current.write(ctx, v.Hub, &image, &r)
-	})
-	if err != nil {
-		v.warn("the record does not say that the rollout was verified: %v", err)
-	}
 }

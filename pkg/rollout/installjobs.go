@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -68,8 +69,8 @@ func (c *verification) lookAtJob(ctx context.Context, job batchv1.Job) (waitingF
 	case job.Status.Succeeded > 0:
 		return "", nil
 	case job.Status.Failed > 0:
-		return "", fmt.Errorf("the install job failed: see oc logs -n %s job/%s on the hosting cluster",
-			job.Namespace, job.Name)
+		return "", imageFault{fmt.Errorf("the install job failed: see oc logs -n %s job/%s on the hosting cluster",
+			job.Namespace, job.Name)}
 	}
 	return "the install job " + job.Name, c.checkJobPull(ctx, job)
 }
@@ -87,8 +88,12 @@ func (c *verification) checkPulls(ctx context.Context, namespace, selector, imag
 			// ErrImagePull alone is a first try.
 			stuck := waiting.Reason == "ImagePullBackOff" || waiting.Reason == "InvalidImageName"
 			if stuck && pod.DeletionTimestamp == nil && sameImage(containerOf(pod.Spec, status.Name).Image, image) {
-				return fmt.Errorf("pod %s cannot pull %s with the addon's pull secret: %s",
+				err := fmt.Errorf("pod %s cannot pull %s with the addon's pull secret: %s",
 					kube.RefOf(&pod), image, cmp.Or(waiting.Message, waiting.Reason))
+				if words.DescribesOutage(waiting.Message) {
+					return err
+				}
+				return imageFault{err}
 			}
 		}
 	}

@@ -43,8 +43,8 @@ func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []stri
 				hidden = "every later upgrade"
 			}
 			found = append(found, fmt.Sprintf(
-				"cluster %s has the override %s, which hides %s: remove the key %s from ConfigMap %s",
-				override.Namespace, value, hidden, overrideKey, kube.RefOf(&override)))
+				"cluster %s has the override %s, which hides %s: nightshift rollout clear --cluster %[1]s",
+				override.Namespace, value, hidden))
 		}
 	}
 	installed, err := engines.List(ctx, hub, "", "")

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +9,13 @@ import (
 
 	"github.com/sirupsen/logrus"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -32,6 +30,8 @@ const (
 	Skipped   State = "skipped"
 	Failed    State = "failed"
 	Untouched State = "not started"
+	// Undone is for a rollout in waves that has taken its own change back, and has verified that.
+	Undone State = "undone"
 )
 
 // Result is what happened to one cluster.
@@ -43,6 +43,12 @@ type Result struct {
 	// Diff is the change to the hub's ConfigMaps. It is empty if none was needed.
 	Diff     string   `json:"diff,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Wave is set in a rollout in waves.
+	Wave string `json:"wave,omitempty"`
+	// VerifiedSince is the time that the hub has recorded, from which a soak counts.
+	VerifiedSince time.Time `json:"verifiedSince,omitzero"`
+	// TenantsChecked is set if the cluster's HostedClusters and NodePools have been compared with what they were.
+	TenantsChecked bool `json:"tenantsChecked,omitempty"`
 }
 
 // Unverified returns an error that names the clusters which were only asked to change, or nil if there are none.
@@ -63,13 +69,13 @@ func Unverified(results []Result) error {
 type Override struct {
 	// Hub is required.
 	Hub *kube.Client
-	// Hosting has a client for each cluster that can be verified. The hub serves for local-cluster.
+	// Hosting has a client for each cluster that can be verified. The hub serves for itself.
 	Hosting map[string]*kube.Client
 	// DryRun checks everything and gives each cluster's Diff, but changes nothing.
 	DryRun bool
 	// EnableCPOOverrides has the agent install the operator with CPO overrides turned on.
 	EnableCPOOverrides bool
-	// Force allows a digest that has been backed out.
+	// Force allows a digest that has been backed out, and lets Clear remove an override that someone else has set.
 	Force bool
 	// ForwardOnly skips a cluster that has been given a newer nightly.
 	ForwardOnly bool
@@ -82,12 +88,16 @@ type Override struct {
 	// Timeout is for each cluster; 15 minutes if zero.
 	Timeout time.Duration
 	// Settle is how long the operator must stay rolled out, as the agent edits it again after its job.
+	// It is also how long a HostedCluster may be unhealthy.
 	Settle time.Duration
-	Log    logrus.FieldLogger
+	// Poll is the pause between two looks at a cluster. If it is zero, the pause grows from very short to five seconds.
+	Poll time.Duration
+	// Parallel is how many clusters Undo, Clear, Acknowledge and Statuses take at once; one if zero.
+	Parallel int
+	// Registry, if set, lets Clear find out whether MCE's own image is older than the override.
+	Registry *registry.Client
+	Log      logrus.FieldLogger
 }
-
-// hubItself is the name under which a hub manages itself.
-const hubItself = "local-cluster"
 
 // A skip is the reason to leave one cluster as it is, and go on to the next.
 type skip string
@@ -100,7 +110,9 @@ type visit struct {
 	cluster string
 	// hosting is nil if there is only the hub.
 	hosting *kube.Client
-	result  *Result
+	result  Result
+	// progress is as it was last read or written.
+	progress progress
 
 	agentNamespace string
 	// operator is as it was last seen, or nil.
@@ -109,49 +121,30 @@ type visit struct {
 
 // Apply rolls image out to each cluster in turn, and stops at the first failure. Once it has begun, it returns a result
 // for every cluster, also with an error.
-func (o Override) Apply(ctx context.Context, image Image, clusters ...string) ([]Result, error) {
+func (o Override) Apply(ctx context.Context, image Image, names ...string) ([]Result, error) {
 	fields := required.Fields{
 		"Hub": o.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
 	}
 	if err := fields.Check("rollout.Override"); err != nil {
 		return nil, err
 	}
-	req := &request{image: image, olderThan: map[string]bool{}}
-	return o.visitEach(clusters, func(v *visit) error { return v.apply(ctx, req) })
-}
-
-func (o Override) visitEach(clusters []string, do func(*visit) error) ([]Result, error) {
-	o.Log = logs.OrDiscard(o.Log)
-	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
-	if o.DryRun {
-		o.Hub = o.Hub.DryRun()
+	clusters, err := o.Clusters(names...)
+	if err != nil {
+		return nil, err
 	}
-	results := make([]Result, len(clusters))
-	for i, cluster := range clusters {
-		if len(validation.IsDNS1123Label(cluster)) > 0 {
-			return nil, fmt.Errorf("%q is not the name of a managed cluster", cluster)
-		}
-		results[i] = Result{Cluster: cluster, State: Untouched}
+	if _, err := clusters.Admit(ctx, image); err != nil {
+		return clusters.Results(), err
 	}
-	for i, cluster := range clusters {
-		v := &visit{
-			Override: o, cluster: cluster, hosting: o.Hosting[cluster], result: &results[i],
-			agentNamespace: defaultAgentNamespace,
+	for _, cluster := range clusters {
+		err := cluster.Request(ctx, image, "")
+		if err == nil {
+			err = cluster.Verify(ctx)
 		}
-		if v.hosting == nil && cluster == hubItself {
-			v.hosting = o.Hub
-		}
-		err := do(v)
-		if reason, skipped := errors.AsType[skip](err); skipped {
-			v.result.State = Skipped
-			v.result.Image = ""
-			v.warn("%s", reason)
-		} else if err != nil {
-			v.result.State = Failed
-			return results, fmt.Errorf("cluster %s: %w", cluster, err)
+		if err != nil {
+			return clusters.Results(), err
 		}
 	}
-	return results, nil
+	return clusters.Results(), nil
 }
 
 // warn gives each warning once, however often a wait meets its cause.
@@ -183,31 +176,10 @@ func (v *visit) readOverride(ctx context.Context) (setting, record, error) {
 }
 
 // change writes a setting as setting.write does, and adds the difference to the result.
-func (v *visit) change(ctx context.Context, s setting, value *string, r *record) error {
-	if err := s.write(ctx, v.Hub, value, r); err != nil {
+func (v *visit) change(ctx context.Context, s setting, value *string, beside notes) error {
+	if err := s.write(ctx, v.Hub, value, beside); err != nil {
 		return err
 	}
 	v.result.Diff += s.diff(value)
 	return nil
-}
-
-// ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing lists the clusters
-// that have no context. local-cluster is never among them, as it needs none.
-func ConnectHosting(
-	kubeconfig kube.Kubeconfig, policy network.Policy, clusters []string,
-) (hosting map[string]*kube.Client, missing []string, err error) {
-	hosting = map[string]*kube.Client{}
-	for _, cluster := range clusters {
-		kubeconfig.Context = cluster
-		client, err := kubeconfig.Connect(policy)
-		switch {
-		case err == nil:
-			hosting[cluster] = client
-		case !errors.Is(err, kube.ErrNoContext):
-			return nil, nil, fmt.Errorf("the hosting cluster %s: %w", cluster, err)
-		case cluster != hubItself:
-			missing = append(missing, cluster)
-		}
-	}
-	return hosting, missing, nil
 }

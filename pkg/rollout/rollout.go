@@ -7,15 +7,7 @@
 // It has met only stand-ins for ACM.
 package rollout
 
-import (
-	"context"
-	"time"
-
-	"github.com/sirupsen/logrus"
-
-	"github.com/nightshift/nightshift/pkg/internal/operand"
-	"github.com/nightshift/nightshift/pkg/internal/poll"
-)
+import "github.com/nightshift/nightshift/pkg/internal/operand"
 
 // The image's names in each place. They are matched exactly: hypershift_addon_operator is another image.
 const (
@@ -23,10 +15,3 @@ const (
 	operatorKey = operand.Key
 	mcePackage  = "multicluster-engine"
 )
-
-func await(
-	ctx context.Context, log logrus.FieldLogger, timeout time.Duration,
-	look func(context.Context) (waitingFor string, err error),
-) error {
-	return poll.Await(ctx, log, timeout, look)
-}

@@ -49,21 +49,32 @@ func (s setting) is(value *string) bool { return ptr.Equal(s.value, value) }
 
 func describeOverride(value *string) string { return ptr.Deref(value, "no override") }
 
-// write sets the key to value, or removes it if value is nil. It also stores r, unless that is nil. It is one request,
-// which fails if the ConfigMap has changed since it was read.
-func (s setting) write(ctx context.Context, hub *kube.Client, value *string, r *record) (err error) {
+// notes are annotations to store as JSON. A nil one is removed.
+type notes map[string]any
+
+// write sets the key to value, or removes it if value is nil, and stores the notes beside it. It is one request, which
+// fails if the ConfigMap has changed since it was read.
+func (s setting) write(ctx context.Context, hub *kube.Client, value *string, beside notes) (err error) {
 	var patch struct {
-		Metadata metav1.ObjectMeta  `json:"metadata"`
-		Data     map[string]*string `json:"data"`
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Data map[string]*string `json:"data"`
 	}
-	if r != nil {
-		text, _ := json.Marshal(r)
-		patch.Metadata.Annotations = map[string]string{recordAnnotation: string(text)}
+	created := metav1.ObjectMeta{Name: s.ref.Name}
+	patch.Metadata.Annotations = map[string]*string{}
+	for key, note := range beside {
+		patch.Metadata.Annotations[key] = nil
+		if note != nil {
+			text, _ := json.Marshal(note)
+			patch.Metadata.Annotations[key] = new(string(text))
+			metav1.SetMetaDataAnnotation(&created, key, string(text))
+		}
 	}
 	if s.stored == nil {
-		patch.Metadata.Name = s.ref.Name
 		_, err = configMaps.Create(ctx, hub, s.ref.Namespace, &corev1.ConfigMap{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: patch.Metadata,
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: created,
 			Data: map[string]string{s.key: *value},
 		})
 	} else {

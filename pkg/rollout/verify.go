@@ -13,9 +13,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 var errOverwritten = errors.New("someone else changed the override")
+
+// ErrBadImage matches a failure that is the image's fault, unlike an outage or an agent that is down.
+var ErrBadImage = errors.New("the image is at fault")
+
+type imageFault struct{ error }
+
+func (f imageFault) Unwrap() error        { return f.error }
+func (f imageFault) Is(target error) bool { return target == ErrBadImage }
+
+// A cluster whose operator has had to be verified anew this often will not get through its soak.
+const maxRelapses = 3
 
 // A verification waits until a hosting cluster runs what the hub asks for.
 type verification struct {
@@ -32,11 +46,21 @@ type verification struct {
 	// Every check has passed since steadySince, with the operator's Deployment at steadyGeneration.
 	steadySince      time.Time
 	steadyGeneration int64
+	// verifiedBefore is set while the cluster has been verified, and no look since has found anything wrong.
+	verifiedBefore bool
+	relapses       int
+	// unwell is set if the last look found the image installed, and not working.
+	unwell bool
+	// sickSince is when each HostedCluster that is unhealthy was first seen so.
+	sickSince map[string]time.Time
 }
 
 // prepare checks that the agent will act on a change, and notes the jobs that have ended already. Call it before the
 // write, or soon after.
 func (c *verification) prepare(ctx context.Context) error {
+	if err := c.findHosting(ctx); err != nil {
+		return err
+	}
 	if err := c.checkAgent(ctx); err != nil {
 		return err
 	}
@@ -49,6 +73,61 @@ func (c *verification) prepare(ctx context.Context) error {
 		c.oldJobs[job.UID] = hasEnded(job)
 	}
 	return nil
+}
+
+// verify is run for a rollout, with what a rollout records and advises.
+func (c *verification) verify(ctx context.Context) error {
+	first := c.result.State != Verified
+	err := c.run(ctx)
+	if errors.Is(err, ErrBadImage) {
+		// Whether an undo is safe depends on the nodes.
+		_, nodesErr := c.compareTenants(ctx)
+		if _, hurt := errors.AsType[*Harm](nodesErr); hurt {
+			err = nodesErr
+		}
+	}
+	if _, hurt := errors.AsType[*Harm](err); hurt || errors.Is(err, errOverwritten) {
+		return err
+	}
+	if err != nil && c.result.Wave != "" {
+		return err
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the override stays: run again to go on waiting, or back out on the same hub with "+
+			"nightshift rollout undo --cluster %s --image %s", err, c.cluster, digestOf(*c.override))
+	}
+	if c.result.State == Verified {
+		if err := c.markVerified(ctx); err != nil {
+			return err
+		}
+	}
+	if first && !c.EnableCPOOverrides {
+		c.warnOfInactiveCPOOverrides(ctx)
+	}
+	return nil
+}
+
+// markVerified records that the cluster ran the image. A later undo then goes back to it, even if the operator is
+// unhealthy when the next rollout begins.
+func (c *verification) markVerified(ctx context.Context) error {
+	c.result.TenantsChecked, c.result.VerifiedSince = c.progress.TenantsChecked, c.progress.Verified
+	if c.verifiedBefore && !c.progress.Verified.IsZero() {
+		return nil
+	}
+	err := c.updateProgress(ctx, func(r *record, p *progress) {
+		r.Verified = true
+		p.Verified = cmp.Or(p.Verified, now())
+		if c.result.Wave == "" && p.Wave == "" {
+			p.Tenants = nil
+		}
+	})
+	c.verifiedBefore = err == nil
+	// Only a soak cannot do without the record.
+	if err != nil && c.result.Wave == "" {
+		c.warn("the record does not say that the rollout was verified: %v", err)
+		return nil
+	}
+	return err
 }
 
 // run waits, if there is a hosting cluster to look at, and sets the result's State.
@@ -68,7 +147,13 @@ func (c *verification) run(ctx context.Context) error {
 			c.warn("MCE's default image is unknown, so any other than %s is taken for it", c.backedOut)
 		}
 	}
-	if err := await(ctx, c.Log, c.Timeout, c.look); err != nil {
+	pace := poll.Pace{Every: c.Poll, Due: func() time.Time { return c.steadySince.Add(c.Settle) }}
+	err := pace.Await(ctx, c.Log, c.Timeout, c.look)
+	timedOut := errors.Is(err, poll.ErrTimeout) && !errors.Is(err, network.ErrUnavailable)
+	if timedOut && c.unwell && c.checkAgent(ctx) == nil {
+		err = imageFault{err}
+	}
+	if err != nil {
 		return err
 	}
 	c.result.State = Verified
@@ -92,6 +177,9 @@ func (c *verification) checkOverride(ctx context.Context) error {
 // look returns nothing to wait for once every check has passed for the time of Settle, without a break.
 func (c *verification) look(ctx context.Context) (waitingFor string, err error) {
 	waitingFor, err = c.lookAtAll(ctx)
+	if err == nil && waitingFor != "" {
+		err = c.relapse(ctx, waitingFor)
+	}
 	if err != nil || waitingFor != "" {
 		c.steadySince = time.Time{}
 		return c.cluster + ": " + waitingFor, err
@@ -101,10 +189,34 @@ func (c *verification) look(ctx context.Context) (waitingFor string, err error) 
 		c.steadySince = now
 		c.steadyGeneration = c.operator.Generation
 	}
-	if now.Sub(c.steadySince) < c.Settle {
+	if !c.verifiedBefore && now.Sub(c.steadySince) < c.Settle {
 		return fmt.Sprintf("%s: the operator to stay rolled out for %s", c.cluster, c.Settle), nil
 	}
-	return "", nil
+	if waitingFor, err = c.lookAtTenants(ctx); waitingFor != "" {
+		return c.cluster + ": " + waitingFor, err
+	}
+	return "", err
+}
+
+// relapse takes back the time from which the soak counts, if the cluster had been verified.
+func (c *verification) relapse(ctx context.Context, waitingFor string) error {
+	if !c.verifiedBefore {
+		return nil
+	}
+	err := c.updateProgress(ctx, func(_ *record, p *progress) { p.Verified = time.Time{} })
+	if err != nil {
+		return err
+	}
+	c.verifiedBefore = false
+	c.relapses++
+	if c.relapses < maxRelapses {
+		return nil
+	}
+	err = fmt.Errorf("it was verified %d times and did not stay so; the last wait was for %s", c.relapses, waitingFor)
+	if c.unwell {
+		return imageFault{err}
+	}
+	return err
 }
 
 func (c *verification) lookAtAll(ctx context.Context) (waitingFor string, err error) {
@@ -126,6 +238,7 @@ func (c *verification) lookAtOperator(ctx context.Context) (waitingFor string, e
 		return "", fmt.Errorf("reading Deployment %s: %w", operatorRef, err)
 	}
 	c.operator = operator
+	c.unwell = false
 	running := operatorContainer(operator).Image
 	wanted := c.image
 	if wanted == "" && !sameImage(running, c.backedOut) {
@@ -153,9 +266,11 @@ func (c *verification) lookAtReplicas(ctx context.Context, image string) (waitin
 	if waitingFor == "" {
 		return "", nil
 	}
+	c.unwell = hasCurrentStatus(c.operator) && ptr.Deref(c.operator.Spec.Replicas, 1) > 0
 	for _, condition := range c.operator.Status.Conditions {
 		if condition.Reason == "ProgressDeadlineExceeded" && hasCurrentStatus(c.operator) {
-			return "", fmt.Errorf("Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
+			err := fmt.Errorf("Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
+			return "", imageFault{err}
 		}
 	}
 	return waitingFor, c.checkPulls(ctx, operatorRef.Namespace, "", image)
@@ -195,6 +310,7 @@ func (c *verification) lookAtAddon(ctx context.Context) (waitingFor string, err 
 	case degraded == nil:
 		return wanted + "nothing", nil
 	case degraded.Status != metav1.ConditionFalse:
+		c.unwell = true
 		return wanted + degraded.Reason, nil
 	}
 	return "", nil

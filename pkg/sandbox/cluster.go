@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -61,8 +62,12 @@ func (c *Cluster) Kubeconfig(token string) []byte {
 	}))
 }
 
-// Client returns a client with the given token.
+// Client returns a client with the given token. For a cluster that does not listen, its requests stay in this process.
 func (c *Cluster) Client(token string, policy network.Policy) *kube.Client {
+	if c.server == nil {
+		config := &rest.Config{Host: "https://sandbox.invalid", BearerToken: token}
+		return value(kube.New(config, policy.WithTransport(InProcess(c))))
+	}
 	return value(kube.New(value(clientcmd.RESTConfigFromKubeConfig(c.Kubeconfig(token))), policy))
 }
 

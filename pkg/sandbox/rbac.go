@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func (c *Cluster) allows(token string, call apiCall) bool {
 	}
 	resource := strings.TrimSuffix(call.Resource+"/"+call.subresource, "/")
 	return slices.ContainsFunc(c.users[token], func(rule rbacv1.PolicyRule) bool {
-		coversName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.name)
+		coversName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, cmp.Or(call.name, call.named))
 		return coversName &&
 			covers(rule.Verbs, call.verb) && covers(rule.APIGroups, call.Group) && covers(rule.Resources, resource)
 	})

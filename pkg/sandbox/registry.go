@@ -136,18 +136,3 @@ func (g *Registry) lacksPlatform(image string) bool {
 		return entry.Platform == nil || entry.Platform.OS == "" || entry.Platform.Architecture == ""
 	})
 }
-
-// direct is a transport that calls a handler, with no network in between.
-type direct struct{ http.Handler }
-
-func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	if r.Body == nil {
-		r.Body = http.NoBody
-	}
-	recorder := httptest.NewRecorder()
-	d.ServeHTTP(recorder, r)
-	response := recorder.Result()
-	response.Request = r
-	return response, nil
-}

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 type objectKey struct {
@@ -52,6 +54,13 @@ func (c *Cluster) List(kind string) []*unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return copies(c.matching(func(_ objectKey, o *unstructured.Unstructured) bool { return o.GetKind() == kind }))
+}
+
+// Get returns a copy of one object, or nil. resource is as in a URL, such as configmaps.
+func (c *Cluster) Get(group, resource string, ref kube.Ref) *unstructured.Unstructured {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.objects[objectKey{schema.GroupResource{Group: group, Resource: resource}, ref.Namespace, ref.Name}].DeepCopy()
 }
 
 // Patch applies a merge patch, written in YAML, to every object of one kind.

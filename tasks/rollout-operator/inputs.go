@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -19,30 +20,21 @@ import (
 )
 
 // connect returns an Override with clients for the hub and the admission's clusters.
-func (t *rolloutOperator) connect(env *task.Env) (*rollout.Override, error) {
-	if len(t.settings.Clusters) == 0 {
-		return nil, errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters in its data")
+func (t *rolloutOperator) connect(ctx context.Context, env *task.Env) (*rollout.Override, error) {
+	if err := t.checkSettings(); err != nil {
+		return nil, err
 	}
 	kubeconfig := kube.Kubeconfig{Path: t.flags.Hub, NoPlugins: true}
 	hub, err := kubeconfig.ConnectSecret(env.Network, t.params.HubSecret)
 	if err != nil {
 		return nil, err
 	}
-	hosting, missing, err := rollout.ConnectHosting(kubeconfig, env.Network, t.settings.Clusters)
+	clusters, err := t.clusters(ctx, env, hub)
 	if err != nil {
 		return nil, err
 	}
-	if len(missing) > 0 && !t.settings.AllowUnverified {
-		return nil, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
-			"verified: add it, or set allowUnverified", t.params.HubSecret, strings.Join(missing, ", "))
-	}
-	t.expiries.Add(t.params.HubSecret, hub)
-	for _, cluster := range hosting {
-		t.expiries.Add(t.params.HubSecret, cluster)
-	}
-	return &rollout.Override{
+	override := &rollout.Override{
 		Hub:                hub,
-		Hosting:            hosting,
 		DryRun:             t.params.DryRun,
 		EnableCPOOverrides: t.settings.EnableCPOOverrides,
 		Force:              t.params.Force,
@@ -51,7 +43,50 @@ func (t *rolloutOperator) connect(env *task.Env) (*rollout.Override, error) {
 		Timeout:            time.Duration(t.settings.TimeoutMinutes) * time.Minute,
 		Settle:             time.Duration(t.settings.SettleSeconds) * time.Second,
 		Log:                env.Log,
-	}, nil
+	}
+	missing, err := override.Connect(ctx, kubeconfig, env.Network, t.settings.ClusterProxy, clusters)
+	if err != nil {
+		return nil, err
+	}
+	if len(missing) > 0 && !t.settings.AllowUnverified {
+		return nil, fmt.Errorf("the kubeconfig in the secret %s has no context named %s, so the rollout could not be "+
+			"verified: add it, or set clusterProxy or allowUnverified", t.params.HubSecret, strings.Join(missing, ", "))
+	}
+	t.expiries.Add(t.params.HubSecret, hub)
+	for _, cluster := range override.Hosting {
+		t.expiries.Add(t.params.HubSecret, cluster)
+	}
+	return override, nil
+}
+
+func (t *rolloutOperator) checkSettings() error {
+	inWaves, listed := len(t.settings.Waves) > 0, len(t.settings.Clusters) > 0
+	switch {
+	case !inWaves && !listed:
+		return errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters or waves in its data")
+	case inWaves && listed:
+		return errors.New("the admission has both clusters and waves in nightshift.rollout-operator: keep one")
+	case listed && t.settings.OnFailure == fleet.Undo:
+		return errors.New("onFailure: undo works only with waves: put the admission's clusters in one")
+	}
+	return nil
+}
+
+func (t *rolloutOperator) clusters(ctx context.Context, env *task.Env, hub *kube.Client) (_ []string, err error) {
+	if len(t.settings.Waves) == 0 {
+		return t.settings.Clusters, nil
+	}
+	plan := fleet.Plan{Waves: t.settings.Waves, OnFailure: t.settings.OnFailure}
+	if t.layout, err = plan.Resolve(ctx, hub); err != nil {
+		return nil, fmt.Errorf("the admission's nightshift.rollout-operator.waves: %w", err)
+	}
+	for _, warning := range t.layout.Warnings {
+		env.Log.Warn(warning)
+	}
+	if len(t.layout.Unassigned) > 0 {
+		env.Log.Infof("In no wave: %s", strings.Join(t.layout.Unassigned, ", "))
+	}
+	return t.layout.Clusters(), nil
 }
 
 // promotedNightly returns the tag of the Release's nightly, and the stream in which that is Accepted.
@@ -101,6 +136,7 @@ func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*strea
 		}
 		t.expiries.Add(t.params.CISecret, source.CI)
 	}
+	t.source = source
 	return source.Read(ctx)
 }
 

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -25,15 +27,19 @@ type rolloutOperator struct {
 		datadir.Source
 	}
 	settings struct {
-		Clusters           []string `json:"clusters" help:"The managed clusters, in order. Required."`
-		Imagestream        string   `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
-		Component          string   `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
-		Controller         string   `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
-		ControllerStream   string   `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
-		EnableCPOOverrides bool     `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
-		AllowUnverified    bool     `json:"allowUnverified" default:"false" help:"Succeed for a cluster that has no context, where the change is requested but not verified."`
-		TimeoutMinutes     int      `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster."`
-		SettleSeconds      int      `json:"settleSeconds" default:"30" help:"How long the operator must stay rolled out."`
+		Clusters           []string     `json:"clusters" help:"The managed clusters, in order. Either this or waves is required."`
+		Waves              []fleet.Wave `json:"waves" sep:"none" placeholder:"JSON" help:"The waves, each with a name, clusters or a selector, and perhaps exclude, parallel and soak."`
+		OnFailure          string       `json:"onFailure" default:"stop" enum:"stop,undo" help:"With waves: undo takes the rollout back if the image is at fault."`
+		ClusterProxy       string       `json:"clusterProxy" help:"The URL of ACM's cluster proxy, to reach each cluster with the hub's credential and no context."`
+		AllowUnchecked     bool         `json:"allowUncheckedTenants" name:"allow-unchecked-tenants" default:"false" help:"Let a wave open the next although its HostedClusters and NodePools may not be listed."`
+		Imagestream        string       `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
+		Component          string       `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
+		Controller         string       `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
+		ControllerStream   string       `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
+		EnableCPOOverrides bool         `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
+		AllowUnverified    bool         `json:"allowUnverified" default:"false" help:"Succeed for a cluster that has no context, where the change is requested but not verified."`
+		TimeoutMinutes     int          `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster."`
+		SettleSeconds      int          `json:"settleSeconds" default:"30" help:"How long the operator must stay rolled out."`
 	}
 	flags struct {
 		Hub string `name:"hub-kubeconfig" default:"/credentials/hub/kubeconfig" help:"The kubeconfig of the hub and the hosting clusters."`
@@ -45,6 +51,9 @@ type rolloutOperator struct {
 		Verified int    `name:"verified" help:"How many clusters were seen to run it."`
 	}
 	expiries konflux.Expiries
+	// layout is set by connect if there are waves, and source by readStream.
+	layout fleet.Layout
+	source stream.Source
 }
 
 func main() {
@@ -53,8 +62,8 @@ func main() {
 		Name:    "rollout-operator",
 		Summary: "Rolls the nightly of a promoted Release out to clusters that ACM manages.",
 		Description: `It checks again that the nightly is Accepted and is the Snapshot's image. Then it does what
-nightshift rollout configmap does: cluster by cluster, it sets the override on the hub and waits until the operator has
-rolled out. It stops at the first failure, and undoes nothing by itself.`,
+nightshift rollout configmap does: cluster by cluster or in waves, it sets the override on the hub and waits until the
+operator has rolled out. It stops at the first failure, and undoes nothing unless onFailure says so.`,
 		Params:   &t.params,
 		Settings: &t.settings,
 		Flags:    &t.flags,
@@ -82,7 +91,7 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
 	}
-	override, err := t.connect(env)
+	override, err := t.connect(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -98,12 +107,32 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	t.results.Image = image.String()
 
 	override.Nightlies = nightlies
-	results, err := override.Apply(ctx, image, t.settings.Clusters...)
+	results, err := t.roll(ctx, env, *override, image)
 	t.report(env, results)
 	if errors.Is(err, rollout.ErrBackedOut) {
 		return fmt.Errorf("%w: set the param force to roll it out again", err)
 	}
 	return err
+}
+
+func (t *rolloutOperator) roll(
+	ctx context.Context, env *task.Env, override rollout.Override, image rollout.Image,
+) ([]rollout.Result, error) {
+	if len(t.settings.Waves) == 0 {
+		return override.Apply(ctx, image, t.settings.Clusters...)
+	}
+	results, err := fleet.Rollout{
+		Override: override, Layout: t.layout, AllowUncheckedTenants: t.settings.AllowUnchecked,
+		BeforeWave: fleet.StillAccepted(t.source, image.Nightly, env.Log),
+	}.Run(ctx, image)
+	switch {
+	case errors.Is(err, fleet.ErrSuperseded):
+		env.Log.Warn(err)
+		return results, nil
+	case errors.Is(err, fleet.ErrTenantsUnchecked):
+		return results, fmt.Errorf("%w, or set allowUncheckedTenants", err)
+	}
+	return results, err
 }
 
 // report logs what happened to each cluster, and counts those that were verified.

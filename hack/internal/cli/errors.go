@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -60,6 +61,9 @@ var flagAdvice = []struct {
 	{stream.ErrWhichComponent, ": name one with --component"},
 	{changelog.ErrRepository, ": name one that has the commits with --repo"},
 	{rollout.ErrRolloutsDiffer, " with --image"},
+	{rollout.ErrNotOurs, ": ask whoever set it, or use --force"},
+	{fleet.ErrTenantsUnchecked, ", or use --allow-unchecked-tenants"},
+	{fleet.ErrSuperseded, ": use --force to go back"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
 	{bundle.ErrCommitUnknown, ": name it with --commit"},
 }

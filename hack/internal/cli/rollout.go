@@ -8,11 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 func rolloutCommand() *cobra.Command {
 	return commandGroup("rollout", "Roll an operator image out through ACM",
-		configMapCommand(), undoCommand(), manifestCommand(), addonCommand(), bundleCommand(), resubscribeCommand())
+		configMapCommand(), undoCommand(), clearCommand(), rolloutStatusCommand(), acknowledgeCommand(),
+		manifestCommand(), addonCommand(), bundleCommand(), resubscribeCommand())
 }
 
 // rolloutFlags are what the rollout commands share.
@@ -22,6 +24,9 @@ type rolloutFlags struct {
 	streamFlags
 	image, nightly string
 	dryRun         bool
+	// nightlies and nightlySource are set by pin, if the image is a nightly.
+	nightlies     *stream.Stream
+	nightlySource stream.Source
 }
 
 func (r *rolloutFlags) registerHub(cmd *cobra.Command) {
@@ -53,11 +58,11 @@ func (r *rolloutFlags) pin(ctx context.Context, pinner rollout.Pinner) (image ro
 	if r.nightly == "" {
 		return pinner.Pin(ctx, r.image)
 	}
-	nightlies, _, err := r.readStream(ctx, &r.clusterFlags)
+	r.nightlies, r.nightlySource, err = r.readStream(ctx, &r.clusterFlags)
 	if err != nil {
 		return image, err
 	}
-	if image, err = pinner.PinNightly(ctx, nightlies, r.nightly); err != nil {
+	if image, err = pinner.PinNightly(ctx, r.nightlies, r.nightly); err != nil {
 		return image, err
 	}
 	r.stderr.line("%s is Accepted, and is %s", image.Nightly, image)

@@ -10,8 +10,9 @@ spec:
   policy: hypershift-nightly
   pipeline:
     serviceAccountName: release-service-account
-    # Allow a quarter of an hour for each cluster.
-    timeouts: {pipeline: 1h}
+    # Allow the soaks, and a quarter of an hour each time that parallel fits into a wave: 3h45m for these waves, with up
+    # to 10 and 200 clusters in the last two. Then double it, since a run may have to wait for the one before it.
+    timeouts: {pipeline: 8h30m, tasks: 8h}
     pipelineRef:
       resolver: git
       params:
@@ -22,5 +23,12 @@ spec:
     nightshift:
       rollout-operator:
         imagestream: hypershift/hypershift-operator-main-nightly
-        clusters: [local-cluster]
+        # Without waves, list them: clusters: [local-cluster]
+        waves:
+          - {name: canary, clusters: [local-cluster], soak: 30m}
+          - {name: stage, selector: env=stage, parallel: 10, soak: 45m}
+          - {name: rest, selector: env=prod, parallel: 25}
+        onFailure: undo
+        # Without this, the hub's kubeconfig needs a context named after each cluster.
+        # clusterProxy: https://cluster-proxy-user.apps.hub.example.com
         enableCpoOverrides: true

@@ -30,7 +30,31 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-rollout
 subjects:
   - {kind: ServiceAccount, name: nightly-rollout, namespace: default}
 ---
-# The rest only reads. Apply it, with the ServiceAccount, on each hosting cluster too.
+# Only for waves: the Lease that keeps two rollouts apart.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nightly-rollout-lease
+  namespace: default
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nightshift-rollout]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nightly-rollout-lease
+  namespace: default
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-rollout-lease}
+subjects:
+  - {kind: ServiceAccount, name: nightly-rollout, namespace: default}
+---
+# The rest only reads. Apply it on each hosting cluster too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -53,6 +77,21 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
+  # To see whether the tenants are hurt, and whether any cluster's have been.
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedclusters, nodepools]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [hypershift-override-images]
+    verbs: [list]
+  # To choose clusters by label, and to find the hub among them.
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters]
+    verbs: [get, list]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [managedclusteraddons]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -61,3 +100,5 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nightly-rollout-reader}
 subjects:
   - {kind: ServiceAccount, name: nightly-rollout, namespace: default}
+  # The name under which that account arrives through the cluster proxy.
+  - {kind: User, apiGroup: rbac.authorization.k8s.io, name: "cluster:hub:system:serviceaccount:default:nightly-rollout"}

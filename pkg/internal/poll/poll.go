@@ -2,6 +2,7 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,19 @@ const timeToAnswer = time.Second
 // that is zero, even in the middle of a request. Its error then matches network.ErrUnavailable if it was stopped, or
 // if the server was not answering at the end.
 func Until(ctx context.Context, timeout time.Duration, done func(context.Context) (bool, error)) error {
+	return Pace{}.Until(ctx, timeout, done)
+}
+
+// Pace changes when Until asks.
+type Pace struct {
+	// Every, if set, is the pause between two questions.
+	Every time.Duration
+	// Due, if set, returns a time at which the answer is expected to change. If that lies ahead, no pause goes past it.
+	Due func() time.Time
+}
+
+// Until is the function of that name, at this pace.
+func (p Pace) Until(ctx context.Context, timeout time.Duration, done func(context.Context) (bool, error)) error {
 	waiting, asking := ctx, ctx
 	if timeout != 0 {
 		var stopWaiting, stopAsking context.CancelFunc
@@ -53,8 +67,12 @@ func Until(ctx context.Context, timeout time.Duration, done func(context.Context
 			return err
 		}
 
+		pause := cmp.Or(p.Every, pauses.NextBackOff())
+		if p.Due != nil && p.Due().After(asked) {
+			pause = min(pause, time.Until(p.Due()))
+		}
 		select {
-		case <-time.After(pauses.NextBackOff()):
+		case <-time.After(pause):
 		case <-waiting.Done():
 			if ctx.Err() != nil {
 				return errors.Join(network.Unavailable(context.Cause(ctx)), outage)

@@ -93,3 +93,10 @@ func ErrorLine(log string) string {
 	}
 	return lines[len(lines)-1]
 }
+
+var outage = regexp.MustCompile(`toomanyrequests|Too Many Requests|Internal Server Error|Bad Gateway|` +
+	`Service Unavailable|Gateway Time-?out|connection reset|connection refused|i/o timeout|TLS handshake timeout`)
+
+// DescribesOutage reports whether another program, such as a kubelet, says that a registry answered 429 or 5xx, or
+// did not answer.
+func DescribesOutage(message string) bool { return outage.MatchString(message) }

@@ -64,6 +64,10 @@ func versionOf(kind string) string {
 		return version
 	}
 	switch kind {
+	case "HostedCluster", "NodePool":
+		return "hypershift.openshift.io/v1beta1"
+	case "ManagedCluster":
+		return "cluster.open-cluster-management.io/v1"
 	case "Deployment":
 		return "apps/v1"
 	case "Job":

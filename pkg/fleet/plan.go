@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+)
+
+// The values of Plan.OnFailure.
+const (
+	Stop = "stop"
+	Undo = "undo"
+)
+
+// Plan says in which order a fleet gets an image.
+type Plan struct {
+	Waves []Wave `json:"waves"`
+	// OnFailure is Stop, also if it is "", or Undo.
+	OnFailure string `json:"onFailure,omitempty"`
+}
+
+// Wave is a group of clusters. A cluster belongs to the first wave that names it.
+type Wave struct {
+	Name     string   `json:"name"`
+	Clusters []string `json:"clusters,omitempty"`
+	// Selector chooses, by their ManagedCluster's labels, among the clusters that have hypershift-addon.
+	Selector string   `json:"selector,omitempty"`
+	Exclude  []string `json:"exclude,omitempty"`
+	// Parallel is how many of its clusters change at once; one if zero.
+	Parallel int `json:"parallel,omitempty"`
+	// Soak is how long each must have stayed verified before the next wave begins.
+	Soak metav1.Duration `json:"soak,omitzero"`
+}
+
+// ParsePlan reads a plan from YAML, and refuses an unknown key.
+func ParsePlan(text []byte) (plan Plan, err error) {
+	if text, err = textfile.Decode(bytes.NewReader(text), "the plan", 1<<20); err != nil {
+		return plan, err
+	}
+	var found [][]byte
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
+		next, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err == nil {
+			next, err = yaml.YAMLToJSONStrict(next)
+		}
+		if err != nil {
+			return plan, err
+		}
+		if string(next) != "null" {
+			found = append(found, next)
+		}
+	}
+	if len(found) != 1 {
+		return plan, fmt.Errorf("it has %s, and must have one, with the key waves", words.Count(len(found), "document"))
+	}
+	if err := document.DecodeStrict(found[0], &plan); err != nil {
+		return plan, err
+	}
+	return plan, plan.check()
+}
+
+func (p Plan) check() error {
+	if p.OnFailure != "" && p.OnFailure != Stop && p.OnFailure != Undo {
+		return fmt.Errorf("onFailure is %q, but must be stop or undo", p.OnFailure)
+	}
+	if len(p.Waves) == 0 {
+		return errors.New("waves is empty: list at least one")
+	}
+	named := map[string]bool{}
+	for i, wave := range p.Waves {
+		_, badSelector := labels.Parse(wave.Selector)
+		switch {
+		case wave.Name == "":
+			return fmt.Errorf("wave %d has no name: give it one", i+1)
+		case named[wave.Name]:
+			return fmt.Errorf("two waves are called %s: rename one", wave.Name)
+		case len(wave.Clusters) == 0 && strings.TrimSpace(wave.Selector) == "":
+			return fmt.Errorf("wave %s is empty: give it clusters or a selector", wave.Name)
+		case badSelector != nil:
+			return fmt.Errorf("the selector of wave %s: %w", wave.Name, badSelector)
+		case wave.Parallel < 0 || wave.Soak.Duration < 0:
+			return fmt.Errorf("wave %s has a negative parallel or soak", wave.Name)
+		}
+		named[wave.Name] = true
+	}
+	return nil
+}

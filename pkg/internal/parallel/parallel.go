@@ -1,0 +1,34 @@
+// Package parallel works through a list, several items at a time.
+package parallel
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Each calls do for every item, with at most limit calls under way, and returns the errors in the order of the items.
+func Each[T any](items []T, limit int, do func(T) error) (failures []error) {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(max(limit, 1))
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = do(item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+}
+
+// Summary joins the first few errors, and counts the rest. It is nil if there are none.
+func Summary(failures []error) error {
+	const most = 3
+	if len(failures) > most {
+		failures = append(slices.Clone(failures[:most]), fmt.Errorf("and %d more", len(failures)-most))
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,97 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/utils/ptr"
+)
+
+// These stand beside the record, which keeps its format. Later releases must go on reading them.
+const (
+	progressAnnotation = "nightshift.hypershift.openshift.io/progress"
+	harmAnnotation     = "nightshift.hypershift.openshift.io/harm"
+	progressFormat     = 1
+)
+
+// progress is what a rerun needs to know of the last change to the override.
+type progress struct {
+	Format int `json:"format"`
+	// Image is the override that it is about, or "" for none. An older nightshift changes the override and leaves this.
+	Image     string    `json:"image"`
+	Requested time.Time `json:"requested,omitzero"`
+	// Wave is set if a rollout in waves changed the override.
+	Wave string `json:"wave,omitempty"`
+	// Verified is since when the cluster has been seen to run Image well.
+	Verified time.Time `json:"verified,omitzero"`
+	Soaked   bool      `json:"soaked,omitempty"`
+	// Tenants is nil if they could not be listed, or need no more watching.
+	Tenants        *tenants `json:"tenants,omitempty"`
+	TenantsChecked bool     `json:"tenantsChecked,omitempty"`
+	// Blamed is the digest that was found to be at fault here.
+	Blamed string `json:"blamed,omitempty"`
+	// OurFlag is set if this rollout or an earlier one turned CPO overrides on.
+	OurFlag bool `json:"ourFlag,omitempty"`
+}
+
+func newProgress(override *string) progress {
+	return progress{Format: progressFormat, Image: ptr.Deref(override, ""), Requested: now()}
+}
+
+// now is rounded up, so that no soak is cut short.
+func now() time.Time { return time.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond) }
+
+// progress returns the zero value unless the stored one is about the present override.
+func (s setting) progress() (p progress, err error) {
+	if err := s.readNote(progressAnnotation, &p); err != nil || p.Image != ptr.Deref(s.value, "") {
+		return progress{OurFlag: p.OurFlag}, err
+	}
+	return p, nil
+}
+
+// readNote leaves into as it is if there is no such annotation.
+func (s setting) readNote(key string, into any) error {
+	if s.stored == nil || s.stored.Annotations[key] == "" {
+		return nil
+	}
+	text := s.stored.Annotations[key]
+	if format := gjson.Get(text, "format").Int(); format > progressFormat {
+		return fmt.Errorf("the annotation %s of ConfigMap %s is from a later nightshift, in format %d: use that one",
+			key, s.ref, format)
+	}
+	if json.Unmarshal([]byte(text), into) != nil {
+		return fmt.Errorf("the annotation %s of ConfigMap %s cannot be read: restore or remove it", key, s.ref)
+	}
+	return nil
+}
+
+// updateProgress changes what the hub has recorded of the visit's rollout. If the hub has moved on to another, the
+// error matches errOverwritten.
+func (v *visit) updateProgress(ctx context.Context, change func(*record, *progress)) error {
+	return retryOnConflict(func() error {
+		current, r, err := v.readOverride(ctx)
+		if err != nil {
+			return err
+		}
+		p, err := current.progress()
+		if err != nil {
+			return err
+		}
+		if !current.is(&v.progress.Image) || r.Undone || r.Image != v.progress.Image || p.Format == 0 {
+			return fmt.Errorf("%w from %s to %s", errOverwritten, v.progress.Image, describeOverride(current.value))
+		}
+		nextRecord, next := r, p
+		change(&nextRecord, &next)
+		if nextRecord.Verified != r.Verified || next != p {
+			err = current.write(ctx, v.Hub, current.value, notes{recordAnnotation: nextRecord, progressAnnotation: next})
+		}
+		if err == nil {
+			v.progress = next
+			v.result.VerifiedSince = next.Verified
+		}
+		return err
+	})
+}
