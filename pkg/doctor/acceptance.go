@@ -33,10 +33,13 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 	}
 	oldest := later[len(later)-1]
 	arrived := d.firstArrival(lastAccepted, cmp.Or(oldest.Arrived, oldest.Time))
+	rejected := filter(later, func(n *stream.Nightly) bool { return n.State == stream.Rejected })
 	if d.since(arrived) <= d.StaleAfter {
+		if len(rejected) > 0 && !d.sawReleases {
+			return unknownWithout("Releases, which remember the rejected tags that are gone")
+		}
 		return ok("%s, and the next arrived %s", since, d.ago(arrived))
 	}
-	rejected := filter(later, func(n *stream.Nightly) bool { return n.State == stream.Rejected })
 	if len(rejected) == 0 {
 		return broken("%s, and the next arrived %s; none has had a verdict since", since, d.ago(arrived)).
 			withRemedy("see the links cadence and verification")

@@ -76,8 +76,9 @@ func TestFreshness(t *testing.T) {
 				})
 			}),
 		},
-		"unknown: has no branch trunk":  {func(f *fixture) { f.doctor.Branch = "trunk" }},
-		"unknown: listing the branches": {merged(), answer("/info/refs", http.StatusServiceUnavailable, "")},
+		"unknown: no nightly of mistyped": {func(f *fixture) { f.doctor.Source.Component = "mistyped" }},
+		"unknown: has no branch trunk":    {func(f *fixture) { f.doctor.Branch = "trunk" }},
+		"unknown: listing the branches":   {merged(), answer("/info/refs", http.StatusServiceUnavailable, "")},
 		"unknown: no nightly is of a commit of main": {func(f *fixture) {
 			other := tasktest.Must(sandbox.NewRepository(f.t.TempDir(), commit(9*day, "a.go")))
 			f.doctor.Repository = f.Git.Serve("other", other.Dir, sandbox.GitOptions{})
@@ -126,7 +127,10 @@ func TestAcceptance(t *testing.T) {
 		"broken: release-5.1-e2e-aks (1 of the last 1)":    {staleAfter(0), later(63 * time.Hour)},
 		"broken: arrived 17h ago # and its tag is gone":    {staleAfter(11 * time.Hour), published("2026-10-02-010000")},
 		"ok: arrived 10h ago # an older one's tag is gone": {staleAfter(11 * time.Hour), published("2026-10-01-010000")},
-		"unknown: without the verdicts":                    {forbid("/releasepayloads")},
+		"unknown: without the Releases # which remember the first": {
+			staleAfter(11 * time.Hour), published("2026-10-02-010000"), answer("/releases", http.StatusServiceUnavailable, ""),
+		},
+		"unknown: without the verdicts": {forbid("/releasepayloads")},
 		"broken: none has had a verdict since": {staleAfter(time.Hour), editStream(func(is *imagev1.ImageStream) {
 			is.Spec.Tags = slices.DeleteFunc(is.Spec.Tags, func(tag imagev1.TagReference) bool {
 				return strings.Contains(tag.Name, "-126-")
@@ -169,6 +173,19 @@ func promotion(plan, count, clock, status string) change {
 		`spec: {releasePlan: `+plan+`, snapshot: hypershift-operator-`+count+`}`, status)
 }
 
+// acceptedJustNow lets the jobs of the commit with this count pass, five minutes before the doctor looks.
+func acceptedJustNow(count string) change {
+	return func(f *fixture) {
+		for _, tag := range f.Streams.Get(sandbox.SampleStream).Spec.Tags {
+			if strings.Split(tag.Name, "-")[1] == count {
+				f.Controller.Adopt(tag.Name, sandbox.SampleNow.Add(-5*time.Minute), sandbox.JobsPassed)
+			}
+		}
+		f.CI.Patch("ReleasePayload", `status: {conditions: [
+		  {type: PayloadAccepted, status: "True", lastTransitionTime: "2026-10-02T17:55:00Z"}]}`)
+	}
+}
+
 func TestPromotion(t *testing.T) {
 	t.Parallel()
 	const plan = "hypershift-accepted"
@@ -192,6 +209,15 @@ func TestPromotion(t *testing.T) {
 		unpromoted + " # by one that rolls out":     {promotionPlan("own"), rolloutAdmission},
 		unpromoted + " # by one that has promoted": {
 			promotionPlan("own"), marked("98"), promotion("own", "98", "01:00", succeeded),
+		},
+		unpromoted + " # nor were the two before it":                      {setUp, acceptedJustNow("142")},
+		"waiting: is about to be promoted # as the one before it was":     {setUp, acceptedJustNow("142"), marked("118")},
+		"waiting: is about to be promoted # and only one was passed over": {setUp, acceptedJustNow("142"), marked("98")},
+		"unknown: ReleasePlanAdmissions # which show whether it is set up": {
+			promotionPlan("own"), rolloutAdmission, answer("/managed/releaseplanadmissions", http.StatusServiceUnavailable, ""),
+		},
+		"ok: not set up # by a plan whose admission is not ours to read": {
+			promotionPlan("production"), forbid("/managed/releaseplanadmissions"),
 		},
 		"waiting: is about to be promoted":      {setUp, justAccepted},
 		"waiting: is running":                   {setUp, marked("118"), promotion(plan, "118", "01:00", "status: {}")},
@@ -238,7 +264,18 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 			patch("Release", "status: {"+recorded("tagger", 2*day)+"}"),
 		},
 		"# replaced with one that never expires": {noSecrets, earlier},
-		"/hub expires": {promotionPlan("hypershift-accepted"),
+		"-n crt-redhat-acm-tenant --secret promoter": {promotionPlan("hypershift-accepted"),
+			promotion("hypershift-accepted", "118", "01:00", "status: {}"), func(f *fixture) {
+				var release konflux.Release
+				konflux.Expiries{"promoter": in(day)}.Annotate(&release)
+				for _, stored := range f.Konflux.List("Release") {
+					if stored.GetName() == "promotes-118" {
+						stored.SetAnnotations(release.Annotations)
+						f.Konflux.Put(stored)
+					}
+				}
+			}},
+		"managed/hub expires": {promotionPlan("hypershift-accepted"),
 			promotion("hypershift-accepted", "118", "01:00", "status: {"+recorded("hub", day)+"}")},
 		"/watcher expires": {func(f *fixture) {
 			f.CI.Grant(expiring(in(day)), sandbox.Rule("*", "*", "*"))

@@ -76,7 +76,8 @@ type diagnosis struct {
 	// release is the one that best shows whether the pipeline works.
 	release *konflux.Release
 	// releases are the plan's, newest first.
-	releases []konflux.Release
+	releases    []konflux.Release
+	sawReleases bool
 	// plans are all of the namespace's.
 	plans  []konflux.ReleasePlan
 	stream *stream.Stream

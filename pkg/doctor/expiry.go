@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,6 +32,18 @@ func (d *diagnosis) recordedExpiries(namespace string, releases []konflux.Releas
 		warnings = append(warnings, d.expiryWarning(kube.Ref{Namespace: namespace, Name: secret}, expiries[secret])...)
 	}
 	return warnings
+}
+
+// promotionExpiries tells the two namespaces apart. The promoter, which annotates a Release, has its Secret in the
+// tenant's. The pipeline, which writes the status, has its own in the plan's target.
+func (d *diagnosis) promotionExpiries(plan *konflux.ReleasePlan, releases []konflux.Release) []string {
+	byPromoter, byPipeline := slices.Clone(releases), slices.Clone(releases)
+	for i := range releases {
+		byPromoter[i].Status.Artifacts = nil
+		byPipeline[i].Annotations = nil
+	}
+	return append(d.recordedExpiries(plan.Namespace, byPromoter),
+		d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), byPipeline)...)
 }
 
 func (d *diagnosis) ownExpiry() []string {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,7 +52,10 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 		built = append(built, n.Commit)
 	}
 	repository := d.repository()
+	_, whichComponent := d.stream.Accepted(stream.Latest)
 	switch {
+	case len(built) == 0 && errors.Is(whichComponent, stream.ErrWhichComponent):
+		return unknown("%v", whichComponent)
 	case len(built) == 0:
 		return waiting("the stream has no nightly yet")
 	case repository == "" || cmp.Or(built...) == "":

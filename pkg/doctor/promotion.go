@@ -43,7 +43,7 @@ func (d *diagnosis) checkPromotion(ctx context.Context) Link {
 		if err != nil {
 			return unknown("%v", err)
 		}
-		warnings = append(warnings, d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), releases)...)
+		warnings = append(warnings, d.promotionExpiries(&plan, releases)...)
 		if link := d.judgePromotion(ctx, &plan, releases); i == 0 || (link.State == Broken && worst.State != Broken) {
 			worst = link
 		}
@@ -65,25 +65,33 @@ func (d *diagnosis) promotionPlans(ctx context.Context) (plans []konflux.Release
 			release, err := konflux.Releases.Get(ctx, d.Konflux, kube.Ref{Namespace: d.Namespace, Name: name})
 			if err == nil {
 				named[release.Spec.ReleasePlan] = true
-			} else if errors.Is(err, network.ErrUnavailable) || apierrors.IsUnauthorized(err) {
+			} else if isOutage(err) {
 				return nil, fmt.Errorf("reading Release %s: %w", name, err)
 			}
 		}
 	}
 	for _, plan := range filter(d.plans, func(p *konflux.ReleasePlan) bool { return ofOneApplication(p, d.plan) }) {
-		if named[plan.Name] || (!autoReleases(&plan) && d.rollsOut(ctx, &plan)) {
+		if !named[plan.Name] && !autoReleases(&plan) {
+			admission, err := plan.Admission(ctx, d.Konflux)
+			if isOutage(err) {
+				return nil, err
+			}
+			named[plan.Name] = err == nil && d.rollsOut(admission)
+		}
+		if named[plan.Name] {
 			plans = append(plans, plan)
 		}
 	}
 	return plans, nil
 }
 
-// rollsOut reports whether a plan's admission is seen to roll out this stream's nightlies.
-func (d *diagnosis) rollsOut(ctx context.Context, plan *konflux.ReleasePlan) bool {
-	admission, err := plan.Admission(ctx, d.Konflux)
-	if err != nil {
-		return false
-	}
+// isOutage reports whether a failure to read an object says nothing about whether it exists, or is ours to see.
+func isOutage(err error) bool {
+	return errors.Is(err, network.ErrUnavailable) || apierrors.IsUnauthorized(err)
+}
+
+// rollsOut reports whether an admission rolls out this stream's nightlies.
+func (d *diagnosis) rollsOut(admission *konflux.Admission) bool {
 	settings := gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator")
 	named := settings.Get("imagestream").Str
 	return settings.Exists() && (named == "" || named == d.Source.Imagestream.String())

@@ -22,7 +22,7 @@ func (d *diagnosis) checkRelease(ctx context.Context) Link {
 	}
 	// Until the newest Snapshot has a Release, the last one to finish shows whether the pipeline works.
 	lastFinished := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
-	d.release, d.releases = lastFinished, releases
+	d.release, d.releases, d.sawReleases = lastFinished, releases, true
 	if d.snapshot == nil {
 		return unknownWithout("Snapshot")
 	}

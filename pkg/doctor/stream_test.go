@@ -133,6 +133,12 @@ func TestCadence(t *testing.T) {
 		"waiting: about to be adopted # having just arrived": {
 			rejected, dropTags(3), addTag("1.0.0"), later(5 * time.Minute),
 		},
+		"waiting: about to be adopted # after a verdict that has just come": {rejected, later(3 * time.Hour),
+			func(f *fixture) {
+				f.CI.Patch("ReleasePayload", `status: {conditions: [
+				  {type: PayloadRejected, status: "True", lastTransitionTime: "2026-10-02T20:59:00Z"}]}`)
+			},
+		},
 		"broken: has not adopted":               {rejected, later(3 * time.Hour)},
 		"ok: the stream is quiet":               {dropTags(3), remove("Release")},
 		"ok: the stream is quiet # for a day":   {dropTags(2), remove("Release"), later(24 * time.Hour)},

@@ -98,7 +98,11 @@ func (d *diagnosis) checkCadence() Link {
 		return waiting("%s; the next adoption is %s", traffic, next.Message)
 	}
 	oldest := candidates[len(candidates)-1]
-	if d.since(oldest.Arrived) > gracePeriod && d.since(next.NotBefore) > gracePeriod {
+	// The candidate may have waited for a verdict that has only just come.
+	justJudged := slices.ContainsFunc(d.stream.Nightlies, func(n stream.Nightly) bool {
+		return d.since(n.Judged) <= gracePeriod
+	})
+	if d.since(oldest.Arrived) > gracePeriod && d.since(next.NotBefore) > gracePeriod && !justJudged {
 		return broken("nothing holds the release controller back, yet it has not adopted %s", next.Candidate).
 			withRemedy("unless a verdict came just now, see the controller's events: oc get events -n %s",
 				d.stream.Imagestream.Namespace)

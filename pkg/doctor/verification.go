@@ -53,5 +53,5 @@ func (d *diagnosis) judgeVerifying(ctx context.Context, n *stream.Nightly) Link 
 		n.Tag, d.ago(adopted), cmp.Or(words.List(notPassed), "unknown")).
 		withRemedy("see nightshift status %s. "+
 			"If a job never started, check its name with nightshift gate lint --release-repo. "+
-			"To free the stream, set spec.payloadOverride of the ReleasePayload to Rejected", n.Tag)
+			"To free the stream: nightshift withdraw %[1]s --reason TEXT", n.Tag)
 }
