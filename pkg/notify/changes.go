@@ -20,19 +20,23 @@ func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.
 	if s.Broken == nil {
 		s.Broken = map[string]time.Time{}
 	}
+	outage := s.outage(report, now, outageAfter, page)
+	if outage.State != doctor.Broken && isDistorted(report) {
+		return
+	}
 	var broke, still, mended []doctor.Link
-	for _, link := range append(slices.Clone(report), s.outage(report, now, outageAfter, page)) {
+	for _, link := range append(slices.Clone(report), outage) {
 		since, wasBroken := s.Broken[link.Name]
 		switch {
 		case link.State == doctor.Broken && !wasBroken:
 			s.Broken[link.Name] = now
 			broke = append(broke, link)
-		case link.State == doctor.Broken:
-			link.Message += " (broken since " + since.Format(time.RFC3339) + ")"
-			still = append(still, link)
 		case wasBroken && hasMended(link, report):
 			delete(s.Broken, link.Name)
 			mended = append(mended, link)
+		case wasBroken && (link.State == doctor.Broken || link.OutOfSight):
+			link.Message += " (broken since " + since.Format(time.RFC3339) + ")"
+			still = append(still, link)
 		}
 	}
 	if len(mended) > 0 {
@@ -52,11 +56,18 @@ func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.
 	}
 }
 
-// hasMended takes a link that is not broken. One that cannot be seen may still be. But Konflux archives builds and
+// isDistorted reports whether a cluster could not be read. Each link is judged by what the others found, so any may
+// then seem to break or to mend. No link depends on freshness, which is unknown when git is down.
+func isDistorted(report doctor.Report) bool {
+	isFreshness := func(link doctor.Link) bool { return link.Name == "freshness" }
+	return slices.DeleteFunc(slices.Clone(report), isFreshness).Obscured() != nil
+}
+
+// hasMended takes a link that was broken. One that cannot be seen may still be. But Konflux archives builds and
 // Releases, so the links that lead to a nightly also count as mended once the newest commit has one.
 func hasMended(link doctor.Link, report doctor.Report) bool {
 	if link.State != doctor.Unknown {
-		return true
+		return link.State != doctor.Broken
 	}
 	isFresh := func(other doctor.Link) bool { return other.Name == "freshness" && other.State == doctor.OK }
 	return link.OutOfSight && link.Name != "promotion" && slices.ContainsFunc(report, isFresh)

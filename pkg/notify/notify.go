@@ -7,6 +7,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -65,26 +67,27 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	report, nightlies, err := w.Doctor.ExamineStream(ctx)
-	if err != nil {
-		return outcome, err
+	report, nightlies, notExamined := w.Doctor.ExamineStream(ctx)
+	if errors.Is(notExamined, konflux.ErrWhichPlan) {
+		// Anyone in the tenant can add a plan, and that must not silence the watcher.
+		report = doctor.Report{{Name: "plan", State: doctor.Unknown, Message: notExamined.Error()}}
+	} else if notExamined != nil {
+		return outcome, notExamined
 	}
 	outcome.Report = report
 
 	now := w.Doctor.Now().UTC().Truncate(time.Second)
 	told.noteLinks(report, now, w.OutageAfter, cmp.Or(w.Doctor.URL, w.Doctor.Source.Controller, w.Doctor.Konflux.Server()))
 	told.noteWarnings(report)
-	for _, n := range told.noteRejections(nightlies) {
-		told.queue(w.rejection(ctx, nightlies, n))
-	}
+	w.queueRejections(ctx, told, nightlies)
 	if err := cmp.Or(ctx.Err(), store.save(ctx, told)); err != nil {
 		return outcome, err
 	}
 	if outcome.Sent, err = w.deliver(ctx, store, told, report); err != nil {
 		return outcome, err
 	}
-	if w.Heartbeat.address == nil {
-		return outcome, nil
+	if notExamined != nil || w.Heartbeat.address == nil {
+		return outcome, notExamined
 	}
 	if err := w.Heartbeat.call(ctx, w.Network, http.MethodGet, nil); err != nil {
 		return outcome, fmt.Errorf("calling the heartbeat: %w", err)

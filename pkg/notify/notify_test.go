@@ -163,6 +163,12 @@ func (f *fixture) tagOf(part string) string {
 	return tags[i].Name
 }
 
+func (f *fixture) dropNewestTag() {
+	is, newest := f.Streams.Get(sandbox.SampleStream), f.tagOf("-148-")
+	is.Spec.Tags = slices.DeleteFunc(is.Spec.Tags, func(tag imagev1.TagReference) bool { return tag.Name == newest })
+	f.Streams.Put(is)
+}
+
 func TestTheFirstLookTellsNoOldRejection(t *testing.T) {
 	f := newFixture(t)
 	f.Controller.Adopt(f.tagOf("-142-"), f.now, sandbox.JobsPassed)
@@ -189,11 +195,11 @@ func TestWhatCannotBeSeenHasNotMended(t *testing.T) {
 	f := newQuietFixture(t)
 	f.block(true)
 	f.after(time.Minute, "broken: admission")
-	isForAdmissions := func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "admissions") }
-	f.takeDown("konflux", http.StatusForbidden, isForAdmissions)
+	f.takeDown("konflux", http.StatusForbidden, endsWith("admissions"))
 	f.after(time.Minute)
+	f.after(time.Hour, "broken: outage")
 	f.Intercept(nil)
-	f.after(time.Minute)
+	f.after(time.Minute, "mended: outage")
 }
 
 func TestAWarningIsToldOnceForEachCredential(t *testing.T) {
@@ -275,24 +281,121 @@ func TestJSONHasTheReport(t *testing.T) {
 	tasktest.Equal(t, gjson.Get(f.bodies[0], "[event,firstBroken.name,links.#]").Raw, `["broken","admission",15]`)
 }
 
+func (f *fixture) store(text string) {
+	f.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: watch-stream},
+	  data: {state.json: %q}}`, sandbox.SampleNamespace, text))
+}
+
 func TestTheStoredFormat(t *testing.T) {
 	f := newFixture(t)
-	store := func(text string) {
-		f.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: watch-stream},
-		  data: {state.json: %q}}`, sandbox.SampleNamespace, text))
-	}
 	// Format 1 must stay readable as it is here.
-	store(`{"format": 1, "stream": "hypershift/hypershift-operator-main-nightly",
+	f.store(`{"format": 1, "stream": "hypershift/hypershift-operator-main-nightly",
 "broken": {"room": "2026-10-01T00:00:00Z"}, "alarmed": "2026-10-01T00:00:00Z", "obscured": "2026-10-01T00:00:00Z",
 "warnings": ["a"], "rejected": ["` + f.tagOf("-126-") + `"],
 "outbox": [{"event": "broken", "title": "broken: room", "lines": ["a"]}]}`)
 	f.after(0, "broken: room", "mended: room")
 
 	for text, phrase := range map[string]string{`{"format": 2}`: "a newer", `{"format": 1, "stream": "a/b"}`: "is for"} {
-		store(text)
+		f.store(text)
 		_, err := f.watcher.Run(t.Context())
 		tasktest.ErrorContains(t, err, phrase)
 	}
-	store("{damaged")
+	f.store("{damaged")
 	f.after(0, "was rejected")
+}
+
+func endsWith(suffix string) func(*http.Request) bool {
+	return func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, suffix) }
+}
+
+// Without the admission, the build of a component that is not mapped looks like one of ours.
+func TestAPassingOutageBreaksNothing(t *testing.T) {
+	f := newQuietFixture(t)
+	f.Konflux.Patch("PipelineRun", `{metadata: {labels: {appstudio.openshift.io/component: other}},
+	  status: {conditions: [{type: Succeeded, status: "False"}]}}`)
+	f.after(time.Minute)
+	f.takeDown("konflux", http.StatusServiceUnavailable, endsWith("admissions"))
+	f.after(time.Minute)
+	f.Intercept(nil)
+	f.after(time.Minute)
+}
+
+// Without the Releases, nothing shows that one of them has left no tag.
+func TestAPassingOutageMendsNothing(t *testing.T) {
+	f := newQuietFixture(t)
+	f.dropNewestTag()
+	f.after(time.Minute, "broken: tags")
+	f.takeDown("konflux", http.StatusServiceUnavailable, endsWith("/releases"))
+	f.after(time.Minute)
+	f.Intercept(nil)
+	f.after(time.Minute)
+}
+
+func TestAnOutageHoldsBackNoBreakForLong(t *testing.T) {
+	f := newQuietFixture(t)
+	f.takeDown("git", http.StatusServiceUnavailable, always)
+	f.block(true)
+	f.after(time.Minute, "broken: admission")
+
+	f.takeDown("ci", http.StatusServiceUnavailable, always)
+	f.Konflux.Patch("PipelineRun", `status: {conditions: [{type: Succeeded, status: "False"}]}`)
+	f.after(time.Hour, "broken: build, outage")
+}
+
+func TestAFailedBuildIsRememberedOnceItIsArchived(t *testing.T) {
+	f := newQuietFixture(t)
+	f.watcher.Doctor.StaleAfter = 10_000 * time.Hour
+	f.dropNewestTag()
+	f.Konflux.Delete("Release")
+	f.Konflux.Patch("PipelineRun", `status: {conditions: [{type: Succeeded, status: "False"}]}`)
+	f.after(time.Minute, "broken: build")
+	f.Konflux.Delete("PipelineRun")
+	f.after(time.Minute)
+	tasktest.Contains(t, f.after(24*time.Hour, "still broken: build"), "Konflux archives", "broken since")
+}
+
+func TestASecondPlanDoesNotSilenceTheWatcher(t *testing.T) {
+	f := newQuietFixture(t)
+	second := f.Konflux.List("ReleasePlan")[0].DeepCopy()
+	second.SetName("second")
+	f.Konflux.Put(second)
+	f.bodies = nil
+	for _, wait := range []time.Duration{time.Minute, time.Hour, time.Minute} {
+		f.now = f.now.Add(wait)
+		_, err := f.watcher.Run(t.Context())
+		tasktest.ErrorContains(t, err, "name one of")
+	}
+	tasktest.Equal(t, len(f.bodies), 1)
+	tasktest.Contains(t, strings.Join(f.bodies, ""), "broken: outage", "name one of")
+	tasktest.Equal(t, f.heartbeats, 1)
+}
+
+func TestTheOutboxKeepsTheNewestFifty(t *testing.T) {
+	f := newFixture(t)
+	var waiting, titles []string
+	for i := range 50 {
+		titles = append(titles, fmt.Sprintf("number %d", i))
+		waiting = append(waiting, fmt.Sprintf(`{"event": "rejected", "title": %q}`, titles[i]))
+	}
+	f.store(fmt.Sprintf(`{"format": 1, "stream": %q, "outbox": [%s]}`, sandbox.SampleStream, strings.Join(waiting, ",")))
+	f.after(0, append(titles[1:], "was rejected")...)
+}
+
+func TestARejectionDoesNotWaitForASilentGitServer(t *testing.T) {
+	f := newFixture(t)
+	f.watcher.Network.Timeout, f.watcher.Doctor.Git.Network.Timeout = 250*time.Millisecond, time.Hour
+	f.takeDown("git", http.StatusServiceUnavailable, func(r *http.Request) bool {
+		body := tasktest.Must(io.ReadAll(r.Body))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if !bytes.Contains(body, []byte("want ")) {
+			return false
+		}
+		select {
+		case <-r.Context().Done():
+		case <-time.After(20 * time.Second):
+			t.Error("the watcher is still waiting")
+		}
+		return true
+	})
+	tasktest.Contains(t, f.after(0, "was rejected"), "Failed: release-5.1-e2e-aks", "No pull requests are listed")
 }

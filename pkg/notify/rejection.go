@@ -1,13 +1,26 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
+
+// queueRejections limits the wait for the details. Nothing has been stored yet, so a server that does not answer could
+// otherwise get every run killed at its deadline, and nothing would be told.
+func (w Watcher) queueRejections(ctx context.Context, told *state, nightlies *stream.Stream) {
+	const requests = 4
+	ctx, cancel := context.WithTimeout(ctx, requests*cmp.Or(w.Network.Timeout, 30*time.Second))
+	defer cancel()
+	for _, n := range told.noteRejections(nightlies) {
+		told.queue(w.rejection(ctx, nightlies, n))
+	}
+}
 
 // rejection says which jobs failed a nightly, and what has gone in since the last Accepted one.
 func (w Watcher) rejection(ctx context.Context, nightlies *stream.Stream, n *stream.Nightly) message {
