@@ -1,9 +1,11 @@
 package main
 
 import (
+	"encoding/base64"
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -84,4 +86,17 @@ func TestTheControllersEarlyVerdictIsNotBelieved(t *testing.T) {
 
 	s.Controller.Adopt(newest, time.Now(), sandbox.JobsPassed)
 	run("--controller="+s.Controller.URL).Succeeded(t, "Promoted "+newest)
+}
+
+func TestTheReleaseSaysWhenTheCredentialExpires(t *testing.T) {
+	t.Parallel()
+	s, run := setUp(t)
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 4102444800}`)) + ".signature"
+	s.CI.Grant(token, sandbox.Rule("*", "*", "*"))
+	run("--ci-kubeconfig="+s.WriteFile("expiring", s.CI.Kubeconfig(token))).Succeeded(t, "Promoted")
+
+	var release konflux.Release
+	release.Annotations = s.Konflux.List("Release")[0].GetAnnotations()
+	tasktest.Equal(t, konflux.LatestExpiries([]konflux.Release{release}),
+		konflux.Expiries{"hypershift-ci-promoter-credentials": time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC)})
 }

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -108,6 +110,27 @@ func TestDoctorExitCodes(t *testing.T) {
 	broken := nightshift(t, "", "doctor --stuck-after 1000000h -n "+sandbox.SampleNamespace+clusters(s))
 	broken.Failed(t, 1, "admission: no ReleasePlanAdmission found")
 	tasktest.Contains(t, broken.Stdout, "First broken link: admission\nRemedy: ")
+}
+
+func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.RealisticHistory(t)
+	s.Konflux.Delete("PipelineRun")
+	expiries := konflux.Expiries{"ci": time.Now().Add(48 * time.Hour)}
+	s.Konflux.Patch("Release", "status: {artifacts: "+string(expiries.Artifacts())+"}")
+	s.Konflux.Grant("maintainer", sandbox.Rule("get,list", "appstudio.redhat.com", "*"),
+		sandbox.Rule("list", "tekton.dev", "*"))
+	line := "doctor --stuck-after 1000000h --stale-after 1000000h -n " + sandbox.SampleNamespace +
+		" --kubeconfig " + s.WriteFile("konflux", s.Konflux.Kubeconfig("maintainer")) +
+		" --ci-kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
+
+	healthy := nightshift(t, "", line)
+	healthy.Succeeded(t)
+	tasktest.Contains(t, healthy.Stdout+healthy.Log, "Nothing is broken", "Konflux archives", "--secret ci FILE")
+	asJSON := output(t, line, "-o", "json")
+	tasktest.Equal(t, pick(asJSON, `links.#(state=="unknown")#.name`), `["build","kubeconfig"]`)
+	tasktest.Contains(t, pick(asJSON, `links.#(name=="kubeconfig").warnings`), "--secret ci FILE")
+	nightshift(t, "", line+" --component mistyped").Failed(t, 3, "the link freshness is unknown")
 }
 
 func TestGateLint(t *testing.T) {
