@@ -152,8 +152,8 @@ func TestRoom(t *testing.T) {
 	}.check(t, "room")
 }
 
-func promotionPlan(name string, labels ...string) change {
-	return put("ReleasePlan", name, madeAt("00:00", "labels: {"+strings.Join(append(labels, offLabel), ", ")+"}"),
+func promotionPlan(name string) change {
+	return put("ReleasePlan", name, madeAt("00:00", "labels: {"+offLabel+"}"),
 		`spec: {application: hypershift-operator, target: managed}`)
 }
 

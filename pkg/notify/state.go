@@ -76,7 +76,7 @@ func (s *store) load(ctx context.Context, stream string) (*state, error) {
 	case err != nil || stored.Format != stateFormat:
 		// To repeat itself is better than to fall silent.
 		s.log.Warnf("the ConfigMap %s cannot be read, so all that is broken is told again", s.ref)
-		return fresh, nil
+		return fresh, nil //nolint:nilerr // The damage has been logged.
 	case stored.Stream != stream:
 		return nil, fmt.Errorf("the ConfigMap %s is for the imagestream %s: name another for %s, or delete it",
 			s.ref, stored.Stream, stream)
