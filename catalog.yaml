@@ -40,7 +40,7 @@ catalog:
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "8f3b96cc68f71aa4ccf42de1b168cdaa5d2472657056d7782237c242edc4a97c"
+        checksum: "c300efff1e2b1d2aa5dd055b32aeaf0859a21fdcfac06b47de7b7337227dc654"
         signature: ""
       - name: tag-image
         version: 0.1.0

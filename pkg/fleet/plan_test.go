@@ -14,7 +14,7 @@ func TestEachClusterBelongsToTheFirstWaveThatNamesIt(t *testing.T) {
 		f.Hub.PutYAML(`{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster,
 		  metadata: {name: hosts-nothing, labels: {env: prod}}}`)
 		resolve := func(waves string) (fleet.Layout, error) {
-			return tasktest.Must(fleet.ParsePlan([]byte("waves: ["+waves+"]"))).Resolve(t.Context(), f.rollout.Override.Hub)
+			return tasktest.Must(fleet.ParsePlan([]byte("waves: ["+waves+"]"))).Resolve(f.t.Context(), f.rollout.Override.Hub)
 		}
 		layout := tasktest.Must(resolve(`{name: a, clusters: [prod-2], selector: env=stage, exclude: [stage-1, gone]},
 		  {name: b, selector: "env in (stage, prod)", parallel: 9}`))

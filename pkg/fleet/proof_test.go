@@ -37,8 +37,8 @@ func TestKillAtEveryRequest(t *testing.T) {
 			f.mustRun(imageA)
 			f.wantChanged(imageA, f.all()...)
 			f.wantSoaked(imageA)
-			for _, status := range tasktest.Must(f.rollout.Override.Statuses(t.Context(), f.all()...)) {
-				tasktest.Equal(t, status.Running+", undo gives "+status.Undo, imageA.String()+", undo gives MCE's own image")
+			for _, status := range tasktest.Must(f.rollout.Override.Statuses(f.t.Context(), f.all()...)) {
+				tasktest.Equal(f.t, status.Running+", undo gives "+status.Undo, imageA.String()+", undo gives MCE's own image")
 			}
 		})
 	}
@@ -56,7 +56,7 @@ func TestKillAtEveryRequestOfABadRollout(t *testing.T) {
 				f.wantSoaked(imageA)
 				f.wantRunning(byDefault, "prod-1")
 				if effect == acm.ReplacesNodes {
-					tasktest.Equal(t, slices.ContainsFunc(f.changes, func(c change) bool { return c.image == "" }), false)
+					tasktest.Equal(f.t, slices.ContainsFunc(f.changes, func(c change) bool { return c.image == "" }), false)
 				} else {
 					f.wantRunning(byDefault, f.all()...)
 				}

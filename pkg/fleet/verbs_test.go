@@ -20,13 +20,13 @@ import (
 func TestUndoRestoresEveryClusterBeforeItWaitsForAny(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
-		tasktest.Must(override.Apply(t.Context(), imageA, "stage-1", "stage-2"))
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "stage-1", "stage-2"))
 		f.Member("stage-1").SetAgent(0, true)
 		began := time.Now()
-		results, err := override.Undo(t.Context(), "stage-1", "stage-2")
-		tasktest.ErrorContains(t, err, "cluster stage-1: gave up")
-		tasktest.Equal(t, []rollout.State{results[0].State, results[1].State}, []rollout.State{"failed", "verified"})
-		tasktest.Equal(t, f.changes[3].at, began)
+		results, err := override.Undo(f.t.Context(), "stage-1", "stage-2")
+		tasktest.ErrorContains(f.t, err, "cluster stage-1: gave up")
+		tasktest.Equal(f.t, []rollout.State{results[0].State, results[1].State}, []rollout.State{"failed", "verified"})
+		tasktest.Equal(f.t, f.changes[3].at, began)
 	})
 }
 
@@ -34,10 +34,10 @@ func TestUndoLeavesAFixThatArrivesMeanwhile(t *testing.T) {
 	for _, beforeItsTurn := range []bool{true, false} {
 		simulate(t, threeWaves, func(f *fixture) {
 			override := f.rollout.Override
-			tasktest.Must(override.Apply(t.Context(), imageA, "stage-1", "stage-2"))
+			tasktest.Must(override.Apply(f.t.Context(), imageA, "stage-1", "stage-2"))
 			fix := func() {
 				clusters := tasktest.Must(override.Clusters("stage-2"))
-				tasktest.NoError(t, clusters[0].Request(t.Context(), imageB, ""))
+				tasktest.NoError(f.t, clusters[0].Request(f.t.Context(), imageB, ""))
 			}
 			f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				if r.Method == http.MethodPatch && beforeItsTurn {
@@ -49,8 +49,8 @@ func TestUndoLeavesAFixThatArrivesMeanwhile(t *testing.T) {
 			if !beforeItsTurn {
 				after(time.Minute, fix)
 			}
-			results := tasktest.Must(override.Undo(t.Context(), "stage-1", "stage-2"))
-			tasktest.Equal(t, results[1].State, rollout.Skipped)
+			results := tasktest.Must(override.Undo(f.t.Context(), "stage-1", "stage-2"))
+			tasktest.Equal(f.t, results[1].State, rollout.Skipped)
 			f.wantRunning(imageB, "stage-2")
 		})
 	}
@@ -59,59 +59,59 @@ func TestUndoLeavesAFixThatArrivesMeanwhile(t *testing.T) {
 func TestUndoOfADigestThatNoClusterHad(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
-		tasktest.Must(override.Apply(t.Context(), imageA, "canary"))
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary"))
 		override.UndoOnly = imageB.Digest
-		_, err := override.Undo(t.Context(), f.all()...)
-		tasktest.ErrorContains(t, err, "no cluster has had a rollout of "+imageB.Digest)
+		_, err := override.Undo(f.t.Context(), f.all()...)
+		tasktest.ErrorContains(f.t, err, "no cluster has had a rollout of "+imageB.Digest)
 		override.UndoOnly = imageA.Digest
 		for range 2 {
-			tasktest.Must(override.Undo(t.Context(), f.all()...))
+			tasktest.Must(override.Undo(f.t.Context(), f.all()...))
 		}
-		tasktest.Must(override.Apply(t.Context(), imageB, "canary"))
-		tasktest.Must(override.Undo(t.Context(), f.all()...))
+		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
+		tasktest.Must(override.Undo(f.t.Context(), f.all()...))
 		f.wantRunning(imageB, "canary")
 	})
 }
 
 func TestFinishedClustersArePassedAtOnce(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
-		tasktest.Must(f.rollout.Override.Apply(t.Context(), imageA, "stage-1", "stage-2"))
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "stage-1", "stage-2"))
 		began := time.Now()
-		tasktest.Must(f.rollout.Override.Apply(t.Context(), imageA, "stage-1", "stage-2", "stage-3"))
-		tasktest.Equal(t, time.Since(began), agentDelay+settle)
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "stage-1", "stage-2", "stage-3"))
+		tasktest.Equal(f.t, time.Since(began), agentDelay+settle)
 	})
 }
 
 func TestClearAfterTwoRollouts(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
-		status := func() rollout.Status { return tasktest.Must(override.Statuses(t.Context(), "canary"))[0] }
+		status := func() rollout.Status { return tasktest.Must(override.Statuses(f.t.Context(), "canary"))[0] }
 		override.EnableCPOOverrides = true
 		nightly := imageB
 		nightly.Nightly = "1.0.0-0.nightly-1999-01-01-000000"
-		tasktest.Must(override.Apply(t.Context(), imageA, "canary"))
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary"))
 		requested := time.Now().UTC()
-		tasktest.Must(override.Apply(t.Context(), nightly, "canary"))
-		tasktest.Equal(t, status(), rollout.Status{
+		tasktest.Must(override.Apply(f.t.Context(), nightly, "canary"))
+		tasktest.Equal(f.t, status(), rollout.Status{
 			Cluster: "canary", Requested: imageB.String(), Running: imageB.String(), RolledOut: true,
 			Nightly: nightly.Nightly, Since: requested, Verified: time.Now().UTC(), Undo: imageA.String(),
 		})
 
 		override.EnableCPOOverrides = false
-		results := tasktest.Must(override.Clear(t.Context(), "canary", "stage-1"))
-		tasktest.Contains(t, results[0].Warnings[0], "may go back in time")
-		tasktest.Contains(t, results[0].Diff, "-  installFlagsToAdd: --enable-cpo-overrides")
-		tasktest.Equal(t, results[1], rollout.Result{Cluster: "stage-1", State: rollout.Verified})
+		results := tasktest.Must(override.Clear(f.t.Context(), "canary", "stage-1"))
+		tasktest.Contains(f.t, results[0].Warnings[0], "may go back in time")
+		tasktest.Contains(f.t, results[0].Diff, "-  installFlagsToAdd: --enable-cpo-overrides")
+		tasktest.Equal(f.t, results[1], rollout.Result{Cluster: "stage-1", State: rollout.Verified})
 		got := status()
-		tasktest.Equal(t, []string{got.Requested, got.Running, got.Nightly, got.Undo}, []string{"", f.Default, "", ""})
-		tasktest.Equal(t, tasktest.Must(override.Clear(t.Context(), "canary"))[0].Diff, "")
-		tasktest.Must(override.Apply(t.Context(), imageB, "canary"))
+		tasktest.Equal(f.t, []string{got.Requested, got.Running, got.Nightly, got.Undo}, []string{"", f.Default, "", ""})
+		tasktest.Equal(f.t, tasktest.Must(override.Clear(f.t.Context(), "canary"))[0].Diff, "")
+		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
 
 		f.Hub.Patch("ConfigMap", "data: {hypershift-operator: theirs}")
-		_, err := override.Clear(t.Context(), "canary")
-		tasktest.Equal(t, errors.Is(err, rollout.ErrNotOurs), true)
+		_, err := override.Clear(f.t.Context(), "canary")
+		tasktest.Equal(f.t, errors.Is(err, rollout.ErrNotOurs), true)
 		override.Force = true
-		tasktest.Must(override.Clear(t.Context(), "canary"))
+		tasktest.Must(override.Clear(f.t.Context(), "canary"))
 	})
 }
 
@@ -121,11 +121,11 @@ func TestTheConfigThatTheAddonNamesCounts(t *testing.T) {
 		  metadata: {namespace: %s, name: %s}, spec: {customizedVariables: [{name: disableHOManagement, value: "%t"}]}}`
 		f.Hub.PutYAML(fmt.Sprintf(config, "multicluster-engine", "hypershift-addon-deploy-config", true))
 		f.Hub.PutYAML(fmt.Sprintf(config, "canary", "own", false))
-		_, err := f.rollout.Override.Apply(t.Context(), imageA, "canary")
-		tasktest.ErrorContains(t, err, "disableHOManagement")
+		_, err := f.rollout.Override.Apply(f.t.Context(), imageA, "canary")
+		tasktest.ErrorContains(f.t, err, "disableHOManagement")
 		f.Hub.Patch("ManagedClusterAddOn", `status: {configReferences: [
 		  {resource: addondeploymentconfigs, desiredConfig: {namespace: canary, name: own}}]}`)
-		tasktest.Must(f.rollout.Override.Apply(t.Context(), imageA, "canary"))
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
 	})
 }
 
@@ -140,10 +140,10 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		defer acm.Run(time.Minute, agent.Step, acm.Node{Cluster: admin}.Step)()
 
 		override := f.rollout.Override
-		missing, err := override.Connect(t.Context(), kube.Kubeconfig{Text: []byte("{}")}, network.Policy{}, "",
+		missing, err := override.Connect(f.t.Context(), kube.Kubeconfig{Text: []byte("{}")}, network.Policy{}, "",
 			[]string{"renamed", "dev"})
-		tasktest.NoError(t, err)
-		tasktest.Equal(t, missing, []string{"dev"})
-		tasktest.Equal(t, tasktest.Must(override.Apply(t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
+		tasktest.NoError(f.t, err)
+		tasktest.Equal(f.t, missing, []string{"dev"})
+		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
 	})
 }

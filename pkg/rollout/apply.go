@@ -79,8 +79,10 @@ func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, 
 	if v.progress, err = v.nextProgress(ctx, stored, last, next, req.wave, current.is(&next.Image)); err != nil {
 		return false, fmt.Errorf("nothing was changed, as %w", err)
 	}
+	// A cluster of a wave that did not stay verified must settle again.
+	verified = next.Verified && (req.wave == "" || !v.progress.Verified.IsZero())
 	if current.is(&next.Image) && reflect.DeepEqual(next, last) && v.progress == stored {
-		return next.Verified, nil
+		return verified, nil
 	}
 	beside := notes{recordAnnotation: next, progressAnnotation: v.progress}
 	if err := v.change(ctx, current, &next.Image, beside); err != nil {
@@ -89,7 +91,7 @@ func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, 
 	if !v.DryRun {
 		v.Log.Infof("%s: requested %s; undo would go back to %s", v.cluster, image, ptr.Deref(next.Previous, ownImage))
 	}
-	return next.Verified, nil
+	return verified, nil
 }
 
 const ownImage = "MCE's own image"

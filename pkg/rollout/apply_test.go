@@ -128,7 +128,7 @@ func TestConnectHosting(t *testing.T) {
 	tasktest.Contains(t, string(text), hosting["sandbox"].Server())
 
 	_, _, err = rollout.ConnectHosting(kube.Kubeconfig{Text: []byte("[")}, tasktest.Quick, clusters)
-	tasktest.ErrorContains(t, err, "the hosting cluster mc-2")
+	tasktest.ErrorContains(t, err, "the hosting clusters: the context mc-2")
 }
 
 func TestChangeBetweenReadAndWriteIsNotLost(t *testing.T) {

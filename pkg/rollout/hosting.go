@@ -91,7 +91,7 @@ func ConnectHosting(
 ) (hosting map[string]*kube.Client, missing []string, err error) {
 	hosting, err = kubeconfig.ConnectEach(policy, clusters)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the hosting clusters: %w", err)
+		return nil, nil, fmt.Errorf("connecting to the hosting clusters: %w", err)
 	}
 	for _, cluster := range clusters {
 		if hosting[cluster] == nil && cluster != hubItself {

@@ -26,7 +26,7 @@ type progress struct {
 	// Wave is set if a rollout in waves changed the override.
 	Wave string `json:"wave,omitempty"`
 	// Verified is since when the cluster has been seen to run Image well.
-	Verified time.Time `json:"verified,omitzero"`
+	Verified time.Time `json:"verifiedSince,omitzero"`
 	Soaked   bool      `json:"soaked,omitempty"`
 	// Tenants is nil if they could not be listed, or need no more watching.
 	Tenants        *tenants `json:"tenants,omitempty"`

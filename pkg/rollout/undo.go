@@ -29,7 +29,7 @@ func (o Override) Undo(ctx context.Context, names ...string) ([]Result, error) {
 	}
 	image := o.UndoOnly
 	if image == "" {
-		if image, err = clusters.lastRollout(ctx); err != nil {
+		if image, err = clusters.LastRollout(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -101,9 +101,9 @@ func (c *verification) verifyReturn(ctx context.Context) error {
 	return err
 }
 
-// lastRollout returns the image of the clusters' last rollout. It refuses several, to protect the clusters that a
-// failed rollout never reached, whose last rollout was a good one.
-func (all Clusters) lastRollout(ctx context.Context) (string, error) {
+// LastRollout returns the image of the clusters' last rollout, or "" if they have had none. It refuses several, to
+// protect the clusters that a failed rollout never reached, whose last rollout was a good one.
+func (all Clusters) LastRollout(ctx context.Context) (string, error) {
 	images := make([]string, len(all))
 	outages := all.each(func(c *Cluster) error {
 		_, r, err := c.visit.readOverride(ctx)
@@ -132,10 +132,10 @@ func (all Clusters) lastRollout(ctx context.Context) (string, error) {
 
 func (v *visit) undoOnHub(ctx context.Context, current setting, r record, image string) error {
 	switch {
-	case r.Format == 0 && image == "":
+	case r.Format == 0 && v.UndoOnly == "":
 		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
 	case !sameImage(r.Image, image):
-		return skip("it has no rollout of " + cmp.Or(image, "the other clusters' image") + " to undo")
+		return skip("it has no rollout of " + image + " to undo")
 	case r.Undone && current.is(r.Previous):
 		v.Log.Infof("%s: the rollout of %s has been undone already", v.cluster, r.Image)
 		return nil

@@ -123,11 +123,13 @@ func (c *verification) markVerified(ctx context.Context) error {
 	})
 	c.verifiedBefore = err == nil
 	// Only a soak cannot do without the record.
-	if err != nil && c.result.Wave == "" {
-		c.warn("the record does not say that the rollout was verified: %v", err)
-		return nil
+	if err == nil || c.result.Wave != "" {
+		return err
 	}
-	return err
+	if !errors.Is(err, errOverwritten) {
+		c.warn("the record does not say that the rollout was verified: %v", err)
+	}
+	return nil
 }
 
 // run waits, if there is a hosting cluster to look at, and sets the result's State.

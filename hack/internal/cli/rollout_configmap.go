@@ -101,6 +101,9 @@ func undoCommand() *cobra.Command {
 			if err := o.connect(cmd, args); err != nil {
 				return err
 			}
+			if err := o.chooseRollout(cmd.Context()); err != nil {
+				return err
+			}
 			results, err := o.override.Undo(cmd.Context(), o.clusters...)
 			return o.report(out, results, err)
 		}),

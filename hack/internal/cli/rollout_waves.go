@@ -43,6 +43,18 @@ func (o *overrideFlags) rollWaves(ctx context.Context, out printer, image rollou
 	return o.report(out, results, err)
 }
 
+// chooseRollout has an undo of waves pass over the clusters that the rollout did not reach.
+func (o *overrideFlags) chooseRollout(ctx context.Context) error {
+	if o.waves == "" || o.override.UndoOnly != "" {
+		return nil
+	}
+	clusters, err := o.override.Clusters(o.clusters...)
+	if err == nil {
+		o.override.UndoOnly, err = clusters.LastRollout(ctx)
+	}
+	return err
+}
+
 func describeLayout(out printer, layout fleet.Layout) {
 	for _, wave := range layout.Waves {
 		out.line("Wave %s (%d at a time, soak %s): %s",
