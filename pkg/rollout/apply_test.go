@@ -92,7 +92,7 @@ func TestStopsAtTheFirstFailure(t *testing.T) {
 	tasktest.Equal(t, statesOf(results),
 		[]rollout.State{rollout.Requested, rollout.Verified, rollout.Failed, rollout.Untouched})
 	tasktest.Equal(t, f.configMaps("#.metadata.namespace"), `["mc-1","mc-2"]`)
-	tasktest.Equal(t, f.configMaps("#.metadata.annotations.*.@fromstr.verified"), "[true]")
+	tasktest.Equal(t, f.configMaps("#.metadata.annotations.*rollout.@fromstr.verified"), "[true]")
 
 	tasktest.ErrorContains(t, rollout.Unverified(results), "mc-2: requested, not verified")
 	tasktest.NoError(t, rollout.Unverified(results[1:]))
@@ -128,7 +128,7 @@ func TestConnectHosting(t *testing.T) {
 	tasktest.Contains(t, string(text), hosting["sandbox"].Server())
 
 	_, _, err = rollout.ConnectHosting(kube.Kubeconfig{Text: []byte("[")}, tasktest.Quick, clusters)
-	tasktest.ErrorContains(t, err, "the hosting clusters: the context mc-2")
+	tasktest.ErrorContains(t, err, "connecting to the hosting clusters: it is not a kubeconfig")
 }
 
 func TestChangeBetweenReadAndWriteIsNotLost(t *testing.T) {
