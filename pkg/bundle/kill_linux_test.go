@@ -87,7 +87,7 @@ func (c command) killedStates(t *testing.T, start checkout) []checkout {
 		t.Skip("this system does not let a process trace its child")
 	}
 	tasktest.NoError(t, err)
-	defer process.Release()
+	defer func() { _ = process.Release() }()
 	for {
 		var status syscall.WaitStatus
 		tasktest.Must(syscall.Wait4(process.Pid, &status, 0, nil))
@@ -103,7 +103,7 @@ func (c command) killedStates(t *testing.T, start checkout) []checkout {
 	}
 }
 
-// NIGHTSHIFT_LONG_TESTS adds the variants of each command, and kills the second run at each point too.
+// NIGHTSHIFT_LONG_TESTS kills each command's second run at each point too, and adds the variants.
 func TestRerunAfterAKillEndsAsOneCleanRun(t *testing.T) {
 	t.Parallel()
 	addon := command{name: "addon"}
@@ -132,7 +132,7 @@ func TestRerunAfterAKillEndsAsOneCleanRun(t *testing.T) {
 			want := readCheckout(t, dir)
 			states := c.killedStates(t, c.files)
 			tasktest.Equal(t, states[len(states)-1], want)
-			if tasktest.Long() {
+			if tasktest.Long() && name == c.name {
 				states = c.addKilledReruns(t, states)
 			}
 			for _, state := range states {

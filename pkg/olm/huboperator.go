@@ -101,8 +101,8 @@ func (r Resubscription) predictSubscription(
 	}
 	var chosen struct{ Source, SourceNamespace, Channel string }
 	if err := json.Unmarshal([]byte(cmp.Or(hub.Annotations[subscriptionAnnotation], "{}")), &chosen); err != nil {
-		return nil, fmt.Sprintf("the annotation %s of MultiClusterHub %s is not a Subscription's spec in JSON: correct it",
-			subscriptionAnnotation, kube.RefOf(&hub)), nil
+		return nil, fmt.Sprintf("the annotation %s of MultiClusterHub %s is not a Subscription's spec in JSON: %v",
+			subscriptionAnnotation, kube.RefOf(&hub), err), nil
 	}
 
 	// ACM's own channel is built into its operator. The Subscription that it last wrote is the best sign of it.

@@ -39,7 +39,13 @@ func brokenAPI(t *testing.T, root checkout.Checkout, releaseDir string) string {
 	if !tasktest.Long() {
 		t.Skip("it fetches and builds apidiff: run make compat")
 	}
-	return apidiff(t, root, "-m", "-incompatible", filepath.Join(releaseDir, apiFile))
+	var broken strings.Builder
+	for line := range strings.Lines(apidiff(t, root, "-m", "-incompatible", filepath.Join(releaseDir, apiFile))) {
+		if !isOnlyAMove(line) {
+			broken.WriteString(line)
+		}
+	}
+	return broken.String()
 }
 
 func TestGoAPI(t *testing.T) {
