@@ -19,7 +19,7 @@ RACE ?= $(sort $(dir $(shell grep -rlE '$(concurrent)' \
 MUTATE ?= publish promote stream konflux rollout internal/cosign
 tool := go tool -modfile=hack/tools/go.mod
 
-.PHONY: help nightly build test race lint vulncheck mutate compat record-release e2e bench e2e-bench
+.PHONY: help nightly build test race lint vulncheck mutate soak compat record-release e2e bench e2e-bench
 .PHONY: generate new-task images publish try release-check dist
 
 help: ## List the targets.
@@ -51,6 +51,10 @@ mutate: ## Break each condition of the packages in MUTATE in turn, and list the 
 		echo "pkg/$$package"; \
 		GOFLAGS="$(GOFLAGS) -count=1 -vet=off -ldflags=-s" $(tool) gremlins unleash ./pkg/$$package || exit; \
 	done
+
+soak: ## Replay a year of nightlies with faults, in simulated time. SEED and DAYS choose another. ARGS go to the test.
+	go test -count=1 -timeout=60m -vet=off -v -run=TestSoak ./hack/internal/soak \
+		-seed=$(or $(SEED),1) -days=$(or $(DAYS),365) $(ARGS)
 
 compat: ## Check that nothing which a release offered or stored is broken.
 	NIGHTSHIFT_LONG_TESTS=1 go test ./hack/internal/compat

@@ -285,7 +285,7 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 		report := tasktest.Must(newFixture(t, changes...).doctor.Examine(t.Context()))
 		var warnings []string
 		for _, link := range report {
-			warnings = append(warnings, link.Warnings...)
+			warnings = append(warnings, link.Warnings()...)
 		}
 		tasktest.Equal(t, report.First(doctor.Broken), nil)
 		if strings.HasPrefix(want, "#") {

@@ -31,8 +31,13 @@ type Link struct {
 	URL string `json:"url,omitempty"`
 	// OutOfSight is set for an unknown link that is so in a healthy stream too, as when Konflux has archived a build.
 	OutOfSight bool `json:"outOfSight,omitempty"`
-	// Warnings are about credentials that will soon expire. Each keeps its text from one day to the next.
-	Warnings []string `json:"warnings,omitempty"`
+	// Warning has a line for each credential that will soon expire. A line keeps its text from one day to the next.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Warnings returns the lines of Warning.
+func (l Link) Warnings() []string {
+	return strings.FieldsFunc(l.Warning, func(r rune) bool { return r == '\n' })
 }
 
 // Report is the chain, in order.
@@ -98,7 +103,7 @@ func (l Link) withURL(address string) Link {
 }
 
 func (l Link) withWarnings(warnings []string) Link {
-	l.Warnings = append(l.Warnings, warnings...)
+	l.Warning = strings.Join(append(l.Warnings(), warnings...), "\n")
 	return l
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -16,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -40,12 +40,14 @@ type lease struct {
 	holder   string
 	interval time.Duration
 
-	mutex   sync.Mutex
+	turn    parallel.Turn
 	renewed time.Time
 }
 
 func newLease(hub *kube.Client, digest string, interval time.Duration) *lease {
-	return &lease{hub: hub, image: digest, holder: digest + "/" + rand.Text()[:8], interval: interval}
+	return &lease{
+		hub: hub, image: digest, holder: digest + "/" + rand.Text()[:8], interval: interval, turn: parallel.NewTurn(),
+	}
 }
 
 // await takes the lease, once no live run of another image has it.
@@ -67,8 +69,10 @@ func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
 
 // hold takes the lease or renews it, unless that was done just now.
 func (l *lease) hold(ctx context.Context) (err error) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+	if err := l.turn.Take(ctx); err != nil {
+		return err
+	}
+	defer l.turn.Leave()
 	if time.Since(l.renewed) < l.interval {
 		return nil
 	}

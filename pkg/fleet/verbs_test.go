@@ -147,3 +147,16 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
 	})
 }
+
+func TestUndoFailsForAClusterThatAnEarlierUndoGaveTheImage(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		override := f.rollout.Override
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary", "stage-1"))
+		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
+		tasktest.Must(override.Undo(f.t.Context(), "canary"))
+		override.UndoOnly = imageA.Digest
+		_, err := override.Undo(f.t.Context(), "canary", "stage-1")
+		tasktest.ErrorContains(f.t, err, "cluster canary: it keeps "+imageA.String(), "nightshift rollout clear")
+		f.wantRunning(byDefault, "stage-1")
+	})
+}

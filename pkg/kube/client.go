@@ -33,6 +33,9 @@ const maxResponse = 64 << 20
 
 var errTooLarge = errors.New("the API server's answer is larger than the limit of 64 MiB")
 
+// ErrSecretRefused matches the error of a client from ConnectSecret whose credential the server does not take.
+var ErrSecretRefused = errors.New("the kubeconfig has expired or was revoked")
+
 // Client talks to one API server. Its errors work with k8s.io/apimachinery/pkg/api/errors.
 type Client struct {
 	server    *url.URL
@@ -42,6 +45,8 @@ type Client struct {
 	policy    network.Policy
 	dryRun    bool
 	expires   time.Time
+	// secret names the Secret that the credential came from, if that is known.
+	secret string
 	// warned has the server's warnings that have been shown.
 	warned *sync.Map
 }
@@ -173,7 +178,7 @@ func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) err
 		defer resp.Body.Close()
 		c.showWarnings(resp)
 		if resp.StatusCode >= http.StatusMultipleChoices {
-			return statusError(r, resp)
+			return c.advise(statusError(r, resp))
 		}
 		return read(resp.Body)
 	})
@@ -187,6 +192,14 @@ func (c *Client) showWarnings(resp *http.Response) {
 			logs.OrDiscard(c.policy.Log).Warnf("%s warns: %s", c.Server(), warning.Text)
 		}
 	}
+}
+
+// advise names the Secret whose credential the server has refused.
+func (c *Client) advise(err error) error {
+	if c.secret == "" || !apierrors.IsUnauthorized(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w, so replace the key kubeconfig of the secret %s", err, ErrSecretRefused, c.secret)
 }
 
 func statusError(r request, resp *http.Response) error {

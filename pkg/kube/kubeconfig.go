@@ -94,6 +94,7 @@ func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client 
 	if err != nil {
 		return nil, fmt.Errorf("the key kubeconfig of the secret %s: %w", secret, err)
 	}
+	client.secret = secret
 	return client, nil
 }
 

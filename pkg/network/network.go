@@ -58,7 +58,7 @@ func (p Policy) WithPatience(limit time.Duration) Policy {
 }
 
 // WithTransport returns a policy whose requests all go through base, whatever their host. A simulation uses it to do
-// without the network.
+// without the network. Its pauses are not random, so that a run can be repeated.
 func (p Policy) WithTransport(base http.RoundTripper) Policy {
 	p.base = base
 	return p
@@ -84,6 +84,9 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 	pauses := &backoff.ExponentialBackOff{
 		InitialInterval: p.timeout() / 100, Multiplier: 2, RandomizationFactor: 0.25,
 		MaxInterval: min(p.timeout(), longestPause),
+	}
+	if p.base != nil {
+		pauses.RandomizationFactor = 0
 	}
 	var last error
 	notify := func(_ error, pause time.Duration) {

@@ -94,7 +94,7 @@ func (s *state) outage(report doctor.Report, now time.Time, after time.Duration,
 func (s *state) noteWarnings(report doctor.Report) {
 	const remembered = 50
 	for _, link := range report {
-		for _, warning := range link.Warnings {
+		for _, warning := range link.Warnings() {
 			if !slices.Contains(s.Warnings, warning) {
 				s.Warnings = append(s.Warnings, warning)
 				s.queue(message{Event: warningEvent, Title: "a credential is about to expire", Lines: []string{warning}})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
@@ -96,7 +97,7 @@ func (r *run) success() Outcome {
 
 func (r *run) failure(err error) (Outcome, error) {
 	switch {
-	case apierrors.IsUnauthorized(err):
+	case apierrors.IsUnauthorized(err) && !errors.Is(err, kube.ErrSecretRefused):
 		err = fmt.Errorf("%w: the CI kubeconfig has expired or was revoked, so replace the key kubeconfig of the secret %s",
 			err, r.Secret)
 	case apierrors.IsForbidden(err):

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 )
 
 // ErrBackedOut matches the refusal of an image whose rollout was undone. Override.Force lifts it.
@@ -28,7 +28,7 @@ type request struct {
 // nightlyOrder remembers, by tag, whether the image is older than that nightly. Most clusters have the same nightly, so
 // this saves asking git for each.
 type nightlyOrder struct {
-	sync.Mutex
+	parallel.Turn
 	olderThan map[string]bool
 }
 
@@ -131,8 +131,10 @@ func (v *visit) checkOrder(ctx context.Context, req request, given string) error
 		return skip(fmt.Sprintf("%s is no nightly, so it may be older than %s, which was rolled out before it",
 			req.image, given))
 	}
-	req.order.Lock()
-	defer req.order.Unlock()
+	if err := req.order.Take(ctx); err != nil {
+		return err
+	}
+	defer req.order.Leave()
 	older, known := req.order.olderThan[given]
 	if !known {
 		var err error

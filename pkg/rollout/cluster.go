@@ -38,7 +38,7 @@ func (o Override) Clusters(names ...string) (Clusters, error) {
 		o.Hub = o.Hub.DryRun()
 	}
 	var clusters Clusters
-	order := &nightlyOrder{olderThan: map[string]bool{}}
+	order := &nightlyOrder{Turn: parallel.NewTurn(), olderThan: map[string]bool{}}
 	for _, name := range names {
 		if len(validation.IsDNS1123Label(name)) > 0 {
 			return nil, fmt.Errorf("%q is not the name of a managed cluster", name)

@@ -134,6 +134,9 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record, image 
 	switch {
 	case r.Format == 0 && v.UndoOnly == "":
 		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
+	case !sameImage(r.Image, image) && sameImage(ptr.Deref(current.value, ""), image):
+		return fmt.Errorf("it keeps %s, as what it had before that is not recorded: "+
+			"roll out the image that you want, or use nightshift rollout clear", *current.value)
 	case !sameImage(r.Image, image):
 		return skip("it has no rollout of " + image + " to undo")
 	case r.Undone && current.is(r.Previous):

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -87,6 +88,9 @@ func reply(w http.ResponseWriter, call apiCall, answer any, err error) {
 		status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 		answer = status
 		code = int(status.Code)
+	}
+	if object, isObject := answer.(*unstructured.Unstructured); isObject {
+		answer = object.Object // That is encoded once, and not twice.
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)

@@ -12,7 +12,9 @@ import (
 type objectList struct {
 	metav1.TypeMeta
 	Metadata metav1.ListMeta              `json:"metadata"`
-	Items    []*unstructured.Unstructured `json:"items"`
+	Items    []*unstructured.Unstructured `json:"-"`
+	// Contents are those of Items. A stored object is replaced and never changed, so they need no copy.
+	Contents []map[string]any `json:"items"`
 }
 
 func (c *Cluster) serveList(call apiCall) (*objectList, error) {
@@ -30,7 +32,10 @@ func (c *Cluster) serveList(call apiCall) (*objectList, error) {
 	if c.realistic.Load() {
 		list.cutPage(call)
 	}
-	list.Items = copies(list.Items)
+	list.Contents = make([]map[string]any, len(list.Items))
+	for i, item := range list.Items {
+		list.Contents[i] = item.Object
+	}
 	return list, nil
 }
 

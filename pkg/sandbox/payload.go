@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	imagev1 "github.com/openshift/api/image/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -29,27 +30,44 @@ const (
 // with the jobs of SampleConfig. Call it again to move the tag to another stage. A payloadOverride is kept, and decides
 // the payload's condition from that call on: the real controller, too, takes a moment to act on one.
 func (c *Controller) Adopt(tag string, at time.Time, stage VerificationStage) {
-	stream := c.sandbox.Streams.Get(SampleStream)
-	i, found := findTag(stream, tag)
-	if !found {
-		must(fmt.Errorf("imagestream %s has no tag %s", SampleStream, tag))
-	}
-	adopted := &stream.Spec.Tags[i]
+	stream, adopted := c.tag(tag)
 	annotations := map[string]string{}
 	maps.Copy(annotations, adopted.Annotations)
 	maps.Copy(annotations, Adoption(SampleStream, at))
 	adopted.Annotations = annotations
 	c.sandbox.Streams.Put(stream)
+	c.putPayload(c.payloadAt(adopted, stage))
+}
 
-	payload := c.newPayload(tag, adopted.From.Name, stage)
-	payload.addRealDetails(at)
-	if earlier := c.payloads()[tag]; earlier != nil {
-		payload.Spec.Override = earlier.Spec.Override
+// Advance moves an adopted tag to another stage. Unlike Adopt, it gives the payload's condition the present time.
+func (c *Controller) Advance(tag string, stage VerificationStage) {
+	_, adopted := c.tag(tag)
+	payload := c.payloadAt(adopted, stage)
+	payload.Status.Conditions[0].Since = metav1.Now()
+	c.putPayload(payload)
+}
+
+// tag returns a copy of the sample's stream, and one tag within it.
+func (c *Controller) tag(name string) (*imagev1.ImageStream, *imagev1.TagReference) {
+	stream := c.sandbox.Streams.Get(SampleStream)
+	i, found := findTag(stream, name)
+	if !found {
+		must(fmt.Errorf("imagestream %s has no tag %s", SampleStream, name))
+	}
+	return stream, &stream.Spec.Tags[i]
+}
+
+func (c *Controller) payloadAt(adopted *imagev1.TagReference, stage VerificationStage) *releasePayload {
+	payload := c.newPayload(adopted.Name, adopted.From.Name, stage)
+	payload.addRealDetails(value(time.Parse(time.RFC3339, adopted.Annotations["release.openshift.io/creationTimestamp"])))
+	ref := kube.Ref{Namespace: SampleStream.Namespace, Name: adopted.Name}
+	if earlier := c.sandbox.CI.Get("release.openshift.io", "releasepayloads", ref); earlier != nil {
+		payload.Spec.Override = payloadOf(earlier).Spec.Override
 	}
 	if verdict := payload.Spec.Override.Verdict; verdict == "Accepted" || verdict == "Rejected" {
 		payload.Status.Conditions = []payloadCondition{{Type: "Payload" + verdict, Status: "True"}}
 	}
-	c.putPayload(payload)
+	return payload
 }
 
 // Adoption returns the annotations that the release controller gives a tag which it adopts.
@@ -92,8 +110,9 @@ type releasePayload struct {
 }
 
 type payloadCondition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Type   string      `json:"type"`
+	Status string      `json:"status"`
+	Since  metav1.Time `json:"lastTransitionTime,omitzero"`
 }
 
 type payloadJob struct {
@@ -166,9 +185,13 @@ func (c *Controller) putPayload(payload *releasePayload) {
 func (c *Controller) payloads() map[string]*releasePayload {
 	byName := map[string]*releasePayload{}
 	for _, object := range c.sandbox.CI.List("ReleasePayload") {
-		payload := &releasePayload{}
-		must(json.Unmarshal(value(object.MarshalJSON()), payload))
-		byName[object.GetName()] = payload
+		byName[object.GetName()] = payloadOf(object)
 	}
 	return byName
+}
+
+func payloadOf(object json.Marshaler) *releasePayload {
+	payload := &releasePayload{}
+	must(json.Unmarshal(value(object.MarshalJSON()), payload))
+	return payload
 }

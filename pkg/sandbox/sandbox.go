@@ -33,19 +33,24 @@ type Sandbox struct {
 // An Interceptor stands in front of every server. server is "konflux", "ci", "registry", "git" or "controller".
 type Interceptor func(server string, w http.ResponseWriter, r *http.Request, next http.Handler)
 
-// Start starts the servers, empty. They keep their files in dir.
-func Start(dir string) *Sandbox {
-	s := &Sandbox{
-		dir: dir, Konflux: NewCluster(), CI: NewCluster(),
-		Streams: NewImageStreams(), Registry: NewRegistry(), Git: &GitServer{},
-	}
+// New returns servers that do not listen, to be called as handlers or through InProcess. It has no git server.
+func New() *Sandbox {
+	s := &Sandbox{Konflux: NewCluster(), CI: NewCluster(), Streams: NewImageStreams(), Registry: NewRegistry()}
+	s.Registry.Host = "registry.invalid"
 	s.Streams.registry = s.Registry
 	s.CI.images = s.Streams
+	s.Controller = &Controller{sandbox: s}
+	return s
+}
+
+// Start starts the servers, empty. They keep their files in dir.
+func Start(dir string) *Sandbox {
+	s := New()
+	s.dir, s.Git = dir, &GitServer{}
 	s.Konflux.server = s.serve("konflux", s.Konflux, (*httptest.Server).StartTLS)
 	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)
 	s.Registry.Host = s.serve("registry", s.Registry, (*httptest.Server).Start).Listener.Addr().String()
 	s.Git.URL = s.serve("git", s.Git, (*httptest.Server).Start).URL
-	s.Controller = &Controller{sandbox: s}
 	s.Controller.URL = s.serve("controller", s.Controller.handler(), (*httptest.Server).Start).URL
 	return s
 }

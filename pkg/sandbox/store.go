@@ -153,9 +153,11 @@ func (c *Cluster) handle(call apiCall) (any, error) {
 	if err := checkPreconditions(sent, stored); err != nil {
 		return nil, apierrors.NewConflict(call.GroupResource, call.name, err)
 	}
+	if call.verb == "get" {
+		return stored, nil // A stored object is replaced, and never changed.
+	}
 	object := stored.DeepCopy()
 	switch call.verb {
-	case "get":
 	case "delete":
 		if !call.dryRun {
 			delete(c.objects, call.objectKey)

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/prune"
@@ -76,9 +74,6 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 	switch {
 	case errors.Is(err, stream.ErrWhichComponent):
 		return fmt.Errorf("%w; correct the param component", err)
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("%w: the CI kubeconfig has expired or was revoked, so replace the key kubeconfig of the secret %s",
-			err, t.params.Secret)
 	case err == nil:
 		env.Log.Infof("Deleted %d of the %d tags of %s",
 			t.results.Deleted, t.results.Deleted+t.results.Remaining, job.Source.Imagestream)

@@ -81,7 +81,7 @@ func diagnose(out printer, output outputFlag, report doctor.Report) error {
 			}
 		})
 		for _, link := range report {
-			out.warn(link.Warnings...)
+			out.warn(link.Warnings()...)
 		}
 		if broken != nil {
 			out.line("\nFirst broken link: %s\nRemedy: %s\nSee: %s", broken.Name, broken.Remedy, broken.URL)

@@ -1,0 +1,186 @@
+package soak
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	imagev1 "github.com/openshift/api/image/v1"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// What sandbox.SampleConfig says.
+const (
+	minCreationInterval = 4 * time.Hour
+	acceptedExpire      = 672 * time.Hour
+)
+
+// gate is the release controller, and the truth about the stream.
+type gate struct {
+	ciAdmin *kube.Client
+	// tags are all that there have ever been, by name. inStream are in the order of their arrival.
+	tags     map[string]*tag
+	inStream []*tag
+	// firstTags has each Release's first tag whose import succeeded.
+	firstTags                  map[string]*tag
+	lastArrived, lastAdopted   *tag
+	newestTagged, lastPromoted *commit
+}
+
+var payloads = kube.Resource[json.RawMessage]{
+	Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads",
+}
+
+func (w *world) startGate() {
+	w.gate = gate{
+		ciAdmin: w.CI.Client(sandbox.AdminToken, network.Policy{}), tags: map[string]*tag{}, firstTags: map[string]*tag{},
+	}
+	w.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
+}
+
+func (w *world) wakeController(wait time.Duration) { w.onceUp("ci", wait, w.adoptNext) }
+
+func (w *world) tagsThat(keep func(*tag) bool) []*tag {
+	return slices.DeleteFunc(slices.Clone(w.inStream), func(t *tag) bool { return !keep(t) })
+}
+
+// adoptNext takes the candidate that arrived last, and skips the others.
+func (w *world) adoptNext() {
+	candidates := w.tagsThat(func(t *tag) bool { return t.imported && !t.skipped && t.adopted.IsZero() })
+	last := w.lastAdopted
+	if len(candidates) == 0 || last != nil && (last.verdict == "" || time.Since(last.adopted) < minCreationInterval) {
+		return
+	}
+	chosen := candidates[len(candidates)-1]
+	for _, t := range candidates {
+		t.skipped = t != chosen
+	}
+	w.counts["skipped tags"] += len(candidates) - 1
+	w.editStream(func(stored *imagev1.TagReference, t *tag) {
+		if t.skipped && slices.Contains(candidates, t) {
+			stored.Annotations["release.openshift.io/skipped"] = chosen.name
+		}
+	})
+	chosen.adopted, w.lastAdopted = time.Now(), chosen
+	w.note("adopted %s", chosen)
+	w.wakeController(minCreationInterval)
+	w.verify(chosen)
+}
+
+// editStream also removes the tags that are gone, and checks that none has been repointed.
+func (w *world) editStream(edit func(*imagev1.TagReference, *tag)) {
+	s := w.Streams.Get(sandbox.SampleStream)
+	s.Spec.Tags = slices.DeleteFunc(s.Spec.Tags, func(t imagev1.TagReference) bool { return w.tags[t.Name].gone })
+	s.Status.Tags = slices.DeleteFunc(s.Status.Tags, func(t imagev1.NamedTagEventList) bool { return w.tags[t.Tag].gone })
+	for i, stored := range s.Spec.Tags {
+		t := w.tags[stored.Name]
+		if stored.From.Name != t.build.image {
+			w.violated(1, "%s was repointed to %s", t, stored.From.Name)
+		}
+		edit(&s.Spec.Tags[i], t)
+	}
+	w.Streams.Put(s)
+	w.touch("imagestreams")
+}
+
+// verify runs the jobs. At first the payload may say Accepted, for seconds or under a backlog for minutes.
+func (w *world) verify(t *tag) {
+	stage := sandbox.JobsRunning
+	if w.unlucky(0.5, "early verdict", t.build) {
+		w.counts["fault: an early verdict"]++
+		stage = pick(w, []sandbox.VerificationStage{sandbox.AcceptedWithoutJobs, sandbox.AcceptedWithPendingJobs}, t.build)
+		lasts := pick(w, []time.Duration{2 * time.Second, 6 * time.Second, 10 * time.Minute}, "early for", t.build)
+		w.after(lasts, func() { w.advance(t, sandbox.JobsRunning) })
+	}
+	w.Controller.Adopt(t.name, t.adopted, stage)
+	w.touch("imagestreams", "releasepayloads")
+
+	length, fails := w.between(2*time.Hour, 3*time.Hour, "jobs for", t.build), slices.Contains(t.build.commit.flaws, failsJobs)
+	switch {
+	case w.unlucky(0.005, "stuck", t.release):
+		w.inflict("a job that never starts", t)
+		return
+	case !fails && w.isFlaky(t):
+		w.inflict("a flaky job", t)
+		fails = true
+		if w.unlucky(0.25, "accepted by hand", t.build) {
+			w.onceUp("ci", 3*length, func() { w.acceptByHand(t) })
+		}
+	}
+	w.onceUp("ci", length, func() {
+		if fails {
+			w.judge(t, stream.Rejected, sandbox.JobsFailed)
+		} else {
+			w.judge(t, stream.Accepted, sandbox.JobsPassed)
+		}
+	})
+}
+
+// isFlaky holds in a calm world too, but there only if more merges follow soon, so that nothing stalls.
+func (w *world) isFlaky(t *tag) bool {
+	if w.calm {
+		return w.roll("flaky", t.build) < 0.1 && w.mergesBetween(time.Now(), time.Now().Add(day)) >= 3
+	}
+	return w.unlucky(0.1, "flaky", t.release)
+}
+
+func (w *world) advance(t *tag, stage sandbox.VerificationStage) {
+	w.Controller.Advance(t.name, stage)
+	w.touch("releasepayloads")
+}
+
+func (w *world) judge(t *tag, verdict stream.State, stage sandbox.VerificationStage) {
+	if t.gone {
+		return
+	}
+	t.verdict, t.judged, t.passed = verdict, time.Now(), t.passed || verdict == stream.Accepted
+	w.counts["nightlies "+string(verdict)]++
+	w.note("%s is %s", t, verdict)
+	w.advance(t, stage)
+	w.removeOldTags()
+	w.wakeController(time.Second)
+}
+
+func (w *world) acceptByHand(t *tag) {
+	if t.gone || t.verdict != stream.Rejected {
+		return
+	}
+	w.inflict("an acceptance by hand", t)
+	override := json.RawMessage(`{"spec": {"payloadOverride": {"override": "Accepted", "reason": "a flake"}}}`)
+	tasktest.Must(payloads.Patch(w.ctx, w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}, override))
+	w.judge(t, stream.Accepted, sandbox.JobsFailed)
+}
+
+func (w *world) observeWithdrawal(c call) {
+	w.judge(w.tags[c.name], stream.Rejected, sandbox.JobsRunning)
+}
+
+// removeOldTags keeps the five newest of each verdict, and the Accepted ones that have not expired.
+func (w *world) removeOldTags() {
+	const kept = 5
+	accepted := w.tagsThat(func(t *tag) bool { return t.verdict == stream.Accepted })
+	rejected := w.tagsThat(func(t *tag) bool { return t.verdict == stream.Rejected })
+	var old []*tag
+	for i, t := range accepted {
+		if i < len(accepted)-kept && time.Since(t.adopted) > acceptedExpire {
+			old = append(old, t)
+		}
+	}
+	for i, t := range rejected {
+		if i < len(rejected)-kept || len(accepted) > 0 && t.adopted.Before(accepted[0].adopted) {
+			old = append(old, t)
+		}
+	}
+	for _, t := range old {
+		w.forget(t)
+		check(payloads.DeleteByName(w.ctx, w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}))
+	}
+	if len(old) > 0 {
+		w.editStream(func(*imagev1.TagReference, *tag) {})
+	}
+}

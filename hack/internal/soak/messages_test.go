@@ -1,0 +1,102 @@
+package soak
+
+import (
+	"html"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/sandbox"
+)
+
+// inbox is what people have been told.
+type inbox struct {
+	// alarms are the links that were told as broken, and not as mended since.
+	alarms map[string]bool
+	// told has the rejections and the warnings.
+	told         map[string]bool
+	lastReminder time.Time
+	lastText     string
+	lastSender   *run
+	ciDownSince  time.Time
+	// blindUntil is when the watcher was last kept from seeing or from speaking.
+	blindUntil time.Time
+	promoter   *cronJob
+}
+
+func (w *world) observeMessage(c call) {
+	text := html.UnescapeString(gjson.GetBytes(c.body, "text").Str)
+	// A message whose answer was lost may come again.
+	isResent := text == w.lastText && w.lastSender.disturbed
+	if w.lastText, w.lastSender = text, c.run; isResent {
+		return
+	}
+	title, body, _ := strings.Cut(strings.TrimPrefix(text, sandbox.SampleStream.String()+": "), "\n")
+	event, links, _ := strings.Cut(title, ": ")
+	w.note("TOLD %s | %s", title, strings.ReplaceAll(body, "\n", " | "))
+	switch {
+	case strings.HasSuffix(title, " was rejected"):
+		event = "rejected"
+		w.checkNew(title)
+	case w.calm:
+		w.violated(4, "nothing is wrong, and people were told: %s", text)
+	case links == "":
+		event = "warning"
+		w.checkNew(body)
+	default:
+		w.checkLinks(event, strings.Split(links, ", "))
+	}
+	w.counts["messages: "+event]++
+	w.after(day, func() { w.followAdvice(event, body) })
+}
+
+func (w *world) checkNew(what string) {
+	if w.told[what] {
+		w.violated(4, "this was told twice: %s", what)
+	}
+	w.told[what] = true
+}
+
+func (w *world) checkLinks(event string, links []string) {
+	for _, link := range links {
+		if w.alarms[link] == (event == "broken") {
+			w.violated(4, "%s was told as %s, which does not follow from the last message about it", link, event)
+		}
+		if w.alarms[link] = true; event == "mended" {
+			delete(w.alarms, link)
+		}
+	}
+	if event != "still broken" {
+		return
+	}
+	// One that was held up comes late, and so nearer to the next.
+	if since := time.Since(w.lastReminder); since < day-time.Hour && w.blindUntil.Before(w.lastReminder.Add(-time.Hour)) {
+		w.violated(4, "a reminder came %s after the last", since)
+	}
+	w.lastReminder = time.Now()
+}
+
+// checkStallsAreTold gives the watcher an hour from a stall's threshold, or from when it could last not see or speak.
+func (w *world) checkStallsAreTold() {
+	mute := later(w.downUntil["konflux"], w.downUntil["webhook"])
+	if w.isDown("ci") && !w.alarms["outage"] && time.Since(later(w.ciDownSince, mute)) > 2*time.Hour {
+		w.violated(4, "the CI cluster has been down since %s, and nobody has been told", w.ciDownSince)
+	}
+	w.blindUntil = later(w.blindUntil, mute, w.downUntil["ci"])
+	if w.isRefused(watcherSecret) {
+		w.blindUntil = later(w.blindUntil, time.Now())
+	}
+	for _, s := range w.stalls() {
+		since := later(s.threshold, w.blindUntil)
+		if s.needsGit {
+			since = later(since, w.downUntil["git"])
+		}
+		if time.Since(since) > time.Hour && !w.alarms[s.link] && !w.told[s.link] {
+			w.violated(4, "%s, and %q should have been told by %s", s.what, s.link, s.threshold.Add(time.Hour))
+		}
+	}
+}
+
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -1,0 +1,78 @@
+package soak
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// The thresholds that docs/unattended.md and the watcher's README give.
+const (
+	staleAfter    = 72 * time.Hour
+	stuckAfter    = 12 * time.Hour
+	timeToPromote = time.Hour
+)
+
+// A stall is something that people must be told, once its threshold has passed.
+type stall struct {
+	// link is doctor's name for it, or the title of a rejection.
+	link, what string
+	threshold  time.Time
+	needsGit   bool
+}
+
+// stalls go by the truth, and not by what doctor can see.
+func (w *world) stalls() (stalls []stall) {
+	add := func(link string, threshold time.Time, format string, args ...any) {
+		if time.Now().After(threshold) {
+			needsGit := link == "freshness" || link == "promotion" || link == "acceptance"
+			stalls = append(stalls, stall{link, fmt.Sprintf(format, args...), threshold, needsGit})
+		}
+	}
+	if c := w.oldestWithoutTag(); c != nil {
+		add("freshness", c.time.Add(staleAfter), "%s is in no nightly", c)
+	}
+	if t := w.lastAdopted; t != nil && t.verdict == "" {
+		add("verification", t.adopted.Add(stuckAfter), "%s has no verdict", t)
+	}
+	var accepted, firstSince *tag
+	for _, t := range w.inStream {
+		if t.verdict == stream.Rejected && !w.told[t.name+" was rejected"] {
+			add(t.name+" was rejected", t.judged, "%s is Rejected", t)
+		}
+		if t.verdict == stream.Accepted {
+			accepted, firstSince = t, nil
+		} else if t.imported && firstSince == nil {
+			firstSince = t
+		}
+	}
+	if firstSince != nil {
+		add("acceptance", firstSince.arrived.Add(staleAfter), "nothing has been Accepted since %s arrived", firstSince)
+	}
+	if accepted != nil && (w.lastPromoted == nil || accepted.build.commit.index > w.lastPromoted.index) {
+		add("promotion", accepted.judged.Add(timeToPromote), "%s is not promoted", accepted)
+	}
+	if r := w.latest[nightlyPlan]; r.hasFailed() && r.build == w.newest && w.firstTags[r.name] == nil {
+		add("pipeline", r.failed, "Release %s has failed", r.name)
+	}
+	if r := w.latest[promotionPlan]; r.hasFailed() && accepted != nil && r.build == accepted.build {
+		add("promotion", r.failed, "Release %s has failed", r.name)
+	}
+	return stalls
+}
+
+// hasFailed is false once Konflux has deleted the Release.
+func (r *release) hasFailed() bool {
+	return r != nil && !r.failed.IsZero() && time.Since(r.created) < 7*day
+}
+
+// oldestWithoutTag returns the first commit that should have been built and is in no nightly, or nil.
+func (w *world) oldestWithoutTag() (oldest *commit) {
+	for c := w.git.tip; w.newestTagged != nil && c.index > w.newestTagged.index; c = c.parent {
+		if c.builds {
+			oldest = c
+		}
+	}
+	return oldest
+}

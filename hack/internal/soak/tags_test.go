@@ -1,0 +1,104 @@
+package soak
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	imagev1 "github.com/openshift/api/image/v1"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+type tag struct {
+	name    string
+	build   *build
+	release string
+	arrived time.Time
+	// imported is false if the import has failed.
+	imported, skipped, gone bool
+	adopted, judged         time.Time
+	verdict                 stream.State
+	// passed is set if its jobs have, or a person has accepted it.
+	passed, promoted bool
+}
+
+func (t *tag) String() string { return fmt.Sprintf("%s (%s)", t.name, t.build) }
+
+var imageTags = kube.Resource[json.RawMessage]{Group: "image.openshift.io", Version: "v1", Resource: "imagetags"}
+
+// observeTag checks a new tag, and imports it.
+func (w *world) observeTag(c call) {
+	var sent imagev1.ImageStreamTag
+	check(json.Unmarshal(c.body, &sent))
+	_, name, _ := strings.Cut(sent.Name, ":")
+	t := &tag{
+		name: name, build: w.builds[sent.Tag.From.Name], arrived: time.Now(),
+		release: path.Base(nightly.OriginOf(sent.Annotations).Release),
+	}
+	t.imported = !w.isDown("registry") && !w.unlucky(0.03, "import", t.release, time.Now().UnixNano())
+	w.note("%s tagged %s", c.run.name, t)
+	w.checkTag(t, c.run)
+	w.tags[name], w.inStream = t, append(w.inStream, t)
+	w.counts["tags"]++
+
+	w.Streams.SetImporter(nil)
+	if t.imported {
+		w.firstTags[t.release] = cmp.Or(w.firstTags[t.release], t)
+		w.lastArrived = t
+		if w.newestTagged == nil || t.build.commit.index > w.newestTagged.index {
+			w.newestTagged = t.build.commit
+		}
+		w.wakeController(2 * time.Second)
+	} else {
+		w.inflict("a failed import", t)
+		cause := pick(w, []string{"502 Bad Gateway", "manifest unknown"}, "import fails with", t.release)
+		w.Streams.SetImporter(func(string) (string, error) { return "", errors.New(cause) })
+	}
+	tasktest.Must(imageTags.Get(w.ctx, w.ciAdmin, kube.Ref{Namespace: c.namespace, Name: sent.Name}))
+	if size := w.Streams.Get(sandbox.SampleStream).Size(); size > 1500<<10 {
+		w.violated(5, "the stream is full, with %d tags", len(w.inStream))
+	}
+}
+
+func (w *world) checkTag(t *tag, by *run) {
+	// The documented window: the other tag was stored after this run's last request but one.
+	couldSee := func(other *tag) bool { return other != nil && other.arrived.Before(by.lastLook) }
+	switch {
+	case w.tags[t.name] != nil:
+		w.violated(1, "the name of %s was used again, for %s", w.tags[t.name], t.build)
+	case couldSee(w.firstTags[t.release]):
+		w.violated(1, "Release %s has two tags: %s and %s", t.release, w.firstTags[t.release], t)
+	case t.build.unmerged:
+		w.violated(2, "%s is of a pull request", t)
+	case slices.Contains(t.build.commit.flaws, breaksOverrides):
+		w.violated(2, "%s has %s", t, breaksOverrides)
+	case strings.HasSuffix(t.release, "-auto") && couldSee(w.lastArrived) &&
+		t.build.commit.index < w.lastArrived.build.commit.index:
+		w.violated(2, "%s came after the newer %s, though the admission says older: skip", t, w.lastArrived)
+	}
+}
+
+func (w *world) observePruning(c call) {
+	_, name, _ := strings.Cut(c.name, ":")
+	t := w.tags[name]
+	if t.imported && !t.skipped {
+		w.violated(1, "%s was pruned, though it is neither skipped nor a failed import", t)
+	}
+	w.forget(t)
+	w.counts["pruned tags"]++
+}
+
+func (w *world) forget(t *tag) {
+	t.gone = true
+	w.inStream = slices.DeleteFunc(w.inStream, func(other *tag) bool { return other == t })
+}
