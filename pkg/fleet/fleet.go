@@ -20,7 +20,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/rollout"
-	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // AtOnce is how many clusters are read, or taken back, at the same time.
@@ -67,6 +66,11 @@ func (r Rollout) Run(ctx context.Context, image rollout.Image) ([]rollout.Result
 	if err := fields.Check("fleet.Rollout"); err != nil {
 		return nil, err
 	}
+	for _, wave := range r.Layout.Waves {
+		if len(wave.Clusters) == 0 {
+			return nil, fmt.Errorf("wave %s lists no cluster: take the Layout from Plan.Resolve", wave.Name)
+		}
+	}
 	r.Interval = cmp.Or(r.Interval, 20*time.Second)
 	r.Override.Parallel = AtOnce
 	log := logs.OrDiscard(r.Override.Log)
@@ -94,6 +98,7 @@ func (r *run) waves() (waves []*wave) {
 	rest := r.clusters
 	for i, planned := range r.Layout.Waves {
 		size := len(planned.Clusters)
+		planned.Parallel = max(planned.Parallel, 1)
 		waves = append(waves, &wave{run: r, Wave: planned, members: rest[:size], isLast: i == len(r.Layout.Waves)-1})
 		rest = rest[size:]
 	}
@@ -115,6 +120,9 @@ func (r *run) results(err error) ([]rollout.Result, error) {
 func (r *run) rehearse(ctx context.Context) error {
 	if _, err := r.clusters.Admit(ctx, r.image); err != nil {
 		return err
+	}
+	if err := r.lease.rehearse(ctx); err != nil {
+		r.log.Warnf("a real run would not begin now: %v", err)
 	}
 	var failures []error
 	for _, w := range r.waves() {
@@ -165,24 +173,4 @@ func (r *run) advise(err error) error {
 	}
 	return fmt.Errorf("%w; no more clusters were started, and the override stays: run again to go on, "+
 		"or back out with nightshift rollout undo --waves FILE --image %s", err, r.image.Digest)
-}
-
-// StillAccepted returns a BeforeWave that stops the rollout of a nightly which has been withdrawn. A rollout takes
-// hours. If the stream cannot be read, it only warns.
-func StillAccepted(source stream.Source, tag string, log logrus.FieldLogger) func(context.Context) error {
-	return func(ctx context.Context) error {
-		nightlies, err := source.Read(ctx)
-		var n *stream.Nightly
-		if err == nil {
-			n, err = nightlies.Find(tag)
-		}
-		if err != nil {
-			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
-			return nil
-		}
-		if n.State == stream.Rejected {
-			return fmt.Errorf("%s is no longer Accepted: it was rejected %s", tag, cmp.Or(n.Detail, "meanwhile"))
-		}
-		return nil
-	}
 }

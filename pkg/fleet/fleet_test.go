@@ -226,3 +226,81 @@ func TestARunThatWasTakenForDeadStops(t *testing.T) {
 		tasktest.Contains(f.t, fmt.Sprint(f.Hub.List("Lease")[0]), "other/run")
 	})
 }
+
+func TestADigestBackedOutOfAClusterInNoWaveIsRefused(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		override := f.rollout.Override
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "dev"))
+		tasktest.Must(override.Undo(f.t.Context(), "dev"))
+		f.wantFailure(imageA, "cluster dev: ", "was backed out")
+		f.wantChanged(imageA, "dev")
+		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary")) // Without waves, only the named clusters count.
+		f.rollout.Override.Force = true
+		f.mustRun(imageA)
+	})
+}
+
+func TestWhatIsNotTheImagesFaultUndoesNothing(t *testing.T) {
+	const unsure = `status: {conditions: [{type: Degraded, status: Unknown, reason: Unsure}]}`
+	for phrase, spoil := range map[string]func(*fixture){
+		"it reports OperatorNotAll": func(f *fixture) { f.Hub.Patch("ManagedClusterAddOn", degraded) },
+		"it reports Unsure": func(f *fixture) {
+			after(time.Minute, func() { f.Hub.Patch("ManagedClusterAddOn", unsure) })
+		},
+		"i/o timeout": func(f *fixture) {
+			f.SetEffect(imageA.String(), acm.Crashes)
+			after(agentDelay+time.Second, func() {
+				f.Member("canary").Patch("Deployment", `status: {conditions: [{reason: ProgressDeadlineExceeded}]}`)
+				f.Member("canary").PutYAML(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: hypershift, name: a},
+				  spec: {containers: [{name: a, image: %q}]}, status: {containerStatuses: [
+				  {name: a, state: {waiting: {reason: ImagePullBackOff, message: i/o timeout}}}]}}`, imageA))
+			})
+		},
+	} {
+		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+			spoil(f)
+			for range 2 {
+				f.wantFailure(imageA, phrase, "the override stays")
+			}
+			f.wantRunning(imageA, "canary")
+		})
+	}
+}
+
+func TestAnAddonThatWasDegradedBeforeCountsOnceItHasBeenWell(t *testing.T) {
+	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+		f.degradeFor(time.Minute)
+		after(20*time.Minute, func() { f.degradeFor(20 * time.Minute) })
+		f.wantFailure(imageA, "was undone on canary")
+	})
+}
+
+func TestABadImageThatWasThereBeforeIsNotUndone(t *testing.T) {
+	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
+		f.Hub.Patch("ManagedClusterAddOn", degraded)
+		f.wantFailure(imageA, "this rollout has changed no cluster")
+		f.wantRunning(imageA, "canary")
+	})
+}
+
+func TestADryRunSaysIfTheLeaseCannotBeTaken(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.rollout.Override.DryRun = true
+		f.mustRun(imageA)
+		tasktest.Lacks(f.t, f.log.String(), "would not begin")
+		f.refuse("/leases", http.StatusForbidden)
+		f.mustRun(imageA)
+		tasktest.Contains(f.t, f.log.String(), "would not begin now: taking the Lease")
+	})
+}
+
+func TestALayoutWrittenByHand(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.rollout.Layout.Waves = []fleet.Wave{{Name: "a", Clusters: []string{"canary"}}, {Name: "b", Selector: "env=dev"}}
+		f.wantFailure(imageA, "wave b lists no cluster")
+		f.rollout.Layout.Waves = f.rollout.Layout.Waves[:1]
+		f.mustRun(imageA)
+		f.wantChanged(imageA, "canary")
+	})
+}

@@ -65,6 +65,11 @@ func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
 	}
 }
 
+// rehearse has the hub check that the lease could be taken.
+func (l *lease) rehearse(ctx context.Context) error {
+	return newLease(l.hub.DryRun(), l.image, l.interval).hold(ctx)
+}
+
 // hold takes the lease or renews it, unless that was done just now.
 func (l *lease) hold(ctx context.Context) (err error) {
 	l.mutex.Lock()

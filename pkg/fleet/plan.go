@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -69,10 +71,25 @@ func ParsePlan(text []byte) (plan Plan, err error) {
 	if len(found) != 1 {
 		return plan, fmt.Errorf("it has %s, and must have one, with the key waves", words.Count(len(found), "document"))
 	}
+	if err := checkSoaks(found[0]); err != nil {
+		return plan, err
+	}
 	if err := document.DecodeStrict(found[0], &plan); err != nil {
 		return plan, err
 	}
 	return plan, plan.check()
+}
+
+// checkSoaks says which soak is wrong and how to write it, which the decoder does not.
+func checkSoaks(plan []byte) error {
+	for i, wave := range gjson.GetBytes(plan, "waves").Array() {
+		soak := wave.Get("soak")
+		_, err := time.ParseDuration(soak.Str)
+		if soak.Exists() && err != nil {
+			return fmt.Errorf("the soak of wave %d is %s, but must be a time such as 30m, 1h30m or 24h", i+1, soak.Raw)
+		}
+	}
+	return nil
 }
 
 func (p Plan) check() error {

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,4 +135,47 @@ func TestHarmThatADeadRunDidNotSeeIsFoundByTheNext(t *testing.T) {
 			f.wantRunning(byDefault, f.all()[1:]...)
 		})
 	}
+}
+
+func TestReplacedNodesAreNotUndoneOnceAcknowledged(t *testing.T) {
+	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+		override := f.rollout.Override
+		f.SetEffect(imageA.String(), acm.ReplacesNodes)
+		f.wantFailure(imageA, "is replacing its nodes")
+		tasktest.Must(override.Acknowledge(f.t.Context(), "canary"))
+		f.SetEffect(imageA.String(), acm.FailsInstall)
+		f.wantFailure(imageA, "the install job failed", "nothing was undone, as the image has replaced nodes on canary")
+		// The rerun has no undo to finish, so it goes on waiting.
+		f.wantFailure(imageA, "wave stage: cluster stage-")
+		f.wantRunning(imageA, "canary")
+		tasktest.Equal(f.t, f.Member("canary").NodeReplacements(), 1)
+
+		override.DryRun = true
+		undone := tasktest.Must(override.Undo(f.t.Context(), "canary"))
+		cleared := tasktest.Must(override.Clear(f.t.Context(), "canary"))
+		for _, result := range append(undone, cleared...) {
+			tasktest.Contains(f.t, strings.Join(result.Warnings, " "), "going back may replace them again")
+		}
+	})
+}
+
+func TestTenantsThatAreFirstListedAfterTheChangeAreNotChecked(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.SetEffect(imageA.String(), acm.ReplacesNodes)
+		f.refuse("/canary/apis/hypershift", http.StatusForbidden)
+		f.wantFailure(imageA, "on canary the tenants were not checked")
+		f.setIntercept(nil)
+		for range 2 {
+			f.wantFailure(imageA, "on canary the tenants were not checked")
+		}
+		tasktest.Contains(f.t, f.log.String(), "listed only after the change")
+		f.wantChanged(imageA, "canary")
+	})
+	// The agent has not acted yet, so the note still comes in time.
+	simulate(t, threeWaves, func(f *fixture) {
+		f.refuse("/canary/apis/hypershift", http.StatusForbidden)
+		f.runFor(time.Second, imageA)
+		f.setIntercept(nil)
+		f.mustRun(imageA)
+	})
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
+// errReplacedNodes is for harm that has been acknowledged. That lets the rollout go on, but not go back.
+var errReplacedNodes = errors.New("going back would replace them again")
+
 func replacesNodes(err error) bool {
 	harm, hurt := errors.AsType[*rollout.Harm](err)
 	return hurt && harm.ReplacesNodes
@@ -28,7 +31,8 @@ func (r *run) wasUndoing(statuses []rollout.Status) bool {
 		hurtBy := s.Harm != nil && !s.Harm.ReplacesNodes && s.Harm.Image == r.image.String()
 		return s.Blamed == r.image.Digest || hurtBy
 	}
-	return r.Layout.OnFailure == Undo && !r.Override.Force &&
+	replacedNodes := func(s rollout.Status) bool { return s.Requests(r.image) && s.ReplacedNodes }
+	return r.Layout.OnFailure == Undo && !r.Override.Force && !slices.ContainsFunc(statuses, replacedNodes) &&
 		slices.ContainsFunc(statuses, blames) && slices.ContainsFunc(statuses, r.changed)
 }
 
@@ -49,9 +53,16 @@ func (r *run) takeBack(ctx context.Context, cause error) ([]rollout.Result, erro
 	if replacesNodes(err) {
 		return results, err
 	}
+	if errors.Is(err, errReplacedNodes) {
+		return results, fmt.Errorf("%w; nothing was undone, as %w: decide which image stays", cause, err)
+	}
 	if err != nil {
 		return results, fmt.Errorf("%w; nothing was undone, as it is not known whether that is safe (%s): run again",
 			cause, err.Error())
+	}
+	if len(changed) == 0 {
+		return results, fmt.Errorf("%w; nothing was undone, as this rollout has changed no cluster: "+
+			"nightshift rollout status shows what an undo would give", cause)
 	}
 	r.log.Infof("The image is at fault, so it is taken back from %s", words.Count(len(changed), "cluster"))
 	undone, err := r.undo(ctx, changed...)
@@ -84,6 +95,8 @@ func (r *run) changedClusters(ctx context.Context) (names []string, _ error) {
 			return err
 		case status.Harm != nil && status.Harm.ReplacesNodes:
 			return status.Harm
+		case status.ReplacedNodes:
+			return fmt.Errorf("the image has replaced nodes on %s, and %w", status.Cluster, errReplacedNodes)
 		}
 		changed[slices.Index(clusters, c)] = r.changed(status)
 		return c.CheckNodes(ctx)

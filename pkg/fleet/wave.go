@@ -225,7 +225,7 @@ func (w *wave) checkOpensNext() error {
 	case unverified != nil:
 		return fmt.Errorf("%s: %w, %s", words.List(unverified), ErrUnverified, stays)
 	case unchecked != nil:
-		return fmt.Errorf("on %s %w, %s: grant list on hostedclusters and nodepools",
+		return fmt.Errorf("on %s %w, %s: grant list on hostedclusters and nodepools before the next rollout",
 			words.List(unchecked), ErrTenantsUnchecked, stays)
 	}
 	return nil
@@ -261,7 +261,7 @@ func (w *wave) soak(ctx context.Context, soakedBefore bool) error {
 		over = over && left() == 0
 	}
 	failures := parallel.Each(w.verified(), AtOnce, func(c *rollout.Cluster) error { return c.EndSoak(ctx) })
-	if len(failures) == 0 {
+	if len(failures) == 0 && w.Soak.Duration > 0 {
 		w.tell("has soaked")
 	}
 	return gravest(failures)

@@ -16,7 +16,8 @@ type Proxy struct{ root *Client }
 func (c *Client) Proxy(address string) (Proxy, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil {
-		return Proxy{}, errors.New("the cluster proxy must be an https URL with no login in it, as it is sent the hub's")
+		return Proxy{}, errors.New("the cluster proxy is sent the hub's credential, " +
+			"so it must be an https URL with no login in it")
 	}
 	config := rest.CopyConfig(c.config)
 	if err := rest.LoadTLSFiles(config); err != nil {
@@ -30,6 +31,7 @@ func (c *Client) Proxy(address string) (Proxy, error) {
 	}
 	policy.RootCAs.AppendCertsFromPEM(config.CAData)
 	config.Host, config.ServerName, config.CAFile, config.CAData = address, "", "", nil
+	config.Insecure = false // That was said of the hub, and this is another server.
 	root, err := New(config, policy)
 	return Proxy{root}, err
 }

@@ -115,8 +115,7 @@ func (v *visit) checkAddon(ctx context.Context) (*managedAddon, error) {
 	addon, err := v.readAddon(ctx)
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
-			"check the cluster's name, and that this is its hub", v.cluster)
+		return nil, v.noAddon()
 	case apierrors.IsUnauthorized(err) || errors.Is(err, network.ErrUnavailable):
 		return nil, fmt.Errorf("the hub could not be asked: %w", err)
 	case err != nil:
@@ -126,7 +125,24 @@ func (v *visit) checkAddon(ctx context.Context) (*managedAddon, error) {
 		return nil, errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
 	}
 	v.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
+	v.degraded = meta.IsStatusConditionTrue(addon.Status.Conditions, "Degraded")
 	return addon, nil
+}
+
+func (v *visit) noAddon() error {
+	return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
+		"check the cluster's name, and that this is its hub", v.cluster)
+}
+
+// checkName tells a misspelt name from that of a cluster which has never had an override.
+func (v *visit) checkName(ctx context.Context, override setting) error {
+	if override.stored != nil {
+		return nil
+	}
+	if _, err := v.readAddon(ctx); apierrors.IsNotFound(err) {
+		return v.noAddon()
+	}
+	return nil
 }
 
 func (v *visit) checkAddonConfig(ctx context.Context, ref kube.Ref) error {

@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,9 +13,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
 )
-
-// ErrBackedOut matches the refusal of an image whose rollout was undone. Override.Force lifts it.
-var ErrBackedOut = errors.New("was backed out of this cluster")
 
 // A request is one image on its way to a cluster.
 type request struct {
@@ -96,21 +92,15 @@ func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, 
 
 const ownImage = "MCE's own image"
 
-// admit refuses an image that was backed out of the cluster, and any image if its tenants have been hurt.
-func (v *visit) admit(current setting, last record, image Image) error {
-	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
-		return fmt.Errorf("%s %w", image, ErrBackedOut)
-	}
-	return current.refuseIfHarmed()
-}
-
 // nextProgress goes on with the stored progress if this is the same rollout again.
 func (v *visit) nextProgress(
 	ctx context.Context, stored progress, last, next record, wave string, unchanged bool,
 ) (p progress, err error) {
 	p = stored
-	if !unchanged || last.Undone || stored.Format == 0 {
+	goesOn := unchanged && !last.Undone && stored.Format != 0
+	if !goesOn {
 		p = newProgress(&next.Image)
+		p.WasDegraded = v.degraded
 	}
 	if !unchanged {
 		p.Wave = wave
@@ -120,7 +110,12 @@ func (v *visit) nextProgress(
 	watched := p.Soaked || (wave == "" && next.Verified)
 	if p.Tenants == nil && !watched {
 		p.Tenants, err = v.noteTenants(ctx, stored.Tenants)
-		p.TenantsChecked = p.Tenants != nil
+		// A first note that is taken after the change would show any harm as how the tenants always were.
+		late := goesOn && !p.TenantsChecked && v.operator != nil && sameImage(operatorContainer(v.operator).Image, p.Image)
+		if late && p.Tenants != nil {
+			v.warn("the tenants were not checked: they could be listed only after the change")
+		}
+		p.TenantsChecked = p.Tenants != nil && !late
 	}
 	return p, err
 }

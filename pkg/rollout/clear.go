@@ -51,6 +51,10 @@ func (v *visit) clearOnHub(ctx context.Context, current setting, r record) error
 	if current.value != nil && !ours && !v.Force {
 		return fmt.Errorf("the override %s %w", *current.value, ErrNotOurs)
 	}
+	if err := v.checkName(ctx, current); err != nil {
+		return err
+	}
+	v.warnIfNodesGoBack(current)
 	if last.OurFlag || (r.AddedFlag && !r.Undone) {
 		if err := v.removeCPOFlag(ctx, r); err != nil {
 			v.warn("the install flag %s stays, so remove it by hand: %v", cpoFlag, err)
@@ -96,8 +100,8 @@ func (v *visit) compareAges(ctx context.Context, removed, own string) (warning s
 		return fmt.Sprintf("this goes back in time: %s is of commit %.10s, which lacks %.10s",
 			ownImage, newer.Commit, older.Commit)
 	case to.Created.Before(from.Created):
-		return fmt.Sprintf("this goes back in time: %s was built on %s, and the override on %s",
-			ownImage, to.Created.Format(time.DateOnly), from.Created.Format(time.DateOnly))
+		return fmt.Sprintf("this goes back in time: %s was built at %s, and the override at %s",
+			ownImage, to.Created.UTC().Format(time.RFC3339), from.Created.UTC().Format(time.RFC3339))
 	}
 	return "this may go back in time: " + ownImage + " was not built earlier, but may be of an older branch"
 }

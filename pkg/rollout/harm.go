@@ -51,6 +51,20 @@ func (s setting) harm() (*Harm, error) {
 	return stored.Harm, nil
 }
 
+// replacedNodes reports whether the present override has replaced nodes, also if that has been acknowledged.
+func (s setting) replacedNodes() bool {
+	p, _ := s.progress()
+	harm, _ := s.harm()
+	return p.ReplacedNodes || (harm != nil && harm.ReplacesNodes && s.is(&harm.Image))
+}
+
+// warnIfNodesGoBack is for an undo or a clear, which a person may ask for anyway.
+func (v *visit) warnIfNodesGoBack(current setting) {
+	if current.replacedNodes() {
+		v.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
+	}
+}
+
 func (s setting) refuseIfHarmed() error {
 	harm, err := s.harm()
 	if harm == nil {
@@ -109,6 +123,9 @@ func (v *visit) acknowledge(ctx context.Context) (harm *Harm, err error) {
 		if err != nil {
 			return err
 		}
+		if err := v.checkName(ctx, current); err != nil {
+			return err
+		}
 		found, err := current.harm()
 		if found == nil {
 			return err
@@ -117,6 +134,7 @@ func (v *visit) acknowledge(ctx context.Context) (harm *Harm, err error) {
 		beside := notes{harmAnnotation: nil}
 		if p, _ := current.progress(); p.Format != 0 {
 			p.Tenants, p.Verified, p.Soaked, p.Blamed = nil, time.Time{}, false, ""
+			p.ReplacedNodes = current.replacedNodes()
 			beside[progressAnnotation] = p
 		}
 		return current.write(ctx, v.Hub, current.value, beside)

@@ -115,6 +115,8 @@ type visit struct {
 	progress progress
 
 	agentNamespace string
+	// degraded is whether the addon reported that when the agent was last checked.
+	degraded bool
 	// operator is as it was last seen, or nil.
 	operator *appsv1.Deployment
 }
@@ -132,7 +134,7 @@ func (o Override) Apply(ctx context.Context, image Image, names ...string) ([]Re
 	if err != nil {
 		return nil, err
 	}
-	if _, err := clusters.Admit(ctx, image); err != nil {
+	if _, _, err := clusters.admit(ctx, image); err != nil {
 		return clusters.Results(), err
 	}
 	for _, cluster := range clusters {

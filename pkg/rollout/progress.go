@@ -33,6 +33,10 @@ type progress struct {
 	TenantsChecked bool     `json:"tenantsChecked,omitempty"`
 	// Blamed is the digest that was found to be at fault here.
 	Blamed string `json:"blamed,omitempty"`
+	// ReplacedNodes is what remains of an acknowledged harm: going back from Image would replace the nodes again.
+	ReplacedNodes bool `json:"replacedNodes,omitempty"`
+	// WasDegraded is set if the addon was Degraded before the change, until it has been seen to be well.
+	WasDegraded bool `json:"wasDegraded,omitempty"`
 	// OurFlag is set if this rollout or an earlier one turned CPO overrides on.
 	OurFlag bool `json:"ourFlag,omitempty"`
 }

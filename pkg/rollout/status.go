@@ -7,11 +7,9 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
-	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // Status is how one cluster stands.
@@ -35,6 +33,8 @@ type Status struct {
 	// Blamed is a digest that was found to be at fault here.
 	Blamed string `json:"blamed,omitempty"`
 	Harm   *Harm  `json:"harm,omitempty"`
+	// ReplacedNodes is set if the override has replaced tenants' nodes. It stays when the harm is acknowledged.
+	ReplacedNodes bool `json:"replacedNodes,omitempty"`
 }
 
 // Requests reports whether the hub asks the cluster to run image.
@@ -43,15 +43,22 @@ func (s Status) Requests(image Image) bool { return sameImage(s.Requested, image
 // Status reads the hub and the cluster. Only what the hub does not give is an error.
 func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	v := c.visit
-	status, err := c.HubStatus(ctx)
+	current, r, err := v.readOverride(ctx)
+	if err == nil {
+		err = v.checkName(ctx, current)
+	}
 	if err == nil {
 		err = v.findHosting(ctx)
 	}
 	if err != nil {
+		return Status{Cluster: v.cluster}, err
+	}
+	status, err := statusOf(current, r)
+	if err != nil {
 		return status, err
 	}
 	if v.hosting == nil {
-		status.Unseen = "there is no way to reach the cluster"
+		status.Unseen = "there is no kubeconfig context of that name, and no cluster proxy"
 		return status, nil
 	}
 	operator, err := deployments.Get(ctx, v.hosting, operatorRef)
@@ -78,7 +85,7 @@ func statusOf(current setting, r record) (Status, error) {
 	harm, harmErr := current.harm()
 	status := Status{
 		Cluster: current.ref.Namespace, Requested: ptr.Deref(current.value, ""), BackedOut: r.BackedOut, Harm: harm,
-		Since: p.Requested, Verified: p.Verified, Wave: p.Wave, Blamed: p.Blamed,
+		Since: p.Requested, Verified: p.Verified, Wave: p.Wave, Blamed: p.Blamed, ReplacedNodes: current.replacedNodes(),
 	}
 	switch {
 	case current.value == nil:
@@ -93,53 +100,19 @@ func statusOf(current setting, r record) (Status, error) {
 	return status, errors.Join(progressErr, harmErr)
 }
 
-// Statuses returns the Status of each cluster.
+// Statuses returns the Status of each cluster. With an error, it still returns those that could be read.
 func (o Override) Statuses(ctx context.Context, names ...string) ([]Status, error) {
 	clusters, err := o.Clusters(names...)
 	if err != nil {
 		return nil, err
 	}
 	statuses := make([]Status, len(clusters))
-	failures := clusters.each(func(c *Cluster) (err error) {
-		statuses[slices.Index(clusters, c)], err = c.Status(ctx)
+	failures := clusters.each(func(c *Cluster) error {
+		status, err := c.Status(ctx)
+		if err == nil {
+			statuses[slices.Index(clusters, c)] = status
+		}
 		return err
 	})
-	return statuses, parallel.Summary(failures)
-}
-
-// Admit refuses an image before any cluster is changed: if it was backed out of one of them, or if the hub has a record
-// of harm to any cluster's tenants. It returns each cluster's HubStatus, also with a refusal.
-func (all Clusters) Admit(ctx context.Context, image Image) ([]Status, error) {
-	if len(all) == 0 {
-		return nil, nil
-	}
-	statuses := make([]Status, len(all))
-	failures := all.each(func(c *Cluster) error {
-		current, r, err := c.visit.readOverride(ctx)
-		if err == nil {
-			statuses[slices.Index(all, c)], err = statusOf(current, r)
-		}
-		if err == nil {
-			return c.visit.admit(current, r, image)
-		}
-		return fmt.Errorf("nothing was changed, as the hub could not be asked: %w", err)
-	})
-	if len(failures) > 0 {
-		return statuses, failures[0]
-	}
-	return statuses, refuseIfAnyHarmed(ctx, all[0].visit.Hub)
-}
-
-// refuseIfAnyHarmed looks at the clusters that are not part of the rollout too, if the account may list them.
-func refuseIfAnyHarmed(ctx context.Context, hub *kube.Client) error {
-	overrides, err := configMaps.ListNamed(ctx, hub, overridesName)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("nothing was changed, as the hub could not be asked: %w", err)
-	}
-	for _, stored := range overrides {
-		if err := (setting{ref: kube.RefOf(&stored), stored: &stored}).refuseIfHarmed(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Cluster == "" }), parallel.Summary(failures)
 }

@@ -51,7 +51,7 @@ func (o Override) Undo(ctx context.Context, names ...string) ([]Result, error) {
 	})
 	if err == nil && !known.Load() && len(clusters) > 0 {
 		err = fmt.Errorf("no cluster has had a rollout of %s, so nothing was undone: "+
-			"take the digest from nightshift rollout status", image)
+			"take the digest from nightshift rollout status -o json", image)
 	}
 	return clusters.Results(), err
 }
@@ -151,6 +151,7 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record, image 
 
 // restore keeps a ConfigMap that the rollout made, since that holds the record. The agent ignores an empty one.
 func (v *visit) restore(ctx context.Context, current setting, r record) error {
+	v.warnIfNodesGoBack(current)
 	// The flag goes first: once the record says undone, nothing more is written.
 	if r.AddedFlag {
 		if err := v.removeCPOFlag(ctx, r); err != nil {

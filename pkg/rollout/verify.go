@@ -116,7 +116,7 @@ func (c *verification) markVerified(ctx context.Context) error {
 	}
 	err := c.updateProgress(ctx, func(r *record, p *progress) {
 		r.Verified = true
-		p.Verified = cmp.Or(p.Verified, now())
+		p.Verified, p.WasDegraded = cmp.Or(p.Verified, now()), false
 		if c.result.Wave == "" && p.Wave == "" {
 			p.Tenants = nil
 		}
@@ -269,13 +269,17 @@ func (c *verification) lookAtReplicas(ctx context.Context, image string) (waitin
 		return "", nil
 	}
 	c.unwell = hasCurrentStatus(c.operator) && ptr.Deref(c.operator.Spec.Replicas, 1) > 0
+	// This comes first, since a registry that is down makes the Deployment pass its deadline too.
+	if err := c.checkPulls(ctx, operatorRef.Namespace, "", image); err != nil {
+		return "", err
+	}
 	for _, condition := range c.operator.Status.Conditions {
 		if condition.Reason == "ProgressDeadlineExceeded" && hasCurrentStatus(c.operator) {
 			err := fmt.Errorf("Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
 			return "", imageFault{err}
 		}
 	}
-	return waitingFor, c.checkPulls(ctx, operatorRef.Namespace, "", image)
+	return waitingFor, nil
 }
 
 // hasCurrentStatus is false while the status still describes an earlier spec.
@@ -312,7 +316,7 @@ func (c *verification) lookAtAddon(ctx context.Context) (waitingFor string, err 
 	case degraded == nil:
 		return wanted + "nothing", nil
 	case degraded.Status != metav1.ConditionFalse:
-		c.unwell = true
+		c.unwell = degraded.Status == metav1.ConditionTrue && !c.progress.WasDegraded
 		return wanted + degraded.Reason, nil
 	}
 	return "", nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	imagev1 "github.com/openshift/api/image/v1"
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -75,7 +77,8 @@ const (
 )
 
 func (h *hub) run(r release, settings string, args ...string) tasktest.Outcome {
-	const releaseFormat = `{"metadata": {"annotations": {"release.openshift.io/releaseTag": %q}}, "status": {%s}}`
+	const releaseFormat = `{"metadata": {"namespace": "tenant", "name": "promoted", "uid": "1",
+ "annotations": {"release.openshift.io/releaseTag": %q}}, "status": {%s}}`
 	status := ""
 	if r.finished {
 		status = `"completionTime": "2026-10-02T18:00:00Z"`
@@ -90,7 +93,8 @@ func (h *hub) run(r release, settings string, args ...string) tasktest.Outcome {
 		"--hub-kubeconfig=" + h.WriteFile("hub", h.Konflux.Kubeconfig(sandbox.AdminToken)),
 		"--ci-kubeconfig=" + h.WriteFile("ci", h.CI.Kubeconfig(sandbox.AdminToken)),
 	}
-	return tasktest.Run(h.t, nil, append(common, args...)...)
+	env := []string{"KUBECONFIG=" + h.WriteFile("konflux", h.Konflux.Kubeconfig(sandbox.AdminToken))}
+	return tasktest.Run(h.t, env, append(common, args...)...)
 }
 
 // viaController adds the setting that has the release controller asked, instead of the CI cluster.
@@ -262,4 +266,26 @@ func TestImageThatIsGoneIsNotRolledOut(t *testing.T) {
 	})
 	h.run(h.accepted, unverified).Failed(t, 1, "looking for the image")
 	tasktest.Equal(t, h.overrides(), nil)
+}
+
+func TestTheReleaseSaysWhenTheCredentialsExpire(t *testing.T) {
+	h := newHub(t)
+	h.Konflux.Delete("Release")
+	h.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
+ metadata: {namespace: tenant, name: promoted, uid: "1"}, status: {managedProcessing: {pipelineRun: managed/own}}}`)
+	expiring := func(name string, cluster *sandbox.Cluster, year int) string {
+		claims := fmt.Appendf(nil, `{"exp": %d}`, time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC).Unix())
+		token := "e30." + base64.RawURLEncoding.EncodeToString(claims) + ".signature"
+		cluster.Grant(token, sandbox.Rule("*", "*", "*"))
+		return "--" + name + "=" + h.WriteFile(name, cluster.Kubeconfig(token))
+	}
+	ofHub, ofCI := expiring("hub-kubeconfig", h.Konflux, 2100), expiring("ci-kubeconfig", h.CI, 2101)
+	recorded := func() string {
+		return gjson.GetBytes(tasktest.Must(h.Konflux.List("Release")[0].MarshalJSON()), "status.artifacts").Raw
+	}
+	h.run(h.accepted, unverified, ofHub, ofCI, "--pipelineRun=managed/test").Succeeded(t)
+	tasktest.Equal(t, recorded(), "")
+	h.run(h.rejected, unverified, ofHub, ofCI, "--pipelineRun=managed/own").Failed(t, 1, "was Rejected")
+	tasktest.EqualJSON(t, recorded(), `{"credentialExpiries": {
+ "hypershift-hub-credentials": "2100-01-01T00:00:00Z", "hypershift-ci-reader-credentials": "2101-01-01T00:00:00Z"}}`)
 }

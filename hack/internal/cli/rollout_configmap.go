@@ -59,8 +59,17 @@ func configMapCommand() *cobra.Command {
 and wait until the cluster runs it.
 
 A cluster for which there is no context is "requested, not verified", and the exit code is then 3.
-With --waves, a run that was stopped goes on where it was when it is run again.`,
-		Example: "  nightshift rollout configmap --context hub --ci-context app.ci --nightly latest --cluster mc-1 mc-2",
+
+With --waves, a wave begins once each cluster of the one before has stayed verified for its soak.
+A run that was stopped goes on where it was when it is run again. The file looks like this:
+
+  waves:
+    - {name: canary, clusters: [mc-1], soak: 1h}
+    - {name: stage, selector: env=stage, parallel: 10, soak: 30m}  # ManagedCluster labels
+    - {name: rest, selector: env=prod, exclude: [mc-7], parallel: 25}
+  onFailure: stop  # or undo`,
+		Example: `  nightshift rollout configmap --context hub --ci-context app.ci --nightly latest --cluster mc-1 mc-2
+  nightshift rollout configmap --context hub --ci-context app.ci --nightly latest --waves waves.yaml --dry-run`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
 			if err := o.connect(cmd, args); err != nil {
 				return err
@@ -94,6 +103,10 @@ func undoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "undo (--cluster NAME... | --waves FILE)",
 		Short: "Give clusters what they had before the last rollout configmap, and verify it",
+		Long: `Give clusters what they had before the last rollout configmap, and verify it.
+That rollout's digest is then refused, short of --force.
+
+If the clusters' last rollouts differ, as when one stopped part of the way, name the one to undo with --image.`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
 			if only := o.override.UndoOnly; cmd.Flag("image").Changed && !endsInDigest.MatchString(only) {
 				return usagef("--image takes a digest, or a pull spec with one, not %q", only)
@@ -190,7 +203,8 @@ func (o *overrideFlags) report(out printer, results []rollout.Result, failure er
 		Clusters   []rollout.Result `json:"clusters"`
 		Waves      []fleet.Wave     `json:"waves,omitempty"`
 		Unassigned []string         `json:"unassigned,omitempty"`
-	}{results, o.layout.Waves, o.layout.Unassigned}
+		OnFailure  string           `json:"onFailure,omitempty"`
+	}{results, o.layout.Waves, o.layout.Unassigned, o.layout.OnFailure}
 	err := o.print(out, outcome, func() {
 		for _, result := range results {
 			if o.override.DryRun {

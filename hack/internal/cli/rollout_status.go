@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,16 +18,19 @@ func rolloutStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [--cluster NAME... | --waves FILE]",
 		Short: "Show what each cluster is asked to run, what it runs, and what undo would give",
-		Long:  "Without --cluster or --waves it shows every hosting cluster of the hub.",
+		Long: `Show what each cluster is asked to run, what it runs, and what undo would give.
+
+Without --cluster or --waves it shows every hosting cluster of the hub. -o json gives the whole digests.`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
 			if err := o.connect(cmd, args); err != nil {
 				return err
 			}
-			statuses, err := o.override.Statuses(cmd.Context(), o.clusters...)
-			if err != nil {
-				return err
+			statuses, failure := o.override.Statuses(cmd.Context(), o.clusters...)
+			if failure != nil && len(statuses) == 0 {
+				return failure
 			}
-			return o.print(out, map[string][]rollout.Status{"clusters": statuses}, func() { describeStatuses(out, statuses) })
+			describe := func() { describeStatuses(out, statuses) }
+			return cmp.Or(failure, o.print(out, map[string][]rollout.Status{"clusters": statuses}, describe))
 		}),
 	}
 	o.registerHub(cmd)
@@ -50,13 +55,19 @@ func describeStatuses(out printer, statuses []rollout.Status) {
 				cmp.Or(s.Nightly, "-"), since, cmp.Or(shortImage(s.Undo), "-"))
 		}
 	})
+	unseen := map[string][]string{}
 	for _, s := range statuses {
 		if s.Unseen != "" {
-			out.warn(s.Cluster + ": " + s.Unseen)
+			unseen[s.Unseen] = append(unseen[s.Unseen], s.Cluster)
 		}
 		if s.Harm != nil {
-			out.warn(s.Harm.Error())
+			out.warn(s.Cluster + ": " + s.Harm.Error())
+		} else if s.ReplacedNodes {
+			out.warn(s.Cluster + ": the override has replaced tenants' nodes, and going back may replace them again")
 		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(unseen)) {
+		out.warn(strings.Join(unseen[reason], ", ") + ": " + reason)
 	}
 }
 

@@ -1,0 +1,33 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// StillAccepted returns a BeforeWave that stops the rollout of a nightly which has been withdrawn. A rollout takes
+// hours. If the stream or the verdict cannot be read, it only warns.
+func StillAccepted(source stream.Source, tag string, log logrus.FieldLogger) func(context.Context) error {
+	return func(ctx context.Context) error {
+		nightlies, err := source.Read(ctx)
+		var n *stream.Nightly
+		if err == nil {
+			n, err = nightlies.Find(tag)
+		}
+		switch {
+		case err != nil:
+			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
+		case n.State == stream.Rejected:
+			return fmt.Errorf("%s is no longer Accepted (%s)", tag, cmp.Or(n.Detail, "it has been Rejected"))
+		case n.State != stream.Accepted:
+			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State)
+		}
+		return nil
+	}
+}

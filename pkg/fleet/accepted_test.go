@@ -1,0 +1,34 @@
+package fleet_test
+
+import (
+	"testing"
+
+	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+func TestStillAccepted(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.RealisticHistory(t)
+	s.CI.Grant("no-verdicts", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
+	source := func(token string) stream.Source {
+		return stream.Source{CI: s.CI.Client(token, tasktest.Quick), Imagestream: sandbox.SampleStream}
+	}
+	tag := tasktest.Must(source(sandbox.AdminToken).Read(t.Context())).In(stream.Accepted)[0].Tag
+	log, logged := tasktest.Log()
+	check := fleet.StillAccepted(source(sandbox.AdminToken), tag, log)
+	tasktest.NoError(t, check(t.Context()))
+	tasktest.Equal(t, logged.String(), "")
+
+	for _, unknown := range [][2]string{{"expired", tag}, {"no-verdicts", tag}, {sandbox.AdminToken, "pruned"}} {
+		logged.Reset()
+		tasktest.NoError(t, fleet.StillAccepted(source(unknown[0]), unknown[1], log)(t.Context()))
+		tasktest.Contains(t, logged.String(), "cannot tell whether "+unknown[1]+" is still Accepted")
+	}
+
+	s.CI.Patch("ReleasePayload", `{spec: {payloadOverride: {override: Rejected, reason: it leaks}},
+	  status: {conditions: [{type: PayloadRejected, status: "True"}]}}`)
+	tasktest.ErrorContains(t, check(t.Context()), tag+" is no longer Accepted", "it leaks")
+}
