@@ -3,19 +3,16 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -203,37 +200,6 @@ func (v *visit) checkAgentDeployment(ctx context.Context) error {
 		return fmt.Errorf("the agent is not running: Deployment %s has no available replica", ref)
 	}
 	return nil
-}
-
-// defaultImage returns what the agent installs when there is no override, or "" if its list of images has no operator.
-// known is false if that list cannot be read.
-func (v *visit) defaultImage(ctx context.Context) (image string, known bool) {
-	text, err := v.readImageList(ctx)
-	if err != nil {
-		return "", false
-	}
-	list, err := yaml.YAMLToJSON(text)
-	if err != nil {
-		return "", false
-	}
-	tags := gjson.GetBytes(list, "spec.tags")
-	return tags.Get(`#(name=="` + overrideKey + `").from.name`).Str, tags.Exists()
-}
-
-// readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
-func (v *visit) readImageList(ctx context.Context) ([]byte, error) {
-	if v.hosting == nil {
-		list, err := configMaps.Get(ctx, v.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
-		if err != nil {
-			return nil, err
-		}
-		return []byte(list.Data["imagestream"]), nil
-	}
-	list, err := configMaps.Get(ctx, v.hosting, kube.Ref{Namespace: v.agentNamespace, Name: imageListName})
-	if err != nil {
-		return nil, err
-	}
-	return base64.StdEncoding.DecodeString(list.Data["imagestream"])
 }
 
 // containerOf returns an empty container if the pod has none of that name.

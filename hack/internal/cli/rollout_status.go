@@ -78,35 +78,3 @@ func shortImage(image string) string {
 	}
 	return image
 }
-
-func acknowledgeCommand() *cobra.Command {
-	o := new(overrideFlags)
-	cmd := &cobra.Command{
-		Use:   "acknowledge (--cluster NAME... | --waves FILE)",
-		Short: "Remove the record of harm to a cluster's tenants, so that rollouts go on",
-		Long: `Harm to tenants stops every later rollout, since the next nightly carries the same change.
-Acknowledge it once that change is reverted or understood. The tenants are then taken as they are.`,
-		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
-			if err := o.connectHub(cmd, args); err != nil {
-				return err
-			}
-			removed, failure := o.override.Acknowledge(cmd.Context(), o.clusters...)
-			verb := "acknowledged"
-			if o.override.DryRun {
-				verb = "would acknowledge"
-			}
-			return cmp.Or(failure, o.print(out, map[string][]rollout.Harm{"acknowledged": removed}, func() {
-				for _, harm := range removed {
-					out.line("%s: %s the harm that %s did: %s", harm.Cluster, verb, harm.Image, harm.What)
-				}
-				if len(removed) == 0 && failure == nil {
-					out.line("No harm is recorded on those clusters.")
-				}
-			}))
-		}),
-	}
-	o.registerHub(cmd)
-	o.registerClusters(cmd)
-	cmd.MarkFlagsOneRequired("cluster", "waves")
-	return cmd
-}

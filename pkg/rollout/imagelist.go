@@ -1,0 +1,42 @@
+package rollout
+
+import (
+	"context"
+	"encoding/base64"
+
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// defaultImage returns what the agent installs when there is no override, or "" if its list of images has no operator.
+// known is false if that list cannot be read.
+func (v *visit) defaultImage(ctx context.Context) (image string, known bool) {
+	text, err := v.readImageList(ctx)
+	if err != nil {
+		return "", false
+	}
+	list, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		return "", false
+	}
+	tags := gjson.GetBytes(list, "spec.tags")
+	return tags.Get(`#(name=="` + overrideKey + `").from.name`).Str, tags.Exists()
+}
+
+// readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
+func (v *visit) readImageList(ctx context.Context) ([]byte, error) {
+	if v.hosting == nil {
+		list, err := configMaps.Get(ctx, v.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
+		if err != nil {
+			return nil, err
+		}
+		return []byte(list.Data["imagestream"]), nil
+	}
+	list, err := configMaps.Get(ctx, v.hosting, kube.Ref{Namespace: v.agentNamespace, Name: imageListName})
+	if err != nil {
+		return nil, err
+	}
+	return base64.StdEncoding.DecodeString(list.Data["imagestream"])
+}
