@@ -167,7 +167,13 @@ func (f *fixture) mustRun(image rollout.Image) {
 	tasktest.NoError(f.t, err)
 }
 
-func (f *fixture) wantFailure(image rollout.Image, phrases ...string) error {
+func (f *fixture) wantFailure(image rollout.Image, phrases ...string) {
+	f.t.Helper()
+	_ = f.failure(image, phrases...)
+}
+
+// failure is wantFailure, and returns the error.
+func (f *fixture) failure(image rollout.Image, phrases ...string) error {
 	f.t.Helper()
 	_, err := f.run(image)
 	tasktest.ErrorContains(f.t, err, phrases...)

@@ -86,7 +86,7 @@ func TestAClusterThatDoesNotStayVerifiedSoaksAgain(t *testing.T) {
 		for i := range time.Duration(3) {
 			after((i+1)*30*time.Minute, func() { f.degradeFor(6 * time.Minute) })
 		}
-		tasktest.Equal(f.t, errors.Is(f.wantFailure(imageA, "did not stay so"), rollout.ErrBadImage), true)
+		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "did not stay so"), rollout.ErrBadImage), true)
 		f.wantChanged(imageA, "canary")
 	})
 }
@@ -113,7 +113,7 @@ func TestWhatHasShownTooLittleOpensNoWave(t *testing.T) {
 		simulate(t, threeWaves, func(f *fixture) {
 			tasktest.Must(f.rollout.Override.Apply(f.t.Context(), newer, cluster))
 			f.rollout.Override.ForwardOnly = true
-			err := f.wantFailure(older, phrase)
+			err := f.failure(older, phrase)
 			tasktest.Equal(f.t, errors.Is(err, fleet.ErrSuperseded), cluster == "canary")
 			f.wantRunning(byDefault, inWaves[2]...)
 		})
