@@ -145,7 +145,7 @@ func TestReplacedNodesAreNotUndoneOnceAcknowledged(t *testing.T) {
 		tasktest.Must(override.Acknowledge(f.t.Context(), "canary"))
 		f.SetEffect(imageA.String(), acm.FailsInstall)
 		f.wantFailure(imageA, "the install job failed", "nothing was undone, as the image has replaced nodes on canary")
-		// The rerun has no undo to finish, so it goes on waiting.
+		// The rerun has no undo to finish, so it goes as far as the failure again.
 		f.wantFailure(imageA, "wave stage: cluster stage-")
 		f.wantRunning(imageA, "canary")
 		tasktest.Equal(f.t, f.Member("canary").NodeReplacements(), 1)

@@ -129,7 +129,9 @@ func (m *Member) catchUp() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	asked := m.asked()
-	if asked == m.installed || m.down {
+	// Like the real agent, it tries a failed install again on its next pass.
+	retryIsDue := !m.agent.failedAt.IsZero() && time.Since(m.agent.failedAt) >= 2*time.Minute
+	if (asked == m.installed && !retryIsDue) || m.down {
 		m.noticed = time.Time{}
 		return
 	}
