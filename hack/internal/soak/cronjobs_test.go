@@ -35,7 +35,7 @@ func (w *world) scheduleCronJobs() {
 	}
 	watcher := &cronJob{
 		kind: "watcher", work: watchStream, rest: 3 * time.Hour, isNeeded: w.hasNews,
-		reads: []string{"releasepayloads", "releases", "pipelineruns", "trouble"},
+		reads: []string{"releasepayloads", "pipelineruns", "trouble"},
 	}
 	pruner := &cronJob{kind: "pruner", work: pruneNightlies}
 	w.promoter = promoter
