@@ -1,50 +1,24 @@
 package cisecret
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 // The hub manages itself under this name, for which it needs no context.
 const hubItself = "local-cluster"
-
-// Cluster is a managed cluster that nightlies are rolled out to.
-type Cluster struct {
-	Name string
-	// AllowUnverified lets the kubeconfig lack its context.
-	AllowUnverified bool
-}
-
-// Clusters lists those that the admissions of a namespace roll out to. A cluster is there once for each admission.
-func Clusters(ctx context.Context, cluster *kube.Client, namespace string) (clusters []Cluster, err error) {
-	rollsOut := func(a *konflux.Admission) bool { return len(clustersOf(a)) > 0 }
-	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", rollsOut)
-	if err != nil {
-		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
-	}
-	for _, admission := range admissions {
-		clusters = append(clusters, clustersOf(&admission)...)
-	}
-	return clusters, nil
-}
-
-func clustersOf(admission *konflux.Admission) (clusters []Cluster) {
-	settings := gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator")
-	for _, name := range settings.Get("clusters").Array() {
-		clusters = append(clusters, Cluster{Name: name.String(), AllowUnverified: settings.Get("allowUnverified").Bool()})
-	}
-	return clusters
-}
 
 // checkUsers refuses a credential that would be stored without being proven.
 func checkUsers(file *clientcmdapi.Config) error {
@@ -91,42 +65,85 @@ func (c *Credential) FirstExpiry() time.Time {
 	return first
 }
 
-// proveHub proves the current context as the hub of the clusters, and every other context as a hosting cluster.
+// A proof is the rights that one server must grant. where names that server.
+type proof struct {
+	where       string
+	client      *kube.Client
+	permissions []kube.Permission
+}
+
+// proofs ask for each permission once, however many clusters or admissions need it.
+type proofs struct {
+	all     []*proof
+	byPlace map[string]*proof
+}
+
+func (p *proofs) add(where string, client *kube.Client, permissions []kube.Permission) {
+	for _, permission := range permissions {
+		// The hub has a proof for each namespace, so that a large fleet's are asked for at the same time.
+		place := where + "/" + permission.Namespace
+		if p.byPlace[place] == nil {
+			p.byPlace[place] = &proof{where: where, client: client}
+			p.all = append(p.all, p.byPlace[place])
+		}
+		if found := p.byPlace[place]; !slices.Contains(found.permissions, permission) {
+			found.permissions = append(found.permissions, permission)
+		}
+	}
+}
+
+// proveHub proves the current context as the hub of the clusters, each cluster in the way that a rollout would reach
+// it, and every other context as a hosting cluster.
 func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
-	hosting, hub, err := c.contexts()
+	contexts, hub, err := c.contexts()
 	if err != nil {
 		return err
 	}
-	hubHosts := false
+	unreachable, err := c.unreachable(ctx, clusters)
+	if err != nil {
+		return err
+	}
+	needed := proofs{byPlace: map[string]*proof{}}
+	proxies := map[string]kube.Proxy{}
 	for _, cluster := range clusters {
-		hasContext := hosting[cluster.Name] != nil
+		needed.add("the hub, which is the current context "+hub, c.CI, cluster.permissions(false))
+		name, onHosting := cluster.Name, cluster.permissions(true)
 		switch {
-		case cluster.Name == hub, cluster.Name == hubItself && !hasContext:
-			hubHosts = true
-		case !hasContext && !cluster.AllowUnverified:
-			return fmt.Errorf("it has no context named %s, so a rollout there could not be verified: add one",
-				cluster.Name)
-		}
-		if err := require(ctx, c.CI, hubPermissions(cluster.Name, false)); err != nil {
-			return fmt.Errorf("the hub, which is the current context %s: %w", hub, err)
-		}
-	}
-	if !hubHosts {
-		delete(hosting, hub)
-	}
-	for _, name := range slices.Sorted(maps.Keys(hosting)) {
-		if err := require(ctx, hosting[name].CI, hubPermissions(name, true)); err != nil {
-			return fmt.Errorf("the context %s: %w", name, err)
+		case cluster.Proxy != "" && name != hubItself:
+			if _, known := proxies[cluster.Proxy]; !known {
+				if proxies[cluster.Proxy], err = c.CI.Proxy(cluster.Proxy); err != nil {
+					return err
+				}
+			}
+			needed.add(name+", through the cluster proxy "+cluster.Proxy, proxies[cluster.Proxy].Cluster(name), onHosting)
+		case cluster.Proxy == "" && contexts[name] != nil:
+			needed.add("the context "+name, contexts[name].CI, onHosting)
+		case !slices.Contains(unreachable, name):
+			needed.add("the context "+hub, c.CI, onHosting)
+		case !cluster.AllowUnverified:
+			return fmt.Errorf("it has no context named %s, so a rollout there could not be verified: add one", name)
 		}
 	}
-	return nil
+	delete(contexts, hub)
+	for _, name := range slices.Sorted(maps.Keys(contexts)) {
+		needed.add("the context "+name, contexts[name].CI, Cluster{Name: name}.permissions(true))
+	}
+	return cmp.Or(parallel.Each(needed.all, fleet.AtOnce, func(p *proof) error {
+		if err := require(ctx, p.client, p.permissions); err != nil {
+			return fmt.Errorf("%s: %w", p.where, err)
+		}
+		return nil
+	})...)
 }
 
-func hubPermissions(cluster string, onHosting bool) (permissions []kube.Permission) {
-	for _, r := range accounts[Hub].needs {
-		if r.onHosting == onHosting {
-			permissions = append(permissions, r.in(cluster)...)
+// unreachable returns the clusters that have no proxy and no context, and are not the hub itself.
+func (c *Credential) unreachable(ctx context.Context, clusters []Cluster) ([]string, error) {
+	var names []string
+	for _, cluster := range clusters {
+		if cluster.Proxy == "" {
+			names = append(names, cluster.Name)
 		}
 	}
-	return permissions
+	override := rollout.Override{Hub: c.CI}
+	return override.Connect(ctx, kube.Kubeconfig{Text: c.text}, c.policy, "", names)
 }

@@ -15,7 +15,7 @@ const (
 	Reader   Purpose = "reader"
 	Watcher  Purpose = "watcher"
 	Pruner   Purpose = "pruner"
-	// Hub has the hub as its current context, and a context named after each hosting cluster.
+	// Hub has the hub as its current context and, without a cluster proxy, a context named after each hosting cluster.
 	Hub Purpose = "hub"
 )
 
@@ -27,13 +27,29 @@ type right struct {
 	namespace string
 	// onHosting is set if each hosting cluster is asked, and not the cluster of the current context.
 	onHosting bool
+	needed    occasion
 }
+
+// An occasion is when the hub's account must have a right.
+type occasion int
+
+const (
+	always occasion = iota
+	inWaves
+	// toCheckTenants is in waves, unless they may go on without that check.
+	toCheckTenants
+)
 
 const (
 	imageGroup     = "image.openshift.io"
 	addonGroup     = "addon.open-cluster-management.io"
 	agentNamespace = "open-cluster-management-agent-addon"
 	mceNamespace   = "multicluster-engine"
+	clusterGroup   = "cluster.open-cluster-management.io"
+	leaseGroup     = "coordination.k8s.io"
+	tenantGroup    = "hypershift.openshift.io"
+	// everywhere is the namespace of a right that only a ClusterRoleBinding gives.
+	everywhere = "*"
 )
 
 func verbs(all ...string) []string { return all }
@@ -95,6 +111,29 @@ var accounts = map[Purpose]struct {
 		{verbs: verbs("list"), resource: "pods", namespace: "hypershift", onHosting: true},
 		{verbs: verbs("list"), resource: "pods", namespace: agentNamespace, onHosting: true},
 		{verbs: verbs("list"), group: "batch", resource: "jobs", namespace: agentNamespace, onHosting: true},
+
+		{
+			verbs: verbs("get", "patch"), group: leaseGroup, resource: "leases", name: "nightshift-rollout",
+			namespace: "default", needed: inWaves,
+		},
+		{verbs: verbs("create"), group: leaseGroup, resource: "leases", namespace: "default", needed: inWaves},
+		{verbs: verbs("list"), group: addonGroup, resource: "managedclusteraddons", namespace: everywhere, needed: inWaves},
+		{
+			verbs: verbs("get", "list"), group: clusterGroup, resource: "managedclusters",
+			namespace: everywhere, needed: inWaves,
+		},
+		{
+			verbs: verbs("list"), resource: "configmaps", name: "hypershift-override-images",
+			namespace: everywhere, needed: inWaves,
+		},
+		{
+			verbs: verbs("list"), group: tenantGroup, resource: "hostedclusters",
+			namespace: everywhere, onHosting: true, needed: toCheckTenants,
+		},
+		{
+			verbs: verbs("list"), group: tenantGroup, resource: "nodepools",
+			namespace: everywhere, onHosting: true, needed: toCheckTenants,
+		},
 	}},
 }
 

@@ -1,7 +1,6 @@
 package cisecret
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"

@@ -50,9 +50,13 @@ func (r right) onStream(ref kube.Ref) []kube.Permission {
 }
 
 func (r right) in(namespace string) (permissions []kube.Permission) {
+	namespace = cmp.Or(r.namespace, namespace)
+	if namespace == everywhere {
+		namespace = ""
+	}
 	for _, verb := range r.verbs {
 		permissions = append(permissions, kube.Permission{
-			Verb: verb, Group: r.group, Resource: r.resource, Name: r.name, Namespace: cmp.Or(r.namespace, namespace),
+			Verb: verb, Group: r.group, Resource: r.resource, Name: r.name, Namespace: namespace,
 		})
 	}
 	return permissions

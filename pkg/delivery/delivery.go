@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -22,8 +23,10 @@ type Tracker struct {
 	Repository string
 	// Branch is the one from which they are built; the repository's default branch if "".
 	Branch string
-	// Registry, unless it is nil, gives the commit of a nightly whose tag does not.
+	// Registry, unless it is nil, gives the commit of a nightly whose tag does not, and of an image that a cluster runs.
 	Registry *registry.Client
+	// Clusters, as rollout.Override.Statuses returns them, are those that the report should say something about too.
+	Clusters []rollout.Status
 }
 
 // Track says where the changes that a name means stand in a stream. That a change is not in, or that this cannot be
@@ -36,7 +39,12 @@ func (t Tracker) Track(
 		return nil, err
 	}
 	// A commit that is still in review is on no branch.
-	s, err := t.survey(ctx, nightlies, slices.Concat(commits, []string{name.Commit}))
+	commits = slices.Concat(commits, []string{name.Commit})
+	operators := t.identifyOperators(ctx, nightlies)
+	for _, o := range operators {
+		commits = append(commits, o.commit)
+	}
+	s, err := t.survey(ctx, nightlies, commits)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +65,9 @@ func (t Tracker) Track(
 		return nil, err
 	default:
 		report.add(s, changes)
+	}
+	for _, status := range t.Clusters {
+		report.Clusters = append(report.Clusters, report.judgeCluster(s.graph, status, operators[status.Running]))
 	}
 	return report, nil
 }

@@ -49,6 +49,8 @@ type Report struct {
 	NewestAccepted string `json:"newestAccepted,omitempty"`
 	// Changes are oldest first.
 	Changes []Change `json:"changes"`
+	// Clusters has one entry for each of Tracker.Clusters. They play no part in Stage.
+	Clusters []Cluster `json:"clusters,omitempty"`
 	// Unseen says what could not be read.
 	Unseen []string `json:"unseen,omitempty"`
 }

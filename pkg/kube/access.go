@@ -21,8 +21,11 @@ type Permission struct {
 
 // Rule is the RBAC rule that grants p, and where it belongs.
 func (p Permission) Rule() string {
-	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in namespace %s",
-		p.Group, p.Resource, p.Verb, p.Namespace)
+	where := "namespace " + p.Namespace
+	if p.Namespace == "" {
+		where = "a ClusterRole"
+	}
+	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in %s", p.Group, p.Resource, p.Verb, where)
 }
 
 // Can asks the server whether this client holds p.

@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,8 +57,6 @@ type Nightly struct {
 	payload     *payload
 }
 
-var describeSuffix = regexp.MustCompile(`-g([0-9a-f]{7,40})$`)
-
 // newNightly fills in all but the state.
 func newNightly(tag imagestream.Tag) Nightly {
 	n := Nightly{Tag: tag.Name, Image: tag.Image, Annotations: tag.Annotations, Arrived: tag.Arrived}
@@ -67,19 +64,9 @@ func newNightly(tag imagestream.Tag) Nightly {
 	n.Adopted, n.Commit = build.Adopted, build.Commit
 	n.Time = cmp.Or(build.Named, n.Arrived, n.Adopted)
 	if n.Commit == "" {
-		n.Commit = commitInName(n.Tag)
+		n.Commit = order.CommitInName(n.Tag)
 	}
 	return n
-}
-
-// commitInName returns the short id that git describe put in a nightly's name, or "".
-func commitInName(tag string) string {
-	name, isNightly := nightly.Parse(tag)
-	match := describeSuffix.FindStringSubmatch(name.Version)
-	if !isNightly || match == nil {
-		return ""
-	}
-	return match[1]
 }
 
 // fromTag leaves the state of an adopted tag Unknown, as the tag alone cannot tell it.

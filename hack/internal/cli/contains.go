@@ -19,6 +19,7 @@ type containment struct {
 	outputFlag
 	streamFlags
 	repo, branch string
+	hub          hubFlags
 }
 
 func containsCommand() *cobra.Command {
@@ -29,15 +30,18 @@ func containsCommand() *cobra.Command {
 		Long: `Give the first nightly that holds a change, the first Accepted one, and whether that was promoted.
 
 WHAT is a pull request's number or URL, an issue key or a commit.
+With --hub-context or --hub-kubeconfig, it also says which of the hub's hosting clusters run the change.
 The exit code is 0 if the newest Accepted nightly holds all of it, 1 if it does not, and 3 if that is unknown.`,
-		Example: "  nightshift contains --sample 9355\n  nightshift contains --ci-context app.ci OCPBUGS-4160",
-		RunE:    c.run(c.show),
+		Example: `  nightshift contains --sample 9355
+  nightshift contains --ci-context app.ci --hub-context hub OCPBUGS-4160`,
+		RunE: c.run(c.show),
 	}
 	c.clusterFlags.register(cmd, "the CI cluster")
 	c.offerSample(cmd)
 	c.outputFlag.register(cmd)
 	c.streamFlags.register(cmd)
 	c.offerComponent(cmd)
+	c.hub.register(cmd)
 	cmd.Flags().StringVar(&c.repo, "repo", "", "the repository, as a URL or a checkout (default: the nightlies' own)")
 	cmd.Flags().StringVar(&c.branch, "branch", "",
 		"the branch from which the nightlies are built (default: the repository's default branch)")
@@ -56,6 +60,10 @@ func (c *containment) show(cmd *cobra.Command, out printer, args []string) error
 	if err != nil {
 		return codedError{err, exitUsage}
 	}
+	clusters, err := c.hub.statuses(cmd, &c.clusterFlags)
+	if err != nil {
+		return err
+	}
 	nightlies, _, err := c.readStream(cmd.Context(), &c.clusterFlags)
 	if err != nil {
 		return err
@@ -64,6 +72,7 @@ func (c *containment) show(cmd *cobra.Command, out printer, args []string) error
 	if err != nil {
 		return err
 	}
+	tracker.Clusters = clusters
 	report, err := tracker.Track(cmd.Context(), nightlies, name)
 	if err != nil {
 		return err
@@ -99,6 +108,7 @@ func describeDelivery(out printer, report *delivery.Report) {
 		describeChange(out, change)
 		out.line("")
 	}
+	describeClusters(out, report)
 	out.warn(report.Unseen...)
 	if report.Stage == delivery.Accepted {
 		out.line("%s is in the newest Accepted nightly, %s.", report.Name, report.NewestAccepted)

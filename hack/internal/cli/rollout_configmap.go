@@ -5,21 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 type overrideFlags struct {
 	rolloutFlags
-	override              rollout.Override
-	clusters              []string
-	waves, hosting, proxy string
+	hostingFlags
+	override rollout.Override
+	clusters []string
+	waves    string
 	// layout is set by connect if there is a file of waves.
 	layout fleet.Layout
 }
@@ -29,15 +28,6 @@ func (o *overrideFlags) registerClusters(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.clusters, "cluster", nil, "the managed clusters, in order; local-cluster is the hub itself")
 	flags.StringVar(&o.waves, "waves", "", "a file of waves, which names the clusters")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "waves")
-}
-
-func (o *overrideFlags) registerHosting(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&o.hosting, "hosting-kubeconfig", "",
-		"a kubeconfig with a context named after each cluster, to verify it (default: the hub's kubeconfig)")
-	flags.StringVar(&o.proxy, "cluster-proxy", "",
-		"the URL of ACM's cluster proxy, to reach each cluster with the hub's credential and no context")
-	cmd.MarkFlagsMutuallyExclusive("hosting-kubeconfig", "cluster-proxy")
 }
 
 // registerChange is for a command that changes clusters and verifies them.
@@ -172,13 +162,7 @@ func (o *overrideFlags) connect(cmd *cobra.Command, args []string) error {
 	if err := o.connectHub(cmd, args); err != nil || !o.live() {
 		return err
 	}
-	kubeconfig := kube.Kubeconfig{Path: cmp.Or(o.hosting, o.kubeconfig.Path)}
-	missing, err := o.override.Connect(cmd.Context(), kubeconfig, o.policy(), o.proxy, o.clusters)
-	if o.hosting != "" && len(missing) > 0 {
-		return fmt.Errorf("%s has no context named %s: rename one with oc config rename-context",
-			o.hosting, strings.Join(missing, ", "))
-	}
-	return err
+	return o.reach(cmd.Context(), &o.override, o.kubeconfig.Path, o.policy(), o.clusters)
 }
 
 // report prints what became of each cluster, even after a failure, and returns that failure.

@@ -24,6 +24,7 @@ type rotation struct {
 	clusterFlags
 	outputFlag
 	secret, purpose   string
+	proxy             string
 	streams, clusters []string
 	dryRun            bool
 }
@@ -46,6 +47,8 @@ func rotateCommand() *cobra.Command {
 		"a destination, as NAMESPACE/NAME (default: those of the namespace's admissions)")
 	cmd.Flags().StringArrayVar(&r.clusters, "cluster", nil,
 		"for the hub, a managed cluster (default: those of the namespace's admissions)")
+	cmd.Flags().StringVar(&r.proxy, "cluster-proxy", "",
+		"with --cluster, the URL of ACM's cluster proxy, through which those clusters are reached")
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false,
 		"prove the kubeconfig, and leave the secret as it is; -f implies it")
 	return cmd
@@ -74,7 +77,7 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	}
 	use := cisecret.Use{Purpose: purpose}
 	if purpose == cisecret.Hub {
-		use.Clusters, err = r.managedClusters(cmd.Context(), cluster, secret.Namespace)
+		use.Clusters, err = r.managedClusters(cmd.Context(), credential, cluster, secret.Namespace)
 	} else {
 		use.Streams, err = r.destinations(cmd.Context(), cluster, secret.Namespace)
 	}
@@ -110,23 +113,25 @@ func (r *rotation) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
 		return "", usagef("the hub has no stream: name its clusters with --cluster")
 	case purpose != cisecret.Hub && len(r.clusters) > 0:
 		return "", usagef("--cluster is for the hub's kubeconfig, and this is the %s's: see --purpose", purpose)
+	case r.proxy != "" && len(r.clusters) == 0:
+		return "", usagef("--cluster-proxy goes with --cluster: an admission names its own proxy in clusterProxy")
 	}
 	return purpose, nil
 }
 
 // managedClusters returns those that --cluster names, or else those of the namespace's admissions.
 func (r *rotation) managedClusters(
-	ctx context.Context, cluster *kube.Client, namespace string,
+	ctx context.Context, credential *cisecret.Credential, cluster *kube.Client, namespace string,
 ) (clusters []cisecret.Cluster, err error) {
 	for _, name := range r.clusters {
-		clusters = append(clusters, cisecret.Cluster{Name: name})
+		clusters = append(clusters, cisecret.Cluster{Name: name, Proxy: r.proxy})
 	}
 	if len(clusters) > 0 {
 		return clusters, nil
 	}
-	clusters, err = cisecret.Clusters(ctx, cluster, namespace)
+	clusters, err = credential.Clusters(ctx, cluster, namespace)
 	if err == nil && len(clusters) == 0 {
-		return nil, fmt.Errorf("no admission in %s has clusters for rollout-operator: "+
+		return nil, fmt.Errorf("no admission in %s has clusters or waves for rollout-operator: "+
 			"name the namespace with -n, or a cluster with --cluster", namespace)
 	}
 	return clusters, err

@@ -4,14 +4,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -44,13 +42,14 @@ func TestRotateEachKubeconfigOfTheCICluster(t *testing.T) {
 	get := sandbox.Rule("get", "image.openshift.io", "imagestreams")
 	get.ResourceNames = []string{sandbox.SampleStream.Name}
 	edit := sandbox.Rule("patch", "image.openshift.io", "imagestreams")
+	getTag := sandbox.Rule("get", "image.openshift.io", "imagetags")
 	list := sandbox.Rule("list", "release.openshift.io", "releasepayloads")
 	kubeconfig := string(s.CI.Kubeconfig("made-up"))
 	for purpose, c := range map[string]struct{ needs, refuses rules }{
 		"promoter": {needs: rules{get, list, onTags("patch")}},
 		"reader":   {needs: rules{get, list}},
 		"watcher":  {rules{get, list}, rules{onTags("create"), onTags("patch"), onTags("delete"), edit}},
-		"pruner":   {rules{get, onTags("delete")}, rules{onTags("create"), onTags("update"), edit}},
+		"pruner":   {rules{get, onTags("delete"), getTag}, rules{onTags("create"), onTags("update"), edit}},
 	} {
 		name := "hypershift-ci-" + purpose + "-credentials"
 		stored := emptySecret(t, s, name)
@@ -91,22 +90,14 @@ func TestRotateTheHubsKubeconfig(t *testing.T) {
 	t.Parallel()
 	s, _ := tasktest.RealisticSample(t)
 	stored := emptySecret(t, s, "hypershift-hub-credentials")
-	var all, reading []rbacv1.PolicyRule
-	sample := tasktest.ReadFile(t, root, "pipelines/nightly-rollout/samples/rbac-hub.yaml")
-	for document := range strings.SplitSeq(string(sample), "\n---\n") {
-		var role rbacv1.Role
-		tasktest.NoError(t, yaml.Unmarshal([]byte(document), &role))
-		all = append(all, role.Rules...)
-		if role.Kind == "ClusterRole" {
-			reading = role.Rules
-		}
-	}
+	all, reading := hubRules(t), hubRules(t, "leases")
+	reading = reading[2:] // The first two write ConfigMaps.
 	// One server plays both the hub and the hosting cluster, with a user for each.
 	hub, hosting, short := tokenFor(90), tokenFor(15), tokenFor(13)
 	s.CI.Grant(hub, all...)
 	s.CI.Grant(hosting, reading...)
 	s.CI.Grant(short, reading...)
-	s.CI.Grant("no-jobs", all[:len(all)-1]...)
+	s.CI.Grant("no-jobs", hubRules(t, "jobs")...)
 	kubeconfig := func(change func(*clientcmdapi.Config)) string {
 		file := tasktest.Must(clientcmd.Load(s.CI.Kubeconfig(hub)))
 		file.Contexts["mc-1"] = &clientcmdapi.Context{Cluster: "sandbox", AuthInfo: "mc-1"}

@@ -1,0 +1,86 @@
+package cisecret
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// Cluster is a managed cluster that nightlies are rolled out to.
+type Cluster struct {
+	Name string
+	// Proxy is the URL of ACM's cluster proxy, if the cluster is reached through that and not through a context.
+	Proxy string
+	// AllowUnverified lets the kubeconfig lack its context.
+	AllowUnverified bool
+	// InWaves asks for the rights that only waves need. AllowUncheckedTenants leaves out those to list the tenants.
+	InWaves, AllowUncheckedTenants bool
+}
+
+// permissions returns those that a rollout to the cluster needs on the cluster itself, or else those on the hub.
+func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
+	applies := map[occasion]bool{always: true, inWaves: c.InWaves, toCheckTenants: c.InWaves && !c.AllowUncheckedTenants}
+	for _, r := range accounts[Hub].needs {
+		if r.onHosting == onHosting && applies[r.needed] {
+			permissions = append(permissions, r.in(c.Name)...)
+		}
+	}
+	return permissions
+}
+
+// Clusters lists those that the admissions of a namespace roll out to. A cluster is there once for each admission. The
+// credential is the hub's, which is asked for the clusters of any waves.
+func (c *Credential) Clusters(ctx context.Context, cluster *kube.Client, namespace string) (all []Cluster, _ error) {
+	rollsOut := func(a *konflux.Admission) bool { return rolloutSettings(a).Exists() }
+	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", rollsOut)
+	if err != nil {
+		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
+	}
+	for _, admission := range admissions {
+		clusters, err := c.clustersOf(ctx, rolloutSettings(&admission))
+		if err != nil {
+			return nil, fmt.Errorf("finding the clusters of ReleasePlanAdmission %s with the new kubeconfig: %w",
+				admission.Name, err)
+		}
+		all = append(all, clusters...)
+	}
+	return all, nil
+}
+
+func rolloutSettings(admission *konflux.Admission) gjson.Result {
+	return gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator")
+}
+
+func (c *Credential) clustersOf(ctx context.Context, section gjson.Result) (clusters []Cluster, _ error) {
+	var settings struct {
+		Clusters              []string     `json:"clusters"`
+		Waves                 []fleet.Wave `json:"waves"`
+		Proxy                 string       `json:"clusterProxy"`
+		AllowUnverified       bool         `json:"allowUnverified"`
+		AllowUncheckedTenants bool         `json:"allowUncheckedTenants"`
+	}
+	if err := document.Decode([]byte(section.Raw), &settings); err != nil {
+		return nil, err
+	}
+	names := settings.Clusters
+	if len(settings.Waves) > 0 {
+		layout, err := fleet.Plan{Waves: settings.Waves}.Resolve(ctx, c.CI)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, layout.Clusters()...)
+	}
+	for _, name := range names {
+		clusters = append(clusters, Cluster{
+			Name: name, Proxy: settings.Proxy, AllowUnverified: settings.AllowUnverified,
+			InWaves: len(settings.Waves) > 0, AllowUncheckedTenants: settings.AllowUncheckedTenants,
+		})
+	}
+	return clusters, nil
+}
