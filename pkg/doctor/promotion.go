@@ -117,7 +117,7 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	}
 	snapshot := nightly.OriginOf(n.Annotations).Snapshot
 	release := firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == snapshot })
-	link := d.judgePromoted(n, release)
+	link := d.judgePromoted(ctx, plan, n, release)
 	if release == nil && len(n.Promotions()) == 0 {
 		link = d.judgeUnpromoted(ctx, plan, n)
 	}
@@ -129,17 +129,18 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	task, cause := last.FailedTask()
 	return broken("Release %s, which promotes Snapshot %s, failed in task %s: %s",
 		last.Name, last.Spec.Snapshot, cmp.Or(task, "(unknown)"), cause).
-		withRemedy("look the error up in docs/runbooks.md and correct it; then this goes on where it stopped: "+
-			"nightshift release %s/%s --plan %s", last.Namespace, last.Spec.Snapshot, plan.Name)
+		withRemedy("%s", rolloutRemedy(last, cause, &releases[0]))
 }
 
-func (d *diagnosis) judgePromoted(n *stream.Nightly, release *konflux.Release) Link {
+func (d *diagnosis) judgePromoted(
+	ctx context.Context, plan *konflux.ReleasePlan, n *stream.Nightly, release *konflux.Release,
+) Link {
 	switch {
 	case release == nil:
 		return outOfSight("%s was promoted, and its Release has expired", n.Tag)
 	case release.Finished():
 		return ok("%s was promoted as Release %s", n.Tag, release.Name)
-	case d.since(release.CreationTimestamp.Time) > d.StaleAfter: // A rollout in waves can take many hours.
+	case d.isStuck(ctx, plan, release):
 		return broken("Release %s, made %s, has not finished", release.Name, d.ago(release.CreationTimestamp.Time)).
 			withRemedy("see why it is stuck: oc describe -n %s release %s", release.Namespace, release.Name)
 	}
