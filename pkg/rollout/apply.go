@@ -3,33 +3,18 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
-	"time"
 
 	"k8s.io/utils/ptr"
-
-	"github.com/nightshift/nightshift/pkg/internal/order"
 )
-
-// ErrBackedOut matches the refusal of an image whose rollout was undone. Override.Force lifts it.
-var ErrBackedOut = errors.New("was backed out of this cluster")
 
 // A request is one image on its way to a cluster.
 type request struct {
 	image Image
 	wave  string
 	order *nightlyOrder
-}
-
-// nightlyOrder remembers, by tag, whether the image is older than that nightly. Most clusters have the same nightly, so
-// this saves asking git for each.
-type nightlyOrder struct {
-	sync.Mutex
-	olderThan map[string]bool
 }
 
 func (v *visit) request(ctx context.Context, req request) (*verification, error) {
@@ -96,21 +81,15 @@ func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, 
 
 const ownImage = "MCE's own image"
 
-// admit refuses an image that was backed out of the cluster, and any image if its tenants have been hurt.
-func (v *visit) admit(current setting, last record, image Image) error {
-	if slices.Contains(last.BackedOut, image.Digest) && !v.Force {
-		return fmt.Errorf("%s %w", image, ErrBackedOut)
-	}
-	return current.refuseIfHarmed()
-}
-
 // nextProgress goes on with the stored progress if this is the same rollout again.
 func (v *visit) nextProgress(
 	ctx context.Context, stored progress, last, next record, wave string, unchanged bool,
 ) (p progress, err error) {
 	p = stored
-	if !unchanged || last.Undone || stored.Format == 0 {
+	goesOn := unchanged && !last.Undone && stored.Format != 0
+	if !goesOn {
 		p = newProgress(&next.Image)
+		p.WasDegraded = v.degraded
 	}
 	if !unchanged {
 		p.Wave = wave
@@ -120,46 +99,14 @@ func (v *visit) nextProgress(
 	watched := p.Soaked || (wave == "" && next.Verified)
 	if p.Tenants == nil && !watched {
 		p.Tenants, err = v.noteTenants(ctx, stored.Tenants)
-		p.TenantsChecked = p.Tenants != nil
+		// A first note that is taken after the change would show any harm as how the tenants always were.
+		late := goesOn && !p.TenantsChecked && v.operator != nil && sameImage(operatorContainer(v.operator).Image, p.Image)
+		if late && p.Tenants != nil {
+			v.warn("the tenants were not checked: they could be listed only after the change")
+		}
+		p.TenantsChecked = p.Tenants != nil && !late
 	}
 	return p, err
-}
-
-// checkOrder returns a skip if the requested image is older than given, the tag of the cluster's nightly.
-func (v *visit) checkOrder(ctx context.Context, req request, given string) error {
-	if req.image.Nightly == "" && given != "" {
-		return skip(fmt.Sprintf("%s is no nightly, so it may be older than %s, which was rolled out before it",
-			req.image, given))
-	}
-	req.order.Lock()
-	defer req.order.Unlock()
-	older, known := req.order.olderThan[given]
-	if !known {
-		var err error
-		older, err = order.Older(ctx, v.Git.History, v.buildOf(req.image.Nightly), v.buildOf(given))
-		if err != nil && ctx.Err() != nil {
-			return err
-		}
-		// A git server that is down must not stop a rollout.
-		if err != nil {
-			v.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
-		}
-		req.order.olderThan[given] = older
-	}
-	if older {
-		return skip(fmt.Sprintf("%s is older than %s, which was rolled out before it", req.image.Nightly, given))
-	}
-	return nil
-}
-
-// buildOf returns what is known of a nightly's age. Of a tag that has been pruned, only the name is left.
-func (o Override) buildOf(tag string) order.Build {
-	if o.Nightlies != nil {
-		if n, err := o.Nightlies.Find(tag); err == nil {
-			return order.Of(n.Tag, n.Annotations, n.Arrived)
-		}
-	}
-	return order.ByName(tag, time.Now())
 }
 
 // A relation says what a new rollout is to the last one, which decides what its undo goes back to.

@@ -51,7 +51,7 @@ func (o Override) Undo(ctx context.Context, names ...string) ([]Result, error) {
 	})
 	if err == nil && !known.Load() && len(clusters) > 0 {
 		err = fmt.Errorf("no cluster has had a rollout of %s, so nothing was undone: "+
-			"take the digest from nightshift rollout status", image)
+			"take the digest from nightshift rollout status -o json", image)
 	}
 	return clusters.Results(), err
 }
@@ -134,6 +134,9 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record, image 
 	switch {
 	case r.Format == 0 && v.UndoOnly == "":
 		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
+	case !sameImage(r.Image, image) && sameImage(ptr.Deref(current.value, ""), image):
+		return fmt.Errorf("it keeps %s, as what it had before that is not recorded: "+
+			"roll out the image that you want, or use nightshift rollout clear", *current.value)
 	case !sameImage(r.Image, image):
 		return skip("it has no rollout of " + image + " to undo")
 	case r.Undone && current.is(r.Previous):
@@ -151,6 +154,7 @@ func (v *visit) undoOnHub(ctx context.Context, current setting, r record, image 
 
 // restore keeps a ConfigMap that the rollout made, since that holds the record. The agent ignores an empty one.
 func (v *visit) restore(ctx context.Context, current setting, r record) error {
+	v.warnIfNodesGoBack(current)
 	// The flag goes first: once the record says undone, nothing more is written.
 	if r.AddedFlag {
 		if err := v.removeCPOFlag(ctx, r); err != nil {

@@ -52,7 +52,7 @@ func TestContainsOnClusters(t *testing.T) {
 	tasktest.Equal(t, pick(output(t, proxied+" -o json"), "[clusters.#.cluster,clusters.#.state,clusters.0.commit]"),
 		`[["mc-1","mc-2"],["held","absent"],"`+sample.Repository.Commits[118]+`"]`)
 	tasktest.Contains(t, output(t, proxied+" --cluster=mc-2"), "0 of 1.")
-	tasktest.Contains(t, output(t, line), "mc-1     unknown", "no way to reach", "0 of 2, and 2 more may.")
+	tasktest.Contains(t, output(t, line), "mc-1     unknown", "no cluster proxy", "0 of 2, and 2 more may.")
 	tasktest.Lacks(t, output(t, plain+" -o json"), "clusters")
 	tasktest.Equal(t, nightshift(t, "", plain, "--cluster-proxy="+proxy).Code, 2)
 	nightshift(t, "", plain, "--hub-context=sandbox").Failed(t, 1, "check that it is the hub")
