@@ -46,8 +46,19 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 	}
 	jobs, page := d.failingJobs(ctx, rejected)
 	return broken("%s, and the next arrived %s; blocking jobs that failed: %s", since, d.ago(arrived), jobs).
-		withRemedy("see nightshift status %s, then revert or fix the change, or mend the job", rejected[0].Tag).
+		withRemedy("see nightshift status %s, then revert or fix the change, or mend the job%s",
+			rejected[0].Tag, d.gateAgain("; after a flake or a mended job", &later[0])).
 		withURL(page)
+}
+
+// gateAgain returns when, and then the command that gives a nightly's image a new tag. It returns "" for a nightly that
+// does not name its Snapshot.
+func (d *diagnosis) gateAgain(when string, n *stream.Nightly) string {
+	snapshot := nightly.OriginOf(n.Annotations).Snapshot
+	if snapshot == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s: nightshift release %s/%s --again", when, d.Namespace, snapshot)
 }
 
 // firstArrival returns when the first nightly after lastAccepted came. The controller keeps only five rejected tags, so

@@ -76,6 +76,13 @@ func TestFreshness(t *testing.T) {
 				})
 			}),
 		},
+		"broken: was skipped for the older": {staleAfter(0), editStream(func(is *imagev1.ImageStream) {
+			for _, tag := range is.Spec.Tags {
+				if strings.Contains(tag.Name, "-148-") {
+					tag.Annotations["release.openshift.io/skipped"] = "another"
+				}
+			}
+		})},
 		"unknown: no nightly of mistyped": {func(f *fixture) { f.doctor.Source.Component = "mistyped" }},
 		"unknown: has no branch trunk":    {func(f *fixture) { f.doctor.Branch = "trunk" }},
 		"unknown: listing the branches":   {merged(), answer("/info/refs", http.StatusServiceUnavailable, "")},
@@ -228,6 +235,9 @@ func TestPromotion(t *testing.T) {
 		"broken: failed in task rollout: why":   {setUp, marked("118"), promotion(plan, "118", "01:00", failed)},
 		"broken: Release promotes-98, which # while the next is running": {
 			setUp, marked("118"), promotion(plan, "98", "01:00", failed), promotion(plan, "118", "02:00", "status: {}"),
+		},
+		"broken: Release promotes-118, which # though an older one has succeeded since": {
+			setUp, marked("118"), promotion(plan, "118", "01:00", failed), promotion(plan, "98", "02:00", succeeded),
 		},
 		"broken: has not finished": {
 			setUp, marked("118"), promotion(plan, "118", "01:00", "status: {}"), staleAfter(16 * time.Hour),

@@ -49,7 +49,9 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	}
 	var built []string
 	for _, n := range d.nightlies() {
-		built = append(built, n.Commit)
+		if n.State != stream.Skipped { // The nightly that it was skipped for holds it, unless that is of an older commit.
+			built = append(built, n.Commit)
+		}
 	}
 	repository := d.repository()
 	_, whichComponent := d.stream.Accepted(stream.Latest)
@@ -76,6 +78,11 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	switch {
 	case err != nil:
 		return unknown("%v", err)
+	case first != nil && d.skippedAmong(unbuilt) != nil:
+		n := d.skippedAmong(unbuilt)
+		return broken("commit %.10s of %s, merged %s, has not been verified: %s was skipped for the older %s",
+			first.ID, d.Branch, d.ago(first.Time), n.Tag, n.SkippedBy).
+			withRemedy("wait for the next merge%s", d.gateAgain(", or", n))
 	case first != nil:
 		return broken("commit %.10s of %s, merged %s, is in no nightly (%s in all): %s",
 			first.ID, d.Branch, d.ago(first.Time), words.Count(len(unbuilt), "commit"), first.Subject).
@@ -87,6 +94,16 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	}
 	return waiting("no nightly holds %s of %s yet; the oldest was merged %s",
 		words.Count(len(unbuilt)-overdue, "commit"), d.Branch, d.ago(unbuilt[overdue].Time))
+}
+
+// skippedAmong returns the newest skipped nightly of any of the commits, or nil.
+func (d *diagnosis) skippedAmong(commits []gitsource.Commit) *stream.Nightly {
+	for _, n := range d.stream.In(stream.Skipped) {
+		if d.stream.IsMeant(n) && slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.ID == n.Commit }) {
+			return n
+		}
+	}
+	return nil
 }
 
 // unbuiltCommits returns the merges of the branch that no nightly holds, oldest first, and the commit before them.

@@ -123,7 +123,10 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	}
 	// Some promotion may always be on its way, which must not hide that they fail.
 	last := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
-	if link.State == Broken || last == nil || !last.Failed() || (release != nil && release.Succeeded()) {
+	if release != nil && release.Finished() {
+		last = release // The rerun of an older one may have ended since, and says nothing of this nightly.
+	}
+	if link.State == Broken || last == nil || !last.Failed() {
 		return link
 	}
 	task, cause := last.FailedTask()

@@ -32,8 +32,6 @@ type tenant struct {
 	// newest is the build that started last, of those that have a Snapshot.
 	newest    *build
 	snapshots []*build
-	// latest has each plan's last Release.
-	latest map[string]*release
 }
 
 type build struct {
@@ -46,6 +44,8 @@ type build struct {
 	image, snapshot string
 	// promoted is set once it has passed the gate and has a Release of the plan that rolls out.
 	promoted bool
+	// latest has its last Release by each plan.
+	latest map[string]*release
 }
 
 func push(c *commit) *build { return &build{commit: c} }
@@ -55,11 +55,8 @@ func (b *build) String() string { return fmt.Sprintf("build %d of %s", b.number,
 type release struct {
 	name, plan string
 	build      *build
-	automated  bool
 	// failed is when it did, or zero.
 	created, failed time.Time
-	// tag is its first whose import succeeded.
-	tag *tag
 }
 
 var pipelineRuns = kube.Resource[json.RawMessage]{Group: "tekton.dev", Version: "v1", Resource: "pipelineruns"}
@@ -67,7 +64,7 @@ var pipelineRuns = kube.Resource[json.RawMessage]{Group: "tekton.dev", Version: 
 func (w *world) startKonflux() {
 	w.tenant = tenant{
 		admin: w.Konflux.Client(sandbox.AdminToken, network.Policy{}), chains: sandbox.NewChains(w.Registry),
-		builds: map[string]*build{}, latest: map[string]*release{},
+		builds: map[string]*build{},
 	}
 	for _, path := range []string{
 		"pipelines/nightly-release-tag/samples/plan.yaml", "pipelines/nightly-release-tag/samples/admission.yaml",
@@ -124,7 +121,7 @@ func (w *world) endBuild(b *build) {
 }
 
 func (w *world) makeSnapshot(b *build) {
-	b.snapshot, b.ended = fmt.Sprint("snapshot-", b.number), time.Now()
+	b.snapshot, b.ended, b.latest = fmt.Sprint("snapshot-", b.number), time.Now(), map[string]*release{}
 	w.builds[b.image], w.builds[b.snapshot], w.snapshots = b, b, append(w.snapshots, b)
 	outcome := "Released in newer Snapshot"
 	if w.newest == nil || b.number > w.newest.number {

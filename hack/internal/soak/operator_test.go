@@ -109,11 +109,14 @@ func (w *world) acknowledge(cluster, advice string) {
 	})
 }
 
-// releaseAsTold does not roll out a build that the operator has had to revert.
+// releaseAsTold passes over a build whose flaw the operator has reverted.
 func releaseAsTold(in pod, advice string) error {
 	words := namesRelease.FindStringSubmatch(advice)
 	var isReverted bool
-	in.locked(func() { isReverted = words == nil || words[2] == promotionPlan && in.builds[words[1]].hurtsClusters() })
+	in.locked(func() {
+		isGone := func(f flaw) bool { return !slices.Contains(in.git.tip.flaws, f) }
+		isReverted = words == nil || slices.ContainsFunc(in.builds[words[1]].commit.flaws, isGone)
+	})
 	if isReverted {
 		return nil
 	}

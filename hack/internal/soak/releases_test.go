@@ -41,11 +41,8 @@ func (w *world) checkPromotion(t *tag, made *konflux.Release) {
 
 // process is release-service: it runs a Release's pipeline, records the end, and deletes the Release after a week.
 func (w *world) process(made *konflux.Release) {
-	r := &release{
-		name: made.Name, plan: made.Spec.ReleasePlan, build: w.builds[made.Spec.Snapshot],
-		automated: made.Status.Automated, created: time.Now(),
-	}
-	w.latest[r.plan] = r
+	r := &release{name: made.Name, plan: made.Spec.ReleasePlan, build: w.builds[made.Spec.Snapshot], created: time.Now()}
+	r.build.latest[r.plan] = r
 	w.setStatus(r, "False", "Progressing", konflux.Attempt{})
 	w.after(7*day, func() {
 		check(konflux.Releases.DeleteByName(w.ctx, w.admin, kube.RefOf(made)))

@@ -118,7 +118,8 @@ func (w *world) whatIsLeft() string {
 			return fmt.Sprintf("%s runs %s, and the newest commit is %s", cluster, running, newest)
 		}
 	}
-	if len(w.alarms) > 0 {
+	// Only a new merge follows a Snapshot that is refused for good.
+	if len(w.alarms) > 0 && !w.newest.unmerged {
 		return fmt.Sprintf("nobody has been told that %v have mended", slices.Sorted(maps.Keys(w.alarms)))
 	}
 	return ""

@@ -53,18 +53,22 @@ func (w *world) stalls() (stalls []stall) {
 	if accepted != nil && (w.lastPromoted == nil || accepted.build.commit.index > w.lastPromoted.index) {
 		add("promotion", accepted.judged.Add(timeToPromote), "%s is not promoted", accepted)
 	}
-	if r := w.latest[nightlyPlan]; r.hasFailed() && r.build == w.newest && w.firstTags[r.name] == nil {
+	if r := w.newest.failure(nightlyPlan); r != nil && w.firstTags[r.name] == nil {
 		add("pipeline", r.failed, "Release %s has failed", r.name)
 	}
-	if r := w.latest[promotionPlan]; r.hasFailed() && accepted != nil && r.build == accepted.build {
+	if accepted != nil && accepted.build.failure(promotionPlan) != nil {
+		r := accepted.build.failure(promotionPlan)
 		add("promotion", r.failed, "Release %s has failed", r.name)
 	}
 	return stalls
 }
 
-// hasFailed is false once Konflux has deleted the Release.
-func (r *release) hasFailed() bool {
-	return r != nil && !r.failed.IsZero() && time.Since(r.created) < 7*day
+// failure returns the build's last Release by a plan if that has failed, until Konflux deletes it.
+func (b *build) failure(plan string) *release {
+	if b == nil || b.latest[plan] == nil || b.latest[plan].failed.IsZero() || time.Since(b.latest[plan].created) > 7*day {
+		return nil
+	}
+	return b.latest[plan]
 }
 
 // oldestWithoutTag returns the first commit that should have been built and is in no nightly, or nil.

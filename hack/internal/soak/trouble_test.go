@@ -15,7 +15,7 @@ func (w *world) scheduleTrouble() {
 	}
 	kinds := []func(int){
 		w.shortOutage, w.shortOutage, w.shortOutage, w.longOutage, w.loseReplies, w.loseReplies, w.revokeAToken,
-		w.buildATag, w.releaseAPullRequest, w.stopAnAgent, w.backOut,
+		w.buildATag, w.releaseAPullRequest, w.releaseAnOldSnapshot, w.stopAnAgent, w.backOut,
 	}
 	at := time.Now()
 	for i := 0; ; i++ {
@@ -82,6 +82,18 @@ func (w *world) releaseAPullRequest(i int) {
 	w.inflict("a pull request's image", c)
 	w.startBuild(&build{
 		commit: c, unmerged: true, annotations: map[string]string{"event-type": "pull_request", "source-branch": "mine"},
+	})
+}
+
+// releaseAnOldSnapshot displaces a newer candidate, since the release controller adopts by arrival.
+func (w *world) releaseAnOldSnapshot(i int) {
+	if len(w.snapshots) == 0 {
+		return
+	}
+	old := pick(w, w.snapshots[max(len(w.snapshots)-5, 0):], "old Snapshot", i)
+	w.inflict("an old Snapshot released by hand", old)
+	w.command("release", func(in pod) error {
+		return releaseAsTold(in, "nightshift release "+namespace+"/"+old.snapshot+" --again")
 	})
 }
 
