@@ -126,9 +126,15 @@ func installKinds() {
 		documents += crd("appstudio.redhat.com", "v1alpha1", name)
 	}
 	for name, apiVersion := range acm.Kinds {
-		documents += crd(path.Dir(apiVersion), path.Base(apiVersion), name)
+		if path.Dir(apiVersion) != "addon.open-cluster-management.io" {
+			documents += crd(path.Dir(apiVersion), path.Base(apiVersion), name)
+		}
+	}
+	for _, name := range []string{"HostedCluster", "NodePool"} {
+		documents += crd("hypershift.openshift.io", "v1beta1", name)
 	}
 	kubectl(documents, "create", "-f", "-")
+	installOCMKinds()
 	kubectl("", "wait", "--for=condition=Established", "crd", "--selector="+ours)
 }
 

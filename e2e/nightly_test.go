@@ -78,13 +78,15 @@ func TestOcTagStoresTheSame(t *testing.T) {
 }
 
 // asUser returns a kubeconfig file for this machine, with token in place of the administrator's credential.
-func (k *tenant) asUser(token string) string {
+func (k *tenant) asUser(token string) string { return kubeconfigWith(k.t, token) }
+
+func kubeconfigWith(t testing.TB, token string) string {
 	config := tasktest.Must(clientcmd.Load([]byte(kubectl("", "config", "view", "--flatten", "--minify"))))
 	for name := range config.AuthInfos {
 		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
 	}
-	path := filepath.Join(k.t.TempDir(), "kubeconfig")
-	tasktest.NoError(k.t, clientcmd.WriteToFile(*config, path))
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	tasktest.NoError(t, clientcmd.WriteToFile(*config, path))
 	return path
 }
 

@@ -60,12 +60,8 @@ func runningOperator() string {
 // The cluster is its own hub. Its jobs, Deployments and pulls are real. One test has it all, as the names are fixed.
 func TestRolloutConfigMap(t *testing.T) {
 	k := newTenant(t)
-	apply(namespace("local-cluster") + namespace("hypershift") + namespace(acm.AgentNamespace))
-	byDefault, a, b := runnable(t, "default"), runnable(t, "a"), runnable(t, "b")
-	agent := &acm.Agent{Hub: admin(), Hosting: admin(), Cluster: "local-cluster", Default: byDefault}
-	agent.Install()
-	kubectl("", "-n", acm.AgentNamespace, "rollout", "status", "deployment/hypershift-addon-agent")
-	kubectl("", "-n", "hypershift", "rollout", "status", "deployment/operator")
+	f := newFleet(t)
+	byDefault, a, b := f.byDefault, runnable(t, "a"), runnable(t, "b")
 	rollout := func(verb string, flags ...string) error {
 		args := []string{"rollout", verb, "--cluster=local-cluster", "--settle=1s", "--timeout=4m"}
 		_, err := nightshift(append(args, flags...)...)
@@ -73,9 +69,9 @@ func TestRolloutConfigMap(t *testing.T) {
 	}
 
 	// With no agent at work, everything goes on looking healthy.
+	f.clusters[hubItself].with(func(c *hostingCluster) { c.down = true })
 	tasktest.ErrorContains(t, rollout("configmap", "--image", a, "--timeout=4s"), byDefault+" is still running")
-	stopAgent := acm.Run(200*time.Millisecond, agent.Step)
-	defer stopAgent()
+	f.clusters[hubItself].with(func(c *hostingCluster) { c.down = false })
 	tasktest.NoError(t, rollout("configmap", "--image", a, "--enable-cpo-overrides"))
 	tasktest.Equal(t, runningOperator(), a)
 	tasktest.NoError(t, rollout("undo"))
@@ -94,35 +90,51 @@ func TestRolloutConfigMap(t *testing.T) {
 	tasktest.ErrorContains(t, <-overwritten, "someone else changed the override from "+a+" to "+b)
 	tasktest.ErrorContains(t, rollout("undo"), "someone else")
 
-	k.rollOutByPipeline(runnable(t, "nightly"))
+	k.rollOutByPipeline(f, runnable(t, "nightly"))
 }
 
 // rollOutByPipeline goes the whole way: nightly, promotion and rollout, each with exactly its sample RBAC.
-func (k *tenant) rollOutByPipeline(image string) {
+func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	k.setComponents(component(sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
 	tag := k.publishAccepted()
 	k.installCronJob("promote-accepted", "promoter")
 	k.runCronJob("promote-accepted")
-	apply(k.sample("nightly-rollout", "admission", "rbac-ci", "rbac-hub"))
-	settings := fmt.Sprintf("{imagestream: %s, settleSeconds: 1}", k.stream)
-	k.patch("releaseplanadmission/hypershift-rollout", "spec: {data: {nightshift: {rollout-operator: "+settings+"}}}")
-	readerToken := k.ci("create", "token", "nightly-reader")
-	hubToken := kubectl("", "-n", "default", "create", "token", "nightly-rollout")
-	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(readerToken))
-	k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(hubToken))
+	apply(k.sample("nightly-rollout", "rbac-ci"))
+	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(k.ci("create", "token", "nightly-reader")))
 
-	run := k.manual("nightly-rollout",
-		"release="+k.namespace+"/"+k.promotedReleases()[0],
-		"releasePlan="+k.namespace+"/hypershift-accepted",
-		"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
-		"patience=0s", // Only the node reaches the image's registry, and the task would wait for it.
-	)
-	run.succeeded()
-	tasktest.Equal(k.t, run.result("nightly"), tag)
-	tasktest.Equal(k.t, run.result("verified"), "1")
-	tasktest.Equal(k.t, runningOperator(), image)
-	log := k.kubectl("logs", "--tail=-1", "--selector=tekton.dev/pipelineTask=rollout-operator")
-	tasktest.Lacks(k.t, log, "unknown:", "cannot tell whether the agent")
+	// rollOut takes the directory of the hub's RBAC, and changes to the sample's settings.
+	rollOut := func(rbac, settings string) (verified, log string) {
+		apply(f.localise(k.sample("nightly-rollout", "admission"), time.Second))
+		k.patch("releaseplanadmission/hypershift-rollout", "spec: {data: {nightshift: {rollout-operator: "+settings+"}}}")
+		k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(f.grant(k.t, rbac)))
+		run := k.manual("nightly-rollout",
+			"release="+k.namespace+"/"+k.promotedReleases()[0],
+			"releasePlan="+k.namespace+"/hypershift-accepted",
+			"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
+			"patience=0s", // Only the node reaches the image's registry, and the task would wait for it.
+		)
+		run.succeeded()
+		tasktest.Equal(k.t, run.result("nightly"), tag)
+		selector := "tekton.dev/pipelineTask=rollout-operator,tekton.dev/pipelineRun=" + run.Get("metadata.name").Str
+		log = k.kubectl("logs", "--tail=-1", "--selector="+selector)
+		tasktest.Lacks(k.t, log, "unknown:", "cannot tell whether the agent")
+		return run.result("verified"), log
+	}
+
+	// An admission and rights from before there were waves.
+	verified, log := rollOut("testdata/84de2f1",
+		"{settleSeconds: 1, clusters: [local-cluster], waves: null, onFailure: null, clusterProxy: null}")
+	tasktest.Equal(k.t, verified, "1")
+	tasktest.Contains(k.t, log, "the tenants were not checked")
+	wantRequested(k.t, image, hubItself)
+	f.wantRunning(k.t, image, hubItself)
+
+	verified, log = rollOut(rolloutSamples, "{settleSeconds: 1}")
+	tasktest.Equal(k.t, verified, "4")
+	tasktest.Contains(k.t, log, "In no wave: dev-1", "All 3 waves are done")
+	tasktest.Lacks(k.t, log, "forbidden", "is still Accepted")
+	wantRequested(k.t, image, inSampleWaves...)
+	f.wantRunning(k.t, image, inSampleWaves...)
 }
 
 func TestResubscribe(t *testing.T) {

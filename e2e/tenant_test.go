@@ -57,6 +57,7 @@ func newBareTenant(t testing.TB) *tenant {
 		sandbox.SampleNamespace, k.namespace,
 		"namespace: hypershift", "namespace: "+k.stream.Namespace,
 		sandbox.SampleStream.String(), k.stream.String(),
+		"https://example.com/nightshift.git", catalogURL,
 	)
 	apply(namespace(k.namespace) + namespace(k.stream.Namespace) + k.rename.Replace(sample.Objects()))
 	apply(k.sample(fivePods, "rbac-ci"))

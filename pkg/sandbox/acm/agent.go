@@ -33,6 +33,9 @@ type Agent struct {
 	// job is under way, or else failed at failedAt.
 	job      kube.Ref
 	failedAt time.Time
+	// health is the addon's condition as it was last reported, and has been so since healthSince.
+	health      string
+	healthSince time.Time
 }
 
 // An installation is the operator's image, and the flags that it is installed with.
@@ -112,9 +115,14 @@ func (a *Agent) deploy(desired installation) {
 
 // reportHealth sets the addon's condition for an operator that runs image.
 func (a *Agent) reportHealth(image string) {
-	condition := `{type: Degraded, status: "False", reason: HypershiftDeployed}`
+	health := `status: "False", reason: HypershiftDeployed, message: The operator is deployed.`
 	if a.Degrades != "" && image == a.Degrades {
-		condition = `{type: Degraded, status: "True", reason: OperatorNotAllAvailableReplicas}`
+		health = `status: "True", reason: OperatorNotAllAvailableReplicas, message: A replica is not available.`
 	}
-	api{a.Hub}.setStatus("ManagedClusterAddOn", a.addon(), "{conditions: [%s]}", condition)
+	if health != a.health {
+		a.health, a.healthSince = health, time.Now().UTC()
+	}
+	// OCM's schema refuses a condition that lacks any of these fields.
+	const status = "{conditions: [{type: Degraded, %s, lastTransitionTime: %q}]}"
+	api{a.Hub}.setStatus("ManagedClusterAddOn", a.addon(), status, health, a.healthSince.Format(time.RFC3339))
 }
