@@ -16,8 +16,8 @@ import (
 )
 
 // publishAccepted runs the nightly Pipeline, then does what the release controller does with a tag that passes.
-func (k *tenant) publishAccepted() (tag string) {
-	run := k.managed(singlePod, "bundles")
+func (k *tenant) publishAccepted(params ...string) (tag string) {
+	run := k.managed(singlePod, "bundles", params...)
 	run.succeeded()
 	k.setStatus("release/"+k.release, `{conditions: [{type: Released, status: "True"}]}`)
 	tag = strings.TrimPrefix(gjson.Get(run.result("tags"), "tags.0").Str, k.stream.String()+":")

@@ -96,7 +96,9 @@ func TestRolloutConfigMap(t *testing.T) {
 // rollOutByPipeline goes the whole way: nightly, promotion and rollout, each with exactly its sample RBAC.
 func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	k.setComponents(component(sandbox.SampleComponent, image, sample.GitURL, sample.Repository.Tip()))
-	tag := k.publishAccepted()
+	// Only the node reaches the image's registry, and the tasks would wait for it.
+	const impatient = "patience=0s"
+	tag := k.publishAccepted(impatient)
 	k.installCronJob("promote-accepted", "promoter")
 	k.runCronJob("promote-accepted")
 	apply(k.sample("nightly-rollout", "rbac-ci"))
@@ -111,7 +113,7 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 			"release="+k.namespace+"/"+k.promotedReleases()[0],
 			"releasePlan="+k.namespace+"/hypershift-accepted",
 			"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
-			"patience=0s", // Only the node reaches the image's registry, and the task would wait for it.
+			impatient,
 		)
 		run.succeeded()
 		tasktest.Equal(k.t, run.result("nightly"), tag)
@@ -129,7 +131,7 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	wantRequested(k.t, image, hubItself)
 	f.wantRunning(k.t, image, hubItself)
 
-	verified, log = rollOut(rolloutSamples, "{settleSeconds: 1}")
+	verified, log = rollOut(rolloutSamples, "{settleSeconds: 1, clusters: null}")
 	tasktest.Equal(k.t, verified, "4")
 	tasktest.Contains(k.t, log, "In no wave: dev-1", "All 3 waves are done")
 	tasktest.Lacks(k.t, log, "forbidden", "is still Accepted")
