@@ -131,6 +131,10 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	wantRequested(k.t, image, hubItself)
 	f.wantRunning(k.t, image, hubItself)
 
+	// The canary's tenants count as checked only if they are listed before its change, so it must change again.
+	_, err := nightshift("rollout", "clear", "--cluster="+hubItself, "--settle=1s", "--timeout=4m")
+	tasktest.NoError(k.t, err)
+	f.wantRunning(k.t, f.byDefault, hubItself)
 	verified, log = rollOut(rolloutSamples, "{settleSeconds: 1, clusters: null}")
 	tasktest.Equal(k.t, verified, "4")
 	tasktest.Contains(k.t, log, "In no wave: dev-1", "All 3 waves are done")
