@@ -78,12 +78,12 @@ func (w *wavesTest) succeeds(t *testing.T, verb string, flags ...string) string 
 	return out
 }
 
-// fails returns all that the command printed.
-func (w *wavesTest) fails(t *testing.T, verb string, flags ...string) string {
+// failedRollout expects configmap to fail, and returns all that it printed.
+func (w *wavesTest) failedRollout(t *testing.T, flags ...string) string {
 	t.Helper()
-	out, err := nightshift(w.args(verb, flags...)...)
+	out, err := nightshift(w.args("configmap", flags...)...)
 	if err == nil {
-		t.Fatalf("rollout %s %s succeeded:\n%s", verb, flags, out)
+		t.Fatalf("rollout configmap %s succeeded:\n%s", flags, out)
 	}
 	return err.Error()
 }
@@ -154,20 +154,20 @@ func (w *wavesTest) showStatus(t *testing.T) {
 func (w *wavesTest) degrade(t *testing.T) {
 	bad := runnable(t, "degrades")
 	w.clusters["prod-1"].with(func(c *hostingCluster) { c.agent.Degrades = bad })
-	tasktest.Contains(t, w.fails(t, "configmap", w.remote, "--image", bad, "--timeout=5s"),
+	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", bad, "--timeout=5s"),
 		"OperatorNotAllAvailableReplicas", "stage-1: undone", "stage-2: undone", "prod-1: undone")
 	wantRequested(t, w.good, inSampleWaves...)
 	w.wantRunning(t, w.good, inSampleWaves...)
 
 	// The first of these waves has never had it.
-	tasktest.Contains(t, w.fails(t, "configmap", w.sample, "--image", bad), "was backed out")
+	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", bad), "was backed out")
 	wantRequested(t, bad)
 }
 
 func (w *wavesTest) stopAgent(t *testing.T) {
 	image := runnable(t, "unnoticed")
 	w.clusters["stage-2"].with(func(c *hostingCluster) { c.down = true })
-	tasktest.Contains(t, w.fails(t, "configmap", w.remote, "--image", image, "--timeout=4s"),
+	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", image, "--timeout=4s"),
 		w.good+" is still running", "the override stays", "stage-1: verified", "prod-1: not started")
 	wantRequested(t, image, "stage-1", "stage-2")
 
@@ -181,14 +181,14 @@ func (w *wavesTest) sickenTenant(t *testing.T) {
 	bad, next := runnable(t, "sickens"), runnable(t, "next")
 	w.clusters["stage-2"].with(func(c *hostingCluster) { c.tenants.Sickens = bad })
 	const harm = "HostedCluster clusters/tenant was healthy, and now has Available=False"
-	tasktest.Contains(t, w.fails(t, "configmap", w.remote, "--image", bad),
+	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", bad),
 		harm, "stage-1: undone", "stage-2: undone", "prod-1: not started")
 	w.wantRunning(t, w.good, inSampleWaves...)
 
 	// Only a list of every namespace shows the harm to a rollout that does not name that cluster.
 	const remedy = "nightshift rollout acknowledge --cluster stage-2"
-	tasktest.Contains(t, w.fails(t, "configmap", w.sample, "--image", next), remedy)
-	tasktest.Contains(t, w.fails(t, "configmap", "--cluster=dev-1", "--image", next), remedy)
+	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", next), remedy)
+	tasktest.Contains(t, w.failedRollout(t, "--cluster=dev-1", "--image", next), remedy)
 	wantRequested(t, next)
 
 	tasktest.Contains(t, w.succeeds(t, "acknowledge", "--cluster=stage-2"), "stage-2: acknowledged", harm)
@@ -199,8 +199,8 @@ func (w *wavesTest) replaceNodes(t *testing.T) {
 	image := runnable(t, "replaces-nodes")
 	w.clusters[hubItself].with(func(c *hostingCluster) { c.tenants.ReplacesNodes = image })
 	const harm = "NodePool clusters/tenant is replacing its nodes"
-	tasktest.Contains(t, w.fails(t, "configmap", w.sample, "--image", image), harm, "it is not undone")
-	tasktest.Contains(t, w.fails(t, "configmap", w.sample, "--image", image), "until a person has acknowledged")
+	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", image), harm, "it is not undone")
+	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", image), "until a person has acknowledged")
 	wantRequested(t, image, hubItself)
 	tasktest.Contains(t, w.status(t, hubItself).Get("harm.what").Str, harm)
 
@@ -224,7 +224,7 @@ func (w *wavesTest) clearAll(t *testing.T) {
 func (w *wavesTest) unbindProxyUser(t *testing.T) {
 	const patch = `[{"op": "test", "path": "/subjects/1/kind", "value": "User"}, {"op": "remove", "path": "/subjects/1"}]`
 	kubectl("", "patch", "clusterrolebinding", "nightly-rollout-reader", "--type=json", "-p", patch)
-	tasktest.Contains(t, w.fails(t, "configmap", w.remote, "--image", w.good),
+	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", w.good),
 		"nothing was changed", "cluster:hub:system:serviceaccount:default:nightly-rollout")
 	wantRequested(t, w.good)
 }
