@@ -86,5 +86,5 @@ catalog:
       - name: hypershift-nightly-rollout
         version: 0.1.0
         filename: pipelines/nightly-rollout/nightly-rollout.yaml
-        checksum: "5346642911ce06de84937c5a09f48a2584a7fc0b139a09faa8435acbbdce71bd"
+        checksum: "04552a0aa9513d4f4fef1f395b4f5023f90030816e5b3549cf90f273f5540fe6"
         signature: ""

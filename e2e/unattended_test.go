@@ -104,7 +104,8 @@ func TestThreeCronJobsOverThreeNightlies(t *testing.T) {
 	tasktest.Equal(t, tagsOf(k.stream), append([]string{recent}, tags...))
 	tasktest.Equal(t, k.promotedReleases(), slices.Sorted(slices.Values(marked)))
 
-	withdrawn := tasktest.Must(nightshift("withdraw", tags[2], "--stream", k.stream.String(), "--reason", "<!channel> bad"))
+	withdrawn := tasktest.Must(
+		nightshift("withdraw", tags[2], "--stream", k.stream.String(), "--reason", "<!channel> bad"))
 	tasktest.Contains(t, withdrawn, "rollout")
 	k.runCronJob("watch-stream")
 	tasktest.Contains(t, received(), tags[2]+" was rejected", "&lt;!channel&gt; bad", "1 pull request since "+tags[1])

@@ -122,6 +122,8 @@ spec:
         - {name: caCertPath, value: $(params.caCertPath)}
 
     - name: rollout-operator
+      # Older releases of Tekton stop a task after an hour, whatever its run allows. The admission's timeouts still hold.
+      timeout: 168h
       taskRef:
         resolver: git
         params:

@@ -78,7 +78,7 @@ func tellWhatStays(out printer, outcome withdraw.Outcome) {
 	if _, digest, pinned := strings.Cut(image, "@"); pinned {
 		image = digest
 	}
-	out.line("To take it off the clusters that have it:")
+	out.line("To take it off the clusters that have it (for a fleet, give --waves FILE in place of --cluster):")
 	out.line("  nightshift rollout undo --context HUB --cluster CLUSTER --image %s", image)
 	for _, tag := range outcome.SameImage {
 		out.warn(tag + " is the same image, and can still be promoted: withdraw it too")

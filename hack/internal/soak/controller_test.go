@@ -152,7 +152,7 @@ func (w *world) acceptByHand(t *tag) {
 	}
 	w.inflict("an acceptance by hand", t)
 	override := json.RawMessage(`{"spec": {"payloadOverride": {"override": "Accepted", "reason": "a flake"}}}`)
-	tasktest.Must(payloads.Patch(w.ctx, w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}, override))
+	tasktest.Must(payloads.Patch(w.t.Context(), w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}, override))
 	w.judge(t, stream.Accepted, sandbox.JobsFailed)
 }
 
@@ -178,7 +178,7 @@ func (w *world) removeOldTags() {
 	}
 	for _, t := range old {
 		w.forget(t)
-		check(payloads.DeleteByName(w.ctx, w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}))
+		check(payloads.DeleteByName(w.t.Context(), w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}))
 	}
 	if len(old) > 0 {
 		w.editStream(func(*imagev1.TagReference, *tag) {})

@@ -99,7 +99,7 @@ func (w *world) putPipelineRun(b *build, succeeded string) {
 
 func (w *world) endBuild(b *build) {
 	w.after(5*time.Minute, func() {
-		check(pipelineRuns.DeleteByName(w.ctx, w.admin, kube.Ref{Namespace: namespace, Name: fmt.Sprint("build-", b.number)}))
+		check(pipelineRuns.DeleteByName(w.t.Context(), w.admin, kube.Ref{Namespace: namespace, Name: fmt.Sprint("build-", b.number)}))
 	})
 	if slices.Contains(b.commit.flaws, failsBuild) || w.unlucky(0.02, "flaky build", b) {
 		w.inflict("a failed build", b)
@@ -140,7 +140,7 @@ func (w *world) makeSnapshot(b *build) {
 	if w.newest == b {
 		made := konflux.NewRelease(kube.Ref{Namespace: namespace, Name: b.snapshot + "-auto"}, b.snapshot, nightlyPlan)
 		made.Status.Automated = true
-		tasktest.Must(konflux.Releases.Create(w.ctx, w.admin, namespace, made))
+		tasktest.Must(konflux.Releases.Create(w.t.Context(), w.admin, namespace, made))
 		w.process(made)
 	}
 }
@@ -156,7 +156,7 @@ func (w *world) archiveSnapshots() {
 		if slices.ContainsFunc(w.Konflux.List("Release"), isOfIt) {
 			return
 		}
-		check(konflux.Snapshots.DeleteByName(w.ctx, w.admin, kube.Ref{Namespace: namespace, Name: name}))
+		check(konflux.Snapshots.DeleteByName(w.t.Context(), w.admin, kube.Ref{Namespace: namespace, Name: name}))
 		w.snapshots = w.snapshots[1:]
 		w.touch("snapshots")
 	}

@@ -45,7 +45,7 @@ func (w *world) process(made *konflux.Release) {
 	r.build.latest[r.plan] = r
 	w.setStatus(r, "False", "Progressing", konflux.Attempt{})
 	w.after(7*day, func() {
-		check(konflux.Releases.DeleteByName(w.ctx, w.admin, kube.RefOf(made)))
+		check(konflux.Releases.DeleteByName(w.t.Context(), w.admin, kube.RefOf(made)))
 		w.touch("releases")
 	})
 	kind, limit := "pipeline", 50*time.Minute
@@ -92,7 +92,7 @@ func (w *world) setStatus(r *release, status metav1.ConditionStatus, reason stri
 		patch.CompletionTime = &released.LastTransitionTime
 	}
 	ref := kube.Ref{Namespace: namespace, Name: r.name}
-	_, err := konflux.Releases.PatchStatus(w.ctx, w.admin, ref, map[string]konflux.ReleaseStatus{"status": patch})
+	_, err := konflux.Releases.PatchStatus(w.t.Context(), w.admin, ref, map[string]konflux.ReleaseStatus{"status": patch})
 	if !apierrors.IsNotFound(err) {
 		check(err)
 	}
