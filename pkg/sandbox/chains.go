@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -76,7 +75,7 @@ func (c *Chains) sign(message []byte) string {
 // attach adds a layer to those that the image's tag of that suffix has.
 func (c *Chains) attach(image name.Digest, suffix string, mediaType types.MediaType, content []byte, signature string) {
 	tag := image.Tag(strings.Replace(image.DigestStr(), ":", "-", 1) + suffix)
-	var manifest v1.Image = mutate.MediaType(empty.Image, types.OCIManifestSchema1)
+	manifest := mutate.MediaType(empty.Image, types.OCIManifestSchema1)
 	if earlier, err := remote.Image(tag, remote.WithTransport(direct{c.registry.storage})); err == nil {
 		manifest = earlier
 	}

@@ -36,6 +36,10 @@ var payloads = kube.Resource[json.RawMessage]{
 	Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads",
 }
 
+func (t *tag) payload() kube.Ref {
+	return kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}
+}
+
 func (w *world) startGate() {
 	w.gate = gate{
 		ciAdmin: w.CI.Client(sandbox.AdminToken, network.Policy{}), tags: map[string]*tag{}, firstTags: map[string]*tag{},
@@ -76,7 +80,8 @@ func (w *world) adoptNext() {
 func (w *world) editStream(edit func(*imagev1.TagReference, *tag)) {
 	s := w.Streams.Get(sandbox.SampleStream)
 	s.Spec.Tags = slices.DeleteFunc(s.Spec.Tags, func(t imagev1.TagReference) bool { return w.tags[t.Name].gone })
-	s.Status.Tags = slices.DeleteFunc(s.Status.Tags, func(t imagev1.NamedTagEventList) bool { return w.tags[t.Tag].gone })
+	isGone := func(t imagev1.NamedTagEventList) bool { return w.tags[t.Tag].gone }
+	s.Status.Tags = slices.DeleteFunc(s.Status.Tags, isGone)
 	for i, stored := range s.Spec.Tags {
 		t := w.tags[stored.Name]
 		if stored.From.Name != t.build.image {
@@ -100,7 +105,8 @@ func (w *world) verify(t *tag) {
 	w.Controller.Adopt(t.name, t.adopted, stage)
 	w.touch("imagestreams", "releasepayloads")
 
-	length, fails := w.between(2*time.Hour, 3*time.Hour, "jobs for", t.build), slices.Contains(t.build.commit.flaws, failsJobs)
+	length := w.between(2*time.Hour, 3*time.Hour, "jobs for", t.build)
+	fails := slices.Contains(t.build.commit.flaws, failsJobs)
 	switch {
 	case w.unlucky(0.005, "stuck", t.release):
 		w.inflict("a job that never starts", t)
@@ -152,7 +158,7 @@ func (w *world) acceptByHand(t *tag) {
 	}
 	w.inflict("an acceptance by hand", t)
 	override := json.RawMessage(`{"spec": {"payloadOverride": {"override": "Accepted", "reason": "a flake"}}}`)
-	tasktest.Must(payloads.Patch(w.t.Context(), w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}, override))
+	tasktest.Must(payloads.Patch(w.t.Context(), w.ciAdmin, t.payload(), override))
 	w.judge(t, stream.Accepted, sandbox.JobsFailed)
 }
 
@@ -178,7 +184,7 @@ func (w *world) removeOldTags() {
 	}
 	for _, t := range old {
 		w.forget(t)
-		check(payloads.DeleteByName(w.t.Context(), w.ciAdmin, kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}))
+		check(payloads.DeleteByName(w.t.Context(), w.ciAdmin, t.payload()))
 	}
 	if len(old) > 0 {
 		w.editStream(func(*imagev1.TagReference, *tag) {})

@@ -51,7 +51,7 @@ func (w *world) checkCosts() {
 	w.current, w.allocatedBefore = monthOfCosts{}, memory.TotalAlloc
 	w.months++
 	watcher := now.byKind["watcher"]
-	w.t.Logf("month %d, after %.0f merges in two: the watcher makes %.1f requests for %.0f KiB, and a run allocates %.1f MiB",
+	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB; a run allocates %.1f MiB",
 		w.months, now.merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024, now.allocated/(1<<20))
 	if w.months <= 2 {
 		w.second = now
@@ -61,7 +61,8 @@ func (w *world) checkCosts() {
 	busier := max(1, now.merges/w.second.merges)
 	compare := func(what string, got, was, scale float64) {
 		if got > was*scale*tolerance {
-			w.violated(5, "%s: %.0f in month %d and %.0f in the second, with %.1f times the merges", what, got, w.months, was, busier)
+			w.violated(5, "%s: %.0f in month %d and %.0f in the second, with %.1f times the merges",
+				what, got, w.months, was, busier)
 		}
 	}
 	for _, kind := range []string{"pipeline", "promoter", "rollout", "watcher"} {

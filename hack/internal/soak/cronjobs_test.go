@@ -81,8 +81,9 @@ func watchStream(in pod) error {
 			Konflux: in.connect("konflux", watcherInTenant), Namespace: namespace, Source: in.source(watcherSecret),
 			NoSecrets: true, OwnSecret: watcherSecret, Git: in.gitClient(), IgnorePaths: []string{"docs/", "*.md"},
 		},
-		State:   kube.Ref{Namespace: namespace, Name: "watch-stream"},
-		Webhook: tasktest.Must(notify.ParseHook("https://webhook.invalid/secret")), Registry: in.images(), Network: in.network,
+		State:    kube.Ref{Namespace: namespace, Name: "watch-stream"},
+		Webhook:  tasktest.Must(notify.ParseHook("https://webhook.invalid/secret")),
+		Registry: in.images(), Network: in.network,
 	}.Run(in.ctx)
 	return err
 }

@@ -35,7 +35,8 @@ func (w *world) startFleet() {
 		fleet: &acm.Fleet{Hub: sandbox.NewCluster(), Default: "example.com/mce/operator@sha256:" + strings.Repeat("0", 64)},
 		given: map[string]string{}, had: map[string][]string{}, byUndo: map[string]bool{},
 	}
-	for i, env := range slices.Concat([]string{"canary"}, slices.Repeat([]string{"stage"}, 4), slices.Repeat([]string{"prod"}, 15)) {
+	stage, prod := slices.Repeat([]string{"stage"}, 4), slices.Repeat([]string{"prod"}, 15)
+	for i, env := range slices.Concat([]string{"canary"}, stage, prod) {
 		name := fmt.Sprintf("mc-%02d", i)
 		w.clusters = append(w.clusters, name)
 		w.fleet.Add(name, "env: "+env)

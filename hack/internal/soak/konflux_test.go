@@ -91,7 +91,8 @@ func (w *world) startBuild(b *build) {
 
 func (w *world) putPipelineRun(b *build, succeeded string) {
 	w.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: tekton.dev/v1, kind: PipelineRun,
-  metadata: {namespace: %s, name: build-%d, creationTimestamp: %q, labels: {pipelines.appstudio.openshift.io/type: build,
+  metadata: {namespace: %s, name: build-%d, creationTimestamp: %q, labels: {
+    pipelines.appstudio.openshift.io/type: build,
     appstudio.openshift.io/component: %s, pipelinesascode.tekton.dev/event-type: push}},
   status: {completionTime: %q, conditions: [{type: Succeeded, status: %q}]}}`, namespace, b.number,
 		b.started.UTC().Format(time.RFC3339), sandbox.SampleComponent, time.Now().UTC().Format(time.RFC3339), succeeded))
@@ -99,7 +100,8 @@ func (w *world) putPipelineRun(b *build, succeeded string) {
 
 func (w *world) endBuild(b *build) {
 	w.after(5*time.Minute, func() {
-		check(pipelineRuns.DeleteByName(w.t.Context(), w.admin, kube.Ref{Namespace: namespace, Name: fmt.Sprint("build-", b.number)}))
+		ref := kube.Ref{Namespace: namespace, Name: fmt.Sprint("build-", b.number)}
+		check(pipelineRuns.DeleteByName(w.t.Context(), w.admin, ref))
 	})
 	if slices.Contains(b.commit.flaws, failsBuild) || w.unlucky(0.02, "flaky build", b) {
 		w.inflict("a failed build", b)
@@ -133,7 +135,8 @@ func (w *world) makeSnapshot(b *build) {
       test.appstudio.openshift.io/type: component}},
   spec: {application: hypershift-operator,
     components: [{name: %[4]s, containerImage: %q, source: {git: {url: %q, revision: %q}}}]},
-  status: {conditions: [{type: AppStudioTestSucceeded, status: "True"}, {type: AutoReleased, status: "True", message: %s}]}}`,
+  status: {conditions: [{type: AppStudioTestSucceeded, status: "True"},
+    {type: AutoReleased, status: "True", message: %s}]}}`,
 		namespace, b.snapshot, b.started.UnixMilli(), sandbox.SampleComponent, b.image, gitURL, b.commit.id, outcome))
 	w.touch("snapshots")
 	w.note("%s is %s: %s", b, b.snapshot, outcome)

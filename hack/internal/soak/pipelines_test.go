@@ -39,8 +39,9 @@ type step struct {
 // pipeline returns the task that failed, if any.
 func (r *run) pipeline(of *release, name string) (task string, err error) {
 	p := &pipelineRun{release: of, name: name, references: konflux.References{
-		Release: namespace + "/" + of.name, ReleasePlan: namespace + "/" + of.plan, Snapshot: namespace + "/" + of.build.snapshot,
-		Admission: namespace + "/hypershift-nightly", Config: "release-service/release-service-config",
+		Release: namespace + "/" + of.name, ReleasePlan: namespace + "/" + of.plan,
+		Snapshot: namespace + "/" + of.build.snapshot, Admission: namespace + "/hypershift-nightly",
+		Config: "release-service/release-service-config",
 	}}
 	steps := []step{{"verify-access", p.verifyAccess}, {"collect-data", p.collectData}}
 	if of.plan == promotionPlan {
@@ -174,7 +175,8 @@ func (p *pipelineRun) rolloutOperator(in pod) error {
 // override looks at the clusters less often than the task does.
 func (p pod) override(account string) (rollout.Override, error) {
 	override := rollout.Override{
-		Hub: p.connectSecret("hub", account), Git: p.gitClient(), Settle: 30 * time.Second, Poll: agentDelay, Parallel: fleet.AtOnce,
+		Hub: p.connectSecret("hub", account), Git: p.gitClient(),
+		Settle: 30 * time.Second, Poll: agentDelay, Parallel: fleet.AtOnce,
 	}
 	_, err := override.Connect(p.ctx, kube.Kubeconfig{}, p.network, "https://proxy.invalid", p.clusters)
 	return override, err

@@ -33,7 +33,8 @@ func (w *world) startServers() {
 		},
 		downUntil: map[string]time.Time{}, touched: map[string]time.Time{}, answers: map[string]map[string][]byte{},
 	}
-	for _, resource := range []string{"imagestreams", "releasepayloads", "releases", "snapshots", "releaseplanadmissions"} {
+	readOften := []string{"imagestreams", "releasepayloads", "releases", "snapshots", "releaseplanadmissions"}
+	for _, resource := range readOften {
 		w.answers[resource] = map[string][]byte{}
 	}
 }
