@@ -12,12 +12,12 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// A cronJob runs on the sample's schedule, but leaves out a run that would repeat a good one: if nothing that it reads
-// has changed since that began, and it has not rested for long.
+// A cronJob runs as often as its sample, but leaves out a run that would repeat a good one: if nothing in wakesFor has
+// been touched since that began, and it has not rested for long.
 type cronJob struct {
-	kind  string
-	reads []string
-	rest  time.Duration
+	kind     string
+	wakesFor []string
+	rest     time.Duration
 	// isNeeded, if set, cuts the rest short.
 	isNeeded func() bool
 	work     func(pod) error
@@ -31,11 +31,12 @@ type cronJob struct {
 
 func (w *world) scheduleCronJobs() {
 	promoter := &cronJob{
-		kind: "promoter", work: promoteAccepted, rest: day, mayOverlap: true, reads: []string{"releasepayloads", "trouble"},
+		kind: "promoter", work: promoteAccepted, rest: day, mayOverlap: true,
+		wakesFor: []string{"releasepayloads", "trouble"},
 	}
 	watcher := &cronJob{
 		kind: "watcher", work: watchStream, rest: 3 * time.Hour, isNeeded: w.hasNews,
-		reads: []string{"releasepayloads", "pipelineruns", "trouble"},
+		wakesFor: []string{"releasepayloads", "pipelineruns", "trouble"},
 	}
 	pruner := &cronJob{kind: "pruner", work: pruneNightlies}
 	w.promoter = promoter
@@ -45,7 +46,7 @@ func (w *world) scheduleCronJobs() {
 }
 
 func (w *world) tick(job *cronJob) {
-	changed := slices.ContainsFunc(job.reads, func(resource string) bool { return w.touched[resource].After(job.lastRun) })
+	changed := slices.ContainsFunc(job.wakesFor, func(what string) bool { return w.touched[what].After(job.lastRun) })
 	rested := time.Since(job.lastRun) > job.rest-time.Minute
 	due := changed || rested || job.lastErr != nil || job.isNeeded != nil && job.isNeeded()
 	// The first Snapshot is there before anybody sets up a CronJob.

@@ -66,7 +66,9 @@ func (w *world) observeOverride(c call) {
 	if cluster == w.clusters[0] || cluster == w.clusters[1] || cluster == w.clusters[len(w.clusters)-1] {
 		w.note("%s gave %s %v", c.run.name, cluster, w.builds[to])
 	}
-	if w.byUndo[cluster] = c.run.kind != "rollout" || to != c.run.image; w.byUndo[cluster] {
+	// A rollout that writes another image than its own is undoing itself.
+	w.byUndo[cluster] = c.run.kind != "rollout" || to != c.run.image
+	if w.byUndo[cluster] {
 		w.checkUndo(cluster, from, to, c.run)
 	} else {
 		w.checkRollout(cluster, w.builds[from], w.builds[to])

@@ -114,7 +114,6 @@ func (w *world) commit(subject, path string, flaws []flaw) *commit {
 	w.git.tip, w.git.refs["refs/heads/main"] = c, c.id
 	w.counts["merges"]++
 	w.note("merged %s: %s %v", c, subject, flaws)
-	w.touch("git")
 	return c
 }
 

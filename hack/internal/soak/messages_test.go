@@ -30,7 +30,8 @@ func (w *world) observeMessage(c call) {
 	text := html.UnescapeString(gjson.GetBytes(c.body, "text").Str)
 	// A message whose answer was lost may come again.
 	isResent := text == w.lastText && w.lastSender.disturbed
-	if w.lastText, w.lastSender = text, c.run; isResent {
+	w.lastText, w.lastSender = text, c.run
+	if isResent {
 		return
 	}
 	title, body, _ := strings.Cut(strings.TrimPrefix(text, sandbox.SampleStream.String()+": "), "\n")
@@ -61,11 +62,14 @@ func (w *world) checkNew(what string) {
 
 func (w *world) checkLinks(event string, links []string) {
 	for _, link := range links {
+		// Only a link that was well can break, and only a broken one can stay so or mend.
 		if w.alarms[link] == (event == "broken") {
 			w.violated(4, "%s was told as %s, which does not follow from the last message about it", link, event)
 		}
-		if w.alarms[link] = true; event == "mended" {
+		if event == "mended" {
 			delete(w.alarms, link)
+		} else {
+			w.alarms[link] = true
 		}
 	}
 	if event != "still broken" {

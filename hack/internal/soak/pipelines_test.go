@@ -145,7 +145,9 @@ func (p *pipelineRun) rolloutOperator(in pod) error {
 	if err != nil {
 		return err
 	}
-	source := stream.Source{CI: in.connectSecret("ci", rolloutReadSecret), Imagestream: sandbox.SampleStream}
+	source := stream.Source{
+		CI: in.connectSecret("ci", rolloutReadSecret), Imagestream: sandbox.SampleStream, Network: in.network,
+	}
 	expiries := konflux.Expiries{}
 	expiries.Add(hubSecret, override.Hub)
 	expiries.Add(rolloutReadSecret, source.CI)

@@ -94,7 +94,8 @@ func (r *run) ServeHTTP(out http.ResponseWriter, request *http.Request) {
 // faultOf returns "" for a request that is served well.
 func (w *world) faultOf(c call) (fault sandbox.Fault) {
 	r := c.run
-	if r.requests++; r.requests == r.killedAt {
+	r.requests++
+	if r.requests == r.killedAt {
 		w.inflict("a killed run", r.name)
 		r.kill()
 	}

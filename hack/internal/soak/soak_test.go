@@ -93,7 +93,8 @@ func (w *world) live(merges []time.Time) {
 		if sleep(w.ctx, day) != nil {
 			break
 		}
-		if w.locked(func() { missing = w.whatIsLeft() }); missing == "" {
+		w.locked(func() { missing = w.whatIsLeft() })
+		if missing == "" {
 			break
 		}
 	}

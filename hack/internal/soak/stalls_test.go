@@ -7,7 +7,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// The thresholds that docs/unattended.md and the watcher's README give.
+// The thresholds that docs/runbooks.md gives for doctor's links.
 const (
 	staleAfter    = 72 * time.Hour
 	stuckAfter    = 12 * time.Hour

@@ -64,6 +64,7 @@ func (w *world) observeTag(c call) {
 		cause := pick(w, []string{"502 Bad Gateway", "manifest unknown"}, "import fails with", t.release)
 		w.Streams.SetImporter(func(string) (string, error) { return "", errors.New(cause) })
 	}
+	// The sandbox imports when a tag is read, so read it while that importer is set.
 	tasktest.Must(imageTags.Get(w.t.Context(), w.ciAdmin, kube.Ref{Namespace: c.namespace, Name: sent.Name}))
 	if size := w.Streams.Get(sandbox.SampleStream).Size(); size > 1500<<10 {
 		w.violated(5, "the stream is full, with %d tags", len(w.inStream))

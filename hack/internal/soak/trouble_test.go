@@ -19,7 +19,8 @@ func (w *world) scheduleTrouble() {
 	}
 	at := time.Now()
 	for i := 0; ; i++ {
-		if at = at.Add(w.between(0, 3*day, "trouble at", i)); at.After(w.faultsEnd) {
+		at = at.Add(w.between(0, 3*day, "trouble at", i))
+		if at.After(w.faultsEnd) {
 			return
 		}
 		w.after(time.Until(at), func() { pick(w, kinds, "trouble", i)(i) })

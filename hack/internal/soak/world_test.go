@@ -31,7 +31,6 @@ type world struct {
 	ctx       context.Context //nolint:containedctx // It ends with the world.
 	stop      func()
 	runs      sync.WaitGroup
-	began     time.Time
 	faultsEnd time.Time
 
 	mutex     sync.Mutex
@@ -51,8 +50,8 @@ type world struct {
 }
 
 func newWorld(t *testing.T, o options) *world {
-	w := &world{options: o, t: t, Sandbox: sandbox.New(), counts: map[string]int{}, began: time.Now()}
-	w.faultsEnd = w.began.AddDate(0, 0, o.days)
+	w := &world{options: o, t: t, Sandbox: sandbox.New(), counts: map[string]int{}}
+	w.faultsEnd = time.Now().AddDate(0, 0, o.days)
 	w.ctx, w.stop = context.WithCancel(t.Context())
 	w.BeRealistic()
 	w.startGit()
