@@ -2,6 +2,7 @@ package soak
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -97,9 +98,9 @@ func (w *world) editStream(edit func(*imagev1.TagReference, *tag)) {
 func (w *world) verify(t *tag) {
 	stage := sandbox.JobsRunning
 	if w.unlucky(0.5, "early verdict", t.build) {
-		w.counts["fault: an early verdict"]++
 		stage = pick(w, []sandbox.VerificationStage{sandbox.AcceptedWithoutJobs, sandbox.AcceptedWithPendingJobs}, t.build)
 		lasts := pick(w, []time.Duration{2 * time.Second, 6 * time.Second, 10 * time.Minute}, "early for", t.build)
+		w.inflict("an early verdict", fmt.Sprint(t, ", for ", lasts))
 		w.after(lasts, func() { w.advance(t, sandbox.JobsRunning) })
 	}
 	w.Controller.Adopt(t.name, t.adopted, stage)

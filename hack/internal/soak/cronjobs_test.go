@@ -57,7 +57,7 @@ func (w *world) tick(job *cronJob) {
 	name, work := time.Now().UTC().Format("01-02 15:04"), func(r *run) error { return job.work(r.pod(0)) }
 	w.start(job.kind, name, 10*time.Minute, work, func(err error) { job.running, job.lastErr = false, err })
 	if job.mayOverlap && w.unlucky(0.05, "overlap", name) {
-		w.counts["fault: two promoters at once"]++
+		w.inflict("two promoters at once", name)
 		w.start(job.kind, name+" again", 10*time.Minute, work, func(error) {})
 	}
 }

@@ -133,7 +133,19 @@ func (w *world) report() {
 	if w.violation == "" {
 		return
 	}
+	// The verdict comes last, where the terminal still shows it.
 	const shown = 80
-	w.t.Errorf("%s\nTo see it again: make soak SEED=%d DAYS=%d ARGS='-calm=%t -journal=FILE'\nThe last events:\n%s",
-		w.violation, w.seed, w.days, w.calm, strings.Join(w.journal[max(len(w.journal)-shown, 0):], "\n"))
+	w.t.Errorf("The last events:\n%s\n\n%s\ndocs/testing.md lists the invariants. To see all the events:\n%s",
+		strings.Join(w.journal[max(len(w.journal)-shown, 0):], "\n"), w.violation, w.commandToRepeat())
+}
+
+// commandToRepeat names the public data even if there is none, since the merges depend on it. The journal's path is
+// absolute, because a test runs in its package's directory.
+func (o options) commandToRepeat() string {
+	args := "-journal=/tmp/soak.txt"
+	if o.calm {
+		args += " -calm"
+	}
+	return fmt.Sprintf("NIGHTSHIFT_PUBLIC_DATA=%q make soak SEED=%d DAYS=%d ARGS=%q",
+		os.Getenv("NIGHTSHIFT_PUBLIC_DATA"), o.seed, o.days, args)
 }
