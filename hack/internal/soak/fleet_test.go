@@ -107,8 +107,8 @@ func (w *world) checkUndo(cluster, from, to string, by *run) {
 	}
 }
 
-// undo is nightshift rollout undo --waves FILE --image DIGEST. Only trouble with the hub may leave a cluster out. An
-// undo goes back one step, so it must fail if a cluster has taken that step already.
+// undo is nightshift rollout undo --waves FILE --image DIGEST. It may leave a cluster out only if the hub was down, or
+// if the cluster has already taken its one step back. In both cases it must fail.
 func (w *world) undo(image string) {
 	began, had := time.Now(), maps.Clone(w.given)
 	w.start("undo", w.builds[image].String(), day, func(r *run) error {
@@ -121,7 +121,7 @@ func (w *world) undo(image string) {
 		return err
 	}, func(err error) {
 		for _, cluster := range w.clusters {
-			isExcused := w.downUntil["hub"].After(began) || w.byUndo[cluster] && err != nil
+			isExcused := err != nil && (w.downUntil["hub"].After(began) || w.byUndo[cluster])
 			if had[cluster] == image && w.given[cluster] == image && !isExcused {
 				w.violated(3, "the undo of %s has left it on %s", w.builds[image], cluster)
 			}
