@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ type generate struct{}
 
 func (generate) Run(ctx context.Context, c *catalog.Catalog, term console) error {
 	files, err := c.Generate(ctx)
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	term.warn(c.Omissions(ctx)...)

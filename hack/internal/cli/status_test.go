@@ -129,7 +129,7 @@ func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {
 	tasktest.Contains(t, healthy.Stdout+healthy.Log, "Nothing is broken", "Konflux archives", "--secret ci FILE")
 	asJSON := output(t, line, "-o", "json")
 	tasktest.Equal(t, pick(asJSON, `links.#(state=="unknown")#.name`), `["build","kubeconfig"]`)
-	tasktest.Contains(t, pick(asJSON, `links.#(name=="kubeconfig").warnings`), "--secret ci FILE")
+	tasktest.Contains(t, pick(asJSON, `links.#(name=="kubeconfig").warning`), "--secret ci FILE")
 	nightshift(t, "", line+" --component mistyped").Failed(t, 3, "the link freshness is unknown")
 }
 

@@ -28,9 +28,9 @@ type gate struct {
 	tags     map[string]*tag
 	inStream []*tag
 	// firstTags has each Release's first tag whose import succeeded.
-	firstTags                  map[string]*tag
-	lastArrived, lastAdopted   *tag
-	newestTagged, lastPromoted *commit
+	firstTags                map[string]*tag
+	lastArrived, lastAdopted *tag
+	lastPromoted             *commit
 }
 
 var payloads = kube.Resource[json.RawMessage]{

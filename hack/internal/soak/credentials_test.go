@@ -96,6 +96,9 @@ func (w *world) issue(account string) {
 func (w *world) revoke(account string) {
 	if !w.isRefused(account) {
 		w.validUntil[w.tokens[account]] = time.Now()
+		if account == watcherSecret {
+			w.obscuredSince = time.Now()
+		}
 		w.inflict("a revoked token", account)
 		w.touch("trouble")
 	}

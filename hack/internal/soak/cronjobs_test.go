@@ -64,8 +64,9 @@ func (w *world) tick(job *cronJob) {
 
 // hasNews reports whether time alone may have given the watcher something to tell.
 func (w *world) hasNews() bool {
-	isObscured := (w.isDown("ci") || w.isRefused(watcherSecret)) && !w.alarms["outage"]
-	return isObscured || slices.ContainsFunc(w.stalls(), func(s stall) bool { return !w.alarms[s.link] })
+	isReminderDue := len(w.alarms) > 0 && time.Since(w.lastAlarm) > day-time.Minute
+	return w.isObscured() || isReminderDue ||
+		slices.ContainsFunc(w.stalls(), func(s stall) bool { return !w.alarms[s.link] })
 }
 
 func promoteAccepted(in pod) error {

@@ -16,11 +16,12 @@ type inbox struct {
 	// alarms are the links that were told as broken, and not as mended since.
 	alarms map[string]bool
 	// told has the rejections and the warnings.
-	told         map[string]bool
-	lastReminder time.Time
-	lastText     string
-	lastSender   *run
-	ciDownSince  time.Time
+	told                    map[string]bool
+	lastAlarm, lastReminder time.Time
+	lastText                string
+	lastSender              *run
+	// obscuredSince is when the CI cluster last went down, or began to refuse the watcher.
+	obscuredSince time.Time
 	// blindUntil is when the watcher was last kept from seeing or from speaking.
 	blindUntil time.Time
 	promoter   *cronJob
@@ -72,6 +73,9 @@ func (w *world) checkLinks(event string, links []string) {
 			w.alarms[link] = true
 		}
 	}
+	if event != "mended" {
+		w.lastAlarm = time.Now()
+	}
 	if event != "still broken" {
 		return
 	}
@@ -85,12 +89,15 @@ func (w *world) checkLinks(event string, links []string) {
 // checkStallsAreTold gives the watcher an hour from a stall's threshold, or from when it could last not see or speak.
 func (w *world) checkStallsAreTold() {
 	mute := later(w.downUntil["konflux"], w.downUntil["webhook"])
-	if w.isDown("ci") && !w.alarms["outage"] && time.Since(later(w.ciDownSince, mute)) > 2*time.Hour {
-		w.violated(4, "the CI cluster has been down since %s, and nobody has been told", w.ciDownSince)
+	if w.isObscured() && time.Since(later(w.obscuredSince, mute)) > 2*time.Hour {
+		w.violated(4, "the stream has been out of the watcher's sight since %s, and nobody has been told", w.obscuredSince)
 	}
 	w.blindUntil = later(w.blindUntil, mute, w.downUntil["ci"])
 	if w.isRefused(watcherSecret) {
 		w.blindUntil = later(w.blindUntil, time.Now())
+	}
+	if len(w.alarms) > 0 && time.Since(later(w.lastAlarm.Add(day), w.blindUntil, w.downUntil["git"])) > time.Hour {
+		w.violated(4, "%v are broken, and there has been no reminder since %s", w.alarms, w.lastAlarm)
 	}
 	for _, s := range w.stalls() {
 		since := later(s.threshold, w.blindUntil)
@@ -101,6 +108,11 @@ func (w *world) checkStallsAreTold() {
 			w.violated(4, "%s, and %q should have been told by %s", s.what, s.link, s.threshold.Add(time.Hour))
 		}
 	}
+}
+
+// isObscured reports whether the watcher cannot see the stream, and has not said so.
+func (w *world) isObscured() bool {
+	return (w.isDown("ci") || w.isRefused(watcherSecret)) && !w.alarms["outage"]
 }
 
 func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

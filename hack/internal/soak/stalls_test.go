@@ -71,9 +71,16 @@ func (b *build) failure(plan string) *release {
 	return b.latest[plan]
 }
 
-// oldestWithoutTag returns the first commit that should have been built and is in no nightly, or nil.
+// oldestWithoutTag returns the first commit that should have been built and is in no nightly, or nil. A skipped
+// nightly does not count.
 func (w *world) oldestWithoutTag() (oldest *commit) {
-	for c := w.git.tip; w.newestTagged != nil && c.index > w.newestTagged.index; c = c.parent {
+	held := -1
+	for _, t := range w.inStream {
+		if t.imported && !t.skipped {
+			held = max(held, t.build.commit.index)
+		}
+	}
+	for c := w.git.tip; held >= 0 && c.index > held; c = c.parent {
 		if c.builds {
 			oldest = c
 		}

@@ -55,9 +55,6 @@ func (w *world) observeTag(c call) {
 	if t.imported {
 		w.firstTags[t.release] = cmp.Or(w.firstTags[t.release], t)
 		w.lastArrived = t
-		if w.newestTagged == nil || t.build.commit.index > w.newestTagged.index {
-			w.newestTagged = t.build.commit
-		}
 		w.wakeController(2 * time.Second)
 	} else {
 		w.inflict("a failed import", t)

@@ -48,7 +48,7 @@ func (w *world) outage(of string, length time.Duration, i int) {
 	w.inflict("an outage of "+of, fmt.Sprint(server, ", for ", length.Round(time.Minute)))
 	w.downUntil[server] = time.Now().Add(length)
 	if server == "ci" {
-		w.ciDownSince = time.Now()
+		w.obscuredSince = time.Now()
 	}
 	w.touch("trouble")
 	w.after(length, func() {
