@@ -30,7 +30,8 @@ type inbox struct {
 func (w *world) observeMessage(c call) {
 	text := html.UnescapeString(gjson.GetBytes(c.body, "text").Str)
 	// A message whose answer was lost may come again.
-	isResent := text == w.lastText && w.lastSender.disturbed
+	isNextReminder := strings.Contains(text, ": still broken: ") && time.Since(w.lastAlarm) > day-time.Hour
+	isResent := text == w.lastText && w.lastSender.disturbed && !isNextReminder
 	w.lastText, w.lastSender = text, c.run
 	if isResent {
 		return
