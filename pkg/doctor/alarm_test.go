@@ -237,7 +237,12 @@ func TestPromotion(t *testing.T) {
 			setUp, marked("118"), promotion(plan, "98", "01:00", failed), promotion(plan, "118", "02:00", "status: {}"),
 		},
 		"broken: Release promotes-118, which # though an older one has succeeded since": {
-			setUp, marked("118"), promotion(plan, "118", "01:00", failed), promotion(plan, "98", "02:00", succeeded),
+			setUp, marked("118"), promotion(plan, "98", "00:30", failed), promotion(plan, "118", "01:00", failed),
+			put("Release", "rerun", madeAt("02:00"),
+				`spec: {releasePlan: `+plan+`, snapshot: hypershift-operator-98}`, succeeded),
+		},
+		"broken: Release promotes-126, which # though an older one is the newest Accepted": {
+			setUp, marked("118"), promotion(plan, "118", "01:00", succeeded), promotion(plan, "126", "02:00", failed),
 		},
 		"broken: has not finished": {
 			setUp, marked("118"), promotion(plan, "118", "01:00", "status: {}"), staleAfter(16 * time.Hour),

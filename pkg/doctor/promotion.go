@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -123,8 +124,8 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	}
 	// Some promotion may always be on its way, which must not hide that they fail.
 	last := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
-	if release != nil && release.Finished() {
-		last = release // The rerun of an older one may have ended since, and says nothing of this nightly.
+	if current := currentPromotion(releases); current != nil && current.Finished() {
+		last = current
 	}
 	if link.State == Broken || last == nil || !last.Failed() {
 		return link
@@ -133,6 +134,18 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	return broken("Release %s, which promotes Snapshot %s, failed in task %s: %s",
 		last.Name, last.Spec.Snapshot, cmp.Or(task, "(unknown)"), cause).
 		withRemedy("%s", rolloutRemedy(last, cause, &releases[0]))
+}
+
+// currentPromotion returns the last Release of the Snapshot that was promoted last, or nil. The rerun of an older one
+// may have ended since, and says nothing of it.
+func currentPromotion(releases []konflux.Release) *konflux.Release {
+	seen, last := map[string]bool{}, ""
+	for _, release := range slices.Backward(releases) {
+		if snapshot := release.Spec.Snapshot; !seen[snapshot] {
+			seen[snapshot], last = true, snapshot
+		}
+	}
+	return firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == last })
 }
 
 func (d *diagnosis) judgePromoted(

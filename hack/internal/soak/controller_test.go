@@ -30,7 +30,7 @@ type gate struct {
 	// firstTags has each Release's first tag whose import succeeded.
 	firstTags                map[string]*tag
 	lastArrived, lastAdopted *tag
-	lastPromoted             *commit
+	lastPromoted             *build
 }
 
 var payloads = kube.Resource[json.RawMessage]{

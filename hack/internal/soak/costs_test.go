@@ -1,38 +1,47 @@
 package soak
 
 import (
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"time"
 )
 
-// costs are kept by month. A task's time and memory follow from what it is sent, which a seed repeats exactly. The
-// bytes that the whole process allocates check that.
+// costs are kept by month. A task's time follows from what it is sent, which a seed repeats exactly.
 type costs struct {
 	merges          []time.Time
 	current, second monthOfCosts
 	months          int
-	allocatedBefore uint64
 }
 
 type monthOfCosts struct {
 	// byKind has the runs that succeeded and met no fault.
-	byKind            map[string]cost
-	runs              int
-	merges, allocated float64
+	byKind map[string]cost
+	merges float64
 }
 
-type cost struct{ runs, requests, bytes float64 }
+type cost struct{ runs, requests, bytes, allocated float64 }
+
+// allocatedSoFar is of the whole process. It speaks for a run only if that is short, like the watcher's.
+func allocatedSoFar() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
+}
 
 func (w *world) account(r *run, err error) {
 	w.counts["runs: "+r.kind]++
-	w.current.runs++
+	if err != nil || r.disturbed {
+		return
+	}
 	if w.current.byKind == nil {
 		w.current.byKind = map[string]cost{}
 	}
-	if sum := w.current.byKind[r.kind]; err == nil && !r.disturbed {
-		w.current.byKind[r.kind] = cost{sum.runs + 1, sum.requests + float64(r.requests), sum.bytes + float64(r.bytes)}
-	}
+	sum := w.current.byKind[r.kind]
+	sum.runs++
+	sum.requests += float64(r.requests)
+	sum.bytes += float64(r.bytes)
+	sum.allocated += float64(allocatedSoFar() - r.allocatedBefore)
+	w.current.byKind[r.kind] = sum
 }
 
 func (w *world) mergesBetween(from, to time.Time) int {
@@ -43,16 +52,14 @@ func (w *world) mergesBetween(from, to time.Time) int {
 
 // checkCosts compares each month with the second. The stream holds a month of tags, so a busier one may read more.
 func (w *world) checkCosts() {
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
 	now := w.current
-	now.allocated = float64(memory.TotalAlloc-w.allocatedBefore) / float64(now.runs)
 	now.merges = float64(w.mergesBetween(time.Now().Add(-2*month), time.Now()))
-	w.current, w.allocatedBefore = monthOfCosts{}, memory.TotalAlloc
+	w.current = monthOfCosts{}
 	w.months++
 	watcher := now.byKind["watcher"]
-	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB; a run allocates %.1f MiB",
-		w.months, now.merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024, now.allocated/(1<<20))
+	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB, and allocates %.1f MiB",
+		w.months, now.merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024,
+		watcher.allocated/watcher.runs/(1<<20))
 	if w.months <= 2 {
 		w.second = now
 		return
@@ -70,6 +77,6 @@ func (w *world) checkCosts() {
 		compare("the requests of a "+kind, got.requests/got.runs, was.requests/was.runs, 1)
 		compare("the bytes sent to a "+kind, got.bytes/got.runs, was.bytes/was.runs, busier)
 	}
-	// A busier month also has more of the large runs.
-	compare("the bytes allocated for a run", now.allocated, w.second.allocated, busier*tolerance)
+	was := w.second.byKind["watcher"]
+	compare("the bytes that a watcher allocates", watcher.allocated/watcher.runs, was.allocated/was.runs, busier)
 }

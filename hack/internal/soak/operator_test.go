@@ -49,7 +49,7 @@ func (w *world) mend(advice string) {
 	switch {
 	case namesCluster.MatchString(advice):
 		// The next nightly carries the same change, so the harm is acknowledged only once its revert is promoted.
-		if !w.revert(onClusters...) && len(w.lastPromoted.flaws) == 0 {
+		if !w.revert(onClusters...) && len(w.lastPromoted.commit.flaws) == 0 {
 			w.acknowledge(namesCluster.FindStringSubmatch(advice)[1], advice)
 		}
 		return

@@ -31,10 +31,10 @@ func (w *world) checkPromotion(t *tag, made *konflux.Release) {
 		w.violated(2, "%s was promoted, and has neither passed nor been accepted by hand", t)
 	case t.promoted:
 		w.violated(2, "%s was promoted twice", t)
-	case w.lastPromoted != nil && t.build.commit.index < w.lastPromoted.index:
+	case w.lastPromoted != nil && t.build.commit.index < w.lastPromoted.commit.index:
 		w.violated(2, "%s was promoted after the newer %s", t, w.lastPromoted)
 	}
-	t.promoted, t.build.promoted, w.lastPromoted = true, true, t.build.commit
+	t.promoted, t.build.promoted, w.lastPromoted = true, true, t.build
 	w.counts["promotions"]++
 }
 

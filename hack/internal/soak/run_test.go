@@ -28,15 +28,16 @@ type run struct {
 	// killedAt is the number of the first request that reaches nobody, or 0.
 	requests, killedAt int
 	// bytes are those that it was sent, but for git's, since every fetch of a history grows with the repository.
-	bytes     int
-	disturbed bool
+	bytes           int
+	allocatedBefore uint64
+	disturbed       bool
 	// lastLook is when it was last answered something other than the write of a tag.
 	lastLook time.Time
 }
 
 // start runs work outside the lock, and then ended within it.
 func (w *world) start(kind, name string, limit time.Duration, work func(*run) error, ended func(error)) {
-	r := &run{world: w, kind: kind, name: kind + " " + name}
+	r := &run{world: w, kind: kind, name: kind + " " + name, allocatedBefore: allocatedSoFar()}
 	r.ctx, r.kill = context.WithTimeout(w.ctx, limit)
 	if most := requestsOfARun[kind]; most > 0 && w.unlucky(0.02, "killed", r.name) {
 		r.killedAt = 1 + int(w.roll("killed at", r.name)*float64(most))

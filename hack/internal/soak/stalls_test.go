@@ -50,14 +50,13 @@ func (w *world) stalls() (stalls []stall) {
 	if firstSince != nil {
 		add("acceptance", firstSince.arrived.Add(staleAfter), "nothing has been Accepted since %s arrived", firstSince)
 	}
-	if accepted != nil && (w.lastPromoted == nil || accepted.build.commit.index > w.lastPromoted.index) {
+	if accepted != nil && (w.lastPromoted == nil || accepted.build.commit.index > w.lastPromoted.commit.index) {
 		add("promotion", accepted.judged.Add(timeToPromote), "%s is not promoted", accepted)
 	}
 	if r := w.newest.failure(nightlyPlan); r != nil && w.firstTags[r.name] == nil {
 		add("pipeline", r.failed, "Release %s has failed", r.name)
 	}
-	if accepted != nil && accepted.build.failure(promotionPlan) != nil {
-		r := accepted.build.failure(promotionPlan)
+	if r := w.lastPromoted.failure(promotionPlan); r != nil {
 		add("promotion", r.failed, "Release %s has failed", r.name)
 	}
 	return stalls
