@@ -304,3 +304,20 @@ func TestALayoutWrittenByHand(t *testing.T) {
 		f.wantChanged(imageA, "canary")
 	})
 }
+
+func TestATimeoutInTheMiddleOfALookStillBlamesTheImage(t *testing.T) {
+	const latency = 100 * time.Millisecond
+	for requests := range time.Duration(5) {
+		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+			f.SetEffect(imageA.String(), acm.Degrades)
+			f.Member("canary").SetAgent(0, false)
+			override := &f.rollout.Override
+			override.Poll, override.Settle, override.Timeout = time.Millisecond, 0, 3*time.Second+requests*latency
+			f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				time.Sleep(latency)
+				next.ServeHTTP(w, r)
+			})
+			f.wantFailure(imageA, "was undone on canary")
+		})
+	}
+}

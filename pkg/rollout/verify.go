@@ -173,7 +173,11 @@ func (c *verification) checkOverride(ctx context.Context) error {
 
 // look returns nothing to wait for once every check has passed for the time of Settle, without a break.
 func (c *verification) look(ctx context.Context) (waitingFor string, err error) {
+	wasUnwell := c.unwell
 	waitingFor, err = c.lookAtAll(ctx)
+	if err != nil {
+		c.unwell = wasUnwell // The timeout can cut a look short, and the one before it then counts.
+	}
 	if err == nil && waitingFor != "" {
 		err = c.relapse(ctx, waitingFor)
 	}
