@@ -109,7 +109,7 @@ func (w Watcher) deliver(ctx context.Context, store *store, told *state, report 
 		w.Log.Infof("Sent: %s", next.Title)
 		sent++
 		told.Outbox = told.Outbox[1:]
-		if err := store.save(ctx, told); err != nil {
+		if err := store.save(ctx, told); err != nil && !store.holds(ctx, told) {
 			return sent, err
 		}
 	}

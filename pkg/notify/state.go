@@ -109,3 +109,15 @@ func (s *store) save(ctx context.Context, told *state) error {
 	s.version, s.text = object.ResourceVersion, string(encoded)
 	return nil
 }
+
+// holds reports whether a save that failed was stored all the same, and only its answer was lost. The store can then
+// be saved again. Without this, each lost answer would hold a backlog up until the next run.
+func (s *store) holds(ctx context.Context, told *state) bool {
+	encoded, _ := json.Marshal(told) // save has encoded it.
+	found, err := configMaps.Get(ctx, s.cluster, s.ref)
+	if err != nil || found.Data[stateKey] != string(encoded) {
+		return false
+	}
+	s.version, s.text = found.ResourceVersion, string(encoded)
+	return true
+}
