@@ -83,7 +83,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	if err := cmp.Or(ctx.Err(), store.save(ctx, told)); err != nil {
 		return outcome, err
 	}
-	if outcome.Sent, err = w.deliver(ctx, store, told, report); err != nil {
+	if outcome.Sent, err = w.deliver(ctx, store, told, report, now); err != nil {
 		return outcome, err
 	}
 	if notExamined != nil || w.Heartbeat.address == nil {
@@ -96,7 +96,9 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 }
 
 // deliver sends the stored messages in order, and stops at the first that fails.
-func (w Watcher) deliver(ctx context.Context, store *store, told *state, report doctor.Report) (sent int, _ error) {
+func (w Watcher) deliver(
+	ctx context.Context, store *store, told *state, report doctor.Report, now time.Time,
+) (sent int, _ error) {
 	for len(told.Outbox) > 0 {
 		next := told.Outbox[0]
 		body := next.forSlack(told.Stream)
@@ -109,7 +111,10 @@ func (w Watcher) deliver(ctx context.Context, store *store, told *state, report 
 		w.Log.Infof("Sent: %s", next.Title)
 		sent++
 		told.Outbox = told.Outbox[1:]
-		if err := store.save(ctx, told); err != nil && !store.holds(ctx, told) {
+		if next.Event == reminderEvent {
+			told.Alarmed = now // One that was held up must not be followed at once by the next.
+		}
+		if err := store.save(ctx, told); err != nil {
 			return sent, err
 		}
 	}

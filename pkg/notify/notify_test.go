@@ -238,6 +238,36 @@ func TestAnUndeliveredMessageIsSentByTheNextRun(t *testing.T) {
 	f.after(time.Minute, "broken: admission", "still broken: admission", "mended: admission")
 }
 
+func TestTheNextReminderComesADayAfterOneThatWasHeldUp(t *testing.T) {
+	f := newQuietFixture(t)
+	f.block(true)
+	f.after(time.Minute, "broken: admission")
+	f.refuse, f.now = http.NotFound, f.now.Add(24*time.Hour)
+	_, err := f.watcher.Run(t.Context())
+	tasktest.ErrorContains(t, err, "the next run tries again")
+	f.refuse = nil
+	f.after(20*time.Hour, "still broken: admission")
+	f.after(23 * time.Hour)
+	f.after(time.Hour, "still broken: admission")
+}
+
+func TestARunKnowsItsOwnWriteIfTheAnswerIsLost(t *testing.T) {
+	f := newFixture(t)
+	f.block(true)
+	var writes atomic.Int32
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		isWrite := r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/configmaps")
+		if isWrite && writes.Add(1)%2 == 1 {
+			sandbox.ResetAfter.Inflict(w, r, next)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+	f.after(0, "broken: admission", "was rejected")
+	tasktest.Equal(t, writes.Load(), 6)
+	f.after(time.Minute)
+}
+
 func TestNothingIsSentThatCannotBeRemembered(t *testing.T) {
 	f := newFixture(t)
 	f.takeDown("konflux", http.StatusForbidden, func(r *http.Request) bool { return r.Method != http.MethodGet })
@@ -259,6 +289,26 @@ func TestOfTwoRunsOnlyOneTells(t *testing.T) {
 	_, err := f.watcher.Run(t.Context())
 	tasktest.ErrorContains(t, err, "has changed since it was read")
 	tasktest.Equal(t, len(f.bodies), 1)
+}
+
+// The other run has stored the very text that this one meant to, and is still to send its message.
+func TestARunDoesNotTakeAnothersWriteForItsOwn(t *testing.T) {
+	f := newQuietFixture(t)
+	f.block(true)
+	f.bodies = nil
+	var raced atomic.Bool
+	f.takeDown("konflux", 0, func(r *http.Request) bool {
+		if r.Method == http.MethodPatch && !raced.Swap(true) {
+			f.refuse = http.NotFound
+			_, err := f.watcher.Run(t.Context())
+			tasktest.ErrorContains(t, err, "the next run tries again")
+			f.refuse = nil
+		}
+		return false
+	})
+	_, err := f.watcher.Run(t.Context())
+	tasktest.ErrorContains(t, err, "has changed since it was read")
+	tasktest.Equal(t, len(f.bodies), 0)
 }
 
 func TestOutsideTextStaysTextAndFitsSlack(t *testing.T) {

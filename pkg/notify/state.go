@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -19,6 +20,8 @@ import (
 const (
 	stateKey    = "state.json"
 	stateFormat = 1
+	// writeAnnotation is new at each write, so that a run knows its own write if the answer is lost.
+	writeAnnotation = "nightshift.hypershift.openshift.io/write"
 )
 
 // state is what has been told, or is about to be. Later releases must go on reading it.
@@ -89,10 +92,14 @@ func (s *store) save(ctx context.Context, told *state) error {
 	if err != nil || string(encoded) == s.text {
 		return err
 	}
+	write := rand.Text()
 	object := &corev1.ConfigMap{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.ref.Namespace, Name: s.ref.Name, ResourceVersion: s.version},
-		Data:       map[string]string{stateKey: string(encoded)},
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.ref.Namespace, Name: s.ref.Name, ResourceVersion: s.version,
+			Annotations: map[string]string{writeAnnotation: write},
+		},
+		Data: map[string]string{stateKey: string(encoded)},
 	}
 	if s.version == "" {
 		object, err = configMaps.Create(ctx, s.cluster, s.ref.Namespace, object)
@@ -100,24 +107,15 @@ func (s *store) save(ctx context.Context, told *state) error {
 		object, err = configMaps.Patch(ctx, s.cluster, s.ref, object)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		// Either another run has written, or this one has and the answer was lost. The next run finds out which.
-		return network.Unavailable(fmt.Errorf("the ConfigMap %s has changed since it was read", s.ref))
+		// Either another run has written, or this one has and the request was repeated.
+		object, err = configMaps.Get(ctx, s.cluster, s.ref)
+		if err == nil && object.Annotations[writeAnnotation] != write {
+			return network.Unavailable(fmt.Errorf("the ConfigMap %s has changed since it was read", s.ref))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("writing the ConfigMap %s: %w", s.ref, err)
 	}
 	s.version, s.text = object.ResourceVersion, string(encoded)
 	return nil
-}
-
-// holds reports whether a save that failed was stored all the same, and only its answer was lost. The store can then
-// be saved again. Without this, each lost answer would hold a backlog up until the next run.
-func (s *store) holds(ctx context.Context, told *state) bool {
-	encoded, _ := json.Marshal(told) // save has encoded it.
-	found, err := configMaps.Get(ctx, s.cluster, s.ref)
-	if err != nil || found.Data[stateKey] != string(encoded) {
-		return false
-	}
-	s.version, s.text = found.ResourceVersion, string(encoded)
-	return true
 }
