@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
 )
 
 var (
@@ -61,7 +61,7 @@ func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
 			told = err.Error()
 			log.Infof("Waiting, as %s", told)
 		}
-		if stopped := sleep(ctx, l.interval); stopped != nil {
+		if stopped := poll.Sleep(ctx, l.interval); stopped != nil {
 			return fmt.Errorf("%w; %v", stopped, told)
 		}
 	}
@@ -125,7 +125,7 @@ func (l *lease) write(ctx context.Context, now time.Time) error {
 
 // keep renews the lease until ctx ends. It returns early only if another image's run has taken over.
 func (l *lease) keep(ctx context.Context) error {
-	for sleep(ctx, l.interval) == nil {
+	for poll.Sleep(ctx, l.interval) == nil {
 		if err := l.hold(ctx); errors.Is(err, errTaken) {
 			return fmt.Errorf("this run was taken for dead, and %w", err)
 		}
@@ -141,14 +141,5 @@ func (l *lease) release(ctx context.Context) {
 	if err == nil && ptr.Deref(stored.Spec.HolderIdentity, "") == l.holder {
 		stored.Spec.HolderIdentity, stored.ManagedFields = new(""), nil
 		_, _ = leases.Patch(ctx, l.hub, leaseRef, stored)
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return network.Unavailable(context.Cause(ctx))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
@@ -25,7 +26,7 @@ func (w *wave) soak(ctx context.Context, soakedBefore bool) error {
 			w.tell("%s of soak left", remaining.Round(time.Second))
 			told = time.Now()
 		}
-		if err := sleep(ctx, min(left(), w.Interval)); err != nil {
+		if err := poll.Sleep(ctx, min(left(), w.Interval)); err != nil {
 			return err
 		}
 		over = left() == 0

@@ -71,13 +71,22 @@ func (p Pace) Until(ctx context.Context, timeout time.Duration, done func(contex
 		if p.Due != nil && p.Due().After(asked) {
 			pause = min(pause, time.Until(p.Due()))
 		}
-		select {
-		case <-time.After(pause):
-		case <-waiting.Done():
-			if ctx.Err() != nil {
-				return errors.Join(network.Unavailable(context.Cause(ctx)), outage)
-			}
-			return errors.Join(fmt.Errorf("%w after %s", ErrTimeout, timeout), outage)
+		if Sleep(waiting, pause) == nil {
+			continue
 		}
+		if ctx.Err() != nil {
+			return errors.Join(network.Unavailable(context.Cause(ctx)), outage)
+		}
+		return errors.Join(fmt.Errorf("%w after %s", ErrTimeout, timeout), outage)
+	}
+}
+
+// Sleep waits for pause. If ctx ends first, its error matches network.ErrUnavailable.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return network.Unavailable(context.Cause(ctx))
 	}
 }
