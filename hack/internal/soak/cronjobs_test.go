@@ -87,6 +87,9 @@ func watchStream(in pod) error {
 		Webhook:  tasktest.Must(notify.ParseHook("https://webhook.invalid/secret")),
 		Registry: in.images(), Network: in.network,
 	}.Run(in.ctx)
+	if err == nil {
+		in.locked(func() { in.lastText = "" })
+	}
 	return err
 }
 

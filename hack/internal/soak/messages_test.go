@@ -18,8 +18,9 @@ type inbox struct {
 	// told has the rejections and the warnings.
 	told                    map[string]bool
 	lastAlarm, lastReminder time.Time
-	lastText                string
-	lastSender              *run
+	// lastText may come again if its sender met a fault, until a watcher has ended well.
+	lastText   string
+	lastSender *run
 	// obscuredSince is when the CI cluster last went down, or began to refuse the watcher.
 	obscuredSince time.Time
 	// blindUntil is when the watcher was last kept from seeing or from speaking.
@@ -29,15 +30,17 @@ type inbox struct {
 
 func (w *world) observeMessage(c call) {
 	text := html.UnescapeString(gjson.GetBytes(c.body, "text").Str)
-	// A message whose answer was lost may come again.
-	isNextReminder := strings.Contains(text, ": still broken: ") && time.Since(w.lastAlarm) > day-time.Hour
-	isResent := text == w.lastText && w.lastSender.disturbed && !isNextReminder
+	isResent := text == w.lastText && w.lastSender.disturbed
 	w.lastText, w.lastSender = text, c.run
-	if isResent {
-		return
-	}
 	title, body, _ := strings.Cut(strings.TrimPrefix(text, sandbox.SampleStream.String()+": "), "\n")
 	event, links, _ := strings.Cut(title, ": ")
+	if isResent {
+		w.note("TOLD again %s", title)
+		if event == "still broken" {
+			w.lastAlarm = time.Now()
+		}
+		return
+	}
 	w.note("TOLD %s | %s", title, strings.ReplaceAll(body, "\n", " | "))
 	switch {
 	case strings.HasSuffix(title, " was rejected"):
@@ -80,8 +83,7 @@ func (w *world) checkLinks(event string, links []string) {
 	if event != "still broken" {
 		return
 	}
-	// One that was held up comes late, and so nearer to the next.
-	if since := time.Since(w.lastReminder); since < day-time.Hour && w.blindUntil.Before(w.lastReminder.Add(-time.Hour)) {
+	if since := time.Since(w.lastReminder); since < day-time.Hour {
 		w.violated(4, "a reminder came %s after the last", since)
 	}
 	w.lastReminder = time.Now()
