@@ -60,7 +60,9 @@ func (w *world) checkCosts() {
 	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB, and allocates %.1f MiB",
 		w.months, now.merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024,
 		watcher.allocated/watcher.runs/(1<<20))
-	if w.months <= 2 {
+	// If the second month had no clean run of some kind, the next stands in for it.
+	kinds := []string{"pipeline", "promoter", "rollout", "watcher"}
+	if w.months <= 2 || slices.ContainsFunc(kinds, func(kind string) bool { return w.second.byKind[kind].runs == 0 }) {
 		w.second = now
 		return
 	}
@@ -72,7 +74,7 @@ func (w *world) checkCosts() {
 				what, got, w.months, was, busier)
 		}
 	}
-	for _, kind := range []string{"pipeline", "promoter", "rollout", "watcher"} {
+	for _, kind := range kinds {
 		got, was := now.byKind[kind], w.second.byKind[kind]
 		compare("the requests of a "+kind, got.requests/got.runs, was.requests/was.runs, 1)
 		compare("the bytes sent to a "+kind, got.bytes/got.runs, was.bytes/was.runs, busier)
