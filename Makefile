@@ -31,9 +31,14 @@ nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift
 build: ## Build the command and the tasks into bin/.
 	go build -o bin/ ./hack/nightshift ./tasks/...
 
+# Only the long tests cover the maintainers' own tools, which build images, and the sweep of faults.
+slow := /hack/(catalog|internal/(bench|compat|rehearsal))$$
+tested = $(if $(NIGHTSHIFT_LONG_TESTS),-tags=long ./...,$$(go list -e -find ./... | grep -vE '$(slow)'))
+
 # Vetting is left to lint: it reads every dependency again, which takes as long as the tests.
+# The compiler, the linker and the tests are short-lived, so it pays to collect their garbage less often.
 test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds the slow ones.
-	go test -timeout=40m -vet=off $(if $(NIGHTSHIFT_LONG_TESTS),-tags=long) ./...
+	GOGC=400 go test -timeout=40m -vet=off $(tested)
 
 race: ## Run the tests of the packages in RACE with the race detector. It needs a C compiler.
 	CGO_ENABLED=1 go test -race -timeout=40m -vet=off $(RACE)

@@ -3,12 +3,13 @@ package bundle_test
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	olmsemver "github.com/blang/semver/v4"
-	"github.com/operator-framework/api/pkg/manifests"
 	olmv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
@@ -69,20 +70,25 @@ func write(t *testing.T, edit *bundle.Edit, err error) {
 }
 
 // slowBundleChecks are added by the long tests.
-var slowBundleChecks []func(*testing.T, *manifests.Bundle)
+var slowBundleChecks []func(t *testing.T, dir string)
 
-// wantUpgrade has operator-framework's library read a bundle, and checks its edge from the old version.
+// wantUpgrade reads a bundle's CSV as operator-framework's type, and checks its edge from the old version.
 func wantUpgrade(t *testing.T, dir, old string) *olmv1alpha1.ClusterServiceVersion {
 	t.Helper()
-	read := tasktest.Must(manifests.GetBundleFromDir(dir))
 	for _, check := range slowBundleChecks {
-		check(t, read)
+		check(t, dir)
 	}
-	inRange, err := olmsemver.ParseRange(read.CSV.Annotations["olm.skipRange"])
+	paths := tasktest.Must(filepath.Glob(dir + "/manifests/*clusterserviceversion.y*ml"))
+	if len(paths) != 1 {
+		t.Fatalf("want one CSV, got %q", paths)
+	}
+	csv := new(olmv1alpha1.ClusterServiceVersion)
+	tasktest.NoError(t, yaml.Unmarshal(tasktest.ReadFile(t, paths[0]), csv))
+	inRange, err := olmsemver.ParseRange(csv.Annotations["olm.skipRange"])
 	skipsOld := err == nil && inRange(olmsemver.MustParse(old))
-	replacesOld := strings.HasSuffix(read.CSV.Spec.Replaces, ".v"+old)
+	replacesOld := strings.HasSuffix(csv.Spec.Replaces, ".v"+old)
 	if !skipsOld && !replacesOld {
 		t.Errorf("there is no edge from %s", old)
 	}
-	return read.CSV
+	return csv
 }

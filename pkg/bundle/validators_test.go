@@ -7,11 +7,14 @@ import (
 
 	"github.com/operator-framework/api/pkg/manifests"
 	olmvalidation "github.com/operator-framework/api/pkg/validation"
+
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// The validators stand behind a build tag, since they need much of an API server to be compiled.
+// operator-framework's reader and validators stand behind a build tag, since they need much of an API server to be compiled.
 func init() {
-	slowBundleChecks = append(slowBundleChecks, func(t *testing.T, bundle *manifests.Bundle) {
+	slowBundleChecks = append(slowBundleChecks, func(t *testing.T, dir string) {
+		bundle := tasktest.Must(manifests.GetBundleFromDir(dir))
 		for _, result := range olmvalidation.DefaultBundleValidators.Validate(bundle.ObjectsToValidate()...) {
 			for _, flaw := range result.Errors {
 				t.Error(flaw)

@@ -26,7 +26,7 @@ func stride() int64 {
 	if tasktest.Long() {
 		return 1
 	}
-	return 13
+	return 31
 }
 
 func TestKillAtEveryRequest(t *testing.T) {

@@ -93,7 +93,7 @@ func randomCommits(random *rand.Rand, skewed bool) []sandbox.Commit {
 func TestDescribeEqualsGit(t *testing.T) {
 	t.Parallel()
 	s, oldGit := tasktest.Sandbox(t), gitWalksAs239(t)
-	seeds := uint64(10)
+	seeds := uint64(4)
 	if tasktest.Long() {
 		seeds = 40
 	}

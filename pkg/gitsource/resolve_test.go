@@ -48,7 +48,10 @@ func TestResolve(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	urls := []string{repository.Dir}
 	for name, options := range servers {
-		urls = append(urls, s.Git.Serve(name, repository.Dir, options))
+		// TestEveryKindOfServer reads the packs of each kind.
+		if tasktest.Long() || name == "modern" || name == "oldest" {
+			urls = append(urls, s.Git.Serve(name, repository.Dir, options))
+		}
 	}
 	client := gitsource.Client{AllowLocal: true}
 	for _, url := range urls {

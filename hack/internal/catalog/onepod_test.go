@@ -103,14 +103,17 @@ func TestWhatOnePodCannotExpressRemovesIt(t *testing.T) {
 	} {
 		t.Run(feature, func(t *testing.T) {
 			c := extended(t, addition)
+			_, err := c.SelfContained(t.Context(), singlePod)
+			tasktest.ErrorContains(t, err, feature)
+			if feature != "10 containers" && !tasktest.Long() {
+				return // The rest is slow, and the same for each feature.
+			}
 			files, err := c.Generate(t.Context())
 			tasktest.NoError(t, err)
 			tasktest.Contains(t, strings.Join(c.Omissions(t.Context()), "\n"), feature)
 			content, listed := files[singlePodFile]
 			tasktest.Equal(t, listed && content == nil, true)
 			tasktest.Lacks(t, string(files["catalog.yaml"]), singlePod+"/")
-			_, err = c.SelfContained(t.Context(), singlePod)
-			tasktest.ErrorContains(t, err, feature)
 		})
 	}
 }

@@ -16,6 +16,9 @@ func TestRehearseTheSignedSample(t *testing.T) {
 }
 
 func TestRehearseFindsThePolicyAsItFindsTheAdmission(t *testing.T) {
+	if !tasktest.Long() {
+		t.Skip("it rehearses six times: set NIGHTSHIFT_LONG_TESTS")
+	}
 	t.Parallel()
 	s, sample := tasktest.Sample(t)
 	s.SignSample(sample)

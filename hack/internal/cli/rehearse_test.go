@@ -33,6 +33,9 @@ func wantSampleTag(t *testing.T, printed string) {
 }
 
 func TestRehearseSampleInACheckout(t *testing.T) {
+	if !tasktest.Long() {
+		t.Skip("it builds the tasks three times: set NIGHTSHIFT_LONG_TESTS")
+	}
 	t.Chdir(root)
 	printed := output(t, "rehearse")
 	wantSampleTag(t, printed)
