@@ -146,6 +146,14 @@ func TestAcceptance(t *testing.T) {
 	}.checkAlone(t, "acceptance")
 }
 
+// If a flake rejects the last commit, no merge may follow to bring the next nightly.
+func TestTheRemedyForARejectionOffersTheNewestImageAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, dropTags(3), staleAfter(time.Hour))
+	remedy := linkOf(tasktest.Must(f.doctor.Examine(t.Context())), "acceptance").Remedy
+	tasktest.Contains(t, remedy, "nightshift release crt-redhat-acm-tenant/hypershift-operator-126 --again")
+}
+
 func TestRoom(t *testing.T) {
 	t.Parallel()
 	filled := func(percent int) change {

@@ -3,6 +3,7 @@ package kube_test
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -89,6 +91,30 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 	})
 	_, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")
 	tasktest.ErrorContains(t, err, "redirects are not followed")
+}
+
+func TestARefusedCredentialNamesItsSecret(t *testing.T) {
+	s := tasktest.RealisticSandbox(t)
+	list := func(client *kube.Client, err error) error {
+		tasktest.NoError(t, err)
+		_, err = configMaps.List(t.Context(), client, "team", "")
+		return err
+	}
+	revoked := kube.Kubeconfig{Text: s.CI.Kubeconfig("revoked")}
+	err := list(revoked.ConnectSecret(tasktest.Quick, "hub"))
+	tasktest.ErrorContains(t, err, "replace the key kubeconfig of the secret hub")
+	tasktest.Equal(t, errors.Is(err, kube.ErrSecretRefused) && apierrors.IsUnauthorized(err), true)
+
+	// A person's kubeconfig is in no Secret, and a new token does not mend missing rights.
+	s.CI.Grant("weak", sandbox.Rule("get", "", "secrets"))
+	weak := kube.Kubeconfig{Text: s.CI.Kubeconfig("weak")}
+	for reason, err := range map[string]error{
+		"Unauthorized": list(revoked.Connect(tasktest.Quick)),
+		"Forbidden":    list(weak.ConnectSecret(tasktest.Quick, "hub")),
+	} {
+		tasktest.ErrorContains(t, err, reason)
+		tasktest.Equal(t, errors.Is(err, kube.ErrSecretRefused), false)
+	}
 }
 
 func TestParseRef(t *testing.T) {
