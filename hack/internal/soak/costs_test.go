@@ -8,14 +8,17 @@ import (
 
 // costs are kept by month. A task's time follows from what it is sent, which a seed repeats exactly.
 type costs struct {
-	merges          []time.Time
-	current, second monthOfCosts
-	months          int
+	merges []time.Time
+	months int
+	// thisMonth has, by kind, the runs that succeeded and met no fault.
+	thisMonth map[string]cost
+	baselines map[string]baseline
 }
 
-type monthOfCosts struct {
-	// byKind has the runs that succeeded and met no fault.
-	byKind map[string]cost
+// A baseline is a kind's cost in the second month, or in the first later one in which it has any.
+type baseline struct {
+	cost
+	month  int
 	merges float64
 }
 
@@ -33,15 +36,12 @@ func (w *world) account(r *run, err error) {
 	if err != nil || r.disturbed {
 		return
 	}
-	if w.current.byKind == nil {
-		w.current.byKind = map[string]cost{}
-	}
-	sum := w.current.byKind[r.kind]
+	sum := w.thisMonth[r.kind]
 	sum.runs++
 	sum.requests += float64(r.requests)
 	sum.bytes += float64(r.bytes)
 	sum.allocated += float64(allocatedSoFar() - r.allocatedBefore)
-	w.current.byKind[r.kind] = sum
+	w.thisMonth[r.kind] = sum
 }
 
 func (w *world) mergesBetween(from, to time.Time) int {
@@ -50,35 +50,43 @@ func (w *world) mergesBetween(from, to time.Time) int {
 	return last - first
 }
 
-// checkCosts compares each month with the second. The stream holds a month of tags, so a busier one may read more.
 func (w *world) checkCosts() {
-	now := w.current
-	now.merges = float64(w.mergesBetween(time.Now().Add(-2*month), time.Now()))
-	w.current = monthOfCosts{}
 	w.months++
-	watcher := now.byKind["watcher"]
+	merges := float64(w.mergesBetween(time.Now().Add(-2*month), time.Now()))
+	watcher := w.thisMonth["watcher"]
 	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB, and allocates %.1f MiB",
-		w.months, now.merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024,
+		w.months, merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024,
 		watcher.allocated/watcher.runs/(1<<20))
-	// If the second month had no clean run of some kind, the next stands in for it.
-	kinds := []string{"pipeline", "promoter", "rollout", "watcher"}
-	if w.months <= 2 || slices.ContainsFunc(kinds, func(kind string) bool { return w.second.byKind[kind].runs == 0 }) {
-		w.second = now
-		return
-	}
-	const tolerance = 1.5
-	busier := max(1, now.merges/w.second.merges)
-	compare := func(what string, got, was, scale float64) {
-		if got > was*scale*tolerance {
-			w.violated(5, "%s: %.0f in month %d and %.0f in the second, with %.1f times the merges",
-				what, got, w.months, was, busier)
+	for _, kind := range []string{"pipeline", "promoter", "rollout", "watcher"} {
+		now := w.thisMonth[kind]
+		_, hasBaseline := w.baselines[kind]
+		switch {
+		case !hasBaseline && w.months > 4:
+			w.violated(5, "no %s has ended well in three months, so its costs cannot be compared", kind)
+		case w.months < 2 || now.runs == 0:
+		case !hasBaseline:
+			w.baselines[kind] = baseline{now, w.months, merges}
+		default:
+			w.compareCosts(kind, now, merges)
 		}
 	}
-	for _, kind := range kinds {
-		got, was := now.byKind[kind], w.second.byKind[kind]
-		compare("the requests of a "+kind, got.requests/got.runs, was.requests/was.runs, 1)
-		compare("the bytes sent to a "+kind, got.bytes/got.runs, was.bytes/was.runs, busier)
+	clear(w.thisMonth)
+}
+
+// compareCosts lets a busier month read more, since the stream holds a month of tags.
+func (w *world) compareCosts(kind string, now cost, merges float64) {
+	const tolerance = 1.5
+	was := w.baselines[kind]
+	busier := max(1, merges/was.merges)
+	compare := func(what string, got, before, scale float64) {
+		if got > before*scale*tolerance {
+			w.violated(5, "%s: %.0f in month %d and %.0f in month %d, with %.1f times the merges",
+				what, got, w.months, before, was.month, busier)
+		}
 	}
-	was := w.second.byKind["watcher"]
-	compare("the bytes that a watcher allocates", watcher.allocated/watcher.runs, was.allocated/was.runs, busier)
+	compare("the requests of a "+kind, now.requests/now.runs, was.requests/was.runs, 1)
+	compare("the bytes sent to a "+kind, now.bytes/now.runs, was.bytes/was.runs, busier)
+	if kind == "watcher" {
+		compare("the bytes that a watcher allocates", now.allocated/now.runs, was.allocated/was.runs, busier)
+	}
 }

@@ -61,6 +61,7 @@ func newWorld(t *testing.T, o options) *world {
 	w.startGate()
 	w.issueCredentials()
 	w.inbox = inbox{alarms: map[string]bool{}, told: map[string]bool{}}
+	w.costs = costs{thisMonth: map[string]cost{}, baselines: map[string]baseline{}}
 	return w
 }
 
