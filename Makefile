@@ -31,8 +31,8 @@ nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift
 build: ## Build the command and the tasks into bin/.
 	go build -o bin/ ./hack/nightshift ./tasks/...
 
-# Only the long tests cover the maintainers' own tools, which build images, and the sweep of faults.
-slow := /hack/(catalog|internal/(bench|compat|rehearsal))$$
+# Only the long tests cover the maintainers' own tools, which build images and programs.
+slow := /hack/(catalog|internal/bench|internal/compat)$$
 tested = $(if $(NIGHTSHIFT_LONG_TESTS),-tags=long ./...,$$(go list -e -find ./... | grep -vE '$(slow)'))
 
 # Vetting is left to lint: it reads every dependency again, which takes as long as the tests.
