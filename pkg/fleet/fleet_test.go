@@ -247,6 +247,10 @@ func TestWhatIsNotTheImagesFaultUndoesNothing(t *testing.T) {
 		"it reports Unsure": func(f *fixture) {
 			after(time.Minute, func() { f.Hub.Patch("ManagedClusterAddOn", unsure) })
 		},
+		"scaled to zero": func(f *fixture) {
+			const scaledDown = `{spec: {replicas: 0}, status: {observedGeneration: 99}}`
+			after(20*time.Minute, func() { f.Member("canary").Patch("Deployment", scaledDown) })
+		},
 		"i/o timeout": func(f *fixture) {
 			f.SetEffect(imageA.String(), acm.Crashes)
 			after(agentDelay+time.Second, func() {

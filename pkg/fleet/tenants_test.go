@@ -15,7 +15,9 @@ import (
 const (
 	unavailable = `status: {conditions: [{type: Available, status: "False"}]}`
 	available   = `status: {conditions: [{type: Available, status: "True"}]}`
+	unknown     = `status: {conditions: [{type: Available, status: Unknown}]}`
 	updating    = `status: {conditions: [{type: UpdatingPlatformMachineTemplate, status: "True"}]}`
+	replaced    = `metadata: {annotations: {hypershift.openshift.io/nodePoolCurrentConfig: other}}`
 	edited      = `spec: {replicas: 9}`
 )
 
@@ -35,6 +37,7 @@ func TestWhatCountsAsHarm(t *testing.T) {
 	}{
 		"unhealthy":     {nothing, patch(hosted, unavailable), "HostedCluster clusters/tenant was healthy"},
 		"Degraded":      {nothing, patch(hosted, degraded), "now has Degraded=True"},
+		"Unknown":       {nothing, patch(hosted, unknown), "now has Available=Unknown"},
 		"already sick":  {patch(hosted, degraded), patch(hosted, unavailable), ""},
 		"new":           {patch(hosted, "status: null"), patch(hosted, unavailable), ""},
 		"paused":        {patch(hosted, `spec: {pausedUntil: "true"}`), patch(hosted, unavailable), ""},
@@ -46,15 +49,19 @@ func TestWhatCountsAsHarm(t *testing.T) {
 			after(settle-time.Second, func() { m.Patch(hosted, available) })
 		}, ""},
 
-		"replacing nodes": {nothing, patch(pool, updating), "NodePool clusters/tenant is replacing its nodes"},
-		"has replaced them": {nothing,
-			patch(pool, `metadata: {annotations: {hypershift.openshift.io/nodePoolCurrentConfig: other}}`), "has changed"},
+		"replacing nodes":   {nothing, patch(pool, updating), "NodePool clusters/tenant is replacing its nodes"},
+		"has replaced them": {nothing, patch(pool, replaced), "has changed"},
 		"already replacing": {patch(pool, updating), nothing, ""},
 		"pool edited":       {nothing, patch(pool, edited, updating), ""},
 		"pool edited just before": {
 			patch(pool, edited, `spec: {replicas: 8}`,
 				`status: {conditions: [{type: UpdatingConfig, status: "False", observedGeneration: 1}]}`),
 			patch(pool, updating), "",
+		},
+		"pool edited long before": {
+			patch(pool, edited, `spec: {replicas: 8}`,
+				`status: {conditions: [{type: UpdatingConfig, status: "False", observedGeneration: 2}]}`),
+			patch(pool, updating), "is replacing its nodes",
 		},
 		"its cluster edited": {nothing, func(m *acm.Member) { m.Patch(hosted, edited); m.Patch(pool, updating) }, ""},
 	} {
@@ -177,5 +184,41 @@ func TestTenantsThatAreFirstListedAfterTheChangeAreNotChecked(t *testing.T) {
 		f.runFor(time.Second, imageA)
 		f.setIntercept(nil)
 		f.mustRun(imageA)
+	})
+}
+
+func TestARolloutWithoutWavesIsNotBlamedForWhatComesAfterIt(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
+		f.Member("canary").Patch("NodePool", replaced)
+		f.mustRun(imageB)
+	})
+}
+
+func TestARolloutWithoutWavesEndsNoSoak(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.runFor(time.Second, imageA)
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
+		f.Member("canary").Patch("NodePool", updating)
+		f.wantFailure(imageA, "is replacing its nodes")
+	})
+}
+
+func TestHarmThatCannotBeRecordedIsFoundAgain(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.SetEffect(imageA.String(), acm.ReplacesNodes)
+		after(time.Minute, func() {
+			f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/configmaps") {
+					http.Error(w, "injected", http.StatusForbidden)
+				} else {
+					next.ServeHTTP(w, r)
+				}
+			})
+		})
+		f.wantFailure(imageA, "is replacing its nodes")
+		tasktest.Contains(f.t, f.log.String(), "the harm is not recorded")
+		f.setIntercept(nil)
+		f.wantFailure(imageA, "is replacing its nodes")
 	})
 }

@@ -144,7 +144,27 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 			[]string{"renamed", "dev"})
 		tasktest.NoError(f.t, err)
 		tasktest.Equal(f.t, missing, []string{"dev"})
+		tenants := acm.Tenants{Cluster: admin}
+		tenants.Install()
+		cluster := func() *rollout.Cluster { return tasktest.Must(override.Clusters("renamed"))[0] }
+		tasktest.NoError(f.t, cluster().Request(f.t.Context(), imageA, "canary"))
 		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
+		tasktest.Equal(f.t, tasktest.Must(cluster().Status(f.t.Context())).Running, imageA.String())
+		f.Hub.Patch("NodePool", updating)
+		tasktest.ErrorContains(f.t, cluster().CheckNodes(f.t.Context()), "is replacing its nodes")
+	})
+}
+
+func TestAMisspeltClusterIsNotTakenForOneWithNoOverride(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		const complaint = "the hub has no ManagedClusterAddOn canry/hypershift-addon"
+		override := f.rollout.Override
+		_, err := override.Statuses(f.t.Context(), "canry")
+		tasktest.ErrorContains(f.t, err, complaint)
+		_, err = override.Clear(f.t.Context(), "canry")
+		tasktest.ErrorContains(f.t, err, complaint)
+		_, err = override.Acknowledge(f.t.Context(), "canry")
+		tasktest.ErrorContains(f.t, err, complaint)
 	})
 }
 

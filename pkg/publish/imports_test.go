@@ -204,13 +204,17 @@ func TestWaitIsFiveMinutesByDefault(t *testing.T) {
 }
 
 func TestAnImportThatARegistrysOutageFailedIsMadeAgain(t *testing.T) {
-	const badGateway = "received unexpected HTTP status: 502 Bad Gateway"
+	const (
+		badGateway = "received unexpected HTTP status: 502 Bad Gateway"
+		vague      = "the image could not be read"
+	)
 	for name, c := range map[string]struct {
 		retry, down bool
 		failure     string
 		writes      int
 	}{
-		"the registry is down":         {retry: true, down: true, failure: "i/o timeout", writes: 2},
+		"the registry is down":         {retry: true, down: true, failure: vague, writes: 2},
+		"the registry answers us":      {retry: true, failure: vague, writes: 1},
 		"the registry is back already": {retry: true, failure: badGateway, writes: 2},
 		"the CI cluster may not pull":  {retry: true, failure: "you may not have access", writes: 1},
 		"no patience":                  {down: true, failure: badGateway, writes: 1},

@@ -225,6 +225,19 @@ func TestOutageIsNoVerdict(t *testing.T) {
 	}
 }
 
+func TestSignatureThatIsTooLargeToReadIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	r, large := committed.repository(t), committed.artifact(t, "tag-signature")
+	large.layer = make([]byte, 4<<20)
+	r.attach(large)
+	r.wantSigned(committed.keys(t, "right"), false)
+
+	large.layer = append(large.layer, 0)
+	r.attach(large)
+	_, err := r.signed(committed.keys(t, "right"))
+	tasktest.ErrorContains(t, err, "larger than the limit of 4 MiB")
+}
+
 func TestGoodSignatureOutweighsAnOutageElsewhere(t *testing.T) {
 	t.Parallel()
 	unreadable := v1.Hash{Algorithm: "sha256", Hex: strings.Repeat("b", 64)}
