@@ -11,7 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// operator-framework's reader and validators stand behind a build tag, since they need much of an API server to be compiled.
+// operator-framework's reader and validators stand behind a build tag, since they import much of an API server.
 func init() {
 	slowBundleChecks = append(slowBundleChecks, func(t *testing.T, dir string) {
 		bundle := tasktest.Must(manifests.GetBundleFromDir(dir))
