@@ -137,10 +137,10 @@ func (f *fixture) setIntercept(intercept func(http.ResponseWriter, *http.Request
 	f.intercept = intercept
 }
 
-// refuse answers with code each request whose URL has part.
+// refuse answers with code each request that has part in its "METHOD URL".
 func (f *fixture) refuse(part string, code int) {
 	f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.Contains(r.URL.String(), part) {
+		if strings.Contains(r.Method+" "+r.URL.String(), part) {
 			http.Error(w, "injected", code)
 		} else {
 			next.ServeHTTP(w, r)

@@ -207,15 +207,8 @@ func TestARolloutWithoutWavesEndsNoSoak(t *testing.T) {
 func TestHarmThatCannotBeRecordedIsFoundAgain(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)
-		after(time.Minute, func() {
-			f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-				if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/configmaps") {
-					http.Error(w, "injected", http.StatusForbidden)
-				} else {
-					next.ServeHTTP(w, r)
-				}
-			})
-		})
+		const recording = "PATCH https://hub.invalid/api/v1/namespaces/canary/configmaps"
+		after(time.Minute, func() { f.refuse(recording, http.StatusForbidden) })
 		f.wantFailure(imageA, "is replacing its nodes")
 		tasktest.Contains(f.t, f.log.String(), "the harm is not recorded")
 		f.setIntercept(nil)
