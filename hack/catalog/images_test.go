@@ -60,7 +60,7 @@ func imagesIn(dir string) (platforms []ociv1.Image) {
 }
 
 func testPublishedImages(t *testing.T, c clone) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	registry := s.Registry.Host + "/team"
 	c.must("make -s publish VERSION=1.2.0 PLATFORMS=" + hostPlatform + " REGISTRY=" + registry +
 		" TASK_GIT_URL=" + s.Git.URL + "/nightshift")
@@ -104,7 +104,7 @@ func testContainerfile(t *testing.T, c clone) {
 // wantUserAgent runs a binary of verify-access, and expects it to report version to the cluster.
 func wantUserAgent(t *testing.T, program, version string) {
 	t.Helper()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	var agent atomic.Value
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		agent.Store(r.UserAgent())

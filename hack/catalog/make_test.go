@@ -53,7 +53,7 @@ func testTaskInAnOutsideModule(t *testing.T, c clone) {
 }
 
 func testSIGTERMReachesTheCommand(t *testing.T, c clone) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	asked := make(chan bool, 1)
 	s.Intercept(func(_ string, _ http.ResponseWriter, r *http.Request, _ http.Handler) {
 		select {

@@ -67,7 +67,7 @@ type toy struct {
 }
 
 func newToy(t *testing.T) toy {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	y := toy{t: t, sandbox: s, registry: s.Registry.Host + "/team"}
 	s.Registry.RequireLogin("user", "secret")
 	for _, name := range strings.Fields("VERSION TASK_GIT_URL TASK_GIT_REVISION OCI_STORAGE OUT PIPELINE RELEASE") {

@@ -75,7 +75,7 @@ func TestEveryWayToMergeInOneHistory(t *testing.T) {
 			want = append([]string{commit.want}, want...)
 		}
 	}
-	url, repository := h.serve(t, tasktest.RealisticSandbox(t))
+	url, repository := h.serve(t, tasktest.Sandbox(t))
 
 	log := tasktest.Must(changelog.Between(t.Context(), gitsource.Client{}, url, repository.Commits[0], "main"))
 	tasktest.Equal(t, summary(log), want)
@@ -87,7 +87,7 @@ func TestEveryWayToMergeInOneHistory(t *testing.T) {
 func TestTheEndsOfARange(t *testing.T) {
 	t.Parallel()
 	h := history{{Tags: []string{"v1"}}, {Message: "a change (#2)"}}
-	url, repository := h.serve(t, tasktest.RealisticSandbox(t))
+	url, repository := h.serve(t, tasktest.Sandbox(t))
 	between := func(from, to string) (*changelog.Changelog, error) {
 		return changelog.Between(t.Context(), gitsource.Client{}, url, from, to)
 	}
@@ -108,7 +108,7 @@ func TestTheEndsOfARange(t *testing.T) {
 
 func TestBetweenBuildsChoosesTheRepository(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	url, repository := history{{}, {Message: "a change (#2)"}}.serve(t, s)
 	other := s.Git.URL + "/gone"
 	for _, c := range []struct{ given, from, to, refusal string }{

@@ -51,7 +51,7 @@ type images struct {
 }
 
 func newImages(t *testing.T) images {
-	return images{tasktest.RealisticSandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))}
+	return images{tasktest.Sandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))}
 }
 
 func (i images) push(layers ...files) name.Reference {

@@ -22,7 +22,7 @@ var (
 
 func TestParse(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	expiry := func(token string) time.Time {
 		return tasktest.Must(cisecret.Parse(s.CI.Kubeconfig(token), tasktest.Quick)).Expires
 	}
@@ -70,7 +70,7 @@ func TestRotate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := tasktest.RealisticSandbox(t)
+			s := tasktest.Sandbox(t)
 			s.Streams.Watch(stream, sandbox.SampleConfig)
 			s.CI.Grant("next", sandbox.Rule("get,create", "image.openshift.io", "imagestreams,imagestreamtags"))
 			r := rotation{
@@ -102,7 +102,7 @@ func TestRotate(t *testing.T) {
 
 func TestDestinations(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	putAdmission := func(name, destination string) {
 		s.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlanAdmission,
 metadata: {namespace: tenant, name: %s}, spec: {data: {mapping: {components: [

@@ -13,7 +13,7 @@ import (
 
 func TestClusters(t *testing.T) {
 	t.Parallel()
-	s, repository := tasktest.RealisticSandbox(t), history(t)
+	s, repository := tasktest.Sandbox(t), history(t)
 	commits := repository.Commits
 	sample := &sandbox.Sample{GitURL: s.Git.URL + "/operator"}
 	built := func(commit string) string { return sample.PushOperator(s.Registry, commit) }

@@ -34,7 +34,6 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(dir)
 	s := sandbox.Start(dir)
 	defer s.Close()
-	s.BeRealistic()
 	history.sample = tasktest.Must(s.AddHistory())
 	for _, kind := range []string{"PipelineRun", "Snapshot", "ReleasePlan", "ReleasePlanAdmission", "Release", "Secret"} {
 		history.konflux = append(history.konflux, s.Konflux.List(kind)...)
@@ -55,7 +54,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, changes ...change) *fixture {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	s.Konflux.Put(history.konflux...)
 	s.CI.Put(history.payloads...)
 	s.Streams.Put(history.stream)

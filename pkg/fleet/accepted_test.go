@@ -11,7 +11,7 @@ import (
 
 func TestStillAccepted(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	s.CI.Grant("no-verdicts", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
 	source := func(token string) stream.Source {
 		return stream.Source{CI: s.CI.Client(token, tasktest.Quick), Imagestream: sandbox.SampleStream}

@@ -32,7 +32,7 @@ type fixture struct {
 // newFixture has an empty stream, and an image to tag.
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, Sandbox: tasktest.RealisticSandbox(t)}
+	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t)}
 	f.cluster = f.CI.Client(sandbox.AdminToken, tasktest.Quick)
 	f.image = f.Registry.Push("operator", sandbox.Image{})
 	f.Streams.Watch(ref, "{}")
@@ -229,15 +229,4 @@ func TestProbe(t *testing.T) {
 	f.Streams.AllowRegistries()
 	tasktest.NoError(t, f.create("nightshift-probe"))
 	tasktest.Equal(t, probe(ref), true)
-}
-
-func TestPlainSandboxNeitherFillsUpNorHangs(t *testing.T) {
-	t.Parallel()
-	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t)}
-	f.cluster = f.CI.Client(sandbox.AdminToken, tasktest.Quick)
-	f.image = f.Registry.Push("index", sandbox.Image{Platforms: []string{"linux/amd64", ""}})
-	f.Streams.Watch(ref, "{}")
-	f.leaveRoom(0)
-	tasktest.NoError(t, f.create("index"))
-	tasktest.Equal(t, f.get().Find("index").Arrived.IsZero(), false)
 }

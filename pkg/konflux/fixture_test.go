@@ -48,7 +48,7 @@ type tenant struct {
 }
 
 func newTenant(t *testing.T) *tenant {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	k := &tenant{s, s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)}
 	k.put("Release", references.Release, ofWidget)
 	k.put("ReleasePlan", references.ReleasePlan, widgetPlan)

@@ -25,7 +25,7 @@ type underWay struct {
 }
 
 func startRelease(t *testing.T) underWay {
-	r := underWay{t, tasktest.RealisticSandbox(t), kube.Ref{Namespace: "tenant", Name: "nightly"}}
+	r := underWay{t, tasktest.Sandbox(t), kube.Ref{Namespace: "tenant", Name: "nightly"}}
 	r.box.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
   metadata: {namespace: tenant, name: nightly}, status: {artifacts: {other: kept}}}`)
 	r.box.Konflux.Grant("pipeline", sandbox.Rule("get", "appstudio.redhat.com", "releases"),

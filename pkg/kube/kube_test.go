@@ -37,7 +37,7 @@ func Example() {
 }
 
 func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	clean := string(s.CI.Kubeconfig(sandbox.AdminToken))
 	const secret = sandbox.AdminToken
 	withCluster := func(field string) string {
@@ -81,7 +81,7 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		t.Error("the redirect was followed")
 	}))
@@ -94,7 +94,7 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 }
 
 func TestARefusedCredentialNamesItsSecret(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	list := func(client *kube.Client, err error) error {
 		tasktest.NoError(t, err)
 		_, err = configMaps.List(t.Context(), client, "team", "")
@@ -126,7 +126,7 @@ func TestParseRef(t *testing.T) {
 }
 
 func TestTheServerLearnsOurNameAndItsWarningsAreShownOnce(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		tasktest.Contains(t, r.UserAgent(), "nightshift/")
 		w.Header().Add("Warning", `299 - "v1 is deprecated"`)

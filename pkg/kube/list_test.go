@@ -15,7 +15,7 @@ import (
 // withConfigMaps returns a cluster with more objects than a page holds.
 func withConfigMaps(t *testing.T) (s *sandbox.Sandbox, count int) {
 	const many = 1100
-	s = tasktest.RealisticSandbox(t)
+	s = tasktest.Sandbox(t)
 	object := sandbox.Objects(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: team}}`)[0]
 	for i := range many {
 		object.SetName(fmt.Sprintf("map-%04d", i))
@@ -74,7 +74,7 @@ func TestAListSurvivesAFaultOnALaterPage(t *testing.T) {
 }
 
 func TestAnAnswerThatIsNoListIsNotAnEmptyOne(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	for _, answer := range []string{"", "<html>log in</html>", `[]`, `{"items": {}}`, `{"items": [{}`} {
 		s.Intercept(func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) { fmt.Fprint(w, answer) })
 		_, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")

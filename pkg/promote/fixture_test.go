@@ -52,7 +52,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{Sandbox: tasktest.RealisticSandbox(t), t: t}
+	f := &fixture{Sandbox: tasktest.Sandbox(t), t: t}
 	f.gitURL = f.Git.Serve("operator", repository.Dir, sandbox.GitOptions{})
 	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 	f.Konflux.PutYAML(`apiVersion: appstudio.redhat.com/v1alpha1

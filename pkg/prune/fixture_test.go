@@ -38,7 +38,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{Sandbox: tasktest.RealisticSandbox(t), t: t}
+	f := &fixture{Sandbox: tasktest.Sandbox(t), t: t}
 	f.image = f.Registry.Push("operator", sandbox.Image{})
 	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 	f.CI.Grant(token,

@@ -63,7 +63,7 @@ type fixture struct {
 // newFixture has an automated Release of the components a, b and c, whose versions are 0.0.1, 0.0.2 and 0.0.3.
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, Sandbox: tasktest.RealisticSandbox(t)}
+	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t)}
 	f.gitURL = f.Git.Serve("openshift/hypershift", mainLine.Dir, sandbox.GitOptions{})
 	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 	f.CI.Grant("tagger",

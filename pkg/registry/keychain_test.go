@@ -18,7 +18,7 @@ import (
 // privateRegistry returns an image that only the user with the right secret can read. expand turns HOST in a text
 // into the registry's host, and RIGHT and WRONG into entries of an auth file.
 func privateRegistry(t *testing.T) (image string, expand func(string) string) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	s.Registry.RequireLogin("user", "right-secret")
 	entry := func(secret string) string {
 		return fmt.Sprintf(`{"auth": %q}`, base64.StdEncoding.EncodeToString([]byte("user:"+secret)))
@@ -155,7 +155,7 @@ func TestHelperIsAskedOnceForAHost(t *testing.T) {
 }
 
 func TestPublicImageNeedsNoHelper(t *testing.T) {
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	t.Setenv("PATH", t.TempDir())
 	options := registry.Options{AuthFile: s.WriteFile("config.json", []byte(`{"credsStore": "absent"}`))}
 	image := s.Registry.Push("team/cpo", sandbox.Image{})

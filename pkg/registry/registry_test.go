@@ -64,7 +64,7 @@ func TestClientOutlivesAFault(t *testing.T) {
 	for step, pathEnd := range map[string]string{"ping": "/v2/", "login": "/token", "manifest": "/manifests/v1"} {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()
-			s := tasktest.RealisticSandbox(t)
+			s := tasktest.Sandbox(t)
 			s.Registry.Push("team/cpo:v1", sandbox.Image{})
 			s.Registry.RequireLogin("user", "secret")
 			image := s.Registry.Host + "/team/cpo:v1"
@@ -87,7 +87,7 @@ func TestClientOutlivesAFault(t *testing.T) {
 
 func TestRegistryThatIsDownCostsOneRoundOfRetries(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	client := newClient(impatient, registry.Options{})
 	pings := fail(s, 100, "/v2/", http.StatusBadGateway)
 	for i := range 3 {
@@ -101,7 +101,7 @@ func TestRegistryThatIsDownCostsOneRoundOfRetries(t *testing.T) {
 
 func TestOnePingServesEveryRepository(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	client := newClient(network.Policy{}, registry.Options{})
 	pings := fail(s, 0, "/v2/", 0)
 	var group sync.WaitGroup
@@ -117,7 +117,7 @@ func TestOnePingServesEveryRepository(t *testing.T) {
 
 func TestCallerThatIsStoppedHarmsNoOther(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	client := newClient(network.Policy{}, registry.Options{})
 	ctx, stop := context.WithCancel(t.Context())
@@ -138,7 +138,7 @@ func TestCallerThatIsStoppedHarmsNoOther(t *testing.T) {
 
 func TestRefusalNamesBothCauses(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	s.Registry.RequireLogin("user", "secret")
 	authFile := s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
 	// Quay gives anyone a token, and then refuses a repository that does not exist.
@@ -166,7 +166,7 @@ func TestRefusalNamesBothCauses(t *testing.T) {
 
 func TestMissingTokenServerIsNoMissingImage(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	s.Registry.RequireLogin("user", "secret")
 	fail(s, 100, "/token", http.StatusNotFound)
@@ -177,7 +177,7 @@ func TestMissingTokenServerIsNoMissingImage(t *testing.T) {
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	s.Registry.RequireLogin("user", "secret")
 	var followed atomic.Bool
@@ -203,7 +203,7 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 
 func TestInspectIndex(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	client := newClient(tasktest.Quick, registry.Options{})
 	inspect := func(platforms ...string) (*registry.Image, error) {
 		image := s.Registry.Push("team/cpo", sandbox.Image{Platforms: platforms, Labels: map[string]string{"a": "b"}})
@@ -221,7 +221,7 @@ func TestInspectIndex(t *testing.T) {
 
 func TestConfigOverTheLimit(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	image := s.Registry.Push("team/cpo", sandbox.Image{Env: []string{strings.Repeat("x", 4<<20)}})
 	client := newClient(network.Policy{}, registry.Options{})
 	_, err := client.Inspect(t.Context(), tasktest.Must(registry.ParseReference(image)))

@@ -118,7 +118,7 @@ func TestHubVerifiesItself(t *testing.T) {
 
 func TestConnectHosting(t *testing.T) {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	text := s.CI.Kubeconfig(sandbox.AdminToken) // Its one context is named sandbox.
 	clusters := []string{"mc-2", "sandbox", "local-cluster"}
 	hosting, missing, err := rollout.ConnectHosting(kube.Kubeconfig{Text: text}, tasktest.Quick, clusters)

@@ -83,7 +83,7 @@ type handler func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 func newFleet(t *testing.T) *fleet {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	f := &fleet{Sandbox: s, t: t, hub: s.Konflux, hosting: s.CI, handlers: map[string]handler{}}
 	f.agent = &acm.Agent{
 		Hub:     f.hub.Client(sandbox.AdminToken, tasktest.Quick),

@@ -22,7 +22,7 @@ var twoPlatforms = []string{"linux/amd64", "linux/arm64"}
 
 func newRegistry(t *testing.T) (*sandbox.Sandbox, *registry.Client) {
 	t.Parallel()
-	return tasktest.RealisticSandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
+	return tasktest.Sandbox(t), tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
 }
 
 // handlePath puts h in front of each request whose path has the text.

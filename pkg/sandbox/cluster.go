@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,9 +32,8 @@ type Cluster struct {
 	// MayBeEmpty are the resources that a partial cluster has even without objects.
 	MayBeEmpty []string
 
-	server    *httptest.Server
-	images    *ImageStreams
-	realistic atomic.Bool
+	server *httptest.Server
+	images *ImageStreams
 
 	mu      sync.Mutex
 	users   map[string][]rbacv1.PolicyRule

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -10,26 +11,28 @@ import (
 	"time"
 
 	imagev1 "github.com/openshift/api/image/v1"
+	"github.com/tidwall/gjson"
+
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // sampleStreamName is the name that SampleConfig gives the stream.
 const sampleStreamName = "hypershift"
 
-// Controller stands in for two web servers: the release controller's, for the sample's stream, and the storage that
-// holds the logs of Prow's jobs.
+// Controller stands in for two web servers: the release controller's, and the storage that holds
+// the logs of Prow's jobs.
 type Controller struct {
 	URL string
 
-	sandbox   *Sandbox
-	realistic atomic.Bool
-	runs      atomic.Int64
-	logs      sync.Map
+	sandbox *Sandbox
+	runs    atomic.Int64
+	logs    sync.Map
 }
 
 func (c *Controller) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/v1/releasestream/{stream}/tags", c.serveTags)
-	mux.HandleFunc("GET /api/v1/releasestream/"+sampleStreamName+"/release/{tag}", c.serveRelease)
+	mux.HandleFunc("GET /api/v1/releasestream/{stream}/release/{tag}", c.serveRelease)
 	mux.HandleFunc("GET /storage/v1/b/results/o", c.serveLogList)
 	mux.HandleFunc("GET /storage/v1/b/results/o/{name}", c.serveLog)
 	return mux
@@ -43,18 +46,15 @@ type apiTag struct {
 
 // serveTags lists the adopted tags, with the highest version first.
 func (c *Controller) serveTags(w http.ResponseWriter, r *http.Request) {
-	name, stream := r.PathValue("stream"), c.sandbox.Streams.Get(SampleStream)
-	if c.realistic.Load() && (name != sampleStreamName || len(stream.Status.Tags) == 0) {
+	name := r.PathValue("stream")
+	stream := c.streamNamed(name)
+	if stream == nil || len(stream.Status.Tags) == 0 {
 		http.Error(w, "Unable to find release "+name, http.StatusNotFound)
-		return
-	}
-	if name != sampleStreamName {
-		http.NotFound(w, r)
 		return
 	}
 	tags, payloads := []apiTag{}, c.payloads()
 	for _, tag := range slices.Backward(stream.Spec.Tags) {
-		if c.hasAdopted(tag) {
+		if hasAdopted(stream, tag) {
 			tags = append(tags, apiTag{Name: tag.Name, Phase: c.phase(payloads[tag.Name]), PullSpec: tag.From.Name})
 		}
 	}
@@ -64,31 +64,38 @@ func (c *Controller) serveTags(w http.ResponseWriter, r *http.Request) {
 	}{name, tags})
 }
 
-func (c *Controller) hasAdopted(tag imagev1.TagReference) bool {
-	source := tag.Annotations["release.openshift.io/source"]
-	if !c.realistic.Load() {
-		return source != ""
+// streamNamed returns the imagestream that the controller knows by this name, or nil.
+func (c *Controller) streamNamed(name string) *imagev1.ImageStream {
+	for _, ref := range c.sandbox.Streams.Refs() {
+		if stream := c.sandbox.Streams.Get(ref); len(stream.Annotations) > 0 && nameOf(stream) == name {
+			return stream
+		}
 	}
-	return source == SampleStream.String() && tag.Annotations["release.openshift.io/name"] == sampleStreamName
+	return nil
 }
 
-// phase is that of the payload's last true condition. For the real controller, the first verdict among them wins.
+// nameOf returns the name that the controller's config gives a stream.
+func nameOf(stream *imagev1.ImageStream) string {
+	return cmp.Or(gjson.Get(stream.Annotations["release.openshift.io/config"], "name").Str, sampleStreamName)
+}
+
+func hasAdopted(stream *imagev1.ImageStream, tag imagev1.TagReference) bool {
+	return tag.Annotations["release.openshift.io/source"] == kube.RefOf(stream).String() &&
+		tag.Annotations["release.openshift.io/name"] == nameOf(stream)
+}
+
+// phase is the first verdict among the payload's true conditions, or else how far it has come.
 func (c *Controller) phase(payload *releasePayload) string {
 	if payload == nil {
 		return "Unknown"
 	}
-	phase := "Unknown"
-	if c.realistic.Load() {
-		phase = "Pending"
-	}
+	phase := "Pending"
 	for _, condition := range payload.Status.Conditions {
 		name := strings.TrimPrefix(condition.Type, "Payload")
 		switch {
 		case condition.Status != "True":
 		case name == "Created":
 			phase = "Ready"
-		case !c.realistic.Load():
-			phase = name
 		case name == "Accepted" || name == "Rejected" || name == "Failed":
 			return name
 		}
@@ -114,10 +121,7 @@ type apiJob struct {
 // serveRelease gives the jobs of one tag. Like the real one, it does not show whether a person chose the verdict.
 func (c *Controller) serveRelease(w http.ResponseWriter, r *http.Request) {
 	payload := c.payloads()[r.PathValue("tag")]
-	var release apiRelease
-	if c.realistic.Load() {
-		release.Phase = c.phase(payload)
-	}
+	release := apiRelease{Phase: c.phase(payload)}
 	if payload == nil {
 		payload = &releasePayload{}
 	}
@@ -127,7 +131,7 @@ func (c *Controller) serveRelease(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *Controller) apiJobs(results []payloadJob) map[string]apiJob {
-	if c.realistic.Load() && len(results) == 0 {
+	if len(results) == 0 {
 		return nil
 	}
 	jobs := map[string]apiJob{}
@@ -145,9 +149,7 @@ func (c *Controller) apiJobs(results []payloadJob) map[string]apiJob {
 				job.PreviousAttemptURLs = append(job.PreviousAttemptURLs, job.URL)
 			}
 			job.URL = attempt.URL
-			if c.realistic.Load() {
-				job.TransitionTime = attempt.Ended
-			}
+			job.TransitionTime = attempt.Ended
 		}
 		jobs[result.Key] = job
 	}

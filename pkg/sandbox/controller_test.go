@@ -20,15 +20,11 @@ func askController(t *testing.T, s *sandbox.Sandbox, path string) string {
 	return string(tasktest.Must(io.ReadAll(answer.Body)))
 }
 
-func TestOnlyARealisticControllerIsAwkward(t *testing.T) {
+func TestTheControllerIsAwkward(t *testing.T) {
 	t.Parallel()
 	const logs = "/storage/v1/b/results/o?matchGlob=logs/*/*/*/*/*/*"
 	s := tasktest.Sandbox(t)
 	s.Controller.AddRun("job", "installing")
-	tasktest.EqualJSON(t, askController(t, s, streamAPI+"/tags"), `{"name": "hypershift", "tags": []}`)
-	tasktest.Contains(t, askController(t, s, logs), "build-log.txt")
-
-	s.BeRealistic()
 	tasktest.Equal(t, askController(t, s, streamAPI+"/tags"), "Unable to find release hypershift\n")
 	firstPage := askController(t, s, logs)
 	tasktest.Lacks(t, firstPage, "build-log.txt")
@@ -38,7 +34,7 @@ func TestOnlyARealisticControllerIsAwkward(t *testing.T) {
 
 func TestTheControllerTakesAnEarlyVerdictBack(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	tag := s.Streams.Get(sandbox.SampleStream).Spec.Tags[0].Name
 	for stage, want := range map[sandbox.VerificationStage]string{
 		sandbox.AcceptedWithoutJobs:     `["Accepted"]`,
@@ -53,9 +49,9 @@ func TestTheControllerTakesAnEarlyVerdictBack(t *testing.T) {
 	}
 }
 
-func TestARealisticPayloadListsTheFirstAttemptLast(t *testing.T) {
+func TestAPayloadListsTheFirstAttemptLast(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	rejected := tasktest.Must(s.CI.List("ReleasePayload")[1].MarshalJSON())
 	tasktest.Equal(t, gjson.GetBytes(rejected, "status.blockingJobResults.0.results.#.startTime").Raw,
 		`["2026-10-02T08:00:01Z","2026-10-02T08:00:02Z","2026-10-02T08:00:00Z"]`)

@@ -97,11 +97,7 @@ func (s *Sandbox) addPastNightly(sample *Sample, past pastNightly, nextTag strin
 		}
 	case tagAdopted:
 		maps.Copy(tag.Annotations, Adoption(SampleStream, at))
-		payload := s.Controller.newPayload(name, image, past.stage)
-		if s.Controller.realistic.Load() {
-			payload.addRealDetails(at)
-		}
-		s.Controller.putPayload(payload)
+		s.Controller.putPayload(s.Controller.payloadAt(SampleStream, &tag, past.stage))
 	}
 	stream := s.Streams.Get(SampleStream)
 	stream.Spec.Tags = append(stream.Spec.Tags, tag)

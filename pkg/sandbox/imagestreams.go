@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	imagev1 "github.com/openshift/api/image/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,8 +24,7 @@ const etcdLimit = 1536 << 10
 // ImageStreams stands in for OpenShift's image API: reading a stream, and reading, creating, replacing, annotating or
 // deleting a tag. As a handler of its own it checks no credentials, so that it can sit behind a real API server.
 type ImageStreams struct {
-	realistic atomic.Bool
-	// registry is where a realistic import looks at an image.
+	// registry is where an import looks at an image. Without it, no import hangs.
 	registry *Registry
 
 	mu                sync.Mutex
@@ -162,7 +160,7 @@ func (s *ImageStreams) handle(call apiCall) (any, error) {
 	return nil, apierrors.NewMethodNotSupported(call.GroupResource, call.verb)
 }
 
-// store keeps a stream that a request has changed. A realistic server refuses one that has outgrown etcd.
+// store keeps a stream that a request has changed. It refuses one that has outgrown etcd.
 func (s *ImageStreams) store(stream *imagev1.ImageStream) error {
 	if s.tooLarge(stream) {
 		return &apierrors.StatusError{ErrStatus: metav1.Status{
@@ -180,7 +178,7 @@ func (s *ImageStreams) storeAnySize(stream *imagev1.ImageStream) {
 }
 
 func (s *ImageStreams) tooLarge(stream *imagev1.ImageStream) bool {
-	return s.realistic.Load() && stream.Size() > etcdLimit
+	return stream.Size() > etcdLimit
 }
 
 // draft returns a stream to change and then store, which is empty if there is none. It shares its tags' contents with

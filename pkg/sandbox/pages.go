@@ -29,9 +29,7 @@ func (c *Cluster) serveList(call apiCall) (*objectList, error) {
 			(call.named == "" || key.name == call.named) &&
 			selector.Matches(labels.Set(object.GetLabels()))
 	})
-	if c.realistic.Load() {
-		list.cutPage(call)
-	}
+	list.cutPage(call)
 	list.Contents = make([]map[string]any, len(list.Items))
 	for i, item := range list.Items {
 		list.Contents[i] = item.Object

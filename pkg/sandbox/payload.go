@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -26,41 +25,55 @@ const (
 	JobsFailed
 )
 
-// Adopt marks a tag of the sample's stream as adopted at the given time, and gives it the ReleasePayload of a stage,
-// with the jobs of SampleConfig. Call it again to move the tag to another stage. A payloadOverride is kept, and decides
-// the payload's condition from that call on: the real controller, too, takes a moment to act on one.
+// Adopt marks a tag as adopted at the given time, and gives it the ReleasePayload of a stage, with the jobs of
+// SampleConfig. Call it again to move the tag to another stage. A payloadOverride is kept, and decides the payload's
+// condition from that call on: the real controller, too, takes a moment to act on one.
 func (c *Controller) Adopt(tag string, at time.Time, stage VerificationStage) {
 	stream, adopted := c.tag(tag)
 	annotations := map[string]string{}
 	maps.Copy(annotations, adopted.Annotations)
-	maps.Copy(annotations, Adoption(SampleStream, at))
+	maps.Copy(annotations, Adoption(kube.RefOf(stream), at))
+	annotations["release.openshift.io/name"] = nameOf(stream)
 	adopted.Annotations = annotations
 	c.sandbox.Streams.Put(stream)
-	c.putPayload(c.payloadAt(adopted, stage))
+	c.putPayload(c.payloadAt(kube.RefOf(stream), adopted, stage))
 }
 
 // Advance moves an adopted tag to another stage. Unlike Adopt, it gives the payload's condition the present time.
 func (c *Controller) Advance(tag string, stage VerificationStage) {
-	_, adopted := c.tag(tag)
-	payload := c.payloadAt(adopted, stage)
+	stream, adopted := c.tag(tag)
+	payload := c.payloadAt(kube.RefOf(stream), adopted, stage)
 	payload.Status.Conditions[0].Since = metav1.Now()
 	c.putPayload(payload)
 }
 
-// tag returns a copy of the sample's stream, and one tag within it.
-func (c *Controller) tag(name string) (*imagev1.ImageStream, *imagev1.TagReference) {
-	stream := c.sandbox.Streams.Get(SampleStream)
-	i, found := findTag(stream, name)
-	if !found {
-		must(fmt.Errorf("imagestream %s has no tag %s", SampleStream, name))
-	}
-	return stream, &stream.Spec.Tags[i]
+// Override gives an adopted tag the verdict Accepted or Rejected, as a person does by a patch of its payload.
+func (c *Controller) Override(tag, verdict, reason string) {
+	payload := c.payloads()[tag]
+	payload.Spec.Override.Verdict, payload.Spec.Override.Reason = verdict, reason
+	payload.Status.Conditions = []payloadCondition{{Type: "Payload" + verdict, Status: "True", Since: metav1.Now()}}
+	c.putPayload(payload)
 }
 
-func (c *Controller) payloadAt(adopted *imagev1.TagReference, stage VerificationStage) *releasePayload {
-	payload := c.newPayload(adopted.Name, adopted.From.Name, stage)
-	payload.addRealDetails(value(time.Parse(time.RFC3339, adopted.Annotations["release.openshift.io/creationTimestamp"])))
-	ref := kube.Ref{Namespace: SampleStream.Namespace, Name: adopted.Name}
+// tag returns a copy of the stream that has a tag, and the tag within it. The sample's stream is searched first.
+func (c *Controller) tag(name string) (*imagev1.ImageStream, *imagev1.TagReference) {
+	for _, ref := range append([]kube.Ref{SampleStream}, c.sandbox.Streams.Refs()...) {
+		stream := c.sandbox.Streams.Get(ref)
+		if i, found := findTag(stream, name); found {
+			return stream, &stream.Spec.Tags[i]
+		}
+	}
+	panic("sandbox: no imagestream has the tag " + name)
+}
+
+func (c *Controller) payloadAt(
+	stream kube.Ref, adopted *imagev1.TagReference, stage VerificationStage,
+) *releasePayload {
+	payload := c.newPayload(adopted.From.Name, stage)
+	payload.Metadata = metav1.ObjectMeta{Namespace: stream.Namespace, Name: adopted.Name}
+	payload.Spec.Coordinates.Imagestream = stream.Name
+	payload.addJobDetails(value(time.Parse(time.RFC3339, adopted.Annotations["release.openshift.io/creationTimestamp"])))
+	ref := kube.RefOf(&payload.Metadata)
 	if earlier := c.sandbox.CI.Get("release.openshift.io", "releasepayloads", ref); earlier != nil {
 		payload.Spec.Override = payloadOf(earlier).Spec.Override
 	}
@@ -128,7 +141,7 @@ type jobAttempt struct {
 }
 
 // newPayload makes a payload that has only a status. Of its two jobs, only the blocking one installs the image.
-func (c *Controller) newPayload(tag, image string, stage VerificationStage) *releasePayload {
+func (c *Controller) newPayload(image string, stage VerificationStage) *releasePayload {
 	condition, state, attempts := "PayloadAccepted", jobPending, 1
 	switch stage {
 	case JobsRunning:
@@ -140,7 +153,6 @@ func (c *Controller) newPayload(tag, image string, stage VerificationStage) *rel
 	}
 	payload := &releasePayload{
 		TypeMeta: metav1.TypeMeta{APIVersion: "release.openshift.io/v1alpha1", Kind: "ReleasePayload"},
-		Metadata: metav1.ObjectMeta{Namespace: SampleStream.Namespace, Name: tag},
 	}
 	payload.Status.Conditions = []payloadCondition{{Type: condition, Status: "True"}}
 	if stage != AcceptedWithoutJobs {
@@ -159,10 +171,9 @@ func (c *Controller) runJob(key, state string, attempts int, installLog string) 
 	return job
 }
 
-// addRealDetails adds the spec, and a time for each attempt. The real controller sorts attempts by the names of their
+// addJobDetails adds the wanted jobs, and a time for each attempt. The real controller sorts attempts by the names of their
 // ProwJobs, which puts the first one last.
-func (p *releasePayload) addRealDetails(adopted time.Time) {
-	p.Spec.Coordinates.Imagestream = SampleStream.Name
+func (p *releasePayload) addJobDetails(adopted time.Time) {
 	p.Spec.Jobs.Blocking = []payloadJob{{Key: blockingJob}}
 	p.Spec.Jobs.Informing = []payloadJob{{Key: informingJob}}
 	for _, job := range slices.Concat(p.Status.Blocking, p.Status.Informing) {

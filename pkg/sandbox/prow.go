@@ -24,7 +24,7 @@ type storedObject struct {
 // page can be empty although a later one has a match.
 func (c *Controller) serveLogList(w http.ResponseWriter, r *http.Request) {
 	const secondPage = "page-2"
-	if c.realistic.Load() && r.FormValue("pageToken") != secondPage {
+	if r.FormValue("pageToken") != secondPage {
 		fmt.Fprintf(w, `{"nextPageToken": %q}`, secondPage)
 		return
 	}

@@ -2,6 +2,13 @@
 // cluster with its imagestreams, a registry and a git server. They speak the real protocols. `nightshift rehearse`
 // uses them, as do this project's tests, and so may the tests of your own tasks.
 //
+// They are as awkward as the real ones:
+//
+//   - A list comes in short pages, from the clusters and from Prow's storage.
+//   - A Release gets the labels of Konflux's webhook.
+//   - An imagestream is full at 1.5 MiB, and an image with an entry of no platform is never imported.
+//   - The release controller knows no stream until that has a tag, and lists a job's attempts out of order.
+//
 // Like net/http/httptest, it panics when it is given a broken fixture.
 package sandbox
 

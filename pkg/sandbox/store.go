@@ -125,7 +125,7 @@ func (c *Cluster) store(key objectKey, object *unstructured.Unstructured) {
 	if old := c.objects[key]; old != nil && !reflect.DeepEqual(old.Object["spec"], object.Object["spec"]) {
 		object.SetGeneration(old.GetGeneration() + 1)
 	}
-	if c.realistic.Load() && object.GetKind() == "Release" {
+	if object.GetKind() == "Release" {
 		labelAsWebhook(object)
 	}
 	c.objects[key] = object

@@ -62,7 +62,7 @@ func importEnded(status *imagev1.NamedTagEventList, generation int64) bool {
 // blocksImports reports whether the real server would be stuck at this tag. It cannot store an index that has an entry
 // with no platform, writes no condition to say so, and tries again until the tag is deleted.
 func (s *ImageStreams) blocksImports(tag imagev1.TagReference) bool {
-	return s.realistic.Load() && s.registry.lacksPlatform(tag.From.Name)
+	return s.registry != nil && s.registry.lacksPlatform(tag.From.Name)
 }
 
 func (s *ImageStreams) importTag(tag imagev1.TagReference, status *imagev1.NamedTagEventList) {

@@ -37,13 +37,13 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) fixture {
-	f := fixture{tasktest.RealisticSandbox(t), t}
+	f := fixture{tasktest.Sandbox(t), t}
 	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 	return f
 }
 
 func newHistory(t *testing.T) fixture {
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	return fixture{s, t}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	t.Setenv("KUBECONFIG", s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken)))
 	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: tenant/own}}`)
 	run := func(ctx context.Context, err error, args ...string) tasktest.Outcome {

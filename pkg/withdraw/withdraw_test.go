@@ -30,7 +30,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{Sandbox: tasktest.RealisticSandbox(t), t: t}
+	f := &fixture{Sandbox: tasktest.Sandbox(t), t: t}
 	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 	f.allowOnPayloads("get,list,patch")
 	f.job = withdraw.Job{

@@ -17,7 +17,7 @@ const mappingKey = `"mapping": {"components": [{"name": "op"}, {"name": "gone"}]
 // apply runs the task on a Snapshot of the components cli and op. It returns the Snapshot's spec before and after.
 func apply(t *testing.T, data string, args ...string) (outcome tasktest.Outcome, before, after string) {
 	t.Parallel()
-	image := tasktest.RealisticSandbox(t).Registry.Push("op", sandbox.Image{})
+	image := tasktest.Sandbox(t).Registry.Push("op", sandbox.Image{})
 	before = fmt.Sprintf(`{"components": [{"name": "cli"}, {"name": "op", "containerImage": %q}]}`, image)
 	dir := tasktest.Dir(t, map[string]string{"snapshot.json": before, "data.json": data})
 	usual := []string{

@@ -40,7 +40,7 @@ func TestSameAsKonflux(t *testing.T) {
 				text, _ := os.ReadFile(filepath.Join("testdata", entry.Name(), name))
 				return string(text)
 			}
-			s := tasktest.RealisticSandbox(t)
+			s := tasktest.Sandbox(t)
 			for document := range strings.SplitSeq(read("resources.yaml"), "\n---\n") {
 				var object any // in YAML 1.2, since the cases use n as a key
 				tasktest.NoError(t, yaml.Unmarshal([]byte(document), &object))
@@ -88,7 +88,7 @@ func TestSameAsKonflux(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Konflux.Delete("ReleaseServiceConfig")
 	s.Konflux.Patch("Release", `spec: {snapshot: another}`)
 	outcome, _ := collect(t, s, sample.References)
@@ -99,7 +99,7 @@ func TestWarnings(t *testing.T) {
 
 func TestSubdirectoryStaysInside(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	absolute := filepath.Join(t.TempDir(), "a")
 	for subdirectory, complaint := range map[string]string{
 		"../up":  "path must stay under",
@@ -112,7 +112,7 @@ func TestSubdirectoryStaysInside(t *testing.T) {
 
 func TestPushSecret(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Registry.RequireLogin("user", "secret")
 	store := "--ociStorage=" + s.Registry.Host + "/team/artifacts"
 	outcome, _ := collect(t, s, sample.References, store)

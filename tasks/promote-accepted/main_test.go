@@ -16,7 +16,7 @@ var noResults = map[string]string{"tag": "", "release": "", "created": "false"}
 
 // setUp returns a sandbox whose newest Accepted nightly is ready to be promoted, and a way to run the task on it.
 func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
 	s.Konflux.Delete("Release")
 	env := []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))}

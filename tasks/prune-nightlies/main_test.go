@@ -19,7 +19,7 @@ const token = "made-up-pruner"
 // setUp returns the sample's history, and a way to run the task on it with the rights of the sample's Role.
 func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
 	t.Parallel()
-	s, _ = tasktest.RealisticHistory(t)
+	s, _ = tasktest.History(t)
 	var role rbacv1.Role
 	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "samples/rbac-ci.yaml")))[1]
 	tasktest.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(shipped.Object, &role))

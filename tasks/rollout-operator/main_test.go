@@ -48,7 +48,7 @@ type release struct {
 
 func newHub(t *testing.T) *hub {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	client := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
 	(&acm.Agent{Hub: client, Hosting: client, Cluster: "mc-2", Default: sample.Image}).Install()
 	agent := &acm.Agent{Hub: client, Hosting: client, Cluster: "local-cluster", Default: sample.Image}

@@ -36,7 +36,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, components int) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, Sandbox: tasktest.RealisticSandbox(t), settings: "{}"}
+	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t), settings: "{}"}
 	f.Streams.Watch(stream, sandbox.SampleConfig)
 	f.grantOnReleases("get,patch")
 	image := f.Registry.Push("tenant/operator", sandbox.Image{})

@@ -10,7 +10,7 @@ import (
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 func TestVerifyAccess(t *testing.T) {
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	run := func(args ...string) tasktest.Outcome {
 		env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig("pipeline"))}
 		return tasktest.Run(t, env, append(tasktest.ReferenceArgs(sample.References), args...)...)

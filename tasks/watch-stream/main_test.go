@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 func TestTheTaskWithTheSampleRights(t *testing.T) {
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	for file, cluster := range map[string]*sandbox.Cluster{"rbac-konflux.yaml": s.Konflux, "rbac-ci.yaml": s.CI} {
 		var role rbacv1.Role
 		text := tasktest.Must(sandbox.Objects(string(tasktest.ReadFile(t, "samples", file)))[1].MarshalJSON())

@@ -11,7 +11,7 @@ import (
 
 func TestContains(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	line := "contains --kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)) + " "
 	const accepted = "0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000"
 	commit := sample.Repository.Commits[111]
@@ -52,7 +52,7 @@ func TestContains(t *testing.T) {
 // The controller shows no annotations, and the name of a git tag's build has no commit.
 func TestContainsReadsTheImageOfATagBuild(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	const tag = "0.1.87-0.nightly-2026-10-02-175000"
 	is := s.Streams.Get(sandbox.SampleStream)
 	for i := range is.Spec.Tags {

@@ -19,7 +19,7 @@ func kubeconfigOnly(s *sandbox.Sandbox) string {
 }
 
 func TestTheEnvironmentGivesDefaults(t *testing.T) {
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	export(t, sandbox.SampleNamespace, "team/absent")
 	for _, line := range []string{"status", "changelog latest latest", "rollout configmap --cluster a --nightly latest"} {
 		nightshift(t, "", line+clusters(s)).Failed(t, 1, "imagestream team/absent does not exist")
@@ -42,7 +42,7 @@ func TestTheEnvironmentGivesDefaults(t *testing.T) {
 }
 
 func TestTheEnvironmentRedirectsNothingElse(t *testing.T) {
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	stream := s.WriteFile("stream.json", []byte(savedStream(s)))
 	objects := s.WriteFile("objects.yaml", []byte(sample.Objects()))
 	overrides := s.WriteFile("overrides.yaml", []byte("platforms: {}"))

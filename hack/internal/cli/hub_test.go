@@ -40,7 +40,7 @@ func hubRules(t *testing.T, without ...string) (rules []rbacv1.PolicyRule) {
 
 func TestContainsOnClusters(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	_, proxy := behindProxy(t, s, sample.PushOperator(s.Registry, sample.Repository.Commits[90]), "mc-1", "mc-2")
 	const accepted = "0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000"
 	output(t, "rollout configmap --settle 0 --nightly latest --cluster mc-1 --cluster-proxy "+proxy+clusters(s))
@@ -72,7 +72,7 @@ func withoutTag(is *imagev1.ImageStream, name string) *imagev1.ImageStream {
 
 func TestRotateTheHubsKubeconfigForWaves(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	stored := emptySecret(t, s, "hypershift-hub-credentials")
 	fleet, proxy := behindProxy(t, s, sample.Image, "mc-1", "mc-2")
 	kubeconfig := string(s.Konflux.Kubeconfig("next"))
@@ -113,7 +113,7 @@ func TestRotateTheHubsKubeconfigForWaves(t *testing.T) {
 // These are the rules of the first release's sample, which had no waves.
 func TestAnOlderHubAccountStillRotates(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticSample(t)
+	s, _ := tasktest.Sample(t)
 	emptySecret(t, s, "hypershift-hub-credentials")
 	named := func(rule rbacv1.PolicyRule, names ...string) rbacv1.PolicyRule {
 		rule.ResourceNames = names

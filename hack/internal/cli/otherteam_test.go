@@ -94,7 +94,7 @@ status:
 
 // widgetTeam has the objects of another operator, with an Accepted nightly and then a Rejected one.
 func widgetTeam(t *testing.T) (s *sandbox.Sandbox, rejected string) {
-	s = tasktest.RealisticSandbox(t)
+	s = tasktest.Sandbox(t)
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(),
 		sandbox.Commit{Message: "Start", Tags: []string{"v2.0.0"}}, sandbox.Commit{Message: "WID-7: turn faster (#12)"}))
 	url := s.Git.Serve("acme/widget", repository.Dir, sandbox.GitOptions{})

@@ -9,7 +9,7 @@ import (
 
 func TestPrune(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	line := "prune --older-than 1h --ci-kubeconfig " + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	count := func() int { return len(s.Streams.Get(sandbox.SampleStream).Spec.Tags) }
 	tasktest.Equal(t, pick(output(t, line, "--dry-run", "-o", "json"), "[due.#.state,deleted]"),

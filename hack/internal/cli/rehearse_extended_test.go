@@ -125,7 +125,7 @@ func TestRehearseSaysWhatItPassesOver(t *testing.T) {
 
 func TestRehearseOfflineAsksNoRegistry(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if server == "registry" {
 			t.Errorf("the registry got %s %s", r.Method, r.URL)

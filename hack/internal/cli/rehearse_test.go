@@ -52,7 +52,7 @@ func TestRehearseSampleInACheckout(t *testing.T) {
 
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {notify: {strict: true}}}}`)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -76,7 +76,7 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 // The shipped samples, with a Snapshot whose repository is read from a checkout.
 func TestRehearseShippedSamples(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	url := s.Git.URL + "/not-served"
 	snapshot := strings.Replace(string(tasktest.Must(json.Marshal(s.Konflux.List("Snapshot")))), sample.GitURL, url, 1)
 	outcome := nightshift(t, snapshot, "rehearse -f - -f "+root+"pipelines/nightly-release-tag/samples",
@@ -87,7 +87,7 @@ func TestRehearseShippedSamples(t *testing.T) {
 
 func TestRehearseFailures(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	badOverrides := sandbox.Commit{Files: map[string]string{sandbox.OverridesPath: "platforms: {AWS: {}}"}}
 	broken := tasktest.Must(sandbox.NewRepository(t.TempDir(), badOverrides))
 	for complaint, edit := range map[string]*strings.Replacer{
@@ -122,7 +122,7 @@ func TestRehearseRefusesWhatItDoesNotModel(t *testing.T) {
 
 func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	const blocked = `release.appstudio.openshift.io/block-releases: "true"`
 	objects := strings.NewReplacer(
 		"main-nightly}", "main-nightly, releaseVersion: 1.0.0}",
@@ -137,7 +137,7 @@ func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
 }
 
 func TestRehearseFindsALoginWhereverPodmanWould(t *testing.T) {
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Registry.RequireLogin("user", "made-up-password")
 	config := tasktest.Dir(t, map[string]string{"containers/auth.json": `{"auths": {}}`})
 	home := tasktest.Dir(t, map[string]string{
@@ -153,7 +153,7 @@ func TestRehearseFindsALoginWhereverPodmanWould(t *testing.T) {
 
 func TestRehearseSaysWhyAnOlderCommitIsSkipped(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	older := sample.Repository.Commits[118]
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-image: {older: skip}}}}`)
 	snapshots := slices.DeleteFunc(s.Konflux.List("Snapshot"), func(o *unstructured.Unstructured) bool {

@@ -25,7 +25,7 @@ const failedStatus = `status: {conditions: [{type: Released, status: "False", re
 
 func TestReleaseByHand(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	s.Konflux.PutYAML(string(tasktest.ReadFile(t, root, "tasks/promote-accepted/samples/plan.yaml")))
 	line := "release" + konfluxOf(s) + path.Base(sample.References.Snapshot)
 	count := func() int { return len(s.Konflux.List("Release")) }
@@ -65,7 +65,7 @@ func TestReleaseWaitPrintsTheRecordedCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, sample := tasktest.RealisticSample(t)
+			s, sample := tasktest.Sample(t)
 			s.Konflux.Patch("Release", `status: {managedPipelineAttempts: [{pipelineRun: tenant/deleted}]}`)
 			run := konflux.TaskRun{
 				Release: tasktest.Must(kube.ParseRef(sample.References.Release)), PipelineRun: "tenant/deleted", Task: "tag-image",
@@ -89,7 +89,7 @@ func TestReleaseWaitPrintsTheRecordedCause(t *testing.T) {
 
 func TestReleaseIsFollowedOnlyUntilTheTimeout(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	outcome := nightshift(t, "", "release --wait --timeout=50ms -o json"+konfluxOf(s)+sample.References.Snapshot)
 	outcome.Failed(t, 3, "still running")
 	tasktest.Equal(t, pick(outcome.Stdout, "state"), `"running"`)
@@ -110,7 +110,7 @@ func TestReleaseSaysWhyNotAuto(t *testing.T) {
 		"Released in newer": `status: {conditions: [` + tested + `,
   {type: AutoReleased, status: "True", message: Released in newer Snapshot}]}`,
 	} {
-		s, sample := tasktest.RealisticSample(t)
+		s, sample := tasktest.Sample(t)
 		s.Konflux.Delete("Release")
 		s.Konflux.Patch("Snapshot", `status: {conditions: [`+tested+`]}`)
 		s.Konflux.Patch("Snapshot", patch)
@@ -120,7 +120,7 @@ func TestReleaseSaysWhyNotAuto(t *testing.T) {
 
 func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Konflux.Delete("Release")
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: null}`)
 	line := "release" + konfluxOf(s) + sample.References.Snapshot
@@ -135,7 +135,7 @@ func TestReleaseNeverGuessesAnotherKindOfPlan(t *testing.T) {
 
 func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"))
 	outcome := nightshift(t, saved, "release -f - "+sample.References.Snapshot)
 	outcome.Succeeded(t, "earlier Releases are unknown")
@@ -152,7 +152,7 @@ func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
 
 func TestRotateKubeconfig(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	s.Konflux.Patch("Secret", "data: {other: a2VwdA==}")
 	stored := func() string { return jsonOf(s.Konflux.List("Secret")[0].Object["data"]) }
 	before, line := stored(), "rotate-kubeconfig -"+konfluxOf(s)
@@ -180,7 +180,7 @@ func TestRotateKubeconfig(t *testing.T) {
 
 func TestReleaseTellsOfASkip(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if strings.Contains(r.URL.Path, "/releases/") {
 			s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}],

@@ -15,7 +15,7 @@ var sampleBundle = os.DirFS(root + "pkg/bundle/testdata/bundle")
 
 // newHub makes the Konflux cluster a hub too, with an agent for cluster.
 func newHub(t *testing.T, cluster string) (*sandbox.Sandbox, *sandbox.Sample, string) {
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	hub := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
 	agent, node := &acm.Agent{Hub: hub, Hosting: hub, Cluster: cluster, Default: sample.Image}, acm.Node{Cluster: hub}
 	agent.Install()

@@ -28,7 +28,7 @@ type wavesFixture struct {
 
 func newWavesFixture(t *testing.T) *wavesFixture {
 	t.Parallel()
-	s := tasktest.RealisticSandbox(t)
+	s := tasktest.Sandbox(t)
 	f := &wavesFixture{Sandbox: s, t: t, fleet: &acm.Fleet{Hub: s.Konflux}}
 	f.fleet.Default = f.push("own", 0)
 	for _, name := range []string{"canary", "prod-1", "prod-2", "dev"} {

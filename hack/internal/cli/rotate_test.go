@@ -34,7 +34,7 @@ func tokenFor(days time.Duration) string {
 
 func TestRotateEachKubeconfigOfTheCICluster(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticSample(t)
+	s, _ := tasktest.Sample(t)
 	type rules = []rbacv1.PolicyRule
 	onTags := func(verb string) rbacv1.PolicyRule {
 		return sandbox.Rule(verb, "image.openshift.io", "imagestreamtags")
@@ -88,7 +88,7 @@ func TestRotateEachKubeconfigOfTheCICluster(t *testing.T) {
 
 func TestRotateTheHubsKubeconfig(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticSample(t)
+	s, _ := tasktest.Sample(t)
 	stored := emptySecret(t, s, "hypershift-hub-credentials")
 	all, reading := hubRules(t), hubRules(t, "leases")
 	reading = reading[2:] // The first two write ConfigMaps.

@@ -36,7 +36,7 @@ func savedStream(s *sandbox.Sandbox) string {
 
 func TestStatusFromEverySource(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	const all = `["candidate","verifying","skipped","Rejected","Accepted","import failed","Accepted"]`
 	files := tasktest.Dir(t, map[string]string{
 		"stream.json": savedStream(s), "payloads.json": jsonOf(s.CI.List("ReleasePayload")),
@@ -75,7 +75,7 @@ func TestStatusOfRejected(t *testing.T) {
 
 func TestChangelogTakesEveryKindOfEnd(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	from, to := sample.Repository.Commits[118], sample.Repository.Commits[126]
 	tasktest.Must(sample.Repository.Git("-c", "user.name=Test", "-c", "user.email=test@example.com",
 		"tag", "-a", "-m", "old", "old", from))
@@ -101,7 +101,7 @@ func TestDoctorExitCodes(t *testing.T) {
 	t.Parallel()
 	tasktest.Contains(t, output(t, "doctor --sample"), "Nothing is broken")
 
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	partial := nightshift(t, sample.Objects(), "doctor -f - -o json")
 	partial.Failed(t, 3, "build is unknown")
 	tasktest.Equal(t, pick(partial.Stdout, `links.#(state=="ok")#.name`), `["plan","admission","release"]`)
@@ -114,7 +114,7 @@ func TestDoctorExitCodes(t *testing.T) {
 
 func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	s.Konflux.Delete("PipelineRun")
 	expiries := konflux.Expiries{"ci": time.Now().Add(48 * time.Hour)}
 	s.Konflux.Patch("Release", "status: {artifacts: "+string(expiries.Artifacts())+"}")
@@ -159,7 +159,7 @@ func TestChangelogReadsRevisionsAsGitDoes(t *testing.T) {
 
 func TestSavedStreamWithoutANamespaceKeepsItsVerdicts(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	stream := s.Streams.Get(sandbox.SampleStream)
 	stream.APIVersion, stream.Kind, stream.Namespace = "image.openshift.io/v1", "ImageStream", ""
 	payloads := s.CI.List("ReleasePayload")
@@ -176,7 +176,7 @@ func TestSavedStreamWithoutANamespaceKeepsItsVerdicts(t *testing.T) {
 
 func TestAMixedStreamNeedsAComponent(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	newest := sampleTagIn(t, "Accepted")
 	stream := s.Streams.Get(sandbox.SampleStream)
 	for _, tag := range stream.Spec.Tags {

@@ -41,7 +41,7 @@ func TestACommandStoppedAtAnyRequestWritesNothingAndExits3(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
-			s, _ := tasktest.RealisticHistory(t)
+			s, _ := tasktest.History(t)
 			dir := t.TempDir()
 			tasktest.NoError(t, os.CopyFS(dir, sampleBundle))
 			manifest := tasktest.ReadFile(t, dir, "extras/2.10.5.json")

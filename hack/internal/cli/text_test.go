@@ -29,7 +29,7 @@ func wantInert(t *testing.T, outcome tasktest.Outcome) {
 
 func TestOutsideTextStaysOnItsLine(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	quoted := jsonOf(hostile)
 	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "False", reason: Failed,
   message: `+jsonOf(strings.ReplaceAll(hostile, "\n", " "))+`}]}`)
@@ -59,7 +59,7 @@ func TestInertJSONHoldsTheSameText(t *testing.T) {
 
 func TestServersWarningsAreShown(t *testing.T) {
 	t.Parallel()
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		w.Header().Set("Warning", `299 - "this token will stop working"`)
 		next.ServeHTTP(w, r)

@@ -11,7 +11,7 @@ import (
 func TestWithdraw(t *testing.T) {
 	t.Parallel()
 	const tag = "0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000"
-	s, _ := tasktest.RealisticHistory(t)
+	s, _ := tasktest.History(t)
 	mark := map[string]string{"release.openshift.io/konflux-release-prod": "its-promotion"}
 	admin := s.CI.Client(sandbox.AdminToken, tasktest.Quick)
 	tasktest.NoError(t, imagestream.Annotate(t.Context(), admin, sandbox.SampleStream, tag, mark))
@@ -29,7 +29,7 @@ func TestWithdraw(t *testing.T) {
 
 func TestReleaseAgain(t *testing.T) {
 	t.Parallel()
-	s, sample := tasktest.RealisticHistory(t)
+	s, sample := tasktest.History(t)
 	const published = `status: {conditions: [{type: Released, status: "True"}],
   artifacts: {nightlies: [{imagestream: a/b, tag: rejected}]}}`
 	s.Konflux.Patch("Release", published)

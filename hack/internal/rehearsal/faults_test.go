@@ -55,7 +55,7 @@ var binaries = sync.OnceValue(func() string {
 })
 
 func newTrial(t *testing.T) *trial {
-	s, sample := tasktest.RealisticSample(t)
+	s, sample := tasktest.Sample(t)
 	s.Git.Serve("openshift/hypershift", sample.Repository.Dir, sandbox.GitOptions{User: "user", Password: password})
 	s.Registry.RequireLogin("user", password)
 	copyOf := func(name string) string {

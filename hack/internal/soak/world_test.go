@@ -53,7 +53,6 @@ func newWorld(t *testing.T, o options) *world {
 	w := &world{options: o, t: t, Sandbox: sandbox.New(), counts: map[string]int{}}
 	w.faultsEnd = time.Now().AddDate(0, 0, o.days)
 	w.ctx, w.stop = context.WithCancel(t.Context())
-	w.BeRealistic()
 	w.startGit()
 	w.startFleet()
 	w.startServers()

@@ -66,7 +66,7 @@ func TestOlder(t *testing.T) {
 	t.Parallel()
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), []sandbox.Commit{{}, {}, {Parents: []int{0}}}...))
 	parent, child, sibling := repository.Commits[0], repository.Commits[1], repository.Commits[2]
-	url := tasktest.RealisticSandbox(t).Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{})
+	url := tasktest.Sandbox(t).Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{})
 	build := func(commit string, hour time.Duration) order.Build {
 		origin := nightly.Origin{Repository: url, Revision: commit}
 		return order.Of("tag", origin.Annotations(), noon.Add(hour*time.Hour))
