@@ -13,7 +13,8 @@ import (
 
 // Each break replaces text in the files of a pattern. No two are noticed by the same words.
 var breaks = []struct{ files, old, new, noticed string }{
-	{"pkg/cpo/*.go", "TestReleases(", "Releases(", "TestReleases: removed"},
+	{"pkg/cpo/*.go", "Check(", "Examine(", "undefined: cpo.Check"},
+	{"pkg/sandbox/tasktest/tasktest.go", "func Main(", "func Enter(", "undefined: tasktest.Main"},
 	{"tasks/verify-access/main.go", `name:"requireInternalServices" default:"false"`, `name:"internal" default:"false"`,
 		"task verify-access: param requireInternalServices"},
 	{"tasks/release-manifests/main.go", `name:"context" default:"."`, `name:"context"`,
@@ -32,6 +33,10 @@ var breaks = []struct{ files, old, new, noticed string }{
 	{"pkg/publish/*.go", `json:"component"`, `json:"name"`, "--- FAIL: TestStoredStatusArtifacts"},
 	{"pkg/rollout/*.go", `json:"addedFlag,`, `json:"flag,`, "--- FAIL: TestStoredRolloutRecord"},
 	{"pkg/olm/*.go", `json:"operators"`, `json:"saved"`, "--- FAIL: TestStoredResubscriptionResumes"},
+	{"pkg/notify/*.go", `json:"outbox,`, `json:"queue,`, "--- FAIL: TestStoredWatcherState"},
+	{"pkg/konflux/*.go", `"failedTasks"`, `"failures"`, "--- FAIL: TestStoredFailureAndExpiry"},
+	{"pkg/rollout/*.go", `json:"tenants,`, `json:"note,`, "--- FAIL: TestStoredSoak"},
+	{"pkg/rollout/*.go", `openshift.io/harm"`, `openshift.io/damage"`, "--- FAIL: TestStoredHarm"},
 	{"images/*.go", `json:"bundle"`, `json:"task"`, "--- FAIL: TestStoredLock"},
 }
 
@@ -43,7 +48,7 @@ func TestEachCheckCanFail(t *testing.T) {
 	root, _ := checkout.Find()
 	broken := t.TempDir()
 	tasktest.Command(t, nil, "cp", "-r", root.Path("go.mod"), root.Path("go.sum"), root.Path("hack"), root.Path("images"),
-		root.Path("pipelines"), root.Path("pkg"), root.Path("tasks"), broken)
+		root.Path("pipelines"), root.Path("pkg"), root.Path("tasks"), root.Path("CHANGELOG.md"), broken)
 	for _, change := range breaks {
 		for _, file := range tasktest.Must(filepath.Glob(filepath.Join(broken, change.files))) {
 			text := strings.ReplaceAll(string(tasktest.ReadFile(t, file)), change.old, change.new)

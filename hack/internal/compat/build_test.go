@@ -81,3 +81,25 @@ func forEachRelease(t *testing.T, test func(t *testing.T, dir string)) {
 		t.Run(filepath.Base(dir), func(t *testing.T) { test(t, tasktest.Must(filepath.Abs(dir))) })
 	}
 }
+
+// lastRelease returns the directory of the one release whose offers are kept.
+func lastRelease(t *testing.T) string {
+	found := tasktest.Must(filepath.Glob(filepath.Join("testdata", "*", interfaceFile)))
+	if len(found) != 1 {
+		t.Fatalf("want one %s, and found %q", interfaceFile, found)
+	}
+	return tasktest.Must(filepath.Abs(filepath.Dir(found[0])))
+}
+
+// forEachReleaseWith is forEachRelease for a format that the first release did not store.
+func forEachReleaseWith(t *testing.T, file string, test func(t *testing.T, dir string)) {
+	t.Parallel()
+	found := tasktest.Must(filepath.Glob(filepath.Join("testdata", "*", file)))
+	if len(found) == 0 {
+		t.Fatalf("no release has stored %s", file)
+	}
+	for _, path := range found {
+		dir := filepath.Dir(path)
+		t.Run(filepath.Base(dir), func(t *testing.T) { test(t, tasktest.Must(filepath.Abs(dir))) })
+	}
+}

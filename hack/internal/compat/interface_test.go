@@ -141,9 +141,11 @@ func brokenInterface(t *testing.T, current facts, releaseDir string) (broken []s
 }
 
 func TestInterface(t *testing.T) {
-	forEachRelease(t, func(t *testing.T, dir string) {
-		for _, broken := range brokenInterface(t, workingTree().describe(t), dir) {
+	t.Parallel()
+	steps := upgradeSteps(t)
+	for _, broken := range brokenInterface(t, workingTree().describe(t), lastRelease(t)) {
+		if _, fact, _ := strings.Cut(broken, ": "); !steps.nameFact(fact) {
 			t.Error(broken)
 		}
-	})
+	}
 }

@@ -145,8 +145,8 @@ func printOverrideReports(t *testing.T, printed printer) {
 	printed("nightshift cpo verify", file+" a/b -f "+dir)
 }
 
-// jsonTags lists the JSON names of the fields of the library's exported types, which apidiff does not compare. An alias
-// has the fields of the type that it stands for.
+// jsonTags lists the JSON names of the fields of the library's exported types. An alias has the fields
+// of the type that it stands for.
 func (b build) jsonTags(t *testing.T) (f facts) {
 	definitions, exported := map[string]ast.Expr{}, []string{}
 	for _, pattern := range []string{"pkg/*/*/*.go", "pkg/*/*.go", "images/*.go"} {

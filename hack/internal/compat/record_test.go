@@ -31,6 +31,7 @@ type recording struct {
 }
 
 func (r recording) save(t *testing.T, name string, content []byte) {
+	tasktest.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o777))
 	tasktest.NoError(t, os.WriteFile(filepath.Join(r.dir, name), content, 0o666))
 }
 
@@ -50,12 +51,21 @@ func TestRecord(t *testing.T) {
 	r := recording{compile(root), tasktest.Must(filepath.Abs(filepath.Join("testdata", *commit)))}
 	tasktest.NoError(t, os.Mkdir(r.dir, 0o777))
 
-	apidiff(t, root, "-m", "-w", filepath.Join(r.dir, apiFile))
+	// Only the last release's offers are a promise. What any release stored is one for good.
+	for _, offer := range []string{interfaceFile, programsDir} {
+		for _, path := range tasktest.Must(filepath.Glob(filepath.Join("testdata", "*", offer))) {
+			tasktest.NoError(t, os.RemoveAll(path))
+		}
+	}
 	r.save(t, interfaceFile, []byte(strings.Join(r.describe(t), "\n")+"\n"))
 	r.recordNightly(t)
 	r.recordRollouts(t)
 	r.recordResubscription(t)
+	r.recordWatcher(t)
+	r.recordFailedRelease(t)
+	r.recordSoakAndHarm(t)
 	r.recordLock(t)
+	r.recordPrograms(t)
 }
 
 // recordNightly publishes the sample's nightly, has it Accepted, and promotes it.
