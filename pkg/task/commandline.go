@@ -62,6 +62,11 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	for _, step := range parsed.Path {
 		line.given[step.Flag] = true
 	}
+	for _, flag := range line.flags {
+		if err := checkDuration("--"+flag.Name, flag.Target); err != nil {
+			return line, usageError{err}
+		}
+	}
 	if line.common.PrintInterface || line.standalone() {
 		return line, nil
 	}

@@ -29,7 +29,7 @@ type runParams struct {
 type commonFlags struct {
 	ResultsDir     string        `name:"results-dir" placeholder:"DIR" help:"Write one file for each result here, instead of printing them."`
 	AuthFile       string        `name:"authfile" env:"AUTHFILE,REGISTRY_AUTH_FILE" placeholder:"FILE" help:"Registry credentials, in Docker's format."`
-	Checkouts      []string      `name:"git" env:"NIGHTSHIFT_GIT" sep:"\n" placeholder:"URL=DIR" help:"Read the repository URL from the checkout DIR."`
+	Checkouts      []string      `name:"git" env:"NIGHTSHIFT_GIT" sep:"none" placeholder:"URL=DIR" help:"Read the repository URL from the checkout DIR."`
 	RequestTimeout time.Duration `name:"request-timeout" env:"NIGHTSHIFT_REQUEST_TIMEOUT" default:"30s" help:"How long a request may go without progress."`
 	PrintInterface bool          `name:"print-interface" hidden:""`
 	// A pod of many steps sets the first, and an offline rehearsal the second.

@@ -65,7 +65,9 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 		Checkouts:          map[string]string{},
 		InPod:              os.Getenv("KUBERNETES_SERVICE_HOST") != "",
 	}
-	for _, pair := range line.common.Checkouts {
+	// The variable has one pair on each line.
+	isLineBreak := func(r rune) bool { return r == '\n' }
+	for _, pair := range strings.FieldsFunc(strings.Join(line.common.Checkouts, "\n"), isLineBreak) {
 		url, dir, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, usageError{fmt.Errorf("--git takes URL=DIR, not %q", pair)}

@@ -82,6 +82,9 @@ func (l *commandLine) applySettings(section []byte) error {
 			choices := slices.DeleteFunc(setting.EnumSlice(), func(choice string) bool { return choice == "" })
 			return fmt.Errorf("%s is %s, but must be one of: %s", key, values[key], strings.Join(choices, ", "))
 		}
+		if err := checkDuration(key, value.Elem()); err != nil {
+			return err
+		}
 		setting.Target.Set(value.Elem())
 	}
 	return nil

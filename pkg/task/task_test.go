@@ -45,8 +45,9 @@ type probe struct {
 		DryRun bool   `name:"dryRun" default:"true" help:"A switch."`
 	}
 	settings struct {
-		FailOn string `json:"failOn" default:"error" enum:"error,never" help:"A choice."`
-		Strict bool   `json:"strict" default:"false" help:"A switch."`
+		FailOn      string `json:"failOn" default:"error" enum:"error,never" help:"A choice."`
+		Strict      bool   `json:"strict" default:"false" help:"A switch."`
+		WaitMinutes int    `json:"waitMinutes" default:"1" help:"A time."`
 	}
 	results struct {
 		Text  string `name:"text" help:"Some text."`
@@ -100,6 +101,29 @@ func TestEveryFailureWritesEveryResult(t *testing.T) {
 	}
 }
 
+func TestNoDurationIsNegative(t *testing.T) {
+	idle := func(*task.Env) error { return nil }
+	for _, arg := range []string{"--patience=-1s", "--request-timeout=-5m", "--wait-minutes=-1"} {
+		new(probe).execute(t.Context(), t, idle, "--path=a", arg).Failed(t, 2, "cannot be negative")
+	}
+	new(probe).execute(t.Context(), t, idle, "--path=a", "--patience=0s", "--wait-minutes=0").Succeeded(t)
+	new(probe).execute(t.Context(), t, loadSettings(`{"nightshift": {"probe": {"waitMinutes": -1}}}`), "--path=a").
+		Failed(t, 1, "waitMinutes is -1")
+	t.Setenv("NIGHTSHIFT_REQUEST_TIMEOUT", "-1s")
+	new(probe).execute(t.Context(), t, idle, "--path=a").Failed(t, 2, "--request-timeout is -1s")
+}
+
+func TestCheckoutsInTheHelpAndInTheVariable(t *testing.T) {
+	help := new(probe).execute(t.Context(), t, nil, "--help").Stdout
+	tasktest.Contains(t, help, "--git=URL=DIR  ")
+
+	t.Setenv("NIGHTSHIFT_GIT", "https://a=/one, two\nhttps://b=/three")
+	new(probe).execute(t.Context(), t, func(env *task.Env) error {
+		tasktest.Equal(t, env.Checkouts, map[string]string{"https://a": "/one, two", "https://b": "/three"})
+		return nil
+	}, "--path=a").Succeeded(t)
+}
+
 func TestParamsStayText(t *testing.T) {
 	p, text := new(probe), `--team's "new" $(file), ${HOME} ~`
 	p.execute(t.Context(), t, func(*task.Env) error { return nil }, "--path="+text, "--dryRun=false").Succeeded(t)
@@ -119,7 +143,7 @@ func TestSettings(t *testing.T) {
 	}
 	p, outcome := load(`{"failOn": "never", "strict": true}`, "--strict=false")
 	outcome.Succeeded(t)
-	tasktest.Equal(t, fmt.Sprint(p.settings), "{never false}")
+	tasktest.Equal(t, fmt.Sprint(p.settings), "{never false 1}")
 
 	for section, complaint := range map[string]string{
 		`{"failon": "never"}`: `unknown key "failon"; the nearest valid key is "failOn"`,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // Execute runs one command line and returns its exit code. When ctx ends, the command stops.
@@ -55,7 +56,7 @@ func rootCommand() *cobra.Command {
 func runCommand(ctx context.Context, root *cobra.Command) error {
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), checkDurations(cmd.Flags()))
 		started = err == nil
 		return err
 	}
@@ -63,6 +64,16 @@ func runCommand(ctx context.Context, root *cobra.Command) error {
 	if err != nil && (!started || exitCodeOf(err) == exitUsage) {
 		return usageError{err, cmd.CommandPath()}
 	}
+	return err
+}
+
+// checkDurations refuses a length of time below zero, which would end a wait at once or make everything look old.
+func checkDurations(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if duration, notOne := flags.GetDuration(flag.Name); notOne == nil && duration < 0 {
+			err = fmt.Errorf("--%s is %s, and a duration cannot be negative", flag.Name, duration)
+		}
+	})
 	return err
 }
 
