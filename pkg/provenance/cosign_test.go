@@ -1,6 +1,7 @@
 package provenance_test
 
 import (
+	"crypto"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -18,13 +20,17 @@ type realCosign struct {
 	env          []string
 }
 
-func newCosign(t *testing.T) realCosign {
+func cosignWithoutKey(t *testing.T) realCosign {
 	// cosign is told to use no public service, and the proxy would stop it if it tried.
 	nowhere := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(nowhere.Close)
-	c := realCosign{t, tasktest.Witness(t, "cosign"), t.TempDir(), []string{
+	return realCosign{t, tasktest.Witness(t, "cosign"), t.TempDir(), []string{
 		"COSIGN_PASSWORD=", "COSIGN_YES=true", "HTTPS_PROXY=" + nowhere.URL, "HTTP_PROXY=" + nowhere.URL,
 	}}
+}
+
+func newCosign(t *testing.T) realCosign {
+	c := cosignWithoutKey(t)
 	c.run("generate-key-pair", "--output-key-prefix="+filepath.Join(c.dir, "cosign"))
 	return c
 }
@@ -89,6 +95,7 @@ func TestTheBundlesOfRealCosign(t *testing.T) {
 func TestRealCosignAcceptsTheStandIn(t *testing.T) {
 	t.Parallel()
 	c, f := newCosign(t), newFixture(t)
+	f.trust(sandbox.NewChainsWithKey(f.servers.Registry, keysOfEachKind()["P-384"], crypto.SHA256))
 	f.finish()
 	flags := []string{f.run.Image, "--key=" + c.file(f.PublicKey()), "--insecure-ignore-tlog", "--new-bundle-format=false"}
 	c.run(append([]string{"verify"}, flags...)...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -87,6 +88,40 @@ func TestAnOutageIsNoPassAndNoRefusal(t *testing.T) {
 			report, err = f.verify()
 			tasktest.NoError(t, err)
 			tasktest.Equal(t, report.Pass(), false)
+		})
+	}
+}
+
+func TestAnOutageIsWaitedForOnce(t *testing.T) {
+	for _, down := range []string{"registry /manifests/", "registry .att", "registry /blobs/", "git /"} {
+		t.Run(down, func(t *testing.T) {
+			t.Parallel()
+			// failures counts the requests that fail with n components, which have n signatures and attestations.
+			failures := func(n int) int64 {
+				f := newFixture(t)
+				var components []snapshot.Component
+				for i := range n {
+					f.finish()
+					build, component := f.gate.Settings.Builds[0], f.component
+					build.Component, component.Name = fmt.Sprint(i), fmt.Sprint(i)
+					f.gate.Settings.Builds, components = append(f.gate.Settings.Builds, build), append(components, component)
+				}
+				var failed atomic.Int64
+				name, path, _ := strings.Cut(down, " ")
+				f.servers.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+					if server == name && strings.Contains(r.URL.Path, path) {
+						failed.Add(1)
+						http.Error(w, "down", http.StatusServiceUnavailable)
+						return
+					}
+					next.ServeHTTP(w, r)
+				})
+				report, err := f.gate.Run(t.Context(), components)
+				tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
+				tasktest.Equal(t, report, provenance.Report{})
+				return failed.Load()
+			}
+			tasktest.Equal(t, failures(10), failures(1))
 		})
 	}
 }

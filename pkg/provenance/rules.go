@@ -94,6 +94,10 @@ func (c claim) checkRef(run *buildRun) *Refusal {
 	repository, ref := run.annotation("source-repo-url"), run.annotation("source-branch")
 	event, target := run.annotation("event-type"), run.annotation("branch")
 	targetRepository := run.annotation("repo-url")
+	// Konflux's UI starts a build through the incoming webhook, which builds a branch of the repository itself.
+	if event == "incoming" {
+		repository = cmp.Or(repository, targetRepository)
+	}
 	// A comment such as /retest starts a run for a pull request, or for a commit of a branch.
 	isPullRequest := event == "pull_request" || (event != "push" && target != "" && fullRef(target) != fullRef(ref))
 

@@ -20,6 +20,13 @@ func annotated(pairs ...string) func(*fixture) {
 	}
 }
 
+func fromUI(pairs ...string) func(*fixture) {
+	return func(f *fixture) {
+		f.run.FromUI = true
+		annotated(pairs...)(f)
+	}
+}
+
 func replaced(pairs ...string) func(*fixture) { return func(f *fixture) { f.finish(pairs...) } }
 
 const fork = "https://example.com/someone/operator"
@@ -115,7 +122,12 @@ var ways = map[string]way{
 	"a fork's main": {
 		annotated("source-repo-url", fork, "event-type", "retest-all-comment"), "ref", "in the fork " + fork,
 	},
-	"a pull request": {annotated("event-type", "pull_request"), "ref", "a pull request"},
+	"started in the UI":               {fromUI(), "", ""},
+	"a fork's, from the UI":           {fromUI("repo-url", fork), "ref", "in the fork " + fork},
+	"a fork's branch, from the UI":    {fromUI("source-repo-url", fork), "ref", "in the fork " + fork},
+	"another branch, from the UI":     {fromUI("source-branch", "topic", "branch", "topic"), "ref", "a build of topic"},
+	"an unmerged commit, from the UI": {func(f *fixture) { f.builtFrom(proposed); fromUI()(f) }, "reachable", ""},
+	"a pull request":                  {annotated("event-type", "pull_request"), "ref", "a pull request"},
 	"a retest of one": {
 		annotated("event-type", "retest-all-comment", "branch", "release"), "ref", "a pull request",
 	},

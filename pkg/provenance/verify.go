@@ -21,6 +21,7 @@ type verifier struct {
 	builds   map[string]Build
 	registry *registry.Client
 	git      *upstream
+	outages  outages
 }
 
 // verify returns a Refusal if the component breaks a rule, and another error if it cannot tell.
@@ -29,13 +30,16 @@ func (v verifier) verify(ctx context.Context, component snapshot.Component) erro
 	if err != nil {
 		return err
 	}
-	if err := v.checkSignature(ctx, c); err != nil {
+	err = v.outages.ask(c.image.RegistryStr(), func() error {
+		if err := v.checkSignature(ctx, c); err != nil {
+			return err
+		}
+		return v.checkAttestations(ctx, c)
+	})
+	if err != nil {
 		return err
 	}
-	if err := v.checkAttestations(ctx, c); err != nil {
-		return err
-	}
-	return v.git.checkReachable(ctx, c)
+	return v.outages.ask(gitServer(c.Repository), func() error { return v.git.checkReachable(ctx, c) })
 }
 
 func (v verifier) claimOf(component snapshot.Component) (claim, error) {

@@ -16,6 +16,8 @@ type BuildRun struct {
 	Image, GitURL, Commit string
 	// Annotations replace those of Pipelines as Code, and are named without their prefix. An empty one is left out.
 	Annotations map[string]string
+	// FromUI makes it a build that was started or rerun in Konflux's UI, which names no source repository.
+	FromUI bool
 	// Failed makes the run's last task fail.
 	Failed bool
 	// SLSA1 gives SLSA v1 in the build type slsa-tekton, instead of v0.2.
@@ -47,6 +49,11 @@ func (r BuildRun) annotations() []byte {
 	short := map[string]string{
 		"event-type": "push", "branch": "main", "source-branch": "refs/heads/main", "sha": r.Commit,
 		"repo-url": r.GitURL, "source-repo-url": r.GitURL, "pull-request": "9373",
+	}
+	if r.FromUI {
+		maps.Copy(short, map[string]string{
+			"event-type": "incoming", "source-branch": "main", "source-repo-url": "", "pull-request": "",
+		})
 	}
 	maps.Copy(short, r.Annotations)
 	annotations := map[string]string{}

@@ -1,10 +1,10 @@
 package sandbox
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
@@ -23,12 +23,19 @@ import (
 // Chains stands in for Tekton Chains. Like the real one, it signs whatever it is told, failed runs included.
 type Chains struct {
 	registry *Registry
-	key      *ecdsa.PrivateKey
+	key      crypto.Signer
+	scheme   crypto.SignerOpts
 }
 
 // NewChains returns a signer with a new key, for images in registry.
 func NewChains(registry *Registry) *Chains {
-	return &Chains{registry, value(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	return NewChainsWithKey(registry, value(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), crypto.SHA256)
+}
+
+// NewChainsWithKey returns a signer that uses a key in one scheme. With a key of its own, the real one hashes with
+// SHA-256 whatever the curve. With a key in a KMS, it signs as the KMS does.
+func NewChainsWithKey(registry *Registry, key crypto.Signer, scheme crypto.SignerOpts) *Chains {
+	return &Chains{registry, key, scheme}
 }
 
 // PublicKey returns the text of cosign.pub.
@@ -68,8 +75,7 @@ func (c *Chains) Attest(image string, statement []byte) {
 }
 
 func (c *Chains) sign(message []byte) string {
-	hash := sha256.Sum256(message)
-	return base64.StdEncoding.EncodeToString(value(ecdsa.SignASN1(rand.Reader, c.key, hash[:])))
+	return base64.StdEncoding.EncodeToString(value(crypto.SignMessage(c.key, rand.Reader, message, c.scheme)))
 }
 
 // attach adds a layer to those that the image's tag of that suffix has.

@@ -41,5 +41,5 @@ func parseKey(block *pem.Block) (signature.Verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return signature.LoadDefaultVerifier(key)
+	return newAnyScheme(key)
 }

@@ -28,7 +28,8 @@ type Search struct {
 	Err error
 }
 
-// A walk visits the layers of one kind that are attached to an image, newest first, until one is accepted.
+// A walk visits the layers of one kind that are attached to an image, newest first, until one is accepted. An
+// outage ends the look at the tag or at the referrers, so it is not waited for again at each layer.
 type walk struct {
 	client *registry.Client
 	image  name.Digest
@@ -50,16 +51,19 @@ func (w walk) run(ctx context.Context) Search {
 	w.note(err)
 	// Registries disagree on the type that they list for a bundle, so each referrer is looked at.
 	for _, referrer := range referrers {
-		w.visit(ctx, referrer)
+		down := w.visit(ctx, referrer)
 		if w.Found {
 			return Search{Found: true}
+		}
+		if down {
+			break
 		}
 	}
 	return w.Search
 }
 
-// visit reads the layers of one manifest, which need not exist.
-func (w *walk) visit(ctx context.Context, manifest name.Reference) {
+// visit reads the layers of one manifest, which need not exist. It reports whether it met an outage.
+func (w *walk) visit(ctx context.Context, manifest name.Reference) (down bool) {
 	layers, err := w.client.Layers(ctx, manifest)
 	if !errors.Is(err, registry.ErrNotFound) {
 		w.note(err)
@@ -77,9 +81,13 @@ func (w *walk) visit(ctx context.Context, manifest name.Reference) {
 		w.note(err)
 		if err == nil && w.accept(layer, content) {
 			w.Found = true
-			return
+			return false
+		}
+		if errors.Is(err, network.ErrUnavailable) {
+			return true
 		}
 	}
+	return errors.Is(err, network.ErrUnavailable)
 }
 
 func (w *walk) read(ctx context.Context, layer v1.Descriptor) ([]byte, error) {
