@@ -3,7 +3,8 @@
 //
 // The list is that of `oc adm release info --changelog`, except where oc is wrong. oc leaves out a squashed pull
 // request if the range also has a merge, and a merge whose subject is the pull request's title. It lists the revert or
-// backport of a squashed pull request under the number of the original.
+// backport of a squashed pull request under the number of the original. And it finds an issue's key only at
+// the very start of a title.
 package changelog
 
 import (

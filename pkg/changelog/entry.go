@@ -3,7 +3,6 @@ package changelog
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,10 +12,6 @@ import (
 var (
 	mergeNumber = regexp.MustCompile(`^Merge pull request #(\d{1,9}) from`)
 	titleNumber = regexp.MustCompile(`\(#(\d{1,9})\)\s*$`)
-
-	// A title may begin with labels, such as "[release-4.20] ", and then with "Bug 1, 2: " or "KEY-1, KEY-2: ".
-	branchLabels  = regexp.MustCompile(`^(?:\[[\w.-]+\]\s*)*`)
-	leadingIssues = regexp.MustCompile(`^(?:[Bb]ugs?\s([\d\s,]+)|((?:[A-Z]+-\d+[\s,]*)+))[:-]\s*`)
 )
 
 // EntryOf returns the pull request that a commit merged, from the two messages that GitHub writes. The subject of a
@@ -40,15 +35,9 @@ func EntryOf(commit gitsource.Commit) (entry Entry, found bool) {
 func newEntry(commit gitsource.Commit, number, title string) Entry {
 	entry := Entry{Commit: commit.ID, Time: commit.Time, Issues: []string{}}
 	entry.Number, _ = strconv.Atoi(number) // It has at most nine digits.
-	title = branchLabels.ReplaceAllString(strings.TrimSpace(title), "")
-	if match := leadingIssues.FindStringSubmatch(title); match != nil {
-		bugs, jiraKeys := match[1], match[2]
-		issues := strings.Fields(strings.ReplaceAll(bugs+jiraKeys, ",", " "))
-		slices.Sort(issues)
-		entry.Issues = slices.Compact(issues)
-		title = strings.TrimPrefix(title, match[0])
-	}
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(title), "\n")
-	entry.Subject = cmp.Or(strings.TrimSpace(firstLine), "Merge")
+	issues, subject := splitTitle(firstLine)
+	entry.Issues = append(entry.Issues, issues...)
+	entry.Subject = cmp.Or(subject, "Merge")
 	return entry
 }

@@ -23,8 +23,7 @@ var titles = []string{
 	"revert: OCPBUGS-1: not at the start",
 	"",
 	"OCPBUGS-9:",
-	"two lines\nOCPBUGS-5: later",
-	"[not a label] OCPBUGS-6: x",
+	"two lines\nand OCPBUGS-5 later",
 	"OCPBUGS-7 - dash",
 }
 
@@ -79,6 +78,10 @@ func TestWhereOcIsWrong(t *testing.T) {
 	ours, ocs := changelogs(t, mixed)
 	tasktest.Equal(t, ours, []string{"13 [] by its title (#13)", "12 [] squashed (#12)", "11 [] merged"})
 	tasktest.Equal(t, ocs, []string{"11 [] merged"})
+
+	ours, ocs = changelogs(t, history{{}, {Message: "fix: TEAM-1: retry (#15)"}})
+	tasktest.Equal(t, ours, []string{"15 [TEAM-1] fix: retry (#15)"})
+	tasktest.Equal(t, ocs, []string{"15 [] fix: TEAM-1: retry (#15)"})
 
 	const revert = `Revert "squashed (#12)" (#14)`
 	ours, ocs = changelogs(t, history{{}, {Message: revert}})

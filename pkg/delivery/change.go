@@ -14,10 +14,13 @@ type Change struct {
 	Commit string `json:"commit"`
 	// PullRequest is nil for a commit that none brought in.
 	PullRequest *changelog.Entry `json:"pullRequest,omitempty"`
-	// Counts is false for an issue's backports, and for the reverts of its other pull requests.
+	// Counts is false for an issue's backports, for the reverts of its other pull requests, and for one that has
+	// landed again.
 	Counts bool   `json:"counts"`
 	Stage  Stage  `json:"stage"`
 	Detail string `json:"detail"`
+	// LandedAgainAs is the pull request of the same issue, as #9374, that was merged after this one was reverted.
+	LandedAgainAs string `json:"landedAgainAs,omitempty"`
 	// Each of these is the first of its kind to arrive that holds the change, or nil.
 	FirstNightly  *Sighting `json:"firstNightly,omitempty"`
 	FirstAccepted *Sighting `json:"firstAccepted,omitempty"`

@@ -79,7 +79,7 @@ func (s *survey) whyNotFound(name lineage.Name) (Stage, string) {
 			"fetch it, or name the one from which the nightlies are built", newest.Tag)
 	}
 	if name.Issue != "" {
-		return NotMerged, "no merged pull request has a title that begins with that key"
+		return NotMerged, "no merged pull request gives that key as its issue in its title"
 	}
 	return NotMerged, "no merge on any branch has that number; if it was merged by rebase, name its last commit"
 }

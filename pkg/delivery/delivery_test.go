@@ -140,6 +140,39 @@ func TestStages(t *testing.T) {
 	}
 }
 
+func TestAFixThatLandsAgainUnderItsKey(t *testing.T) {
+	t.Parallel()
+	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(),
+		sandbox.Commit{Message: "fix: A-1: retry (#1)"},                           // 0
+		sandbox.Commit{Message: "B-1: one half (#2)"},                             // 1
+		sandbox.Commit{Message: "B-1: the other half (#3)"},                       // 2
+		sandbox.Commit{Message: "revert: B-1: one half (#4)"},                     // 3
+		sandbox.Commit{Message: `Revert "fix: A-1: retry (#1)" (#5)`},             // 4
+		sandbox.Commit{Message: "[release-1] B-1: one half (#6)"},                 // 5
+		sandbox.Commit{Message: "[A-1] retry, with care (#7)", Parents: []int{4}}, // 6
+		sandbox.Commit{Message: `A-1: Revert "[A-1] retry, with care (#7)" (#8)`}, // 7
+		sandbox.Commit{Message: "retry at last (A-1) (#9)"}))                      // 8
+	for _, c := range []struct {
+		name, tags string
+		stage      delivery.Stage
+	}{
+		{"A-1", "0A 4A 8A", delivery.Accepted},
+		{"A-1", "0A 4A 8R", delivery.NotAccepted},
+		{"1", "0A 4A 8A", delivery.Reverted},
+		{"B-1", "0A 4A 8A", delivery.Reverted},
+	} {
+		report := track(t, local(repository.Dir), streamOf(repository.Commits, c.tags), c.name)
+		tasktest.Equal(t, report.Stage, c.stage)
+	}
+	report := track(t, local(repository.Dir), streamOf(repository.Commits, "8A"), "A-1")
+	tasktest.Equal(t, report.Changes[0].LandedAgainAs, "#7")
+	tasktest.Equal(t, report.In(repository.Commits[8]), lineage.Held)
+	tasktest.Equal(t, report.In(repository.Commits[7]), lineage.Absent)
+
+	tasktest.Must(repository.Git("update-ref", "refs/heads/main", repository.Commits[7]))
+	tasktest.Equal(t, track(t, local(repository.Dir), streamOf(repository.Commits, "7A"), "A-1").Stage, delivery.Reverted)
+}
+
 func TestTheBranch(t *testing.T) {
 	t.Parallel()
 	repository := history(t)

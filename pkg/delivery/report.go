@@ -74,6 +74,7 @@ func (r *Report) add(s *survey, found []lineage.Change) {
 		r.Changes[0].Counts = true
 		counted = append(counted, &r.Changes[0])
 	}
+	counted = withoutReplaced(counted)
 	worst := slices.MinFunc(counted, func(a, b *Change) int {
 		return slices.Index(worstFirst, a.Stage) - slices.Index(worstFirst, b.Stage)
 	})
@@ -81,6 +82,21 @@ func (r *Report) add(s *survey, found []lineage.Change) {
 	if len(r.Changes) > 1 && r.Stage != Accepted {
 		r.Detail = fmt.Sprintf("for %s, %s", worst.lineage, worst.Detail)
 	}
+}
+
+// withoutReplaced stops counting each change that was out when a later one of the same issue was merged.
+func withoutReplaced(changes []*Change) (left []*Change) {
+	for i, c := range changes {
+		for _, later := range changes[i+1:] {
+			if c.Counts && c.lineage.In(later.Commit) == lineage.Reverted {
+				c.Counts, c.LandedAgainAs = false, later.lineage.String()
+			}
+		}
+		if c.Counts {
+			left = append(left, c)
+		}
+	}
+	return left
 }
 
 // Err is nil only if the newest Accepted nightly holds every change that counts. Otherwise it matches ErrNotIn or

@@ -45,7 +45,7 @@ type Change struct {
 }
 
 // Find returns the changes that a name means: one, except for an issue, which means each pull request whose title
-// begins with its key, oldest first. Those may be on any branch, so ask In about the branch that matters. An error
+// gives its key, oldest first. Those may be on any branch, so ask In about the branch that matters. An error
 // matches ErrNotMerged, ErrOtherRepository or gitsource.ErrUnknownCommit.
 func (g *Graph) Find(name Name) (changes []Change, err error) {
 	if name.Commit != "" {
@@ -55,7 +55,7 @@ func (g *Graph) Find(name Name) (changes []Change, err error) {
 		}
 		return []Change{g.change(g.positions[id])}, nil
 	}
-	if name.isElsewhere(g.repository) {
+	if name.isElsewhere(g.repository) || name.isNoneOf(g.remotes) {
 		return nil, fmt.Errorf("looking for %s of %s in %s: %w", name, name.Repository, g.repository, ErrOtherRepository)
 	}
 	for i, c := range g.commits {

@@ -22,6 +22,8 @@ import (
 // Wherever it takes a revision, that is a commit's id or its first seven or more digits, a branch, a tag or HEAD.
 type Graph struct {
 	repository string
+	// remotes are those of a checkout.
+	remotes []string
 	// Parents come before their children. Elsewhere a commit is known by its position here.
 	commits   []commit
 	positions map[string]int
@@ -48,6 +50,7 @@ func Fetch(ctx context.Context, git gitsource.Client, repository string, commits
 		return nil, err
 	}
 	g := &Graph{repository: gitsource.Canonical(repository), positions: map[string]int{}, heads: history.Heads()}
+	g.remotes = git.Remotes(ctx, repository)
 	for summary, parentIDs := range history.All() {
 		c := commit{Commit: summary}
 		for _, id := range parentIDs {

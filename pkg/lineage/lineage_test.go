@@ -174,6 +174,24 @@ func TestWhatIsNotFound(t *testing.T) {
 	tasktest.Equal(t, errors.Is(err, gitsource.ErrUnknownCommit), true)
 }
 
+func TestALinkIsHeldAgainstTheRemotesOfACheckout(t *testing.T) {
+	t.Parallel()
+	repository := build(t, sandbox.Commit{}, on(0, "a fix (#1)"))
+	tasktest.Must(repository.Git("remote", "add", "origin", "git@forge.invalid:me/operator.git"))
+	graph := tasktest.Must(lineage.Fetch(t.Context(), gitsource.Client{AllowLocal: true}, repository.Dir))
+	for name, want := range map[string]error{
+		"#1": nil,
+		"https://forge.invalid/team/Operator/pull/1": nil,
+		"https://mirrored.invalid/a/b/pull/1":        nil,
+		"https://forge.invalid/team/docs/pull/1":     lineage.ErrOtherRepository,
+		"team/docs#1":                                lineage.ErrOtherRepository,
+	} {
+		if _, err := find(graph, name); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", name, err, want)
+		}
+	}
+}
+
 func TestCommitsOnNoBranchAndCommitsThatAreGone(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)

@@ -3,6 +3,7 @@ package lineage
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ var ErrBadName = errors.New("it is not a pull request's number or URL, an issue 
 
 var (
 	commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
-	issueKey = regexp.MustCompile(`^[A-Za-z]+-\d+$`)
+	issueKey = regexp.MustCompile(`^[A-Za-z]\w*-\d+$`)
 	// Seven bare digits are a commit.
 	pullNumber = regexp.MustCompile(`^(?:#(\d{1,9})|(\d{1,6}))$`)
 	pullURL    = regexp.MustCompile(`^(https?://[^\s?#]+?)/pull/(\d{1,9})(?:[/?#]\S*|\.diff|\.patch)?$`)
@@ -65,8 +66,8 @@ func (n Name) String() string {
 	return n.Issue + n.Commit
 }
 
-// isElsewhere reports whether the name is a link to another repository on the same server. A checkout, or a
-// repository on another server, may be a mirror.
+// isElsewhere reports whether the name is a link to another repository on the same server. One on another
+// server may be a mirror.
 func (n Name) isElsewhere(repository string) bool {
 	ourHost, ourPath := hostAndPath(repository)
 	host, path := hostAndPath(n.Repository)
@@ -74,6 +75,24 @@ func (n Name) isElsewhere(repository string) bool {
 		return false
 	}
 	return (host == ourHost || host == "") && path != ourPath
+}
+
+// isNoneOf reports whether the name is a link to a server on which a checkout has remotes, but to none of them. It
+// ignores the owner, since a remote may be a fork.
+func (n Name) isNoneOf(remotes []string) (none bool) {
+	host, linked := hostAndPath(n.Repository)
+	for _, remote := range remotes {
+		// A remote may also be written as git@HOST:OWNER/NAME.
+		remote = strings.ToLower(remote)
+		if n.Repository == "" || !strings.Contains(remote, ":") || !strings.Contains(remote, host) {
+			continue
+		}
+		if path.Base(remote) == path.Base(linked) {
+			return false
+		}
+		none = true
+	}
+	return none
 }
 
 func hostAndPath(repository string) (host, path string) {

@@ -14,7 +14,7 @@ var (
 	revertBranch  = regexp.MustCompile(`^Merge pull request #\d+ from [^/\s]+/revert-(\d{1,9})-`)
 
 	// These read a title that has no labels.
-	revertsTitle   = regexp.MustCompile(`(?i)^(revert|reapply):? ["'](.+)["']`)
+	revertsTitle   = regexp.MustCompile(`(?i)^(revert|reapply)(?::? ["'](.+)["']|: (.+))`)
 	numberInRevert = regexp.MustCompile(
 		`(?i)^revert:? (?:(?:"?Merge pull request |PR ?)?#(\d{1,9})\b|".*\(#(\d{1,9})\)"$)`)
 
@@ -82,10 +82,11 @@ func (f revertFinder) targets(c commit, before set) []int {
 	if match == nil {
 		return nil
 	}
+	title := match[2] + match[3] // One of them matched.
 	if strings.EqualFold(match[1], "reapply") {
-		return f.newest(`Revert "`+match[2]+`"`, before)
+		return f.newest(`Revert "`+title+`"`, before)
 	}
-	return f.newest(bareTitle(match[2]), before)
+	return f.newest(bareTitle(title), before)
 }
 
 func (f revertFinder) namedByID(c commit) (named []int) {

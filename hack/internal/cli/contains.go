@@ -124,6 +124,8 @@ func describeChange(out printer, change delivery.Change) {
 	row := func(label string, value any) { out.line("  %-15s %s", label, value) }
 	stage := coloured{neutral, string(change.Stage)}
 	switch {
+	case change.LandedAgainAs != "":
+		stage.text += " (it landed again as " + change.LandedAgainAs + ", which counts in its place)"
 	case !change.Counts:
 		stage.text += " (a backport or a revert, so it does not count)"
 	case change.Stage == delivery.Accepted:
