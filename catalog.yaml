@@ -20,7 +20,7 @@ catalog:
       - name: cpo-override-check
         version: 0.1.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "801eb6c5e305a777ac9736440db4c021f747866d30403825be5f08977616707a"
+        checksum: "6db1e27cd3c0db4407dabfe814a82433f79c16b838aef2c6726bddcb5d3bced9"
         signature: ""
       - name: promote-accepted
         version: 0.1.0

@@ -30,8 +30,9 @@ type Checker struct {
 	// what the new images must hold. It needs Repository. Without Base, every image is new.
 	Wants []byte
 
-	nightly bool
-	claims  []claim
+	// nightlyBase is set only in the nightly, which has no Base.
+	nightlyBase func() (nightlyBase, error)
+	claims      []claim
 }
 
 // Check reads a file as the operator does, and again strictly. What is wrong with the file is in the report; an

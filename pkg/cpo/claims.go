@@ -17,6 +17,10 @@ func checkClaimLines(claims []claim, newRows []row) (findings []Finding) {
 			message := fmt.Sprintf("line %d of the description ", c.line) + fmt.Sprintf(format, args...)
 			findings = append(findings, Finding{Rule: ruleFixMissing, Message: message})
 		}
+		if c.minor == "" {
+			add(`is almost a claim, and was not checked: start it with "branch: 4.20 wants:", with no bullet or other mark`)
+			continue
+		}
 		if len(c.unclear) > 0 {
 			add("wants %s, which is not a pull request: give its URL or its number", words.List(c.unclear))
 		} else if len(c.wanted) == 0 {

@@ -120,7 +120,7 @@ func TestHowAClaimIsWritten(t *testing.T) {
 	link := b.url + "/pull/12"
 	for _, description := range []string{
 		claim + link, claim + "11,12", claim + link + "/files", claim + link + "#issuecomment-11", claim + "<" + link + ">",
-		claim + "[fix 11](" + link + ").", claim + "#11 and PR-12 (as in #99)", claim + "#11\n" + claim + "#12",
+		claim + "[fix 11](" + link + ").", claim + "#11 and PR-12 (as in #11)", claim + "#11\n" + claim + "#12",
 		claim + "#11 (#12)", claim + "#11, #12!", claim + "#11 (" + link + "/files).", claim + "#11 " + link + ": the fix",
 		"\ufeff \tBRANCH:4.20\u00a0Wants:#12 \r\n", "Why\r\n```\r\n" + claim + "#99\r\n```\r\n" + claim + "#12\r\n",
 		tasktest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(claim + "#12\r\n")),

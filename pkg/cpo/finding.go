@@ -21,6 +21,7 @@ const (
 // The rules' names are stable: admissions and scripts refer to them.
 const (
 	ruleUnreadable         = "unreadable"
+	ruleVanished           = "file-vanished"
 	ruleUnknownKey         = "unknown-key"
 	ruleOldFormat          = "old-format"
 	ruleBadVersion         = "bad-version"
@@ -55,6 +56,7 @@ var usualSeverity = map[string]Severity{
 	ruleUnreadable: Error, ruleUnknownKey: Error, ruleOldFormat: Error, ruleBadVersion: Error, ruleBadImage: Error,
 	ruleDuplicateVersion: Error, ruleNotARelease: Error, ruleLatestNoOverride: Error, ruleImageMissing: Error,
 	ruleMissingArch: Error, ruleUntrusted: Error, ruleUnsigned: Error, ruleFixMissing: Error, ruleOlderImage: Error,
+	ruleVanished: Error,
 
 	ruleTagNotDigest: Warning, ruleGapSameImage: Warning, rulePreviousNoOverride: Warning, ruleWrongMinor: Warning,
 	ruleNotACPOImage: Warning, ruleUnverified: Warning, ruleRemoved: Warning, ruleUntested: Warning,
@@ -77,6 +79,8 @@ type Finding struct {
 
 	// outage is set if a retry may clear the finding.
 	outage bool
+	// blocksIfNew is set if the nightly must not go on with an image that has this finding, unless it is an old one.
+	blocksIfNew bool
 }
 
 // Text returns the finding as one line, "file:line: severity rule: message".

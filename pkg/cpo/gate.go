@@ -1,15 +1,19 @@
 package cpo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -23,11 +27,11 @@ type Gate struct {
 	Disabled bool
 }
 
-// Run reads the file at each component's commit, once for each commit. The error is nil if the nightly may go on.
-// The report is nil if the check could not be made, as with a policy that is not valid.
+// Run reads the file at each component's commit, once for each commit. A bad image blocks if it is new
+// since the last git tag, and so does a file that was there at that tag and is gone. The error is nil if the nightly
+// may go on. The report is nil if the check could not be made, as with a policy that is not valid.
 func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
 	g.Log = logs.OrDiscard(g.Log)
-	g.Checker.nightly = true
 	if _, err := g.Checker.prepare(); err != nil {
 		return nil, err
 	}
@@ -75,10 +79,11 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 		return total, fmt.Errorf("no component has the overrides file %s, and the admission requires one: %s",
 			policy.Path, advice)
 	}
-	if len(blocked) > 0 {
-		return total, blocked[0]
+	// An outage is named only if nothing else blocks, since a retry would not help.
+	if i := slices.IndexFunc(blocked, func(err error) bool { return !errors.Is(err, network.ErrUnavailable) }); i >= 0 {
+		return total, blocked[i]
 	}
-	return total, nil
+	return total, cmp.Or(blocked...)
 }
 
 // skip returns the report of a disabled gate. It does not guess which of two opposite settings was meant.
@@ -103,11 +108,7 @@ func (g Gate) unread(reason error) *Report {
 // check checks and logs the file of one commit.
 func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
 	path := g.Checker.Policy.Path
-	file, err := g.Git.ReadFile(ctx, commit.URL, commit.Revision, path)
-	if errors.Is(err, gitsource.ErrNoFile) {
-		g.Log.Infof("Skipped component %s: commit %s has no %s", component, commit.Revision, path)
-		return &Report{}, nil
-	}
+	report, err := g.checkCommit(ctx, component, commit)
 	if err != nil {
 		if g.Checker.Policy.FailOn != failNever || ctx.Err() != nil {
 			return nil, fmt.Errorf("component %s: %w", component, err)
@@ -115,10 +116,8 @@ func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) 
 		g.Log.Warnf("Skipped component %s: %v", component, err)
 		return g.unread(err), nil
 	}
-	g.Log.Infof("Checking the overrides of component %s at %s", component, commit.Revision)
-	report, err := g.Checker.Check(ctx, file)
-	if err != nil {
-		return nil, err
+	if report.Verdict() == Skipped {
+		g.Log.Infof("Skipped component %s: commit %s has no %s", component, commit.Revision, path)
 	}
 	for _, finding := range report.Findings {
 		g.Log.Info(finding.Text(path))
@@ -130,4 +129,17 @@ func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) 
 		g.Log.Warnf("the overrides of component %s have findings that do not block (%s)", component, report.Summary())
 	}
 	return report, nil
+}
+
+func (g Gate) checkCommit(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
+	file, err := g.Git.ReadFile(ctx, commit.URL, commit.Revision, g.Checker.Policy.Path)
+	if errors.Is(err, gitsource.ErrNoFile) {
+		return g.checkAbsent(ctx, commit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.Log.Infof("Checking the overrides of component %s at %s", component, commit.Revision)
+	g.Checker.nightlyBase = sync.OnceValues(func() (nightlyBase, error) { return g.readBase(ctx, commit) })
+	return g.Checker.Check(ctx, file)
 }

@@ -22,18 +22,31 @@ func (c Checker) checkImages(tables []table, all inspections, base *Overrides) (
 			}
 			for _, finding := range c.checkImage(t, rows, all[image]) {
 				finding.Severity = c.imageSeverity(finding.Rule, inBase[image])
+				finding.blocksIfNew = blocksIfNew(finding.Rule, all[image].err)
 				findings = append(findings, finding)
 			}
 		}
 	}
+	if c.nightlyBase != nil {
+		c.blockNewImages(findings)
+	}
 	return findings
+}
+
+// blocksIfNew takes a finding's rule, and the registry's error if there was one. A refusal says nothing about the
+// image: the nightly's account often may not read what the clusters can.
+func blocksIfNew(rule string, err error) bool {
+	if rule == ruleUnverified {
+		return !errors.Is(err, registry.ErrDenied) && !errors.Is(err, registry.ErrOffline)
+	}
+	return rule == ruleImageMissing || rule == ruleMissingArch
 }
 
 // imageSeverity returns the severity of a rule for one image, which the base may have had too.
 func (c Checker) imageSeverity(rule string, inBase bool) Severity {
 	switch rule {
 	case ruleImageMissing, ruleMissingArch: // An old hotfix must not stop unrelated work.
-		if c.nightly || inBase {
+		if c.nightlyBase != nil || inBase {
 			return Warning
 		}
 	case ruleUnverified: // A new image must not slip through.

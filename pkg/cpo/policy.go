@@ -100,9 +100,14 @@ func (r *RuleSetting) check() error {
 	return nil
 }
 
-// severity returns a finding's severity under the policy. A setting for its image wins over one for all images, and
-// a later setting wins over an earlier one.
+// severity returns a finding's severity under the policy.
 func (p Policy) severity(f Finding) Severity {
+	return cmp.Or(p.severitySetFor(f), f.Severity, usualSeverity[f.Rule])
+}
+
+// severitySetFor returns "" if no setting is about the finding. A setting for its image wins over one for all images,
+// and a later setting wins over an earlier one.
+func (p Policy) severitySetFor(f Finding) Severity {
 	var forImage, forAll Severity
 	for _, setting := range p.Rules {
 		if setting.Rule != f.Rule {
@@ -115,7 +120,7 @@ func (p Policy) severity(f Finding) Severity {
 			forImage = setting.Severity
 		}
 	}
-	return cmp.Or(forImage, forAll, f.Severity, usualSeverity[f.Rule])
+	return cmp.Or(forImage, forAll)
 }
 
 func (p Policy) trusts(image string) bool {

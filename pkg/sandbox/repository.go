@@ -22,6 +22,8 @@ type Commit struct {
 	Time time.Time
 	// Files are added to the first parent's.
 	Files map[string]string
+	// Removed are the paths of the first parent's files that the commit deletes.
+	Removed []string
 	// Tags are lightweight.
 	Tags []string
 }
@@ -67,6 +69,9 @@ func importScript(commits []Commit) []byte {
 		}
 		for _, path := range slices.Sorted(maps.Keys(c.Files)) {
 			fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", path, len(c.Files[path]), c.Files[path])
+		}
+		for _, path := range c.Removed {
+			fmt.Fprintf(&script, "D %s\n", path)
 		}
 		fmt.Fprintf(&script, "\nget-mark :%d\n", mark)
 		for _, tag := range c.Tags {

@@ -85,7 +85,8 @@ spec:
     Blocks a nightly whose control plane operator overrides are broken.
 
     It reads the overrides file from each mapped component's repository, at the commit that was built and
-    without a clone, and asks the registries about its images. A commit that lacks the file is skipped, never passed.
+    without a clone, and asks the registries about its images. A missing image or architecture blocks if the image is new
+    since the last git tag. A commit that lacks the file is skipped, unless that tag had it.
     With --file it checks one file, on a laptop or in a pull request. docs/cpo-overrides.md lists the rules.
   steps:
     - name: cpo-override-check

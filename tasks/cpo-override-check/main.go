@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
@@ -39,7 +40,8 @@ func main() {
 		Name:    "cpo-override-check",
 		Summary: "Blocks a nightly whose control plane operator overrides are broken.",
 		Description: `It reads the overrides file from each mapped component's repository, at the commit that was built and
-without a clone, and asks the registries about its images. A commit that lacks the file is skipped, never passed.
+without a clone, and asks the registries about its images. A missing image or architecture blocks if the image is new
+since the last git tag. A commit that lacks the file is skipped, unless that tag had it.
 With --file it checks one file, on a laptop or in a pull request. docs/cpo-overrides.md lists the rules.`,
 		Params:     &t.params,
 		Settings:   &t.settings,
@@ -86,5 +88,8 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	}
 	report, err := gate.Run(ctx, components)
 	t.results.set(report)
+	if errors.Is(err, network.ErrUnavailable) {
+		t.results.TestOutput.Result = "ERROR" // The check could not be made, which is not a failed one.
+	}
 	return err
 }
