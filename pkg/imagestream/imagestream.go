@@ -58,7 +58,12 @@ const (
 )
 
 // ErrFull matches a write to a stream that has no room left.
-var ErrFull = errors.New("the imagestream is full and must be pruned: run nightshift prune")
+var ErrFull = errors.New("the imagestream is full and must be pruned")
+
+// FullError returns ErrFull with the command that prunes the stream.
+func FullError(stream kube.Ref) error {
+	return fmt.Errorf("%w: run nightshift prune --stream %s", ErrFull, stream)
+}
 
 // Full reports whether the stream is so near etcd's usual limit that a write may fail: that of a new tag, or that of
 // the imports which are under way, since the server records them all at once.
@@ -93,8 +98,8 @@ type Tag struct {
 	Failure string
 	// FailedAt is the server's time for the Failure, if it gave one.
 	FailedAt time.Time
-	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. The release
-	// controller can adopt only such a tag.
+	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. A tag without one
+	// can be adopted, but not tested.
 	HasImage bool
 }
 

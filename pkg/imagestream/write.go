@@ -35,7 +35,7 @@ func Create(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag Tag)
 		},
 	})
 	if err != nil {
-		return fmt.Errorf("creating tag %s:%s: %w", stream, tag.Name, explainFull(err))
+		return fmt.Errorf("creating tag %s:%s: %w", stream, tag.Name, explainFull(stream, err))
 	}
 	return nil
 }
@@ -54,16 +54,16 @@ func Annotate(
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("annotating tag %s:%s: %w", stream, tag, explainFull(err))
+		return fmt.Errorf("annotating tag %s:%s: %w", stream, tag, explainFull(stream, err))
 	}
 	return nil
 }
 
 // explainFull adds ErrFull to a refusal by etcd, or by a LimitRange on the number of tags.
-func explainFull(err error) error {
+func explainFull(stream kube.Ref, err error) error {
 	overQuota := apierrors.IsInvalid(err) && strings.Contains(err.Error(), "exceeds the maximum limit")
 	if overQuota || errors.Is(err, network.ErrTooLarge) || apierrors.IsRequestEntityTooLargeError(err) {
-		return fmt.Errorf("%w (%w)", ErrFull, err)
+		return fmt.Errorf("%w (%w)", FullError(stream), err)
 	}
 	return err
 }

@@ -38,6 +38,20 @@ func (j Job) read(ctx context.Context) (*stream.Stream, error) {
 	return found, found.CheckExists()
 }
 
+// resolveTags returns the tags that j.Tags name. One that is not there is no failure, as a second run finds the same.
+func (j Job) resolveTags(found *stream.Stream) (tags []string, _ error) {
+	for _, name := range j.Tags {
+		tag, err := found.Resolve(name)
+		if errors.Is(err, stream.ErrNoNightly) {
+			j.Log.Warn(err)
+		} else if err != nil {
+			return nil, err
+		}
+		tags = append(tags, cmp.Or(tag, name))
+	}
+	return tags, nil
+}
+
 // choose returns the tags that are due, oldest first. A named tag that must stay is an error.
 func (j Job) choose(found *stream.Stream) ([]Tag, error) {
 	var due []Tag
@@ -53,11 +67,6 @@ func (j Job) choose(found *stream.Stream) ([]Tag, error) {
 			return nil, fmt.Errorf("%s cannot be pruned, so nothing was deleted: %s", n.Tag, reason)
 		}
 	}
-	for _, tag := range j.Tags {
-		if _, err := found.Find(tag); err != nil {
-			j.Log.Warn(err) // It is no failure, as a second run finds the same.
-		}
-	}
 	slices.SortFunc(due, func(a, b Tag) int { return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name)) })
 	return due, nil
 }
@@ -70,7 +79,7 @@ func (j Job) whyItStays(found *stream.Stream, n *stream.Nightly, named bool) str
 		return "it is marked " + keyKeep
 	case !found.IsMeant(n):
 		return "it is not of the component " + j.Source.Component
-	case n.State == stream.Unknown || !n.Adopted.IsZero():
+	case n.State == stream.Unknown || (!n.Adopted.IsZero() && n.State != stream.Importing):
 		return "the release controller has adopted it, and removes it in its own time"
 	case n.State == stream.Skipped:
 		return j.whyTooYoung(found, n)
@@ -116,8 +125,8 @@ func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
 	if found.Imagestream.Full() {
 		// Its imports are waiting for room, and have not hung.
 		if len(due) == 0 {
-			j.Log.Warnf("imagestream %s is full, yet no tag is due: prune with a shorter age than %s",
-				found.Imagestream, j.OlderThan)
+			j.Log.Warnf("imagestream %s is full, yet no tag is due: give a shorter age, "+
+				"as in nightshift prune --stream %[1]s --older-than %s", found.Imagestream, j.OlderThan/2)
 		}
 		return
 	}
@@ -129,6 +138,6 @@ func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
 	}
 	if len(waiting) > 0 {
 		j.Log.Warnf("still waiting for an import: %s. An import that has hung holds up the later ones, "+
-			"and is deleted only if it is named", words.List(waiting))
+			"and is deleted only if it is named: nightshift prune %s:%s", words.List(waiting), found.Imagestream, waiting[0])
 	}
 }

@@ -2,7 +2,8 @@
 //
 // It deletes old skipped tags and old failed imports, and a hung import if that is named. Its promises:
 //
-//   - It deletes nothing that is adopted or marked keep. So no name that it frees has ever had a job or a verdict.
+//   - It deletes nothing that is marked keep, and no adopted tag but a hung import, which has no image to test.
+//   - It stops now and then while an import is waiting, since any write to the stream makes that start again.
 //   - It reads each tag again just before the delete, and leaves one that has changed in any way.
 //   - It deletes the oldest first and keeps no state, so it can be stopped at any point and run again.
 package prune
@@ -31,7 +32,8 @@ type Job struct {
 	Source stream.Source
 	// OlderThan is how long a skipped tag or a failed import stays. It must be above zero.
 	OlderThan time.Duration
-	// Tags, if any, are the only ones to delete. Each must be a hung import, or a tag that is due anyway.
+	// Tags, if any, are the only ones to delete, by any name that stream.Resolve takes. Each must be a hung import, or
+	// a tag that is due anyway.
 	Tags   []string
 	DryRun bool
 	// Confirm, if set, is shown the tags before the first is deleted. An error from it ends the run.
@@ -72,6 +74,9 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 		return outcome, err
 	}
 	outcome.Remaining = len(found.Nightlies)
+	if j.Tags, err = j.resolveTags(found); err != nil {
+		return outcome, err
+	}
 	due, err := j.choose(found)
 	if err != nil {
 		return outcome, err
@@ -95,7 +100,13 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 }
 
 func (j Job) deleteDue(ctx context.Context, seen *imagestream.Stream, outcome *Outcome) error {
-	for _, tag := range outcome.Due {
+	waitedFor := map[string]bool{}
+	for i, tag := range outcome.Due {
+		if i > 0 && i%deletesAtOnce == 0 {
+			if err := j.yieldToImports(ctx, waitedFor); err != nil {
+				return err
+			}
+		}
 		err := imagestream.Delete(ctx, j.Source.CI, seen.Ref, *seen.Find(tag.Name))
 		switch {
 		case errors.Is(err, imagestream.ErrChanged):

@@ -28,9 +28,9 @@ func (r *run) checkDestinations(context.Context) error {
 		}
 		// The server's dry run does not find this out. It is no refusal, as a cluster may have a higher limit.
 		if stream.Full() {
-			r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.ErrFull)
+			r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.FullError(stream.Ref))
 		} else if stream.Crowded() {
-			r.Log.Warnf("imagestream %s takes %d%% of etcd's limit: prune it with nightshift prune before it is full",
+			r.Log.Warnf("imagestream %s takes %d%% of etcd's limit: before it is full, run nightshift prune --stream %[1]s",
 				stream, stream.Percent())
 		}
 	}

@@ -68,8 +68,9 @@ func (r *run) explainUnfinished(err error) error {
 	if errors.Is(err, poll.ErrTimeout) {
 		// A stream may have room for a tag and none for its status. The server then says nothing at all.
 		inFullStream := func(e *entry) bool { return r.streams[e.stream].Full() }
-		if slices.ContainsFunc(pending, inFullStream) {
-			return fmt.Errorf("the import of %s has no room to be recorded: %w", names(pending), imagestream.ErrFull)
+		if i := slices.IndexFunc(pending, inFullStream); i >= 0 {
+			return fmt.Errorf("the import of %s has no room to be recorded: %w",
+				names(pending), imagestream.FullError(pending[i].stream))
 		}
 		err = network.Unavailable(err)
 	}

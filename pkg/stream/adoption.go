@@ -53,10 +53,10 @@ func (s *Stream) NextAdoption(now time.Time) Adoption {
 		if !n.Adopted.IsZero() && n.Adopted.Add(interval).After(next.NotBefore) {
 			next.NotBefore = n.Adopted.Add(interval)
 		}
-		switch n.State {
-		case Verifying:
+		switch {
+		case n.State == Verifying, n.State == Importing && !n.Adopted.IsZero():
 			unready = append(unready, n.Tag)
-		case Unknown:
+		case n.State == Unknown:
 			unknown = append(unknown, n.Tag)
 		}
 	}

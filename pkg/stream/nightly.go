@@ -69,14 +69,17 @@ func newNightly(tag imagestream.Tag) Nightly {
 	return n
 }
 
-// fromTag leaves the state of an adopted tag Unknown, as the tag alone cannot tell it.
+// fromTag leaves the state of an adopted tag Unknown, as the tag alone cannot tell it. Not even its phase can: the
+// controller may copy an early verdict there, and never correct it.
 func fromTag(tag imagestream.Tag) Nightly {
 	n := newNightly(tag)
 	n.SkippedBy = tag.Annotations[prefix+"skipped"]
-	phase := tag.Annotations[prefix+"phase"]
+	isAdopted := tag.Annotations[prefix+"phase"] != "" || tag.Annotations[prefix+"source"] != ""
 	switch {
-	case phase != "" || tag.Annotations[prefix+"source"] != "":
-		n.State, n.Detail = Unknown, "its annotation says "+cmp.Or(phase, "nothing")
+	case isAdopted && !tag.HasImage && tag.Failure == "" && !tag.Reference:
+		n.State, n.Detail = Importing, "the release controller has adopted it, but it has no image to test"
+	case isAdopted:
+		n.State, n.Detail = Unknown, "its verdict could not be read"
 	case n.SkippedBy != "":
 		n.State = Skipped
 	case tag.Failure != "":

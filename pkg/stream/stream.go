@@ -6,6 +6,7 @@
 package stream
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -45,11 +46,14 @@ type Config struct {
 	} `json:"publish"`
 }
 
+// ErrNoImagestream matches the error of CheckExists.
+var ErrNoImagestream = errors.New("does not exist")
+
 // CheckExists returns an error if the CI cluster was asked, and has no such imagestream.
 func (s *Stream) CheckExists() error {
 	if s.Imagestream != nil && !s.Imagestream.Exists {
-		return fmt.Errorf("imagestream %s does not exist: check its name, and that the kubeconfig is the CI cluster's",
-			s.Imagestream)
+		return fmt.Errorf("imagestream %s %w: check its name, and that the kubeconfig is the CI cluster's",
+			s.Imagestream, ErrNoImagestream)
 	}
 	return nil
 }
@@ -64,14 +68,23 @@ func (s *Stream) In(state State) (nightlies []*Nightly) {
 	return nightlies
 }
 
-// Find returns the nightly of that tag, or an error that says there is none.
+// Find returns the nightly of exactly that tag, or an error that matches ErrNoNightly. Resolve takes other names too.
 func (s *Stream) Find(tag string) (*Nightly, error) {
 	i := slices.IndexFunc(s.Nightlies, func(n Nightly) bool { return n.Tag == tag })
 	if i >= 0 {
 		return &s.Nightlies[i], nil
 	}
 	if s.Imagestream == nil {
-		return nil, fmt.Errorf("the release controller does not list %s: it is mistyped, pruned, or was never adopted", tag)
+		return nil, fmt.Errorf("%w: the release controller does not list %s: it is mistyped, pruned, or was never adopted",
+			ErrNoNightly, tag)
 	}
-	return nil, fmt.Errorf("imagestream %s has no tag %s: it is mistyped, or has been pruned", s.Imagestream, tag)
+	return nil, fmt.Errorf("%w: imagestream %s has no tag %s: it is mistyped, or has been pruned; "+
+		"one of another stream is named NAMESPACE/STREAM:TAG", ErrNoNightly, s.Imagestream, tag)
+}
+
+// Of returns the same stream, in which only one component's nightlies are meant.
+func (s *Stream) Of(component string) *Stream {
+	narrowed := *s
+	narrowed.component = component
+	return &narrowed
 }

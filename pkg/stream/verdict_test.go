@@ -306,7 +306,7 @@ func TestANewerNightlyWithoutAPayloadIsNotPassedOver(t *testing.T) {
 	f.eachWay(allWays, func(t *testing.T, source stream.Source, found *stream.Stream) {
 		why := "the release controller has no verdict for it"
 		if source.Controller == "" {
-			why = "it has no ReleasePayload, and its annotation says Accepted"
+			why = "it has no ReleasePayload, and its verdict could not be read"
 		}
 		tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), newer+" is unknown: "+why)
 	})

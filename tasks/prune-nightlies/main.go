@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
@@ -16,7 +17,7 @@ import (
 
 type pruneNightlies struct {
 	params struct {
-		Imagestream string        `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		Imagestream string        `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name. Unless component or tag is set, the other destinations of its admission are pruned too."`
 		OlderThan   time.Duration `name:"older-than" default:"720h" help:"How long a skipped tag or a failed import stays. 720h is 30 days."`
 		Component   string        `name:"component" default:"" help:"The component whose tags are pruned. If empty, those of all."`
 		Tag         string        `name:"tag" default:"" help:"A tag whose import has hung. If set, only that tag is deleted."`
@@ -28,7 +29,7 @@ type pruneNightlies struct {
 	}
 	results struct {
 		Deleted   int `name:"deleted" help:"How many tags this run deleted."`
-		Remaining int `name:"remaining" help:"How many tags the stream has left; 0 if it could not be read."`
+		Remaining int `name:"remaining" help:"How many tags the streams have left; 0 if they could not be read."`
 	}
 }
 
@@ -38,7 +39,7 @@ func main() {
 		Name:    "prune-nightlies",
 		Summary: "Deletes old skipped tags and failed imports, so that the stream never fills up.",
 		Description: `The release controller removes only what it has adopted. This task deletes the oldest first, and
-never a tag that is adopted, is marked keep, or has changed since the stream was read. It works on a stream that is
+never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream that is
 full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot create a tag.`,
 		Params:  &t.params,
 		Flags:   &t.flags,
@@ -64,19 +65,39 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 	if err != nil {
 		return err
 	}
+	if named, _ := stream.SplitName(t.params.Tag); named.Name != "" {
+		job.Source.Imagestream = named
+	}
 	job.Source.CI, err = kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.Secret)
 	if err != nil {
 		return err
 	}
 
-	outcome, err := job.Run(ctx)
+	others := t.otherStreams(ctx, env, job.Source.Imagestream)
+	outcome, err := job.RunWith(ctx, others...)
 	t.results.Deleted, t.results.Remaining = len(outcome.Deleted), outcome.Remaining
 	switch {
 	case errors.Is(err, stream.ErrWhichComponent):
 		return fmt.Errorf("%w; correct the param component", err)
 	case err == nil:
-		env.Log.Infof("Deleted %d of the %d tags of %s",
-			t.results.Deleted, t.results.Deleted+t.results.Remaining, job.Source.Imagestream)
+		env.Log.Infof("Deleted %d of the %d tags of %s", t.results.Deleted, t.results.Deleted+t.results.Remaining,
+			strings.Trim(fmt.Sprint(append([]kube.Ref{job.Source.Imagestream}, others...)), "[]"))
 	}
 	return err
+}
+
+// otherStreams asks Konflux. If that fails, the named stream is pruned all the same, and the watcher tells of any other
+// that fills up.
+func (t *pruneNightlies) otherStreams(ctx context.Context, env *task.Env, named kube.Ref) (others []kube.Ref) {
+	if t.params.Tag != "" || t.params.Component != "" {
+		return nil
+	}
+	cluster, err := kube.Kubeconfig{}.Connect(env.Network)
+	if err == nil {
+		others, err = prune.OtherDestinations(ctx, cluster, cluster.Namespace(), named)
+	}
+	if err != nil {
+		env.Log.Warnf("only %s is pruned, as the admission's other destinations are unknown: %v", named, err)
+	}
+	return others
 }

@@ -17,7 +17,7 @@ spec:
   params:
     - name: imagestream
       type: string
-      description: The stream of nightlies, as namespace/name.
+      description: The stream of nightlies, as namespace/name. Unless component or tag is set, the other destinations of its admission are pruned too.
       default: hypershift/hypershift-operator-main-nightly
     - name: older-than
       type: string
@@ -71,7 +71,7 @@ spec:
     Deletes old skipped tags and failed imports, so that the stream never fills up.
 
     The release controller removes only what it has adopted. This task deletes the oldest first, and
-    never a tag that is adopted, is marked keep, or has changed since the stream was read. It works on a stream that is
+    never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream that is
     full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot create a tag.
   steps:
     - name: prune-nightlies
@@ -148,4 +148,4 @@ spec:
       description: How many tags this run deleted.
     - name: remaining
       type: string
-      description: How many tags the stream has left; 0 if it could not be read.
+      description: How many tags the streams have left; 0 if they could not be read.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,9 +20,6 @@ type changes struct {
 	streamFlags
 	repo    string
 	tracker trackerFlag
-
-	// nightlies is read when it is first needed.
-	nightlies *stream.Stream
 }
 
 func changelogCommand() *cobra.Command {
@@ -76,25 +75,33 @@ func (c *changes) point(ctx context.Context, word string) (changelog.Point, erro
 	if err != nil {
 		return changelog.Point{}, err
 	}
+	named, tag := stream.SplitName(word)
+	_, isSure := nightly.Parse(tag)
+	isSure = isSure || word == stream.Latest
 	// Git allows no colon in a name.
-	if strings.Contains(word, ":") {
+	if strings.Contains(word, ":") && (named.Name == "" || (!isSure && !startOfANightly.MatchString(tag))) {
 		ref, err := registry.ParseReference(word)
 		if err != nil {
 			return changelog.Point{}, err
 		}
 		return changelog.PointOf(ctx, images, ref)
 	}
-	if _, isNightly := nightly.Parse(word); !isNightly && word != stream.Latest {
+	if !isSure && !startOfANightly.MatchString(tag) {
 		return changelog.Point{Commit: word}, nil
 	}
-	if c.nightlies == nil {
-		if c.nightlies, _, err = c.readStream(ctx, &c.clusterFlags); err != nil {
-			return changelog.Point{}, err
-		}
+	nightlies, _, tag, err := c.readStreamOf(ctx, &c.clusterFlags, word)
+	if !isSure && named.Name == "" && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
+		return changelog.Point{Commit: word}, nil // It may be a git tag, or what git describe prints.
 	}
-	n, err := c.nightlies.Lookup(word)
+	if err != nil {
+		return changelog.Point{}, err
+	}
+	n, err := nightlies.Lookup(tag)
 	if err != nil {
 		return changelog.Point{}, err
 	}
 	return n.Point(ctx, images)
 }
+
+// startOfANightly leaves out a bare version, such as 1.2.3 or 1.2.3-rc.1, which is more likely a git tag.
+var startOfANightly = regexp.MustCompile(`^\d+\.\d+\.\d+-\d+($|-)|\.nightly`)

@@ -48,11 +48,15 @@ func (f *streamFlags) exportedStream(c *clusterFlags) (kube.Ref, error) {
 	return ref, nil
 }
 
-// warnOfUnusedStream is for --controller alone, which would otherwise show another team HyperShift's nightlies.
-func (f *streamFlags) warnOfUnusedStream(c *clusterFlags) {
-	exported := os.Getenv(streamVariable)
-	if exported != "" && exported != defaultStream.String() && f.name == defaultControllerStream {
-		c.stderr.warn(streamVariable + " is not used with --controller alone, so this is the stream " + f.name +
-			": name another with --controller-stream")
+// checkControllerStream is for --controller alone, which would otherwise show another team HyperShift's nightlies.
+func (f *streamFlags) checkControllerStream() error {
+	meant := os.Getenv(streamVariable)
+	if f.named.Name != "" {
+		meant = f.named.String()
 	}
+	if meant != "" && meant != defaultStream.String() && !f.nameIsGiven() {
+		return usagef("the release controller knows the imagestream %s by another name: "+
+			"give that with --controller-stream, or the CI cluster with --ci-context", meant)
+	}
+	return nil
 }

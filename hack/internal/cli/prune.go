@@ -42,6 +42,9 @@ func (p *pruneFlags) prune(cmd *cobra.Command, out printer, args []string) (err 
 	if p.job.OlderThan <= 0 {
 		return usagef("--older-than must be above zero")
 	}
+	if err := p.chooseStreamOf(args...); err != nil {
+		return err
+	}
 	if p.job.Source, err = p.sourceToChange(&p.clusterFlags); err != nil {
 		return err
 	}

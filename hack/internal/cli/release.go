@@ -137,7 +137,7 @@ func (report *releaseReport) conclude(out printer, release *konflux.Release) err
 	report.Skipped = outcome.Skipped
 	for _, tag := range outcome.Tags {
 		if report.Earlier {
-			out.line("It made %s, which may have been rejected since: see nightshift status %s", tag, tag.Name)
+			out.line("It made %s, which may have been rejected since: see nightshift status %s", tag, tag)
 		} else {
 			out.line("Published %s", tag)
 		}

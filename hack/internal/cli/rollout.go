@@ -58,7 +58,7 @@ func (r *rolloutFlags) pin(ctx context.Context, pinner rollout.Pinner) (image ro
 	if r.nightly == "" {
 		return pinner.Pin(ctx, r.image)
 	}
-	r.nightlies, r.nightlySource, err = r.readStream(ctx, &r.clusterFlags)
+	r.nightlies, r.nightlySource, r.nightly, err = r.readStreamOf(ctx, &r.clusterFlags, r.nightly)
 	if err != nil {
 		return image, err
 	}

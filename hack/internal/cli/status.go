@@ -55,12 +55,13 @@ func (s *status) show(cmd *cobra.Command, out printer, args []string) error {
 	if s.latest && len(args) > 0 {
 		return usagef("--latest-accepted takes no tag")
 	}
-	nightlies, source, err := s.readStream(cmd.Context(), &s.clusterFlags)
+	if len(args) > 0 {
+		return s.showNightly(cmd.Context(), out, args[0])
+	}
+	nightlies, _, err := s.readStream(cmd.Context(), &s.clusterFlags)
 	switch {
 	case err != nil:
 		return err
-	case len(args) > 0:
-		return s.showNightly(cmd.Context(), out, source, nightlies, args[0])
 	case s.latest:
 		return s.showLatest(out, nightlies)
 	}

@@ -9,9 +9,11 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-func (s *status) showNightly(
-	ctx context.Context, out printer, source stream.Source, nightlies *stream.Stream, tag string,
-) error {
+func (s *status) showNightly(ctx context.Context, out printer, name string) error {
+	nightlies, source, tag, err := s.readStreamOf(ctx, &s.clusterFlags, name)
+	if err != nil {
+		return err
+	}
 	n, err := nightlies.Lookup(tag)
 	if err != nil {
 		return err

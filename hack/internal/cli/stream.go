@@ -18,6 +18,10 @@ import (
 type streamFlags struct {
 	ci                                       kube.Kubeconfig
 	imagestream, controller, name, component string
+	// named is the stream that a nightly's name has chosen.
+	named kube.Ref
+	// nameIsGiven reports whether --controller-stream was.
+	nameIsGiven func() bool
 	// onlyCluster is set by a command that needs no other cluster, so that --kubeconfig and -n may name the CI cluster.
 	onlyCluster bool
 }
@@ -35,6 +39,7 @@ func (f *streamFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.controller, "controller", "", "the release controller's URL, which gives verdicts with no login")
 	flags.StringVar(&f.name, "controller-stream", defaultControllerStream,
 		"the stream's name there; needed only without the CI cluster")
+	f.nameIsGiven = func() bool { return flags.Changed("controller-stream") }
 }
 
 // offerComponent is for a command that chooses a nightly.
@@ -44,14 +49,21 @@ func (f *streamFlags) offerComponent(cmd *cobra.Command) {
 
 func (f *streamFlags) namesCI() bool { return f.ci.Path != "" || f.ci.Context != "" }
 
+// ciKubeconfig is the zero value unless a flag names the CI cluster.
+func (f *streamFlags) ciKubeconfig(c *clusterFlags) kube.Kubeconfig {
+	if !f.namesCI() {
+		return kube.Kubeconfig{}
+	}
+	return kube.Kubeconfig{Path: cmp.Or(f.ci.Path, c.kubeconfig.Path), Context: f.ci.Context}
+}
+
 // source has no CI cluster unless a flag names one or the sandbox holds a stream, and no imagestream unless a flag,
 // the environment or the saved objects name one.
 func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) {
 	source = stream.Source{Controller: f.controller, Name: f.name, Component: f.component, Network: c.policy()}
 	switch {
 	case f.namesCI():
-		ci := kube.Kubeconfig{Path: cmp.Or(f.ci.Path, c.kubeconfig.Path), Context: f.ci.Context}
-		if source.CI, err = ci.Connect(c.policy()); err != nil {
+		if source.CI, err = f.ciKubeconfig(c).Connect(c.policy()); err != nil {
 			return source, fmt.Errorf("the CI cluster: %w", err)
 		}
 	case !c.live() && len(c.sandbox.Streams.Refs()) > 0:
@@ -89,12 +101,14 @@ func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
 	if err != nil {
 		return source, err
 	}
-	source.Imagestream = cmp.Or(source.Imagestream, fallback)
+	source.Imagestream = cmp.Or(f.named, source.Imagestream, fallback)
 	kubeconfigNamed := c.kubeconfig.Path != "" || c.kubeconfig.Context != ""
 	switch {
 	case source.CI != nil:
 	case mayUseKubeconfig && (kubeconfigNamed || f.controller == ""):
-		if source.CI, err = c.kubeconfig.Connect(c.policy()); err != nil {
+		if source.CI, err = c.kubeconfig.Connect(c.policy()); err != nil && f.controller != "" {
+			return source, fmt.Errorf("%w; or leave out --kubeconfig and --context, to ask only the release controller", err)
+		} else if err != nil {
 			return source, fmt.Errorf("%w; or ask the release controller with --controller URL", err)
 		}
 	case f.controller == "":
@@ -104,7 +118,7 @@ func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
 		return source, usagef("--stream names an imagestream, which needs the CI cluster: " +
 			"with --controller alone, use --controller-stream")
 	default:
-		f.warnOfUnusedStream(c)
+		return source, f.checkControllerStream()
 	}
 	return source, nil
 }

@@ -38,10 +38,9 @@ func (w *withdrawFlags) withdraw(cmd *cobra.Command, out printer, args []string)
 	if args[0] == "" || strings.TrimSpace(w.job.Reason) == "" {
 		return usagef("name the tag, and say with --reason why it is withdrawn")
 	}
-	if w.job.Source, err = w.sourceToChange(&w.clusterFlags); err != nil {
+	if w.job.Source, w.job.Tag, err = w.tagToChange(cmd.Context(), &w.clusterFlags, args[0]); err != nil {
 		return err
 	}
-	w.job.Tag = args[0]
 	w.job.DryRun = w.job.DryRun || !w.live()
 	outcome, err := w.job.Run(cmd.Context())
 	if err != nil {

@@ -16,7 +16,6 @@ spec:
       template:
         spec:
           serviceAccountName: nightly-pruner
-          automountServiceAccountToken: false
           restartPolicy: Never
           containers:
             - name: prune-nightlies
