@@ -30,7 +30,7 @@ catalog:
       - name: prune-nightlies
         version: 0.1.0
         filename: tasks/prune-nightlies/prune-nightlies.yaml
-        checksum: "94048f991b4c10cf28ddba7e103df2e260ec73907475ea5b761da60cf6b7d8d4"
+        checksum: "dae943f0608977e263edb7c9415d4ac9208589eb09c3eafd3b6825be4ba6fa9a"
         signature: ""
       - name: release-manifests
         version: 0.1.0
@@ -60,7 +60,7 @@ catalog:
       - name: watch-stream
         version: 0.1.0
         filename: tasks/watch-stream/watch-stream.yaml
-        checksum: "3d41587b2c17245840821b013effa434559d14c43fe5d42bd1178345f39d2668"
+        checksum: "5f63bbe7bd9b8014c6f7b5abae6891688051383d1ce51cc394ce3a85189963bf"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag

@@ -46,8 +46,8 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 	}
 	jobs, page := d.failingJobs(ctx, rejected)
 	return broken("%s, and the next arrived %s; blocking jobs that failed: %s", since, d.ago(arrived), jobs).
-		withRemedy("see nightshift status %s, then revert or fix the change, or mend the job%s",
-			rejected[0].Tag, d.gateAgain("; after a flake or a mended job", &later[0])).
+		withRemedy("see %s, then revert or fix the change, or mend the job%s",
+			d.nightlyCommand("status", rejected[0].Tag), d.gateAgain("; after a flake or a mended job", &later[0])).
 		withURL(page)
 }
 
@@ -58,7 +58,7 @@ func (d *diagnosis) gateAgain(when string, n *stream.Nightly) string {
 	if snapshot == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s: nightshift release %s/%s --again", when, d.Namespace, snapshot)
+	return when + ": " + d.releaseCommand(snapshot, "--again")
 }
 
 // firstArrival returns when the first nightly after lastAccepted came. The controller keeps only five rejected tags, so

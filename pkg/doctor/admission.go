@@ -3,11 +3,11 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -47,9 +47,10 @@ func (d *diagnosis) mayBeBuilt(component string) bool {
 
 func (d *diagnosis) checkAdmission() Link {
 	destinations := d.admission.Destinations()
-	mapped := slices.Sorted(maps.Keys(destinations))
+	mapped := d.mappedComponents()
 	var built []string
 	var badDestination error
+	var shared kube.Ref
 	for _, component := range mapped {
 		if !d.mayBeBuilt(component) {
 			continue
@@ -60,6 +61,8 @@ func (d *diagnosis) checkAdmission() Link {
 			badDestination = fmt.Errorf("the destination-imagestream of %s: %w", component, err)
 		} else if !slices.Contains(d.destinations, ref) {
 			d.destinations = append(d.destinations, ref)
+		} else {
+			shared = ref
 		}
 	}
 
@@ -70,9 +73,13 @@ func (d *diagnosis) checkAdmission() Link {
 			withRemedy("find out who set its label release.appstudio.openshift.io/block-releases, then set it to false")
 	case len(built) == 0:
 		return broken("%s maps [%s], and the Snapshot has none of them", subject, words.List(mapped)).
-			withRemedy("correct the names in spec.data.mapping.components; nightshift rehearse -f tries the result")
+			withRemedy("correct the names in spec.data.mapping.components")
 	case badDestination != nil:
 		return broken("%s: %v", subject, badDestination).withRemedy("correct it in spec.data.mapping.components")
+	case shared.Name != "":
+		return broken("%s maps %s to %s, of which the release controller would test only one",
+			subject, words.List(d.componentsOf(shared)), shared).
+			withRemedy("give each component a destination-imagestream of its own")
 	}
 	return ok("%s admits the plan, and maps %s", subject, words.List(built))
 }

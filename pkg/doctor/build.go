@@ -9,7 +9,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-func (d *diagnosis) checkBuild(ctx context.Context) Link {
+// findBuilds sets d.builds, or else returns the link that says why it cannot.
+func (d *diagnosis) findBuilds(ctx context.Context) Link {
 	if d.plan == nil {
 		return unknownWithout("plan")
 	}
@@ -18,19 +19,36 @@ func (d *diagnosis) checkBuild(ctx context.Context) Link {
 	if err != nil {
 		return unknown("listing the PipelineRuns in %s: %v", d.Namespace, err)
 	}
-	if len(builds) == 0 {
+	slices.SortStableFunc(builds, func(a, b run) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	d.builds = builds
+	return Link{}
+}
+
+// checkBuild sets d.build. It passes over cancelled builds, which say nothing of the code: if a commit stays without a
+// nightly for that reason, the link freshness tells.
+func (d *diagnosis) checkBuild(ctx context.Context) Link {
+	all := filter(d.builds, func(r *run) bool { return d.isOurs(r.component()) })
+	if len(all) == 0 {
 		return outOfSight("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
-	slices.SortStableFunc(builds, func(a, b run) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	builds := filter(all, func(r *run) bool { return !r.cancelled() })
+	cancelled := waiting("%s, started %s, was cancelled, so its commit waits for the next build",
+		all[0].Name, d.ago(all[0].CreationTimestamp.Time))
+	if len(builds) == 0 {
+		return cancelled
+	}
 	d.build = &builds[0]
 	newest := d.judgeBuild(ctx, d.build)
 
 	// On a busy branch some build is always running, which must not hide that they fail.
 	lastEnded := slices.IndexFunc(builds, func(r run) bool { return r.succeeded() || r.failed() })
-	if newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].failed() {
+	switch {
+	case newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].failed():
 		failure := d.judgeBuild(ctx, &builds[lastEnded])
 		return broken("%s; %s", failure.Message, newest.Message).
 			withRemedy("unless the running build passes, %s", failure.Remedy).withURL(failure.URL)
+	case newest.State == OK && all[0].cancelled():
+		return cancelled
 	}
 	return newest
 }
@@ -41,21 +59,25 @@ func (d *diagnosis) isOurBuild(build *run) bool {
 	if built != "" && planned != "" && built != planned {
 		return false
 	}
-	return konflux.IsPushBuild(build) && d.mayBeMapped(build.Labels["appstudio.openshift.io/component"])
+	return konflux.IsPushBuild(build) && d.mayBeMapped(build.component())
 }
 
 func (d *diagnosis) judgeBuild(ctx context.Context, build *run) Link {
 	subject := build.Name + ", started " + d.ago(build.CreationTimestamp.Time) + ","
-	page := build.Annotations["pipelinesascode.tekton.dev/log-url"]
+	page := build.page()
 	switch {
 	case build.succeeded():
 		return ok("%s succeeded", subject)
+	case build.failed() && build.outcome().Reason == "PipelineRunTimeout":
+		return broken("%s ran out of time: %s", subject, build.outcome().Message).
+			withRemedy("start it again in Konflux; if that times out too, see which task is slow").withURL(page)
 	case build.failed():
 		return broken("%s failed: %s", subject, d.whyBuildFailed(ctx, build)).
 			withRemedy("fix the build and push, or start it again in Konflux").withURL(page)
 	case d.since(build.CreationTimestamp.Time) > d.StuckAfter:
 		return broken("%s has not finished", subject).
-			withRemedy("see why it is stuck: oc describe -n %s pipelinerun %s", build.Namespace, build.Name).withURL(page)
+			withRemedy("see why it is stuck: %s", d.ocAtKonflux("describe -n "+build.Namespace+" pipelinerun "+build.Name)).
+			withURL(page)
 	}
 	return waiting("%s is running", subject)
 }

@@ -32,6 +32,8 @@ func retestedPush(t *testing.T) change {
 	}
 }
 
+func ended(reason string) string { return `{type: Succeeded, status: "False", reason: ` + reason + `}` }
+
 func TestBuild(t *testing.T) {
 	t.Parallel()
 	const ours = "ok: hypershift-operator-main-on-push"
@@ -44,10 +46,17 @@ func TestBuild(t *testing.T) {
 		"broken: failed: task compile: OOMKilled": {
 			failed, failedTaskRun("hypershift-operator-main-on-push-5tz9m", "compile", ""),
 		},
-		"broken: has not finished":                            {running, later(12 * time.Hour)},
-		"broken: has not finished # by the caller's patience": {running, stuckAfter(time.Minute)},
-		"broken: no space; next, started 5m ago, is running":  {failed, build("next", "17:55", "")},
-		"waiting: is running":                                 {running},
+		"waiting: was cancelled":                   {patch("PipelineRun", conditions(ended("Cancelled")))},
+		"waiting: was cancelled # after a success": {build("next", "17:55", ended("StoppedRunFinally"))},
+		"waiting: is running # after it superseded another": {
+			patch("PipelineRun", conditions(ended("CancelledRunFinally"))), build("next", "17:55", ""),
+		},
+		"broken: failed: no space # and the next was cancelled": {failed, build("next", "17:55", ended("Cancelled"))},
+		"broken: ran out of time":                               {patch("PipelineRun", conditions(ended("PipelineRunTimeout")))},
+		"broken: has not finished":                              {running, later(12 * time.Hour)},
+		"broken: has not finished # by the caller's patience":   {running, stuckAfter(time.Minute)},
+		"broken: no space; next, started 5m ago, is running":    {failed, build("next", "17:55", "")},
+		"waiting: is running":                                   {running},
 		"waiting: next, started 5m ago # after a success": {
 			build("older", "17:00", runFailed), build("next", "17:55", ""),
 		},

@@ -5,6 +5,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
@@ -23,8 +24,8 @@ type Doctor struct {
 	Namespace string
 	// Plan names the ReleasePlan for nightlies, or the one that promotes them. What it leaves open is searched for.
 	Plan string
-	// Source says where the stream is. Without an Imagestream, the admission's destination is taken. Without CI, the
-	// Secret's credential is used.
+	// Source says where the stream is. Every destination of the admission is examined, and its Imagestream comes
+	// first. Without CI, the Secret's credential is used.
 	Source stream.Source
 	// Secret names the Secret that holds the CI kubeconfig; cisecret.DefaultName if it is "".
 	Secret string
@@ -40,16 +41,18 @@ type Doctor struct {
 	StaleAfter time.Duration
 
 	Git gitsource.Client
-	// Repository is what nightlies are built from. If it is "", the nightlies or the Snapshot say.
+	// Repository is what the first stream's nightlies are built from. If it is "", they or the Snapshot say.
 	Repository string
-	// Branch is main if it is "".
+	// Branch, if it is "", is the one that Konflux built, or else the repository's default branch.
 	Branch string
 	// IgnorePaths are the files whose change starts no build, as patterns of a .gitignore file.
 	IgnorePaths []string
 
-	// URL is the page to open for a broken link that has none of its own. If it is "", that is the controller's or the
-	// repository's.
+	// URL is the page to open for a broken link that has none of its own. If it is "", that is the server's at which
+	// the link was seen.
 	URL string
+	// Access is how the reader reaches the clusters. The commands in remedies repeat it.
+	Access Access
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -57,7 +60,8 @@ type Doctor struct {
 // A controller that has not acted within this time is not going to.
 const gracePeriod = 15 * time.Minute
 
-// A diagnosis is one run of Examine, with what it has found so far. What could not be found is nil.
+// A diagnosis is one run of Examine, with what it has found so far. What could not be found is nil. Each stream gets a
+// copy of its own, in which Source, components, build, snapshot and stream are that stream's.
 type diagnosis struct {
 	Doctor
 	now time.Time
@@ -68,6 +72,11 @@ type diagnosis struct {
 	admission  *konflux.Admission
 	// destinations are the imagestreams of the components that are both built and mapped.
 	destinations []kube.Ref
+	// components, in a stream's copy, are those that the admission maps to it.
+	components []string
+	// builds and snapshots are those of pushes to any mapped component. Builds are newest first.
+	builds    []run
+	snapshots []konflux.Snapshot
 	// build and snapshot are the newest of a push.
 	build    *run
 	snapshot *konflux.Snapshot
@@ -79,20 +88,32 @@ type diagnosis struct {
 	releases    []konflux.Release
 	sawReleases bool
 	// plans are all of the namespace's.
-	plans  []konflux.ReleasePlan
+	plans []konflux.ReleasePlan
+	// borrowedCI is set if Source.CI has the pipeline's credential, which is not meant to read verdicts.
+	borrowedCI bool
+	// stream, outside a stream's copy, is the first stream.
 	stream *stream.Stream
+	// followed has the copy of each stream: the caller's first, then the admission's other destinations.
+	followed []*diagnosis
 }
 
 // Examine returns the links build, snapshot, plan, admission, release, pipeline, kubeconfig, stream, tags, cadence,
-// verification, freshness, acceptance, room and promotion. If several plans may be meant, the error matches
-// konflux.ErrWhichPlan.
+// verification, freshness, acceptance, room and promotion. With several streams, build, snapshot and the links from
+// stream to room come once for each. If several plans may be meant, the error matches konflux.ErrWhichPlan.
 func (d Doctor) Examine(ctx context.Context) (Report, error) {
-	report, _, err := d.ExamineStream(ctx)
+	report, _, err := d.ExamineStreams(ctx)
 	return report, err
 }
 
-// ExamineStream is Examine, and also returns the stream as it was seen, or nil if it was not.
-func (d Doctor) ExamineStream(ctx context.Context) (Report, *stream.Stream, error) {
+// Seen is a stream as the doctor saw it.
+type Seen struct {
+	Source stream.Source
+	Stream *stream.Stream
+}
+
+// ExamineStreams is Examine, and also returns the streams that could be read. If ctx ends, it returns that error with
+// a report in which the links that were cut short are unknown.
+func (d Doctor) ExamineStreams(ctx context.Context) (report Report, seen []Seen, err error) {
 	fields := required.Fields{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
 	if err := fields.Check("doctor.Doctor"); err != nil {
 		return nil, nil, err
@@ -100,18 +121,17 @@ func (d Doctor) ExamineStream(ctx context.Context) (Report, *stream.Stream, erro
 	d.Secret = cmp.Or(d.Secret, cisecret.DefaultName)
 	d.StuckAfter = cmp.Or(d.StuckAfter, 12*time.Hour)
 	d.StaleAfter = cmp.Or(d.StaleAfter, 72*time.Hour)
-	d.Branch = cmp.Or(d.Branch, "main")
 	if d.Now == nil {
 		d.Now = time.Now
 	}
 	found := &diagnosis{Doctor: d, now: d.Now()}
-	report, err := found.checkChain(ctx)
-	for i, link := range report {
-		if link.State == Broken && link.URL == "" {
-			report[i] = link.withURL(cmp.Or(d.URL, d.Source.Controller, found.repository(), d.Konflux.Server()))
+	report, err = found.checkChain(ctx)
+	for _, one := range found.followed {
+		if one.stream != nil {
+			seen = append(seen, Seen{one.Source, one.stream})
 		}
 	}
-	return report, found.stream, err
+	return report, seen, err
 }
 
 // checkChain does not go in the order of the chain, since each check uses what the earlier ones found.
@@ -121,35 +141,41 @@ func (d *diagnosis) checkChain(ctx context.Context) (Report, error) {
 		return nil, err
 	}
 	admission := d.findAdmission(ctx)
-	build := d.checkBuild(ctx)
-	snapshot := d.checkSnapshot(ctx)
+	noBuilds := d.findBuilds(ctx)
+	noSnapshots := d.findSnapshots(ctx)
 	if d.plan != nil {
 		plan = d.checkPlan()
 	}
 	if d.admission != nil {
 		admission = d.checkAdmission()
 	}
-	d.chooseStream()
+	streams := d.chooseStreams()
 	release := d.checkRelease(ctx)
 	kubeconfig := d.checkKubeconfig(ctx)
-	streamConfig := d.checkStream(ctx)
-	return Report{
-		build.named("build"),
-		snapshot.named("snapshot"),
-		plan.named("plan"),
-		admission.named("admission"),
-		release.named("release"),
-		d.checkPipeline(ctx).named("pipeline"),
-		kubeconfig.named("kubeconfig"),
-		streamConfig.withWarnings(d.ownExpiry()).named("stream"),
-		d.checkTags().named("tags"),
-		d.checkCadence().named("cadence"),
-		d.checkVerification(ctx).named("verification"),
-		d.checkFreshness(ctx).named("freshness"),
-		d.checkAcceptance(ctx).named("acceptance"),
-		d.checkRoom().named("room"),
-		d.checkPromotion(ctx).named("promotion"),
-	}, ctx.Err()
+	streamLinks := d.follow(ctx, streams)
+	builds := d.ofEachComponent("build", noBuilds, func(d *diagnosis) Link { return d.checkBuild(ctx) })
+	snapshots := d.ofEachComponent("snapshot", noSnapshots, (*diagnosis).checkSnapshot)
+	pipeline, promotion := d.checkPipeline(ctx), d.checkPromotion(ctx)
+	return slices.Concat(builds, snapshots,
+		Report{
+			d.atKonflux("plan", plan), d.atKonflux("admission", admission), d.atKonflux("release", release),
+			d.atKonflux("pipeline", pipeline), d.atKonflux("kubeconfig", kubeconfig),
+		},
+		streamLinks,
+		d.ofEachStream("tags", (*diagnosis).checkTags),
+		d.ofEachStream("cadence", (*diagnosis).checkCadence),
+		d.ofEachStream("verification", func(d *diagnosis) Link { return d.checkVerification(ctx) }),
+		// Git is asked late, so that a server which is silent until ctx ends hides no other link.
+		d.ofEachStream("freshness", func(d *diagnosis) Link { return d.checkFreshness(ctx) }),
+		d.ofEachStream("acceptance", func(d *diagnosis) Link { return d.checkAcceptance(ctx) }),
+		d.ofEachStream("room", (*diagnosis).checkRoom),
+		Report{d.atKonflux("promotion", promotion)},
+	), ctx.Err()
+}
+
+// atKonflux completes a link that was seen on the Konflux cluster.
+func (d *diagnosis) atKonflux(name string, link Link) Link {
+	return link.named(name).orURL(d.URL, d.Konflux.Server())
 }
 
 func (d *diagnosis) since(then time.Time) time.Duration { return d.now.Sub(then) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/cisecret"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -16,20 +17,23 @@ import (
 const warnBefore = 14 * 24 * time.Hour
 
 // expiryWarning returns one warning, or none if the credential has time left.
-func (d *diagnosis) expiryWarning(secret kube.Ref, expires time.Time) []string {
+func (d *diagnosis) expiryWarning(secret kube.Ref, purpose cisecret.Purpose, expires time.Time) []string {
 	if expires.IsZero() || expires.Sub(d.now) > warnBefore {
 		return nil
 	}
 	return []string{words.OneLine(fmt.Sprintf("the credential in the secret %s expires at %s: "+
-		"make a new kubeconfig, then: nightshift rotate-kubeconfig -n %s --secret %s FILE",
-		secret, expires.UTC().Format(time.RFC3339), secret.Namespace, secret.Name))}
+		"make a new kubeconfig, then: %s",
+		secret, expires.UTC().Format(time.RFC3339), d.rotateCommand(secret, purpose)))}
 }
 
 // recordedExpiries warns by what the tasks left on a plan's Releases. A rotation shows there with the next Release.
-func (d *diagnosis) recordedExpiries(namespace string, releases []konflux.Release) (warnings []string) {
+func (d *diagnosis) recordedExpiries(
+	namespace string, purpose cisecret.Purpose, releases []konflux.Release,
+) (warnings []string) {
 	expiries := konflux.LatestExpiries(releases)
 	for _, secret := range slices.Sorted(maps.Keys(expiries)) {
-		warnings = append(warnings, d.expiryWarning(kube.Ref{Namespace: namespace, Name: secret}, expiries[secret])...)
+		ref := kube.Ref{Namespace: namespace, Name: secret}
+		warnings = append(warnings, d.expiryWarning(ref, purpose, expiries[secret])...)
 	}
 	return warnings
 }
@@ -42,13 +46,13 @@ func (d *diagnosis) promotionExpiries(plan *konflux.ReleasePlan, releases []konf
 		byPromoter[i].Status.Artifacts = nil
 		byPipeline[i].Annotations = nil
 	}
-	return append(d.recordedExpiries(plan.Namespace, byPromoter),
-		d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), byPipeline)...)
+	return append(d.recordedExpiries(plan.Namespace, cisecret.Promoter, byPromoter),
+		d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), "", byPipeline)...)
 }
 
 func (d *diagnosis) ownExpiry() []string {
 	if d.OwnSecret == "" || d.Source.CI == nil {
 		return nil
 	}
-	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, d.Source.CI.Expires())
+	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, cisecret.Watcher, d.Source.CI.Expires())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/words"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -24,22 +22,6 @@ func (d *diagnosis) nightlies() []stream.Nightly {
 	return filter(d.stream.Nightlies, func(n *stream.Nightly) bool {
 		return d.stream.IsMeant(n) && !n.Ignored && n.State != stream.ImportFailed && n.State != stream.Importing
 	})
-}
-
-// repository returns "" if nothing names one.
-func (d *diagnosis) repository() string {
-	repository := d.Repository
-	for _, n := range d.nightlies() {
-		repository = cmp.Or(repository, nightly.OriginOf(n.Annotations).Repository)
-	}
-	if d.snapshot != nil {
-		for _, component := range d.snapshot.Spec.Components {
-			if d.mayBeMapped(component.Name) {
-				repository = cmp.Or(repository, component.Source.Git.URL)
-			}
-		}
-	}
-	return repository
 }
 
 // checkFreshness goes by the commits that wait, and not by the newest nightly's age, which a holiday raises too.
@@ -59,16 +41,39 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	case len(built) == 0 && errors.Is(whichComponent, stream.ErrWhichComponent):
 		return unknown("%v", whichComponent)
 	case len(built) == 0:
-		return waiting("the stream has no nightly yet")
+		return d.explainNoNightly()
+	case repository == "" && d.snapshot != nil:
+		return outOfSight("neither the nightlies nor the Snapshot name a git repository")
 	case repository == "" || cmp.Or(built...) == "":
-		return outOfSight("no nightly says which commit it is of")
+		return unknown("no nightly says which commit it is of")
 	}
-	unbuilt, base, err := d.unbuiltCommits(ctx, repository, built)
+	branch, tip, err := d.findBranch(ctx, repository)
+	if err != nil {
+		return unknown("%v", err)
+	}
+	return d.judgeCommits(ctx, repository, branch, tip, built)
+}
+
+// explainNoNightly does not wait for ever for the first nightly of a component that has been built.
+func (d *diagnosis) explainNoNightly() Link {
+	s := d.snapshot
+	if s == nil || d.since(s.CreationTimestamp.Time) <= d.StaleAfter {
+		return waiting("the stream has no nightly yet")
+	}
+	return broken("the stream has no nightly, though Snapshot %s was made %s", s.Name, d.ago(s.CreationTimestamp.Time)).
+		withRemedy("mend the other broken links; if there is none: %s", d.releaseCommand(s.Name, "--again"))
+}
+
+func (d *diagnosis) judgeCommits(ctx context.Context, repository, branch, tip string, built []string) Link {
+	unbuilt, base, err := d.unbuiltCommits(ctx, repository, tip, built)
 	switch {
 	case err != nil:
 		return unknown("%v", err)
+	case base == "":
+		return unknown("no nightly is of a commit of %s in %s: if they are of another branch, name it with --branch",
+			branch, gitsource.Canonical(repository))
 	case len(unbuilt) == 0:
-		return ok("a nightly holds the tip of %s", d.Branch)
+		return ok("a nightly holds the tip of %s", branch)
 	}
 	overdue := slices.IndexFunc(unbuilt, func(c gitsource.Commit) bool { return d.since(c.Time) <= d.StaleAfter })
 	if overdue < 0 {
@@ -81,19 +86,19 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	case first != nil && d.skippedAmong(unbuilt) != nil:
 		n := d.skippedAmong(unbuilt)
 		return broken("commit %.10s of %s, merged %s, has not been verified: %s was skipped for the older %s",
-			first.ID, d.Branch, d.ago(first.Time), n.Tag, n.SkippedBy).
+			first.ID, branch, d.ago(first.Time), n.Tag, n.SkippedBy).
 			withRemedy("wait for the next merge%s", d.gateAgain(", or", n))
 	case first != nil:
 		return broken("commit %.10s of %s, merged %s, is in no nightly (%s in all): %s",
-			first.ID, d.Branch, d.ago(first.Time), words.Count(len(unbuilt), "commit"), first.Subject).
+			first.ID, branch, d.ago(first.Time), words.Count(len(unbuilt), "commit"), first.Subject).
 			withRemedy("mend the other broken links; if there is none, see why Konflux has not built that commit, " +
 				"or name the files that start no build in --ignore-paths").
 			withURL(gitsource.Canonical(repository) + "/commit/" + first.ID)
 	case overdue == len(unbuilt):
-		return ok("since the newest nightly, %s has changed only in ignored paths", d.Branch)
+		return ok("since the newest nightly, %s has changed only in ignored paths", branch)
 	}
 	return waiting("no nightly holds %s of %s yet; the oldest was merged %s",
-		words.Count(len(unbuilt)-overdue, "commit"), d.Branch, d.ago(unbuilt[overdue].Time))
+		words.Count(len(unbuilt)-overdue, "commit"), branch, d.ago(unbuilt[overdue].Time))
 }
 
 // skippedAmong returns the newest skipped nightly of any of the commits, or nil.
@@ -108,24 +113,13 @@ func (d *diagnosis) skippedAmong(commits []gitsource.Commit) *stream.Nightly {
 
 // unbuiltCommits returns the merges of the branch that no nightly holds, oldest first, and the commit before them.
 func (d *diagnosis) unbuiltCommits(
-	ctx context.Context, repository string, built []string,
+	ctx context.Context, repository, tip string, built []string,
 ) (unbuilt []gitsource.Commit, base string, err error) {
-	refs, err := d.Git.Refs(ctx, repository)
-	if err != nil {
-		return nil, "", err
-	}
-	tip := refs["refs/heads/"+strings.TrimPrefix(d.Branch, "refs/heads/")]
-	if tip == "" {
-		return nil, "", fmt.Errorf("%s has no branch %s", gitsource.Canonical(repository), d.Branch)
-	}
 	if slices.Contains(built, tip) {
 		return nil, tip, nil
 	}
 	const enough = 100 // Builds finish out of order, but never by as many.
 	unbuilt, base, err = d.Git.Since(ctx, repository, tip, built[:min(len(built), enough)])
-	if err == nil && base == "" {
-		err = fmt.Errorf("no nightly is of a commit of %s in %s", d.Branch, gitsource.Canonical(repository))
-	}
 	slices.Reverse(unbuilt)
 	return unbuilt, base, err
 }
@@ -134,7 +128,8 @@ func (d *diagnosis) unbuiltCommits(
 func (d *diagnosis) firstThatBuilds(
 	ctx context.Context, repository, base string, commits []gitsource.Commit,
 ) (*gitsource.Commit, error) {
-	if len(commits) > 0 && len(d.IgnorePaths) == 0 {
+	dir := d.ownDirectory()
+	if len(commits) > 0 && len(d.IgnorePaths) == 0 && dir == "" {
 		return &commits[0], nil
 	}
 	var patterns []gitignore.Pattern
@@ -142,7 +137,9 @@ func (d *diagnosis) firstThatBuilds(
 		patterns = append(patterns, gitignore.ParsePattern(strings.TrimSpace(pattern), nil))
 	}
 	ignored := gitignore.NewMatcher(patterns)
-	builds := func(path string) bool { return !ignored.Match(strings.Split(path, "/"), false) }
+	builds := func(path string) bool {
+		return strings.HasPrefix(path, dir) && !ignored.Match(strings.Split(path, "/"), false)
+	}
 
 	const atOnce = 20 // The first mostly decides, and each commit's directories take memory.
 	for batch := range slices.Chunk(commits, atOnce) {

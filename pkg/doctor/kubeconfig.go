@@ -16,7 +16,7 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 		return unknownWithout("plan")
 	}
 	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
-	recorded := d.recordedExpiries(secret.Namespace, d.releases)
+	recorded := d.recordedExpiries(secret.Namespace, "", d.releases)
 	if d.NoSecrets {
 		return outOfSight("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
 	}
@@ -34,32 +34,35 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 	credential, err := cisecret.Parse(text, d.Source.Network)
 	switch {
 	case err != nil:
-		return broken("the key kubeconfig of the secret %s: %v", secret, err).withRemedy(rotate, secret.Namespace)
+		return broken("the key kubeconfig of the secret %s: %v", secret, err).
+			withRemedy("%s", d.rotate(secret))
 	case !credential.Expires.IsZero() && credential.Expires.Before(d.now):
 		return broken("the token in the secret %s expired %s", secret, d.ago(credential.Expires)).
-			withRemedy(rotate, secret.Namespace)
+			withRemedy("%s", d.rotate(secret))
 	case d.Offline:
 		return outOfSight("the secret %s holds a kubeconfig, which is not tried from saved objects", secret).
-			withWarnings(d.expiryWarning(secret, credential.Expires))
+			withWarnings(d.expiryWarning(secret, "", credential.Expires))
 	case len(d.destinations) == 0:
 		return unknownWithout("admission's destination")
 	}
 	link := d.tryCredential(ctx, secret, credential)
 	if link.State == OK && d.Source.CI == nil {
-		d.Source.CI = credential.CI
+		d.Source.CI, d.borrowedCI = credential.CI, true
 	}
-	return link.withWarnings(d.expiryWarning(secret, credential.Expires))
+	return link.withWarnings(d.expiryWarning(secret, "", credential.Expires))
 }
 
-// rotate is the remedy for a credential that is of no use. It takes the Secret's namespace.
-const rotate = "make a new kubeconfig as in docs/adopting.md, then: nightshift rotate-kubeconfig -n %s FILE"
+// rotate is the remedy for a credential that is of no use.
+func (d *diagnosis) rotate(secret kube.Ref) string {
+	return "make a new kubeconfig as in docs/adopting.md, then: " + d.rotateCommand(secret, "")
+}
 
 // tryCredential tags each destination in a dry run.
 func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, credential *cisecret.Credential) Link {
 	err := credential.Prove(ctx, d.destinations...)
 	switch {
 	case apierrors.IsUnauthorized(err):
-		return broken("the secret %s: %v", secret, err).withRemedy(rotate, secret.Namespace)
+		return broken("the secret %s: %v", secret, err).withRemedy("%s", d.rotate(secret))
 	case apierrors.IsForbidden(err):
 		return broken("the secret %s: %v", secret, err).
 			withRemedy("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", credential.CI.Server())
@@ -67,7 +70,7 @@ func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, credenti
 		// If it is the right cluster, the stream's link reports the missing stream.
 		if d.Source.CI != nil && d.Source.CI.Server() != credential.CI.Server() {
 			return broken("the secret %s is for another cluster than %s: %v", secret, d.Source.CI.Server(), err).
-				withRemedy(rotate, secret.Namespace)
+				withRemedy("%s", d.rotate(secret))
 		}
 	case err != nil:
 		return unknown("trying the secret %s: %v", secret, err)

@@ -93,9 +93,10 @@ func (d *diagnosis) checkPlan() Link {
 	)
 	name := d.plan.Name
 	on, expression := d.plan.AutoRelease()
-	released := false
+	released, catchUp := false, ""
 	if d.snapshot != nil {
 		released, _ = d.snapshot.AutoReleased()
+		catchUp = ". That releases no Snapshot that exists already, so then: " + d.releaseCommand(d.snapshot.Name)
 	}
 	switch {
 	case !on && !d.planIsSure:
@@ -103,11 +104,10 @@ func (d *diagnosis) checkPlan() Link {
 			withRemedy("a plan that promotes must stay off. Only if this one publishes nightlies, %s", turnOn)
 	case !on:
 		return broken("ReleasePlan %s has auto-release off", name).
-			withRemedy("%s, and remove any annotation of that name. "+
-				"That releases no Snapshot that exists already: use nightshift release SNAPSHOT", turnOn)
+			withRemedy("%s, and remove any annotation of that name%s", turnOn, catchUp)
 	case d.plan.Labels[attribution] != "true":
 		return broken("ReleasePlan %s has no standing attribution, so an automated Release has no author and fails", name).
-			withRemedy("oc label -n %s releaseplan %s --overwrite %s=true", d.plan.Namespace, name, attribution)
+			withRemedy("%s", d.ocAtKonflux("label -n "+d.Namespace+" releaseplan "+name+" --overwrite "+attribution+"=true"))
 	case expression != "" && !released:
 		d.expectRelease = false
 		return outOfSight("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s",

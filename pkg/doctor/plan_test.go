@@ -88,6 +88,7 @@ func TestAdmission(t *testing.T) {
 		"broken: no ReleasePlanAdmission found":      {patch("ReleasePlanAdmission", `spec: {origin: other}`)},
 		"broken: blocks releases":                    {patch("ReleasePlanAdmission", blocked)},
 		"broken: [operator], and the Snapshot has":   {mapping(`{name: operator}`)},
+		"broken: would test only one":                {secondComponent(ourStream)},
 		"broken: not an imagestream":                 {mapping(`{name: hypershift-operator-main}`)},
 		"unknown: listing the ReleasePlanAdmissions": {forbid("/releaseplanadmissions")},
 		"ok: and maps hypershift-operator-main":      {mapping(`{name: an-unbuilt-one}`, operatorEntry)},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -35,7 +36,7 @@ func (d *diagnosis) checkRelease(ctx context.Context) Link {
 	if release.Failed() && task == "" && release.PipelineRun() == "" {
 		d.release = nil
 		return broken("Release %s failed before its pipeline ran: %s", release.Name, cause).
-			withRemedy("correct that, then: nightshift release %s", kube.RefOf(d.snapshot))
+			withRemedy("correct that, then: %s", d.releaseCommand(d.snapshot.Name))
 	}
 	// On a busy branch some Release is always running, which must not hide that they fail.
 	anotherFailed := lastFinished != nil && lastFinished.Failed() && lastFinished.Spec.Snapshot != d.snapshot.Name
@@ -60,13 +61,13 @@ func (d *diagnosis) explainNoRelease() Link {
 	switch {
 	case refusal != "":
 		return broken("Snapshot %s was passed over, and will never be auto-released: %s", s.Name, refusal).
-			withRemedy("nightshift release %s", kube.RefOf(s))
+			withRemedy("%s", d.releaseCommand(s.Name))
 	case overdue && released:
 		return outOfSight("Snapshot %s was auto-released, but this plan has no Release of it: "+
 			"it has expired, or was another plan's", s.Name)
 	case overdue && d.expectRelease:
 		return broken("Snapshot %s is eligible, but integration-service has made no Release", s.Name).
-			withRemedy("nightshift release %s", kube.RefOf(s))
+			withRemedy("%s", d.releaseCommand(s.Name))
 	}
 	return waiting("Snapshot %s has no Release yet", s.Name)
 }
@@ -84,7 +85,8 @@ func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 		return ok("Release %s succeeded", r.Name)
 	case !r.Finished() && d.since(r.CreationTimestamp.Time) > d.StuckAfter:
 		return broken("Release %s, made %s, has not finished", r.Name, d.ago(r.CreationTimestamp.Time)).
-			withRemedy("see why it is stuck: oc describe -n %s release %s", r.Namespace, r.Name)
+			withRemedy("see why it is stuck: %s", d.ocAtKonflux("describe -n "+r.Namespace+" release "+r.Name)).
+			withURL(d.pageOf(r))
 	}
 
 	var failure taskFailure
@@ -94,15 +96,50 @@ func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 	if failure.task == "" && !r.Finished() {
 		return waiting("Release %s is running", r.Name)
 	}
-	// With several destinations, one tag does not show that all were published.
-	tag := d.tagOf(r)
-	if tag != nil && tag.State != stream.ImportFailed && tag.State != stream.Importing && len(d.destinations) <= 1 {
-		return ok("Release %s failed, but its tag %s is in the stream", r.Name, tag.Tag)
+	if tags := d.tagsOf(r); len(tags) > 0 {
+		return ok("Release %s failed, but its tag %s is in the stream", r.Name, strings.Join(tags, " and "))
 	}
 	task, cause := describeFailure(r, failure)
 	return broken("Release %s failed in task %s: %s", r.Name, task, cause).
-		withRemedy("look the error up in docs/runbooks.md and correct it, then: nightshift release %s/%s",
-			r.Namespace, r.Spec.Snapshot)
+		withRemedy("look the error up in docs/runbooks.md and correct it, then: %s", d.releaseCommand(r.Spec.Snapshot)).
+		withURL(d.pageOf(r))
+}
+
+// tagsOf returns the tag that a Release made in each stream, or nil unless every destination holds one.
+func (d *diagnosis) tagsOf(release *konflux.Release) (tags []string) {
+	for _, one := range d.followed {
+		if !slices.Contains(d.destinations, one.Source.Imagestream) {
+			continue
+		}
+		tag := one.tagOf(release)
+		if tag == nil || tag.State == stream.ImportFailed || tag.State == stream.Importing {
+			return nil
+		}
+		tags = append(tags, tag.Tag)
+	}
+	return tags
+}
+
+// pageOf returns where Konflux's UI shows a Release's run. Only the link to a build's page tells where the UI is, so
+// without one it returns the caller's page, or the Release's own address.
+func (d *diagnosis) pageOf(release *konflux.Release) string {
+	const copied = "pac.test.appstudio.openshift.io/log-url"
+	pages := []string{release.Annotations[copied]}
+	if d.snapshot != nil {
+		pages = append(pages, d.snapshot.Annotations[copied])
+	}
+	for _, build := range d.builds {
+		pages = append(pages, build.page())
+	}
+	if run, err := kube.ParseRef(release.PipelineRun()); err == nil {
+		for _, page := range pages {
+			if ui, _, found := strings.Cut(page, "/ns/"+d.Namespace+"/pipelinerun/"); found {
+				return ui + "/ns/" + run.Namespace + "/pipelinerun/" + run.Name
+			}
+		}
+	}
+	return cmp.Or(d.URL, strings.TrimSuffix(d.Konflux.Server(), "/")+
+		"/apis/appstudio.redhat.com/v1alpha1/namespaces/"+release.Namespace+"/releases/"+release.Name)
 }
 
 // describeFailure takes the most exact account of why a Release failed: the task's log, then what the Release recorded

@@ -101,7 +101,6 @@ func TestPipeline(t *testing.T) {
 		"waiting: next is running # a retry": {failedInTask, release("hypershift-operator-8qj4w")},
 
 		"ok: nightly-x7k2p succeeded # though an older Snapshot's failed since": {release("older", releaseFailed)},
-		"ok: but its tag # of two components in one stream":                     {failedInTask, secondComponent(ourStream)},
 		"ok: but its tag": {failedInTask},
 		"ok: succeeded, and skipped a build: its commit is older": {noTag, skippedOurs},
 		"unknown: no Release was found":                           {remove("Release")},

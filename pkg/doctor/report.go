@@ -22,7 +22,9 @@ const (
 
 // Link is one step on the way to a nightly.
 type Link struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Stream is the imagestream that the link is about. It is set only in a report of several.
+	Stream  string `json:"stream,omitempty"`
 	State   State  `json:"state"`
 	Message string `json:"message"`
 	// Remedy is set for a broken link.
@@ -33,6 +35,16 @@ type Link struct {
 	OutOfSight bool `json:"outOfSight,omitempty"`
 	// Warning has a line for each credential that will soon expire. A line keeps its text from one day to the next.
 	Warning string `json:"warning,omitempty"`
+	// Consequence is set for an unknown link that is so only because another is.
+	Consequence bool `json:"-"`
+}
+
+// Label is the link's name, and its stream if it has one.
+func (l Link) Label() string {
+	if l.Stream == "" {
+		return l.Name
+	}
+	return l.Name + " of " + l.Stream
 }
 
 // Warnings returns the lines of Warning.
@@ -53,17 +65,17 @@ func (r Report) First(state State) *Link {
 
 // Obscured returns the link that best says why some are unknown, or nil if only those are that are out of sight.
 func (r Report) Obscured() *Link {
-	var consequence *Link
+	var fallback *Link
 	for i, link := range r {
 		switch {
 		case link.State != Unknown || link.OutOfSight:
-		case !strings.HasPrefix(link.Message, withoutPrefix):
+		case !link.Consequence:
 			return &r[i]
-		case consequence == nil:
-			consequence = &r[i]
+		case fallback == nil:
+			fallback = &r[i]
 		}
 	}
-	return consequence
+	return fallback
 }
 
 // These make a link that has no name yet. Its text stays on one line, whatever the cluster's objects hold.
@@ -73,9 +85,13 @@ func waiting(format string, args ...any) Link { return newLink(Waiting, format, 
 func broken(format string, args ...any) Link  { return newLink(Broken, format, args...) }
 func unknown(format string, args ...any) Link { return newLink(Unknown, format, args...) }
 
-const withoutPrefix = "cannot be checked without the "
+func unknownWithout(what string) Link { return consequence("cannot be checked without the %s", what) }
 
-func unknownWithout(what string) Link { return unknown("%s%s", withoutPrefix, what) }
+func consequence(format string, args ...any) Link {
+	link := unknown(format, args...)
+	link.Consequence = true
+	return link
+}
 
 func outOfSight(format string, args ...any) Link {
 	link := unknown(format, args...)
@@ -98,6 +114,16 @@ func (l Link) withURL(address string) Link {
 	if err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") {
 		parsed.User = nil
 		l.URL = parsed.String()
+	}
+	return l
+}
+
+// orURL gives a broken link that has no page the first of these that is one.
+func (l Link) orURL(addresses ...string) Link {
+	for _, address := range addresses {
+		if l.State == Broken && l.URL == "" {
+			l = l.withURL(address)
+		}
 	}
 	return l
 }

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-func (d *diagnosis) checkSnapshot(ctx context.Context) Link {
+// findSnapshots sets d.snapshots and d.snapshot, or else returns the link that says why it cannot.
+func (d *diagnosis) findSnapshots(ctx context.Context) Link {
 	if d.plan == nil {
 		return unknownWithout("plan")
 	}
@@ -21,20 +23,68 @@ func (d *diagnosis) checkSnapshot(ctx context.Context) Link {
 	}
 	if len(snapshots) == 0 {
 		return broken("the plan's application has no Snapshot of a push").
-			withRemedy("see that the component builds on a push to main, and that the plan names its application")
+			withRemedy("see that the component builds on a push to its branch, and that the plan names its application")
 	}
 	// If none is of a mapped component, all are kept, and the admission's link says what is wrong.
 	mapped := filter(snapshots, func(s *konflux.Snapshot) bool { return d.mayBeMapped(s.Component()) })
 	if len(mapped) > 0 {
 		snapshots = mapped
 	}
-	newest := madeLast(snapshots)
-	d.snapshot = cmp.Or(newest.SupersededBy(snapshots), newest)
+	d.snapshots, d.snapshot = snapshots, decisive(snapshots)
+	released, refusal := d.snapshot.AutoReleased()
+	d.expectRelease = (released || d.snapshot.Ineligible() == "") && refusal == ""
+	return Link{}
+}
 
+// decisive returns the Snapshot that integration-service takes for the newest.
+func decisive(snapshots []konflux.Snapshot) *konflux.Snapshot {
+	newest := madeLast(snapshots)
+	return cmp.Or(newest.SupersededBy(snapshots), newest)
+}
+
+// checkSnapshot sets d.snapshot to the newest that a build of the stream's component made, if one is left.
+func (d *diagnosis) checkSnapshot() Link {
+	own := d.snapshots
+	if len(d.followed) > 1 {
+		own = filter(own, func(s *konflux.Snapshot) bool { return d.isOurs(s.Component()) })
+	}
+	if len(own) > 0 {
+		d.snapshot = decisive(own)
+	}
+	newest := cmp.Or(madeLast(own), d.snapshot)
 	if d.build != nil && d.build.succeeded() && d.build.CreationTimestamp.After(newest.CreationTimestamp.Time) {
 		return d.explainNoSnapshot()
 	}
-	return d.judgeSnapshot(snapshots)
+	if len(own) == 0 {
+		return outOfSight("no Snapshot of a build of %s is left on the cluster", words.List(d.components))
+	}
+	link := d.judgeSnapshot(own)
+	if carrier := d.releasedByAnother(); link.State == Broken && carrier != nil {
+		return ok("Snapshot %s, of another component's build, holds the same image and is eligible", carrier.Name)
+	}
+	return link
+}
+
+// releasedByAnother returns a later, eligible Snapshot of another component that has the image of d.snapshot, or nil.
+func (d *diagnosis) releasedByAnother() *konflux.Snapshot {
+	built := d.ourComponent(d.snapshot)
+	return madeLast(filter(d.snapshots, func(s *konflux.Snapshot) bool {
+		isLater := !d.isOurs(s.Component()) && s.CreationTimestamp.After(d.snapshot.CreationTimestamp.Time)
+		return isLater && s.Ineligible() == "" && built.ContainerImage != "" &&
+			d.ourComponent(s).ContainerImage == built.ContainerImage
+	}))
+}
+
+// ourComponent returns the Snapshot's entry for the stream's component. It is empty if there is none.
+func (d *diagnosis) ourComponent(s *konflux.Snapshot) snapshot.Component {
+	if s != nil {
+		for _, component := range s.Spec.Components {
+			if d.isOurs(component.Name) {
+				return component
+			}
+		}
+	}
+	return snapshot.Component{}
 }
 
 // explainNoSnapshot is for a build that has succeeded, and is newer than every Snapshot.
@@ -55,9 +105,8 @@ func (d *diagnosis) judgeSnapshot(all []konflux.Snapshot) Link {
 	switch {
 	case eligible && strings.Contains(refusal, "newer Snapshot"):
 		return broken("%s was superseded by one that is gone", subject).
-			withRemedy("nightshift release %s", kube.RefOf(s))
+			withRemedy("%s", d.releaseCommand(s.Name))
 	case eligible:
-		d.expectRelease = true
 		return ok("%s is eligible", subject)
 	case s.Testing() && d.since(s.CreationTimestamp.Time) < d.StuckAfter:
 		// On a busy branch some Snapshot is always being tested, which must not hide that they fail.
@@ -71,10 +120,10 @@ func (d *diagnosis) judgeSnapshot(all []konflux.Snapshot) Link {
 	}
 	if good := eligibleButSuperseded(all, s); good != nil {
 		return broken("%s is not eligible: %s; and it superseded %s, which is eligible", subject, s.Ineligible(), good.Name).
-			withRemedy("fix that and push, or release the superseded one: nightshift release %s", kube.RefOf(good))
+			withRemedy("fix that and push, or release the superseded one: %s", d.releaseCommand(good.Name))
 	}
 	return broken("%s is not eligible: %s", subject, s.Ineligible()).
-		withRemedy("fix that and push, or release it anyway: nightshift release %s", kube.RefOf(s))
+		withRemedy("fix that and push, or release it anyway: %s", d.releaseCommand(s.Name))
 }
 
 // eligibleButSuperseded returns the last Snapshot that newer superseded, if it is eligible and was not released.

@@ -3,33 +3,24 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gate"
-	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// chooseStream settles the stream that the later links follow: the caller's, or else the admission's first destination.
-func (d *diagnosis) chooseStream() {
-	named := d.Source.Imagestream.Name != ""
-	switch {
-	case !named && len(d.destinations) > 0:
-		d.Source.Imagestream = d.destinations[0]
-	case named && len(d.destinations) == 0:
-		d.destinations = []kube.Ref{d.Source.Imagestream}
-	}
-}
-
+// checkStream sets d.stream, if the stream can be read.
 func (d *diagnosis) checkStream(ctx context.Context) Link {
-	followed := d.Source.Imagestream
-	if followed.Name == "" {
+	if d.Source.Imagestream.Name == "" {
 		d.Source.CI = nil // Only the controller can find a stream without its imagestream.
 	}
-	if d.Source.CI == nil && d.Source.Controller == "" {
+	const needsCI = "cannot be checked without the CI cluster: name it with --ci-context or --ci-kubeconfig"
+	switch {
+	case d.Source.CI != nil, d.Source.Controller != "" && d.Source.Name != "":
+	case d.Source.Imagestream.Name == "":
 		return unknownWithout("CI cluster and the stream: name them with --ci-context and --stream")
+	default:
+		return unknown(needsCI)
 	}
 	found, err := d.Source.Read(ctx)
 	if err != nil {
@@ -37,39 +28,17 @@ func (d *diagnosis) checkStream(ctx context.Context) Link {
 	}
 	if found.Imagestream == nil {
 		d.stream = found // It still has the controller's verdicts.
-		return unknownWithout("CI cluster")
+		return unknown(needsCI)
 	}
 	if found.Imagestream.Exists {
 		d.stream = found
 	}
-	link := d.judgeStream(followed, found)
-	if link.State != OK || len(d.destinations) == 1 || !slices.Contains(d.destinations, followed) {
-		return link
-	}
-
-	// The later links follow one stream, but a mistake in any destination loses nightlies.
-	others := filter(d.destinations, func(ref *kube.Ref) bool { return *ref != followed })
-	for _, other := range others {
-		if otherLink := d.checkOtherStream(ctx, other); otherLink.State != OK {
-			return otherLink
-		}
-	}
-	return ok("%s, and %s; name one with --stream to follow it",
-		link.Message, words.Count(len(others), "other destination"))
+	return d.judgeStream(found)
 }
 
-func (d *diagnosis) checkOtherStream(ctx context.Context, ref kube.Ref) Link {
-	source := d.Source
-	source.Imagestream = ref
-	found, err := source.Read(ctx)
-	if err != nil {
-		return unknown("%v", err)
-	}
-	return d.judgeStream(ref, found)
-}
-
-func (d *diagnosis) judgeStream(ref kube.Ref, found *stream.Stream) Link {
-	const correctConfig = "correct the stream's config in openshift/release; nightshift gate lint checks it"
+func (d *diagnosis) judgeStream(found *stream.Stream) Link {
+	ref := d.Source.Imagestream
+	const correctConfig = "correct the stream's config in openshift/release; nightshift gate lint FILE checks it"
 	switch {
 	case !found.Imagestream.Exists:
 		return broken("imagestream %s does not exist on %s", ref, d.Source.CI.Server()).
@@ -92,7 +61,7 @@ func (d *diagnosis) judgeStream(ref kube.Ref, found *stream.Stream) Link {
 	}
 	if found.Imagestream.Full() {
 		return broken("imagestream %s is full, so no new tag can be stored or imported", ref).
-			withRemedy("%v", imagestream.ErrFull)
+			withRemedy("%s", d.pruneCommand())
 	}
 	return ok("a release controller watches %s", ref)
 }
@@ -106,7 +75,7 @@ func (d *diagnosis) checkRoom() Link {
 		held.Percent(), words.Count(len(held.Tags), "tag"))
 	if held.Crowded() {
 		return broken("%s", taken).
-			withRemedy("nightshift prune --stream %s; if the CronJob prune-nightlies is set up, see its log", held)
+			withRemedy("%s; if the CronJob prune-nightlies is set up, see its log", d.pruneCommand())
 	}
 	return ok("%s", taken)
 }

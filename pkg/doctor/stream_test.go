@@ -1,7 +1,6 @@
 package doctor_test
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -65,7 +64,6 @@ func TestStream(t *testing.T) {
 	cases{
 		missing:                                {mistyped},
 		missing + " # by the Secret's account": {mistyped, withoutCI},
-		missing + " # the second destination":  {secondComponent("hypershift/mistyped")},
 		missing + " # though it was named":     {nameStream("hypershift/mistyped")},
 
 		"broken: no release controller watches":                {config("")},
@@ -75,16 +73,15 @@ func TestStream(t *testing.T) {
 		"broken: no public address":                            {private},
 		"broken: is full":                                      {full},
 
-		"ok: watches # despite a lesser flaw":  {config(layered + `"maxUnreadyReleases": 1, "changelogGeneration": "x"}`)},
-		"ok: nightly, and 1 other destination": {secondStream},
+		"ok: watches # despite a lesser flaw": {config(layered + `"maxUnreadyReleases": 1, "changelogGeneration": "x"}`)},
+		"ok: watches # the first of two":      {secondStream, remove("Release")},
 
-		"unknown: Forbidden":                   {withoutCI, token(sandbox.AdminToken), nameStream("a/b"), forbid("/b")},
-		"unknown: second # of two":             {secondStream, answer("/imagestreams/second", http.StatusTeapot, "")},
-		"unknown: without the CI cluster":      {byControllerAlone},
-		"unknown: name them with --ci-context": {withoutCI, func(f *fixture) { f.doctor.Offline = true }},
+		"unknown: Forbidden":                 {withoutCI, token(sandbox.AdminToken), nameStream("a/b"), forbid("/b")},
+		"unknown: without the CI cluster":    {byControllerAlone},
+		"unknown: name it with --ci-context": {withoutCI, func(f *fixture) { f.doctor.Offline = true }},
 	}.check(t, "stream")
 	cases{
-		"unknown: name them with --ci-context # as the Secret's is bad": {withoutCI, token("old")},
+		"unknown: name it with --ci-context # as the Secret's is bad": {withoutCI, token("old")},
 		"ok: watches " + ourStream + " # which is not a destination": {
 			secondComponent("a/b"), mapping(`{name: hypershift-operator-main, destination-imagestream: a/a}`,
 				`{name: second, destination-imagestream: a/b}`), nameStream(ourStream),
@@ -173,6 +170,7 @@ func TestVerification(t *testing.T) {
 		"ok: nothing has been adopted # under this name": {
 			config(`{"name": "renamed", "as": "Layered", "maxUnreadyReleases": 1}`), later(-10 * time.Minute),
 		},
-		"unknown: Forbidden # to the Secret's account": {withoutCI},
+		"unknown: Forbidden # to the Secret's account":   {withoutCI},
+		"unknown: name the CI cluster with --ci-context": {withoutCI},
 	}.check(t, "verification")
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -22,7 +21,7 @@ func (d *diagnosis) checkTags() Link {
 	for _, n := range d.stream.In(stream.Candidate) {
 		if _, err := semver.StrictNewVersion(n.Tag); err != nil && n.Tag != "next" {
 			return broken("the tag %s is not semver: it is never adopted, and the candidates before it are skipped", n.Tag).
-				withRemedy("oc tag -d %s:%s", d.stream.Imagestream, n.Tag)
+				withRemedy("%s", d.ocAtCI("tag -d "+quote(d.Source.Imagestream.String()+":"+n.Tag)))
 		}
 	}
 	if len(d.stream.Nightlies) == 0 {
@@ -33,12 +32,12 @@ func (d *diagnosis) checkTags() Link {
 	}
 
 	newest := d.stream.Nightlies[0]
-	switch newest.State {
-	case stream.ImportFailed:
+	if importing := d.stream.In(stream.Importing); len(importing) > 0 {
+		return d.judgeImport(importing[len(importing)-1]) // Imports are made in order, so the oldest is the one that hangs.
+	}
+	if newest.State == stream.ImportFailed {
 		return broken("%s: %s", newest.Tag, newest.Detail).
-			withRemedy("see that the CI cluster can pull %s, then release its Snapshot again", newest.Image)
-	case stream.Importing:
-		return d.judgeImport(newest)
+			withRemedy("see that the CI cluster can pull %s%s", newest.Image, d.gateAgain(", then", &newest))
 	}
 	if d.expectTag() && d.tagOf(d.release) == nil && newest.Time.Before(d.release.CreationTimestamp.Time) {
 		return broken("Release %s succeeded, but no tag has come since it was made", d.release.Name).withRemedy(findTheTags)
@@ -55,19 +54,23 @@ func (d *diagnosis) expectTag() bool {
 	outcome, ours := publish.OutcomeOf(d.release), d.Source.Imagestream.String()
 	skipped := slices.ContainsFunc(outcome.Skipped, func(skip publish.Skip) bool { return skip.Imagestream == ours })
 	tagged := slices.ContainsFunc(outcome.Tags, func(tag publish.Tag) bool { return tag.Imagestream == ours })
-	return tagged || !skipped
+	// A Release from before this stream's component was added has tags only in the other streams.
+	isOlder := slices.ContainsFunc(d.followed, func(other *diagnosis) bool {
+		return len(d.components) > 0 && other != d && slices.ContainsFunc(outcome.Tags, func(tag publish.Tag) bool {
+			return tag.Imagestream == other.Source.Imagestream.String()
+		})
+	})
+	return tagged || (!skipped && !isOlder)
 }
 
-func (d *diagnosis) judgeImport(n stream.Nightly) Link {
-	importing := d.stream.In(stream.Importing)
-	hung := importing[len(importing)-1] // Imports are made in order, so the oldest is the one that hangs.
+func (d *diagnosis) judgeImport(n *stream.Nightly) Link {
 	switch {
 	case d.stream.Imagestream.Full():
-		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%v", imagestream.ErrFull)
-	case d.since(hung.Time) > gracePeriod:
-		return broken("%s is still being imported", hung.Tag).
-			withRemedy("see that the CI cluster can pull %s. If the import has hung, it holds up all later ones: "+
-				"nightshift prune --stream %s %s", hung.Image, d.Source.Imagestream, hung.Tag)
+		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%s", d.pruneCommand())
+	case d.since(n.Time) > gracePeriod:
+		return broken("%s is still being imported", n.Tag).
+			withRemedy("see that the CI cluster can pull %s. If the import has hung, it holds up all later ones: %s",
+				n.Image, d.nightlyCommand("prune", n.Tag))
 	}
 	return waiting("%s is being imported", n.Tag)
 }
@@ -93,7 +96,7 @@ func (d *diagnosis) checkCadence() Link {
 	case len(candidates) == 0:
 		return ok("builds come faster than they are verified: %s", traffic)
 	case next.Hold == stream.HoldUnknown:
-		return unknown("%s; the next adoption is %s", traffic, next.Message)
+		return consequence("%s; the next adoption is %s", traffic, next.Message)
 	case next.Hold != stream.NotHeld:
 		return waiting("%s; the next adoption is %s", traffic, next.Message)
 	}
@@ -104,8 +107,8 @@ func (d *diagnosis) checkCadence() Link {
 	})
 	if d.since(oldest.Arrived) > gracePeriod && d.since(next.NotBefore) > gracePeriod && !justJudged {
 		return broken("nothing holds the release controller back, yet it has not adopted %s", next.Candidate).
-			withRemedy("unless a verdict came just now, see the controller's events: oc get events -n %s",
-				d.stream.Imagestream.Namespace)
+			withRemedy("unless a verdict came just now, see the controller's events: %s",
+				d.ocAtCI("get events -n "+d.stream.Imagestream.Namespace))
 	}
 	return waiting("%s is about to be adopted", next.Candidate)
 }

@@ -46,6 +46,18 @@ func (r *run) succeeded() bool { return r.outcome().Status == metav1.ConditionTr
 
 func (r *run) failed() bool { return r.outcome().Status == metav1.ConditionFalse }
 
+// cancelled reports whether a run has ended because a person or a newer push stopped it. Tekton counts that as failed.
+func (r *run) cancelled() bool {
+	reasons := []string{"Cancelled", "PipelineRunCancelled", "CancelledRunFinally", "StoppedRunFinally",
+		"CancelledRunningFinally", "StoppedRunningFinally", "TaskRunCancelled"}
+	return r.failed() && slices.Contains(reasons, r.outcome().Reason)
+}
+
+func (r *run) component() string { return r.Labels["appstudio.openshift.io/component"] }
+
+// page is where Konflux's UI shows a build, or "".
+func (r *run) page() string { return r.Annotations["pipelinesascode.tekton.dev/log-url"] }
+
 // A taskFailure is what the cluster still knows of a task that failed. What cannot be read is "".
 type taskFailure struct {
 	// task is its name in the Pipeline, followed by the step if it has several.
@@ -61,7 +73,8 @@ func (d *diagnosis) findFailedTask(ctx context.Context, pipelineRun kube.Ref) ta
 	if err != nil || len(failed) == 0 {
 		return taskFailure{}
 	}
-	taskRun := failed[0]
+	// When one task fails or times out, Tekton may cancel the others.
+	taskRun := failed[max(slices.IndexFunc(failed, func(r run) bool { return !r.cancelled() }), 0)]
 	failure := taskFailure{task: taskRun.Labels["tekton.dev/pipelineTask"], message: taskRun.outcome().Message}
 	steps := taskRun.Status.Steps
 	i := slices.IndexFunc(steps, func(s step) bool { return s.Terminated.ExitCode != 0 })

@@ -24,17 +24,27 @@ func (d *diagnosis) checkVerification(ctx context.Context) Link {
 	for _, n := range nightlies {
 		switch n.State {
 		case stream.Unknown:
-			return unknown("%s: %s", n.Tag, cmp.Or(strings.Join(d.stream.Unseen, "; "), n.Detail))
+			return d.explainNoVerdict(&n)
 		case stream.Failed:
 			return broken("the release controller could not make a payload of %s", n.Tag).
-				withRemedy("see why: oc describe -n %s releasepayload %s", d.Source.Imagestream.Namespace, n.Tag)
+				withRemedy("see why: %s",
+					d.ocAtCI("describe -n "+d.Source.Imagestream.Namespace+" releasepayload "+quote(n.Tag)))
 		case stream.Rejected:
-			return ok("nothing is verifying; the last verdict was Rejected: see nightshift status %s", n.Tag)
+			return ok("nothing is verifying; the last verdict was Rejected: see %s", d.nightlyCommand("status", n.Tag))
 		case stream.Accepted:
 			return ok("nothing is verifying; the last verdict was Accepted, for %s", n.Tag)
 		}
 	}
 	return ok("nothing has been adopted yet")
+}
+
+func (d *diagnosis) explainNoVerdict(n *stream.Nightly) Link {
+	unseen := strings.Join(d.stream.Unseen, "; ")
+	if d.borrowedCI && d.Source.Controller == "" && unseen != "" {
+		return unknown("name the CI cluster with --ci-context, or the release controller with --controller: "+
+			"with the pipeline's credential, %s", unseen)
+	}
+	return unknown("%s: %s", n.Tag, cmp.Or(unseen, n.Detail))
 }
 
 func (d *diagnosis) judgeVerifying(ctx context.Context, n *stream.Nightly) Link {
@@ -49,9 +59,12 @@ func (d *diagnosis) judgeVerifying(ctx context.Context, n *stream.Nightly) Link 
 			notPassed = append(notPassed, job.Key)
 		}
 	}
+	toFree := ""
+	if d.Source.CI != nil {
+		toFree = "; to free the stream: " + d.nightlyCommand("withdraw", n.Tag) + " --reason stuck"
+	}
 	return broken("%s was adopted %s, and still has no verdict; blocking jobs not passed: %s",
 		n.Tag, d.ago(adopted), cmp.Or(words.List(notPassed), "unknown")).
-		withRemedy("see nightshift status %s. "+
-			"If a job never started, check its name with nightshift gate lint --release-repo. "+
-			"To free the stream: nightshift withdraw %[1]s --reason TEXT", n.Tag)
+		withRemedy("see %s; a job that never started may have a wrong name in the stream's config%s",
+			d.nightlyCommand("status", n.Tag), toFree)
 }

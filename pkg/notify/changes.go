@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
@@ -24,33 +25,30 @@ func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.
 	if outage.State != doctor.Broken && isDistorted(report) {
 		return
 	}
+	s.shareOut(report)
 	var broke, still, mended []doctor.Link
-	for _, link := range append(slices.Clone(report), outage) {
-		since, wasBroken := s.Broken[link.Name]
+	for _, link := range slices.Concat(report, s.departed(report), doctor.Report{outage}) {
+		since, wasBroken := s.Broken[s.key(link)]
 		switch {
 		case link.State == doctor.Broken && !wasBroken:
-			s.Broken[link.Name] = now
+			s.Broken[s.key(link)] = now
 			broke = append(broke, link)
 		case wasBroken && hasMended(link, report):
-			delete(s.Broken, link.Name)
+			delete(s.Broken, s.key(link))
 			mended = append(mended, link)
 		case wasBroken && (link.State == doctor.Broken || link.OutOfSight):
 			link.Message += " (broken since " + since.Format(time.RFC3339) + ")"
 			still = append(still, link)
 		}
 	}
-	if len(mended) > 0 {
-		s.queue(aboutLinks(mendedEvent, "mended", mended))
-	}
+	s.queueLinks(mendedEvent, "mended", mended)
 	if len(still) > 0 && now.Sub(s.Alarmed) >= remindAfter {
 		// Reminders do not pile up behind a dead webhook.
 		s.Outbox = slices.DeleteFunc(s.Outbox, func(m message) bool { return m.Event == reminderEvent })
-		s.queue(aboutLinks(reminderEvent, "still broken", still))
+		s.queueLinks(reminderEvent, "still broken", still)
 		s.Alarmed = now
 	}
-	if len(broke) > 0 {
-		s.queue(aboutLinks(brokenEvent, "broken", broke))
-	}
+	s.queueLinks(brokenEvent, "broken", broke)
 	if len(broke) > 0 && len(still) == 0 {
 		s.Alarmed = now
 	}
@@ -69,8 +67,10 @@ func hasMended(link doctor.Link, report doctor.Report) bool {
 	if link.State != doctor.Unknown {
 		return link.State != doctor.Broken
 	}
-	isFresh := func(other doctor.Link) bool { return other.Name == "freshness" && other.State == doctor.OK }
-	return link.OutOfSight && link.Name != "promotion" && slices.ContainsFunc(report, isFresh)
+	isStale := func(other doctor.Link) bool {
+		return other.Name == "freshness" && other.State != doctor.OK && (link.Stream == "" || link.Stream == other.Stream)
+	}
+	return link.OutOfSight && link.Name != "promotion" && !slices.ContainsFunc(report, isStale)
 }
 
 // outage returns a link that is broken once something has been impossible to check for long enough.
@@ -84,7 +84,13 @@ func (s *state) outage(report doctor.Report, now time.Time, after time.Duration,
 	s.Obscured = cmp.Or(s.Obscured, now)
 	if now.Sub(s.Obscured) >= after {
 		link.State, link.URL = doctor.Broken, page
-		link.Message = "the link " + cause.Name + " cannot be checked: " + cause.Message
+		var causes []string
+		for _, other := range report {
+			if other == *cause || (other.State == doctor.Unknown && !other.OutOfSight && !other.Consequence) {
+				causes = append(causes, "the link "+other.Label()+" cannot be checked: "+other.Message)
+			}
+		}
+		link.Message = strings.Join(causes, "; ")
 		link.Remedy = "see whether that server is down; if it refuses, mend the rights or the credential of watch-stream"
 	}
 	return link
@@ -95,7 +101,9 @@ func (s *state) noteWarnings(report doctor.Report) {
 	const remembered = 50
 	for _, link := range report {
 		for _, warning := range link.Warnings() {
-			if !slices.Contains(s.Warnings, warning) {
+			// The command after the colon may change while the credential stays the same.
+			subject, _, _ := strings.Cut(warning, ": ")
+			if !slices.ContainsFunc(s.Warnings, func(told string) bool { return strings.HasPrefix(told, subject) }) {
 				s.Warnings = append(s.Warnings, warning)
 				s.queue(message{Event: warningEvent, Title: "a credential is about to expire", Lines: []string{warning}})
 			}
@@ -106,13 +114,13 @@ func (s *state) noteWarnings(report doctor.Report) {
 
 // noteRejections returns the rejected nightlies that have not been told, oldest first. At the first look, those from
 // before the newest Accepted one are old news.
-func (s *state) noteRejections(nightlies *stream.Stream) (untold []*stream.Nightly) {
-	if nightlies == nil || len(nightlies.Unseen) > 0 {
+func (s *state) noteRejections(seen doctor.Seen) (untold []*stream.Nightly) {
+	name, nightlies := seen.Source.Imagestream.String(), seen.Stream
+	if len(nightlies.Unseen) > 0 {
 		return nil
 	}
-	firstLook, oldNews := s.Rejected == nil, false
-	told := s.Rejected
-	s.Rejected = []string{}
+	told, rejected := s.rejectedIn(name), []string{}
+	firstLook, oldNews := told == nil, false
 	for i := range nightlies.Nightlies {
 		n := &nightlies.Nightlies[i]
 		known := slices.Contains(told, n.Tag)
@@ -120,11 +128,12 @@ func (s *state) noteRejections(nightlies *stream.Stream) (untold []*stream.Night
 		if !nightlies.IsMeant(n) || (n.State != stream.Rejected && !known) {
 			continue
 		}
-		s.Rejected = append(s.Rejected, n.Tag)
+		rejected = append(rejected, n.Tag)
 		if !known && !oldNews {
 			untold = append(untold, n)
 		}
 	}
+	s.setRejectedIn(name, rejected)
 	slices.Reverse(untold)
 	return untold
 }

@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -41,7 +45,8 @@ func ParseHook(text string) (Hook, error) {
 
 func (Hook) String() string { return "(a secret URL)" }
 
-// call sends body as JSON, unless it is nil. It follows no redirect, which would turn a POST into a GET.
+// call sends body as JSON, unless it is nil. It follows no redirect, which would turn a POST into a GET. A POST that
+// was sent and got no answer is not repeated, since it has probably arrived.
 func (h Hook) call(ctx context.Context, policy network.Policy, method string, body any) (err error) {
 	var encoded []byte
 	if body != nil {
@@ -54,21 +59,41 @@ func (h Hook) call(ctx context.Context, policy network.Policy, method string, bo
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return policy.Retry(ctx, func() error {
-		request, err := http.NewRequestWithContext(ctx, method, h.address.String(), bytes.NewReader(encoded))
+		var sent, answered atomic.Bool
+		traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			WroteRequest:         func(wrote httptrace.WroteRequestInfo) { sent.Store(wrote.Err == nil) },
+			GotFirstResponseByte: func() { answered.Store(true) },
+		})
+		request, err := http.NewRequestWithContext(traced, method, h.address.String(), bytes.NewReader(encoded))
 		if err != nil {
 			return h.hide(err)
 		}
 		request.Header.Set("Content-Type", "application/json")
 		response, err := client.Do(request)
+		if errors.Is(err, network.ErrUnavailable) && method == http.MethodPost && sent.Load() && !answered.Load() {
+			return network.Unavailable(h.hide(err))
+		}
 		if err != nil {
 			return h.hide(err)
 		}
 		defer response.Body.Close()
 		if response.StatusCode >= http.StatusMultipleChoices {
-			return fmt.Errorf("the server answered %d: see that the URL in the secret is still valid", response.StatusCode)
+			return h.refusal(response)
 		}
 		return nil
 	})
+}
+
+// refusal gives the server's reason if that is short, as Slack's one word is. To cut a long one could leave half a
+// secret, which hide would not find.
+func (h Hook) refusal(response *http.Response) error {
+	const longest = 100
+	body, err := io.ReadAll(io.LimitReader(response.Body, longest+1))
+	reason := words.OneLine(string(body))
+	if err != nil || len(body) > longest || reason == "" {
+		return fmt.Errorf("the server answered %d: see that the URL in the secret is still valid", response.StatusCode)
+	}
+	return fmt.Errorf("the server answered %d: %w", response.StatusCode, h.hide(errors.New(reason)))
 }
 
 // hide keeps what an error is, but says it without the URL. A server's own complaint may repeat any part of that.

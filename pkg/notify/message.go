@@ -21,6 +21,11 @@ type message struct {
 	Event string   `json:"event"`
 	Title string   `json:"title"`
 	Lines []string `json:"lines"`
+	// Stream is set if the message is about another stream than the watcher's own.
+	Stream string `json:"stream,omitempty"`
+	// Count and Tags are set for a backlog of rejections, so that more can join it. Tags are the newest, newest first.
+	Count int      `json:"count,omitempty"`
+	Tags  []string `json:"tags,omitempty"`
 }
 
 func aboutLinks(event, what string, links []doctor.Link) message {
@@ -50,7 +55,8 @@ var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // shortened returns a message that fits Slack. It keeps the first lines, and says how many it has left out.
 func (m message) shortened() message {
-	short := message{Event: m.Event, Title: shorten(m.Title, longestTitle)}
+	short := m
+	short.Title, short.Lines = shorten(m.Title, longestTitle), nil
 	size := 0
 	for i, line := range m.Lines {
 		line = shorten(line, longestLine)

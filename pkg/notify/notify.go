@@ -23,7 +23,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
-// Watcher is one look at a stream. It needs Doctor, State, Webhook and Registry.
+// Watcher is one look at a stream, and at the other destinations of its admission.
+// It needs Doctor, State, Webhook and Registry.
 type Watcher struct {
 	// Doctor must name the imagestream.
 	Doctor doctor.Doctor
@@ -67,7 +68,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	report, nightlies, notExamined := w.Doctor.ExamineStream(ctx)
+	report, streams, notExamined := w.examine(ctx)
 	if errors.Is(notExamined, konflux.ErrWhichPlan) {
 		// Anyone in the tenant can add a plan, and that must not silence the watcher.
 		report = doctor.Report{{Name: "plan", State: doctor.Unknown, Message: notExamined.Error()}}
@@ -79,7 +80,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	now := w.Doctor.Now().UTC().Truncate(time.Second)
 	told.noteLinks(report, now, w.OutageAfter, cmp.Or(w.Doctor.URL, w.Doctor.Source.Controller, w.Doctor.Konflux.Server()))
 	told.noteWarnings(report)
-	w.queueRejections(ctx, told, nightlies)
+	w.queueRejections(ctx, told, streams)
 	if err := cmp.Or(ctx.Err(), store.save(ctx, told)); err != nil {
 		return outcome, err
 	}
@@ -95,15 +96,39 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	return outcome, nil
 }
 
+// A run's time is shared out in request timeouts. The sample's CronJob is killed after twenty, and nothing has been
+// stored or sent until these have passed.
+const (
+	requestsToExamine  = 10
+	requestsForDetails = 3
+)
+
+func (w Watcher) timeFor(requests time.Duration) time.Duration {
+	return requests * cmp.Or(w.Network.Timeout, 30*time.Second)
+}
+
+// examine takes what could not be read in time for unknown, which is told like any other outage.
+func (w Watcher) examine(ctx context.Context) (doctor.Report, []doctor.Seen, error) {
+	limit := w.timeFor(requestsToExamine)
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the %s for all checks have passed", limit))
+	defer cancel()
+	report, streams, err := w.Doctor.ExamineStreams(limited)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = ctx.Err()
+	}
+	return report, streams, err
+}
+
 // deliver sends the stored messages in order, and stops at the first that fails.
 func (w Watcher) deliver(
 	ctx context.Context, store *store, told *state, report doctor.Report, now time.Time,
 ) (sent int, _ error) {
 	for len(told.Outbox) > 0 {
 		next := told.Outbox[0]
-		body := next.forSlack(told.Stream)
+		about := cmp.Or(next.Stream, told.Stream)
+		body := next.forSlack(about)
 		if w.JSON {
-			body = next.withReport(told.Stream, report)
+			body = next.withReport(about, report)
 		}
 		if err := w.Webhook.call(ctx, w.Network, http.MethodPost, body); err != nil {
 			return sent, fmt.Errorf("posting to the webhook, which the next run tries again: %w", err)

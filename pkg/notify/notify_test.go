@@ -33,6 +33,7 @@ const secretPath = "/services/T000/B000/s3cr3t-t0ken"
 type fixture struct {
 	*sandbox.Sandbox
 	t       *testing.T
+	sample  *sandbox.Sample
 	watcher notify.Watcher
 	now     time.Time
 	log     *bytes.Buffer
@@ -44,8 +45,8 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	s, _ := tasktest.History(t)
-	f := &fixture{Sandbox: s, t: t, now: sandbox.SampleNow}
+	s, sample := tasktest.History(t)
+	f := &fixture{Sandbox: s, sample: sample, t: t, now: sandbox.SampleNow}
 	slack := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path != secretPath:
@@ -420,20 +421,9 @@ func TestASecondPlanDoesNotSilenceTheWatcher(t *testing.T) {
 	tasktest.Equal(t, f.heartbeats, 1)
 }
 
-func TestTheOutboxKeepsTheNewestFifty(t *testing.T) {
-	f := newFixture(t)
-	var waiting, titles []string
-	for i := range 50 {
-		titles = append(titles, fmt.Sprintf("number %d", i))
-		waiting = append(waiting, fmt.Sprintf(`{"event": "rejected", "title": %q}`, titles[i]))
-	}
-	f.store(fmt.Sprintf(`{"format": 1, "stream": %q, "outbox": [%s]}`, sandbox.SampleStream, strings.Join(waiting, ",")))
-	f.after(0, append(titles[1:], "was rejected")...)
-}
-
 func TestARejectionDoesNotWaitForASilentGitServer(t *testing.T) {
 	f := newFixture(t)
-	f.watcher.Network.Timeout, f.watcher.Doctor.Git.Network.Timeout = 250*time.Millisecond, time.Hour
+	f.watcher.Network.Timeout, f.watcher.Doctor.Git.Network.Timeout = time.Second, time.Hour
 	f.takeDown("git", http.StatusServiceUnavailable, func(r *http.Request) bool {
 		body := tasktest.Must(io.ReadAll(r.Body))
 		r.Body = io.NopCloser(bytes.NewReader(body))

@@ -1,50 +1,59 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // queueRejections limits the wait for the details. Nothing has been stored yet, so a server that does not answer could
 // otherwise get every run killed at its deadline, and nothing would be told.
-func (w Watcher) queueRejections(ctx context.Context, told *state, nightlies *stream.Stream) {
-	const requests = 4
-	ctx, cancel := context.WithTimeout(ctx, requests*cmp.Or(w.Network.Timeout, 30*time.Second))
+func (w Watcher) queueRejections(ctx context.Context, told *state, streams []doctor.Seen) {
+	ctx, cancel := context.WithTimeout(ctx, w.timeFor(requestsForDetails))
 	defer cancel()
-	for _, n := range told.noteRejections(nightlies) {
-		told.queue(w.rejection(ctx, nightlies, n))
+	for _, seen := range streams {
+		untold := told.noteRejections(seen)
+		for _, n := range untold {
+			m := message{Event: rejectedEvent, Title: n.Tag + wasRejected, Stream: seen.Source.Imagestream.String()}
+			if len(untold) <= mostRejections {
+				m.Lines = w.details(ctx, seen, n)
+			}
+			told.queue(m)
+		}
 	}
 }
 
-// rejection says which jobs failed a nightly, and what has gone in since the last Accepted one.
-func (w Watcher) rejection(ctx context.Context, nightlies *stream.Stream, n *stream.Nightly) message {
-	m := message{Event: rejectedEvent, Title: n.Tag + " was rejected"}
+// wasRejected follows the tag in a stored message's title.
+const wasRejected = " was rejected"
+
+func seeStatus(stream, tag string) string { return "See: nightshift status " + stream + ":" + tag }
+
+// details says which jobs failed a nightly, and what has gone in since the last Accepted one.
+func (w Watcher) details(ctx context.Context, seen doctor.Seen, n *stream.Nightly) (lines []string) {
 	if n.Detail != "" {
-		m.Lines = append(m.Lines, "Rejected "+n.Detail)
+		lines = append(lines, "Rejected "+n.Detail)
 	}
-	m.Lines = append(m.Lines, "See: nightshift status "+n.Tag)
-	if err := w.Doctor.Source.Jobs(ctx, nightlies, n); err != nil {
-		m.Lines = append(m.Lines, "The jobs are unknown: "+err.Error())
+	lines = append(lines, seeStatus(seen.Source.Imagestream.String(), n.Tag))
+	if err := seen.Source.Jobs(ctx, seen.Stream, n); err != nil {
+		lines = append(lines, "The jobs are unknown: "+err.Error())
 	}
 	for _, job := range n.FailedJobs() {
-		m.Lines = append(m.Lines, strings.TrimSpace("Failed: "+job.Key+" "+job.Page()))
+		lines = append(lines, strings.TrimSpace("Failed: "+job.Key+" "+job.Page()))
 	}
 
-	reporter := stream.Reporter{Source: w.Doctor.Source, Registry: w.Registry, Git: w.Doctor.Git}
-	base, changes, err := reporter.ChangesSinceAccepted(ctx, nightlies, n)
+	reporter := stream.Reporter{Source: seen.Source, Registry: w.Registry, Git: w.Doctor.Git}
+	base, changes, err := reporter.ChangesSinceAccepted(ctx, seen.Stream, n)
 	if err != nil {
-		m.Lines = append(m.Lines, "No pull requests are listed: "+err.Error())
-		return m
+		lines = append(lines, "No pull requests are listed: "+err.Error())
+		return lines
 	}
-	m.Lines = append(m.Lines, fmt.Sprintf("%s since %s:", words.Count(len(changes.Entries), "pull request"), base.Tag))
+	lines = append(lines, fmt.Sprintf("%s since %s:", words.Count(len(changes.Entries), "pull request"), base.Tag))
 	for _, entry := range changes.Entries {
-		m.Lines = append(m.Lines, fmt.Sprintf("#%d %.150s", entry.Number, entry.Subject))
+		lines = append(lines, fmt.Sprintf("#%d %.150s", entry.Number, entry.Subject))
 	}
-	return m
+	return lines
 }

@@ -28,23 +28,20 @@ const (
 type state struct {
 	Format int    `json:"format"`
 	Stream string `json:"stream"`
-	// Broken has when each link was first seen broken.
+	// Broken has when each link was first seen broken, by its key.
 	Broken map[string]time.Time `json:"broken,omitempty"`
+	// Split is set once Broken has told the links of several streams apart.
+	Split bool `json:"split,omitempty"`
 	// Obscured is since when something has been impossible to check.
 	Obscured time.Time `json:"obscured,omitzero"`
 	// Alarmed is when people were last told of all that is broken.
 	Alarmed  time.Time `json:"alarmed,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`
 	// Rejected is nil until the stream's verdicts have been seen once.
-	Rejected []string  `json:"rejected"`
-	Outbox   []message `json:"outbox,omitempty"`
-}
-
-// queue drops the oldest message once a webhook has been dead for so long that the ConfigMap could fill up.
-func (s *state) queue(m message) {
-	const most = 50
-	s.Outbox = append(s.Outbox, m.shortened())
-	s.Outbox = s.Outbox[max(len(s.Outbox)-most, 0):]
+	Rejected []string `json:"rejected"`
+	// Others has the same as Rejected for each other destination of the admission.
+	Others map[string][]string `json:"others,omitempty"`
+	Outbox []message           `json:"outbox,omitempty"`
 }
 
 var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}

@@ -33,6 +33,8 @@ type Source struct {
 type Git struct {
 	URL      string `json:"url"`
 	Revision string `json:"revision"`
+	// Context is the directory that was built, or "" for the whole repository.
+	Context string `json:"context,omitempty"`
 }
 
 // Parse reads the components of a Snapshot's spec, the file that collect-data writes and apply-mapping rewrites.

@@ -23,10 +23,10 @@ const heartbeatFile = "/heartbeat/url"
 type watchStream struct {
 	params struct {
 		Plan        string        `name:"releasePlan" default:"" help:"The ReleasePlan for nightlies or the one that promotes them, as namespace/name, or a name in the pod's namespace. If empty, that namespace is searched."`
-		Imagestream string        `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		Imagestream string        `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name. The other destinations of its admission are watched too."`
 		Component   string        `name:"component" default:"" help:"The component whose nightlies are meant. Needed only if the stream holds several."`
 		Format      string        `name:"format" default:"slack" enum:"slack,json" help:"slack, or json for the whole report with each message."`
-		Branch      string        `name:"branch" default:"main" help:"The branch whose commits should become nightlies."`
+		Branch      string        `name:"branch" default:"" help:"The branch whose commits should become nightlies. If empty, the one that Konflux built, or else the default branch."`
 		IgnorePaths string        `name:"ignorePaths" aliases:"ignore-paths" default:"" help:"The files whose change starts no build, as patterns of a .gitignore file with commas between them."`
 		StaleAfter  time.Duration `name:"staleAfter" aliases:"stale-after" default:"72h" help:"How long a commit may wait for a nightly, and a nightly for an Accepted one."`
 		StuckAfter  time.Duration `name:"stuckAfter" aliases:"stuck-after" default:"12h" help:"How long a build, tests, a pipeline or a verification may take."`
@@ -89,7 +89,7 @@ func (t *watchStream) run(ctx context.Context, env *task.Env) (err error) {
 
 	outcome, err := w.Run(ctx)
 	for _, link := range outcome.Report {
-		env.Log.Infof("%s %s: %s", link.State, link.Name, link.Message)
+		env.Log.Infof("%s %s: %s", link.State, link.Label(), link.Message)
 	}
 	t.results.Sent = outcome.Sent
 	if broken := outcome.Report.First(doctor.Broken); broken != nil {

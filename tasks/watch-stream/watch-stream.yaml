@@ -21,7 +21,7 @@ spec:
       default: ""
     - name: imagestream
       type: string
-      description: The stream of nightlies, as namespace/name.
+      description: The stream of nightlies, as namespace/name. The other destinations of its admission are watched too.
       default: hypershift/hypershift-operator-main-nightly
     - name: component
       type: string
@@ -33,8 +33,8 @@ spec:
       default: slack
     - name: branch
       type: string
-      description: The branch whose commits should become nightlies.
-      default: main
+      description: The branch whose commits should become nightlies. If empty, the one that Konflux built, or else the default branch.
+      default: ""
     - name: ignorePaths
       type: string
       description: The files whose change starts no build, as patterns of a .gitignore file with commas between them.

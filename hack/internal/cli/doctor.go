@@ -19,7 +19,8 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Args: cobra.NoArgs,
 		Short: "Find out whether nightlies have stopped, and why",
-		Long: `Walk the chain from the commit to the promotion, and name the first broken link and its remedy.
+		Long: `Walk the chain from the commit to the promotion, for every destination of the admission.
+Name the first broken link and its remedy, then list the links.
 
 It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen. What a healthy stream does not show
 either, such as an archived build or a Secret that you may not read, leaves the exit code at 0. So does a warning.`,
@@ -33,6 +34,7 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 			}
 			d.Namespace = from.namespace
 			d.Now = from.now
+			d.Access = doctor.Access{Konflux: from.kubeconfig, CI: where.ciKubeconfig(&from), Sample: from.sample}
 			if d.Git, d.Repository, err = from.repository(cmd.Context(), d.Repository, ""); err != nil {
 				return err
 			}
@@ -51,8 +53,8 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 	output.register(cmd)
 	where.register(cmd)
 	where.offerComponent(cmd)
-	cmd.Flag("stream").Usage = "the imagestream, as NAMESPACE/NAME " +
-		"(default: $" + streamVariable + ", or the admission's destination)"
+	cmd.Flag("stream").Usage = "the imagestream to put first, as NAMESPACE/NAME " +
+		"(default: $" + streamVariable + ", or the admission's first destination)"
 	cmd.Flags().StringVar(&d.Plan, "plan", "", "the ReleasePlan, if the namespace has several for nightlies")
 	cmd.Flags().StringVar(&d.Secret, "secret", cisecret.DefaultName, "the secret that holds the CI kubeconfig")
 	cmd.Flags().DurationVar(&d.StuckAfter, "stuck-after", 12*time.Hour,
@@ -61,7 +63,8 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 		"how long a commit may wait for a nightly, and a nightly for an Accepted one")
 	cmd.Flags().StringVar(&d.Repository, "repo", "",
 		"the repository, as a URL or a checkout (default: the one that the nightlies name)")
-	cmd.Flags().StringVar(&d.Branch, "branch", "main", "the branch whose commits should become nightlies")
+	cmd.Flags().StringVar(&d.Branch, "branch", "",
+		"the branch whose commits should become nightlies (default: the one that Konflux built, or the default branch)")
 	cmd.Flags().StringSliceVar(&d.IgnorePaths, "ignore-paths", nil,
 		"the files whose change starts no build, as patterns of a .gitignore file, such as docs/,*.md")
 	return cmd
@@ -74,27 +77,40 @@ func diagnose(out printer, output outputFlag, report doctor.Report) error {
 		Links       doctor.Report `json:"links"`
 		FirstBroken *doctor.Link  `json:"firstBroken"`
 	}{report, broken}, func() {
-		tones := map[doctor.State]tone{doctor.OK: good, doctor.Waiting: neutral, doctor.Broken: bad, doctor.Unknown: doubt}
-		out.table(func(out printer) {
-			for _, link := range report {
-				out.line("%s\t%s\t%s", coloured{tones[link.State], string(link.State)}, link.Name, link.Message)
-			}
-		})
-		for _, link := range report {
-			out.warn(link.Warnings()...)
-		}
-		if broken != nil {
-			out.line("\nFirst broken link: %s\nRemedy: %s\nSee: %s", broken.Name, broken.Remedy, broken.URL)
-		} else if unknown == nil {
-			out.line("\nNothing is broken.")
-		}
+		answer(out, broken, unknown)
+		listLinks(out, report)
 	})
 	switch {
 	case broken != nil:
-		return fmt.Errorf("%s: %s", broken.Name, broken.Message)
+		return fmt.Errorf("%s: %s", broken.Label(), broken.Message)
 	case unknown != nil:
-		err := fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown", unknown.Name)
+		err := fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown: %s",
+			unknown.Label(), unknown.Message)
 		return codedError{err, exitUnavailable}
 	}
 	return err
+}
+
+func answer(out printer, broken, unknown *doctor.Link) {
+	switch {
+	case broken != nil:
+		out.line("First broken link: %s\nCause: %s\nRemedy: %s\nSee: %s\n",
+			broken.Label(), broken.Message, broken.Remedy, broken.URL)
+	case unknown != nil:
+		out.line("Not everything could be seen.\nUnknown link: %s\nCause: %s\n", unknown.Label(), unknown.Message)
+	default:
+		out.line("Nothing is broken.\n")
+	}
+}
+
+func listLinks(out printer, report doctor.Report) {
+	tones := map[doctor.State]tone{doctor.OK: good, doctor.Waiting: neutral, doctor.Broken: bad, doctor.Unknown: doubt}
+	out.table(func(out printer) {
+		for _, link := range report {
+			out.line("%s\t%s\t%s", coloured{tones[link.State], string(link.State)}, link.Label(), link.Message)
+		}
+	})
+	for _, link := range report {
+		out.warn(link.Warnings()...)
+	}
 }

@@ -109,7 +109,7 @@ func TestDoctorExitCodes(t *testing.T) {
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {applications: [other]}`)
 	broken := nightshift(t, "", "doctor --stuck-after 1000000h -n "+sandbox.SampleNamespace+clusters(s))
 	broken.Failed(t, 1, "admission: no ReleasePlanAdmission found")
-	tasktest.Contains(t, broken.Stdout, "First broken link: admission\nRemedy: ")
+	tasktest.Contains(t, broken.Stdout, "First broken link: admission\nCause: ", "\nRemedy: ")
 }
 
 func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {

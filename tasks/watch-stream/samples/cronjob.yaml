@@ -22,7 +22,7 @@ spec:
               args:
                 - --imagestream=hypershift/hypershift-operator-main-nightly
                 # The files for whose change your build does not run.
-                - --ignorePaths=docs/,*.md
+                - --ignorePaths=/docs/,/examples/,/enhancements/,/contrib/,/.tekton/,*.md,OWNERS,PROJECT,LICENSE,.gitignore,renovate.json
               terminationMessagePolicy: FallbackToLogsOnError
               image: example.com/nightshift/watch-stream:unpublished
               command:
