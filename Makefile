@@ -26,6 +26,7 @@ help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift rehearse`.
+	@echo "Compiling. The first time, that takes a minute or two." >&2
 	@go run ./hack/nightshift rehearse $(ARGS)
 
 build: ## Build the command and the tasks into bin/.
@@ -71,7 +72,7 @@ e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test 
 	@e2e/run $(ARGS)
 
 bench: ## Measure the tasks and the commands. BENCH narrows it.
-	go test -run='^$$' -bench=$(or $(BENCH),.) -benchtime=5x ./hack/internal/bench
+	go test -run='^$$' -bench="$${BENCH:-.}" -benchtime=5x ./hack/internal/bench
 
 e2e-bench: ## Time both Pipelines beside empty ones, on the cluster of e2e.
 	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=7x
