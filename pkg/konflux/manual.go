@@ -2,6 +2,7 @@ package konflux
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 
 // ErrWhichPlan matches the error that lists several plans, of which the caller must name one.
 var ErrWhichPlan = errors.New("cannot tell which ReleasePlan publishes the nightlies")
+
+// requestAnnotation tells a Release whose reply was lost from one that another person made at the same moment.
+const requestAnnotation = "nightshift.hypershift.openshift.io/request"
 
 // ManualRelease is what ReleaseByHand did.
 type ManualRelease struct {
@@ -81,14 +85,16 @@ func releaseUnless(
 
 	name := manualName(ref.Name, plan.Name, earlier)
 	release := NewRelease(kube.Ref{Namespace: ref.Namespace, Name: name}, ref.Name, plan.Name)
+	request := rand.Text()
+	release.Annotations = map[string]string{requestAnnotation: request}
 	done.Release, err = Releases.Create(ctx, cluster, ref.Namespace, release)
-	done.Created = err == nil
 	if apierrors.IsAlreadyExists(err) {
 		done.Release, err = Releases.Get(ctx, cluster, kube.RefOf(release))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("creating Release %s: %w", kube.RefOf(release), err)
 	}
+	done.Created = done.Release.Annotations[requestAnnotation] == request
 	return done, nil
 }
 

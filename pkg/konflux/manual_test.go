@@ -104,7 +104,7 @@ func TestALostReplyMakesNoSecondRelease(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	done := tasktest.Must(k.releaseByHand(t, ""))
-	tasktest.Equal(t, done.Created, false) // It cannot tell its own Release from another person's.
+	tasktest.Equal(t, done.Created, true)
 	tasktest.Equal(t, done.Release.UID, k.Konflux.List("Release")[0].GetUID())
 	tasktest.Equal(t, k.countReleases(), 1)
 }
