@@ -13,6 +13,8 @@ const (
 	maxComponents = 10_000
 	// Each suggestion compares one name with all the others.
 	maxSuggestions = 20
+	// The search for a misspelt name ends after this many pairs, which take about a second.
+	maxComparisons = 500_000
 )
 
 // componentsByName are the components of the Snapshot or of the mapping. A name may be there more than once.
@@ -66,6 +68,10 @@ func (m Mapper) intersect(snapshotList, mappingList any) ([]document.Object, err
 			return nil, fmt.Errorf("Component %s is in the Snapshot %d times, so which image to release is not known: "+
 				"make a Snapshot that has it once", name, len(built[name]))
 		}
+		if destinations := destinationsOf(wanted[name]); len(destinations) > 1 {
+			m.Log.Warnf("the mapping sends component %s to %s, and as in Konflux only the last entry counts",
+				name, words.List(destinations))
+		}
 		merged := built[name][0]
 		for _, entry := range wanted[name] {
 			merged = document.Overlay(merged, entry).(document.Object)
@@ -85,6 +91,7 @@ func (m Mapper) checkDropped(built, wanted componentsByName, kept int) error {
 		m.Log.Infof("Dropped from the snapshot, as the mapping does not name them: %s", words.List(unmapped))
 	}
 	unmatched, suggested := withSuggestions(wanted.namesNotIn(built), unmapped)
+	misspelt := findMisspelt(wanted, built, unmapped)
 	switch {
 	case kept == 0 && m.FailOnEmpty:
 		advice := "Correct the names in the ReleasePlanAdmission's mapping"
@@ -96,10 +103,33 @@ func (m Mapper) checkDropped(built, wanted componentsByName, kept int) error {
 	case unmatched != "" && m.Strict:
 		return fmt.Errorf("the mapping names components that the Snapshot lacks: %s; "+
 			"correct the admission, or turn off strict", unmatched)
+	case misspelt != "" && kept > 0: // Whether an empty result fails is for FailOnEmpty to say.
+		return fmt.Errorf("the mapping names components that the Snapshot lacks: %s; correct the name in the admission, "+
+			"or remove the entry if that component is gone", misspelt)
 	case unmatched != "":
 		m.Log.Warnf("Dropped from the mapping, as the Snapshot lacks them: %s", unmatched)
 	}
 	return nil
+}
+
+// findMisspelt describes the first entry for a nightly whose name is a near miss of a component that is not mapped.
+// Dropping it would leave that component without nightlies, and the Release green.
+func findMisspelt(wanted, built componentsByName, unmapped []string) string {
+	compared := 0
+	for _, name := range wanted.namesNotIn(built) {
+		if len(destinationsOf(wanted[name])) == 0 || compared > maxComparisons {
+			continue
+		}
+		compared += len(unmapped)
+		near := slices.DeleteFunc(slices.Clone(unmapped), func(candidate string) bool {
+			_, likely := words.Nearest(name, []string{candidate})
+			return !likely
+		})
+		if meant, _ := words.Nearest(name, near); meant != "" {
+			return fmt.Sprintf("%s (did you mean %s?)", name, meant)
+		}
+	}
+	return ""
 }
 
 // withSuggestions lists names, each with the candidate that was probably meant, and reports whether there was any.

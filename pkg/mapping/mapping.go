@@ -24,7 +24,8 @@ var ErrNoMapping = errors.New("Data file contains no mapping key.")
 type Mapper struct {
 	// FailOnEmpty refuses a result without components.
 	FailOnEmpty bool
-	// Strict refuses a mapping entry that matches no component.
+	// Strict refuses every mapping entry that matches no component. Without it, only one with a
+	// destination-imagestream is refused, and only if it is a near miss of a component that is not mapped.
 	Strict bool
 	// InspectImages adds each image's metadata. Without it, Registry is asked only when a template needs it.
 	InspectImages bool
@@ -130,7 +131,7 @@ func (m Mapper) check(c document.Object) error {
 	if err := m.checkNightlyKeys(c); err != nil {
 		return fmt.Errorf("component %s: %w", c["name"], err)
 	}
-	if destination, ok := c["destination-imagestream"]; ok {
+	if destination, ok := c[destinationKey]; ok {
 		m.Log.Infof("Component %s goes to imagestream %v", c["name"], destination)
 	} else {
 		m.Log.Infof("Component %s is kept, with no destination-imagestream", c["name"])

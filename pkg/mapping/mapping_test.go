@@ -33,7 +33,10 @@ func TestIntersection(t *testing.T) {
 	}{
 		"both sides":  {built: "b a cli", mapped: "a b", kept: `["a","b"]`, logged: "does not name them: cli"},
 		"destination": {built: "a", mapped: "a", kept: `["a"]`, logged: "a goes to imagestream team/nightly"},
-		"near miss":   {built: "a operator", mapped: "a operater", kept: `["a"]`, logged: "(did you mean operator?)"},
+		"near miss":   {built: "a operator", mapped: "a operater", complaint: "operater (did you mean operator?)"},
+		"a part":      {built: "a api-main cli", mapped: "a api", complaint: "api (did you mean api-main?)"},
+		"not built":   {built: "a cli", mapped: "a operator", kept: `["a"]`, logged: "lacks them: operator"},
+		"like a kept": {built: "operator", mapped: "operator operator2", kept: `["operator"]`},
 		"all matched": {built: "a b", mapped: "a", strict: true, kept: `["a"]`},
 		"strict":      {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
 		"no match":    {built: "operator-main", mapped: "operator", complaint: "did you mean operator-main?"},
@@ -73,6 +76,8 @@ func TestBadInputIsRefused(t *testing.T) {
 		{snapshot, mappingOf(`{"defaults": {"tags": "a"}}`), "reading mapping.defaults: tags must be a list"},
 		{snapshot, entry(`"containerImage": "example.com/a:latest"`), "sha reference is required"},
 		{snapshot, entry(`"release-version": 1.10`), "release-version must be text, not a YAML number; put it in quotes"},
+		{snapshot, entry(`"releaseVersion": "1.0.0"`), "did you mean release-version?"},
+		{snapshot, entry(`"release-verison": "1.0.0"`), "did you mean release-version?"},
 		{snapshot, entry(`"destination-imagestream": {}`), "destination-imagestream must be text"},
 	} {
 		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(c.snapshot), []byte(c.data))
@@ -80,12 +85,14 @@ func TestBadInputIsRefused(t *testing.T) {
 	}
 }
 
-func TestAMisspeltKeyIsNamed(t *testing.T) {
+func TestAnEntryForAnotherPipelineIsOnlyWarnedOf(t *testing.T) {
 	t.Parallel()
 	log, logged := tasktest.Log()
-	_, err := mapping.Mapper{Log: log}.Apply(t.Context(), []byte(components("a")), []byte(entry(`"releaseVersion": "1"`)))
+	built := `{"components": [{"name": "a", "containerImage": "example.com/a@sha256:ab"}, {"name": "operator"}]}`
+	data := entry(`"releaseVersion": "1"}, {"name": "operater"`)
+	_, err := mapping.Mapper{Log: log}.Apply(t.Context(), []byte(built), []byte(data))
 	tasktest.NoError(t, err)
-	tasktest.Contains(t, logged.String(), "the key releaseVersion, which nothing reads: did you mean release-version?")
+	tasktest.Contains(t, logged.String(), "did you mean release-version?", "did you mean operator?")
 	tasktest.Lacks(t, logged.String(), "did you mean destination-imagestream")
 }
 

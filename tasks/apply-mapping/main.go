@@ -23,7 +23,7 @@ type applyMapping struct {
 		datadir.Source
 	}
 	settings struct {
-		Strict bool `json:"strict" default:"false" help:"Fail on a mapping entry that matches no component of the Snapshot."`
+		Strict bool `json:"strict" default:"false" help:"Fail on every mapping entry that matches no component of the Snapshot, and not only on a near miss that has a destination-imagestream."`
 	}
 	results struct {
 		Mapped             bool   `name:"mapped" help:"Whether there was a mapping to apply."`
