@@ -62,6 +62,9 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
+	if strings.HasSuffix(image, ":latest") {
+		return fmt.Errorf("%s is the same for every build, which gives an empty changelog: put the commit in its tag", image)
+	}
 	shortCommit := built.Commit[:7]
 	if !strings.Contains(image, shortCommit) && !strings.Contains(image, "@") {
 		env.Log.Warnf("%s does not have the commit in it: two builds with the same reference give an empty changelog", image)
