@@ -45,7 +45,7 @@ catalog:
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "0424e93e7bf5d58d52fda1b677efcb2eb40cbffc3ed8add79cc54dc111e7746b"
+        checksum: "7d801828d3a4ca9ae6e58908325ca4b26c59946916d6e9fdbb70d9b44f25f766"
         signature: ""
       - name: verify-access
         version: 0.1.0
@@ -66,22 +66,22 @@ catalog:
       - name: hypershift-nightly-release-tag
         version: 0.1.0
         filename: pipelines/nightly-release-tag/nightly-release-tag.yaml
-        checksum: "98029d360025c647a5ab5d4a7edd60827588503933d3f806be70a18af2864c66"
+        checksum: "cdfeca76ba2e4b5efa8820b36a30c833c8ee10c08a9a5fd7085ba125e042661c"
         signature: ""
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "d8b6ba8f37ab0d2cc0928e916667f48ab08aecb40995c5b71b4a5c4c5c6aeec6"
+        checksum: "2df7eba93776f2253d9d724289d3f92f53e9f4e184d3950e00a6492e228f1b39"
         signature: ""
       - name: hypershift-nightly-release-tag-verified
         version: 0.1.0
         filename: pipelines/nightly-release-tag-verified/nightly-release-tag-verified.yaml
-        checksum: "ad481f000cfe4c659ce6429e081cdf3083ad73e7d1c24f05bc79260db507d729"
+        checksum: "1e225cd608c4365e9ac92840ef2325c6b0c4c519d9c846fecbb64910810914f2"
         signature: ""
       - name: hypershift-nightly-release-tag-verified-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-verified-single-pod/nightly-release-tag-verified-single-pod.yaml
-        checksum: "334fd2c0d1bb47700a03bf4ae5acacefa5a3df4d072d432ee5dca5b56735ba60"
+        checksum: "dedee666c033447a719d1bb3391a0328d591a608ab3b9440c5d2801a9c8b6bb9"
         signature: ""
       - name: hypershift-nightly-rollout
         version: 0.1.0

@@ -177,8 +177,9 @@ func TestExpiredThenRotatedThenRenamedSecret(t *testing.T) {
 
 	k.kubectl("delete", "secret", ciSecret)
 	k.setSecret("renamed", k.ciKubeconfig(k.taggerToken()))
+	k.manual(singlePod, "ci-cluster-credentials-secret=renamed").failed("tag-image", "has its own PipelineRun")
 	for _, pipeline := range []string{fivePods, singlePod} {
-		k.wantNightly(k.manual(pipeline, "ci-cluster-credentials-secret=renamed"), k.stream)
+		k.wantNightly(k.manual(pipeline, "ci-cluster-credentials-secret=renamed", "force=true"), k.stream)
 	}
 }
 
@@ -210,6 +211,7 @@ func TestTwoHundredComponents(t *testing.T) {
 	for _, pipeline := range []string{fivePods, singlePod} {
 		t.Run(pipeline, func(t *testing.T) {
 			k := newTenant(t)
+			streams.Watch(k.stream, "") // Components may share only a stream that no controller watches.
 			k.setComponents(built...)
 			k.setMapping(mapped...)
 			run := k.managed(pipeline, "git")

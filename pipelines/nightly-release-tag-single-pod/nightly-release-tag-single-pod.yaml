@@ -469,7 +469,7 @@ spec:
       default: ""
     - name: force
       type: string
-      description: Tag a stream that a release controller watches even if the Release has finished.
+      description: Tag a watched stream even if this is not the Release's own run, or the Release has finished.
       default: "false"
   results:
     - name: timestamp

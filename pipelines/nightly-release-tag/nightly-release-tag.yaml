@@ -66,7 +66,7 @@ spec:
       description: Tag into this namespace/name instead of the mapping's destinations.
       default: ""
     - name: force
-      description: Tag a stream that a release controller watches even if the Release has finished.
+      description: Tag a watched stream even if this is not the Release's own run, or the Release has finished.
       default: "false"
 
   results:

@@ -39,6 +39,8 @@ func lint(t *testing.T, linter gate.Linter, config []byte, phrases ...string) []
 	t.Helper()
 	findings, err := linter.Lint(config)
 	tasktest.NoError(t, err)
+	// The cases have short keys, to be easy to read. TestShortKeys is about those.
+	findings = slices.DeleteFunc(findings, isOfShortKey)
 	phrases = slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" })
 	if len(findings) != len(phrases) {
 		t.Errorf("got %v, want %q for %.500s", findings, phrases, config)
@@ -111,6 +113,27 @@ func TestVerifyRules(t *testing.T) {
 		{`upgrade: {aws: {}}`, "error trap: upgrade.aws: it has no prowJob"},
 		{`upgrade: {aws: {disabled: true}, gcp: {prowJob: {}}}`, ""},
 	})
+}
+
+const shortKey = "the key is too short"
+
+func isOfShortKey(f gate.Finding) bool { return strings.HasPrefix(f.Message, shortKey) }
+
+func TestShortKeys(t *testing.T) {
+	t.Parallel()
+	const job = "prowJob: {name: j}"
+	for change, want := range map[string]string{
+		`verify: {e2e: null, seventeen-letters: {` + job + `}}`:              "error trap: verify.seventeen-letters: " + shortKey,
+		`verify: {e2e: null, exactly-18-letters: {` + job + `}}`:             "",
+		`verify: {e2e: {optional: true}, exactly-18-letters: {` + job + `}}`: "warning trap: verify.e2e: " + shortKey,
+		`verify: {e2e: {disabled: true}, exactly-18-letters: {` + job + `}}`: "",
+		`as: Stable`: "",
+	} {
+		config := bytes.Replace(with(change), []byte(`"e2e":null,`), nil, 1)
+		findings := tasktest.Must(gate.Linter{}.Lint(config))
+		tasktest.Equal(t, len(findings), min(len(want), 1))
+		tasktest.Contains(t, fmt.Sprint(findings), want)
+	}
 }
 
 func TestPeriodicRules(t *testing.T) {
@@ -226,7 +249,7 @@ func TestStopsController(t *testing.T) {
 		{edited("{", "{"+strings.Repeat(" ", 17000)), false},
 	} {
 		for _, base := range [][]byte{nil, c.config} {
-			finding := tasktest.Must(gate.Linter{Base: base}.Lint(c.config))[0]
+			finding := slices.DeleteFunc(tasktest.Must(gate.Linter{Base: base}.Lint(c.config)), isOfShortKey)[0]
 			if finding.StopsController() != c.stops {
 				t.Errorf("StopsController is %t for %s", !c.stops, finding)
 			}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
 var (
@@ -107,8 +109,27 @@ func (l *lint) checkVerify(key string, entry verify) {
 	if entry.MaxRetries < 0 {
 		l.errorf(Trap, path, "maxRetries is negative")
 	}
+	l.checkKeyLength(key, entry)
 	if !fitsJobName.MatchString(key) {
 		l.warnf(Trap, path, "the key goes into ProwJobs' names, so use only lower-case letters, digits, dashes and dots")
+	}
+}
+
+// shortestDescribed is the shortest name that git describe gives a commit without a git tag.
+var shortestDescribed = nightly.Name{Version: "0.0.0-1-g0123456789"}
+
+// checkKeyLength finds a job whose result the controller would never match to a nightly.
+func (l *lint) checkKeyLength(key string, entry verify) {
+	shortest := shortestDescribed.ShortestKey()
+	if l.As != layered || entry.Disabled || len(key) >= shortest {
+		return
+	}
+	const problem = "the key is too short for the controller to find the job's result for a nightly that git describe " +
+		"has named, so %s: give it %d characters or more"
+	if entry.blocks() {
+		l.errorf(Trap, "verify."+key, problem, "the nightly gets no verdict", shortest)
+	} else {
+		l.warnf(Trap, "verify."+key, problem, "the job is never reported", shortest)
 	}
 }
 

@@ -34,6 +34,8 @@ func ParseRef(text string) (kube.Ref, error) {
 	return kube.Ref{Namespace: parts[1], Name: parts[2]}, nil
 }
 
+const configAnnotation = "release.openshift.io/config"
+
 // Stream is an imagestream as it was at one moment.
 type Stream struct {
 	kube.Ref
@@ -112,7 +114,7 @@ func Get(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*Stream, erro
 		return nil, fmt.Errorf("reading imagestream %s: %w", ref, err)
 	}
 	stream := &Stream{
-		Ref: ref, Exists: true, Config: found.Annotations["release.openshift.io/config"],
+		Ref: ref, Exists: true, Config: found.Annotations[configAnnotation],
 		Public: found.Status.PublicDockerImageRepository != "", Size: found.Size(),
 	}
 	history := make(map[string]imagev1.NamedTagEventList, len(found.Status.Tags))

@@ -64,6 +64,9 @@ func (r *Release) PipelineRun() string {
 	return cmp.Or(r.lastAttempt().PipelineRun, r.Status.ManagedProcessing.PipelineRun)
 }
 
+// BetweenAttempts reports whether the Release's latest run was killed, and release-service may yet start another.
+func (r *Release) BetweenAttempts() bool { return r.lastAttempt().wasKilled() && !r.Finished() }
+
 // Automated reports whether integration-service made the Release, and not a person.
 func (r *Release) Automated() bool {
 	return r.Status.Automated || r.Labels["release.appstudio.openshift.io/automated"] == "true"

@@ -74,27 +74,30 @@ func (n Name) String() string { return n.Version + separator + n.Timestamp() }
 // Timestamp is the end of the name: the time in UTC, as 2026-10-02-174500.
 func (n Name) Timestamp() string { return n.Time.UTC().Format(layout) }
 
-// VerdictRisk says why the controller might never match a job's result to this nightly, or returns "". verifyKeys are
-// the keys of the stream's jobs, or nil if they are not known.
-//
-// The controller finds a job's key by parsing the ProwJob's name, TAG-KEY, and some versions defeat that parsing.
-// A name that was too long, and so was cut, is safe: it is matched by its hash instead.
-func (n Name) VerdictRisk(verifyKeys []string) string {
-	isParsed := func(key string) bool { return len(n.String()+"-"+key) <= maxLength }
-	parsed := slices.IndexFunc(verifyKeys, isParsed)
-	job := "a job with a short key"
-	if parsed >= 0 {
-		job = "the job " + verifyKeys[parsed]
-	}
+// Prerelease is what follows the first dash of the version, such as 148-g0bb9d28005.
+func (n Name) Prerelease() string {
 	_, prerelease, _ := strings.Cut(n.Version, "-")
-	hasLetters := strings.Trim(prerelease, "0123456789-") != ""
-	switch {
-	case strings.Contains(prerelease, "."):
-		return fmt.Sprintf("its pre-release part %q has a dot, "+
-			"so the release controller cannot match the result of %s to it", prerelease, job)
-	case parsed >= 0 && hasLetters:
-		return fmt.Sprintf("its pre-release part %q has letters, "+
-			"so an older release controller cannot match the result of %s to it", prerelease, job)
+	return prerelease
+}
+
+// VerdictRisk says why the controller would never match the result of one of these jobs to this nightly, or returns
+// "". verifyKeys are the jobs' keys in the stream's config.
+//
+// The controller finds a job's key by parsing the ProwJob's name, TAG-KEY, and expects only digits and dashes in the
+// pre-release part. A name that was too long, and so was cut, is safe: it is matched by its hash instead.
+func (n Name) VerdictRisk(verifyKeys []string) string {
+	short := slices.IndexFunc(verifyKeys, func(key string) bool { return len(key) < n.ShortestKey() })
+	if short < 0 {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("its pre-release part %q has letters or a dot, so the release controller finds a job's result "+
+		"only if the job's key has %d characters or more, and %s has fewer", n.Prerelease(), n.ShortestKey(), verifyKeys[short])
+}
+
+// ShortestKey is the length that a job's key needs for the controller to match its result to this nightly.
+func (n Name) ShortestKey() int {
+	if strings.Trim(n.Prerelease(), "0123456789-") == "" {
+		return 0
+	}
+	return maxLength + 1 - len(n.String()+"-")
 }

@@ -64,8 +64,9 @@ func TestVerdictRisk(t *testing.T) {
 	for _, c := range []struct{ version, key, risk string }{
 		{"0.0.1", "e2e", ""},
 		{"0.1.86-148-g0bb9d28005", "release-5.1-e2e-aks", ""},
-		{"0.1.86-148-g0bb9d28005", "e2e", "older release controller"},
-		{"1.0.0-rc.1", "e2e", "has a dot"},
+		{"0.1.86-148-g0bb9d28005", "fourteen-chars", "15 characters or more"},
+		{"0.1.86-148-g0bb9d28005", "fifteen-letters", ""},
+		{"1.0.0-rc.1", "e2e", "letters or a dot"},
 	} {
 		risk := tasktest.Must(nightly.New(c.version, at)).VerdictRisk([]string{c.key})
 		if (risk == "") != (c.risk == "") || !strings.Contains(risk, c.risk) {
@@ -80,9 +81,10 @@ func TestStoredAnnotations(t *testing.T) {
 		"nightshift.hypershift.openshift.io/release": "ns/r", "nightshift.hypershift.openshift.io/release-uid": "u",
 		"nightshift.hypershift.openshift.io/component": "c", "nightshift.hypershift.openshift.io/repository": "g",
 		"nightshift.hypershift.openshift.io/revision": "v", "release.openshift.io/konflux-snapshot": "s",
+		"nightshift.hypershift.openshift.io/manual": "true",
 	}
 	origin := nightly.Origin{
-		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v",
+		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v", Manual: true,
 	}
 	tasktest.Equal(t, nightly.OriginOf(stored), origin)
 	tasktest.Equal(t, origin.Annotations(), stored)

@@ -12,6 +12,7 @@ const (
 	keyComponent   = prefix + "component"
 	keyRepository  = prefix + "repository"
 	keyRevision    = prefix + "revision"
+	keyManual      = prefix + "manual"
 	keyKonfluxSnap = "release.openshift.io/konflux-snapshot" // the release controller's own
 )
 
@@ -21,6 +22,8 @@ type Origin struct {
 	Release, ReleaseUID  string
 	Snapshot, Component  string
 	Repository, Revision string
+	// Manual is set if a person made the Release, so that the commit may be old or not merged.
+	Manual bool
 }
 
 // OriginOf reads a tag's annotations. What they do not say is empty.
@@ -29,6 +32,7 @@ func OriginOf(annotations map[string]string) Origin {
 		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
 		Snapshot: annotations[keyKonfluxSnap], Component: annotations[keyComponent],
 		Repository: annotations[keyRepository], Revision: annotations[keyRevision],
+		Manual: annotations[keyManual] == "true",
 	}
 }
 
@@ -37,6 +41,9 @@ func (o Origin) Annotations() map[string]string {
 	annotations := map[string]string{
 		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, keyKonfluxSnap: o.Snapshot,
 		keyComponent: o.Component, keyRepository: o.Repository, keyRevision: o.Revision,
+	}
+	if o.Manual {
+		annotations[keyManual] = "true"
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return annotations

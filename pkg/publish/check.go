@@ -16,54 +16,14 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
-func (r *run) checkDestinations(context.Context) error {
-	for _, ref := range streamsOf(r.entries) {
-		stream := r.streams[ref]
-		check := r.checkWatched
-		if stream.Config == "" {
-			check = r.checkUnwatched
-		}
-		if err := check(stream); err != nil {
-			return err
-		}
-		// The server's dry run does not find this out. It is no refusal, as a cluster may have a higher limit.
-		if stream.Full() {
-			r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.FullError(stream.Ref))
-		} else if stream.Crowded() {
-			r.Log.Warnf("imagestream %s takes %d%% of etcd's limit: before it is full, run nightshift prune --stream %[1]s",
-				stream, stream.Percent())
-		}
+// warnOfSize says what the server's dry run does not find out. It is no refusal, as a cluster may have a higher limit.
+func (r *run) warnOfSize(stream *imagestream.Stream) {
+	if stream.Full() {
+		r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.FullError(stream.Ref))
+	} else if stream.Crowded() {
+		r.Log.Warnf("imagestream %s takes %d%% of etcd's limit: before it is full, run nightshift prune --stream %[1]s",
+			stream, stream.Percent())
 	}
-	return nil
-}
-
-func (r *run) checkUnwatched(stream *imagestream.Stream) error {
-	reason := "it has no annotation release.openshift.io/config"
-	if !stream.Exists {
-		reason = "it does not exist yet"
-	}
-	problem := fmt.Sprintf("no release controller watches imagestream %s: %s", stream, reason)
-	// Whoever redirects a test run means to use a scratch stream.
-	if r.Settings.Strict && r.Destination == "" {
-		return fmt.Errorf("%s; correct destination-imagestream in the admission, or turn off strict", problem)
-	}
-	r.Log.Warn(problem + ", so nothing will verify this nightly")
-	return nil
-}
-
-// checkWatched keeps a test run, which replays a finished Release, away from the gate.
-func (r *run) checkWatched(stream *imagestream.Stream) error {
-	if !r.Release.Finished() || r.Force {
-		return nil
-	}
-	problem := fmt.Sprintf("Release %s has already finished, and a release controller watches imagestream %s",
-		r.Release.Name, stream)
-	if !r.DryRun {
-		return fmt.Errorf("%s: for a test run set dryRun or a scratch destinationImagestream, "+
-			"and to publish anyway set force", problem)
-	}
-	r.Log.Warn(problem + ", so without dryRun this would be refused unless force is set")
-	return nil
 }
 
 func (r *run) checkImages(ctx context.Context) error {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
-	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -33,7 +32,7 @@ type entry struct {
 	// attempted is the name of this run's last write that found the name taken, perhaps by its own lost reply.
 	attempted nightly.Name
 	// newest are the newest nightlies of this component, less those of its own commit or of one in compared.
-	newest []order.Build
+	newest []earlierNightly
 	// compared are the commits of other nightlies that git has been asked about.
 	compared []string
 	// changelogFlaw says why the release controller's changelog would be missing or wrong.
@@ -80,7 +79,7 @@ func (r *run) newEntry(component snapshot.Component) (*entry, error) {
 		component: component, stream: stream, image: repository + "@" + digest.DigestStr(),
 		origin: nightly.Origin{
 			Release: kube.RefOf(r.Release).String(), ReleaseUID: string(r.Release.UID),
-			Snapshot: r.Snapshot, Component: component.Name,
+			Snapshot: r.Snapshot, Component: component.Name, Manual: !r.Release.Automated(),
 			Repository: gitsource.Canonical(component.Source.Git.URL), Revision: component.Source.Git.Revision,
 		},
 	}, nil

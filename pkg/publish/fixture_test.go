@@ -26,10 +26,11 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-// The ends of the names that a run gives at start, a second later, and an hour later.
+// The ends of the names that a run gives at start, one and two seconds later, and an hour later.
 const (
 	stamp      = ".nightly-2026-10-02-174500"
 	nextStamp  = ".nightly-2026-10-02-174501"
+	thirdStamp = ".nightly-2026-10-02-174502"
 	laterStamp = ".nightly-2026-10-02-184500"
 )
 
@@ -60,18 +61,20 @@ type fixture struct {
 	log    *bytes.Buffer
 }
 
-// newFixture has an automated Release of the components a, b and c, whose versions are 0.0.1, 0.0.2 and 0.0.3.
+// newFixture has an automated Release of the components a, b and c, whose versions are 0.0.1, 0.0.2 and 0.0.3. They
+// share one stream, which no controller watches.
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t)}
 	f.gitURL = f.Git.Serve("openshift/hypershift", mainLine.Dir, sandbox.GitOptions{})
-	f.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
+	f.Streams.Watch(sandbox.SampleStream, "")
 	f.CI.Grant("tagger",
 		sandbox.Rule("get", "image.openshift.io", "imagestreams"),
 		sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
 	f.job = publish.Job{
 		Release:  newRelease("release"),
 		Snapshot: "snap",
+		Settings: publish.Settings{Strict: new(false)},
 		Secret:   "ci-secret",
 		Now:      func() time.Time { return start },
 		CI:       f.CI.Client("tagger", tasktest.Quick),

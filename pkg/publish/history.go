@@ -3,7 +3,9 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -22,21 +24,39 @@ func (r *run) history(ctx context.Context, e *entry, commit string) (*gitsource.
 	repository := e.origin.Repository
 	for _, known := range r.histories[repository] {
 		if slices.Contains(known.commits, commit) || errors.Is(known.err, network.ErrUnavailable) {
-			return known.history, known.err
+			return known.with(commit)
 		}
 	}
-	fetch := func(commits ...string) fetched {
-		history, err := r.Git.History(ctx, e.component.Source.Git.URL, commits...)
-		return fetched{commits: commits, history: history, err: err}
-	}
-	answer := fetch(r.neededCommits(repository)...)
+	answer := fetched{commits: r.neededCommits(repository)}
+	answer.history, answer.err = r.Git.History(ctx, e.component.Source.Git.URL, answer.commits...)
 	// Git refuses them all if one is gone, as another nightly's may be after a force-push.
-	refused := answer.err != nil && !errors.Is(answer.err, network.ErrUnavailable)
-	if refused && len(answer.commits) > 1 {
-		answer = fetch(commit)
+	if errors.Is(answer.err, gitsource.ErrUnknownCommit) && len(answer.commits) > 1 {
+		answer.history, answer.err = r.Git.WholeHistory(ctx, e.component.Source.Git.URL, answer.commits...)
 	}
 	r.histories[repository] = append(r.histories[repository], answer)
-	return answer.history, answer.err
+	return answer.with(commit)
+}
+
+func (f fetched) with(commit string) (*gitsource.History, error) {
+	if f.err == nil && !f.history.Contains(commit, commit) {
+		return nil, fmt.Errorf("%w: %s", gitsource.ErrUnknownCommit, commit)
+	}
+	return f.history, f.err
+}
+
+// isMerged reports whether a commit of an entry's repository is on its default branch, or under a git tag.
+func (r *run) isMerged(ctx context.Context, e *entry, commit string) (bool, error) {
+	history, err := r.Git.WholeHistory(ctx, e.component.Source.Git.URL)
+	if err != nil {
+		return false, err
+	}
+	var tips []string
+	for ref, tip := range history.Heads() {
+		if ref == "HEAD" || strings.HasPrefix(ref, "refs/tags/") {
+			tips = append(tips, tip)
+		}
+	}
+	return history.AnyContains(tips, commit), nil
 }
 
 // neededCommits returns the commits of a repository that are to be described or compared, each once.

@@ -2,22 +2,21 @@ package publish
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
-// chooseNames gives each missing tag its timestamp, and refuses names that cannot work.
-func (r *run) chooseNames(context.Context) error {
-	r.chooseTimestamps()
-	if err := r.checkNamesDiffer(); err != nil {
+// chooseNames gives each missing tag a timestamp with which it shares no other tag's verdict.
+func (r *run) chooseNames(ctx context.Context) error {
+	if err := r.readOtherStreams(ctx); err != nil {
 		return err
 	}
-	r.warnOfVerdicts()
-	return nil
+	for {
+		r.chooseTimestamps()
+		if found, err := r.findPayload(ctx); !found {
+			return err
+		}
+	}
 }
 
 // chooseTimestamps gives the missing tags the time of this Release's first run. One that replaces a failed import gets
@@ -25,13 +24,14 @@ func (r *run) chooseNames(context.Context) error {
 func (r *run) chooseTimestamps() {
 	first, isRerun := r.firstRunTime()
 	replacement := r.replacementTime()
+	wanted := map[*entry]time.Time{}
 	for _, e := range r.missing() {
-		e.name.Time = first
+		wanted[e] = first
 		if !e.replaces.IsZero() {
-			e.name.Time = replacement
+			wanted[e] = replacement
 		}
 	}
-	taken := r.avoidTakenNames()
+	taken := r.avoidTakenNames(wanted)
 	if taken == "" || taken == r.lastTaken {
 		return
 	}
@@ -70,59 +70,43 @@ func (r *run) replacementTime() time.Time {
 	return at
 }
 
-// avoidTakenNames advances the missing tags' timestamp until none of their names is taken. It returns the last taken
+// avoidTakenNames advances the missing tags' wanted times until none of their names is taken. It returns the last taken
 // name that it met, or "". A counter cannot be used instead, since nothing may follow the timestamp in a name.
-func (r *run) avoidTakenNames() (taken string) {
-	missing := r.missing()
-	isTaken := func(e *entry) bool { return r.streams[e.stream].Find(e.name.String()) != nil }
+func (r *run) avoidTakenNames(wanted map[*entry]time.Time) (last string) {
+	missing, taken := r.missing(), r.takenNames()
+	isTaken := func(e *entry) bool { return taken[r.slotOf(e.stream, e.name.String())] }
 	for {
+		r.spreadTimestamps(wanted)
 		i := slices.IndexFunc(missing, isTaken)
 		if i < 0 {
-			return taken
+			return last
 		}
-		taken = missing[i].tag().String()
-		blocked := missing[i].name.Time
+		last = missing[i].tag().String()
+		blocked := wanted[missing[i]]
 		for _, e := range missing {
-			if e.name.Time.Equal(blocked) {
-				e.name.Time = blocked.Add(time.Second)
+			if wanted[e].Equal(blocked) {
+				wanted[e] = blocked.Add(time.Second)
 			}
 		}
 	}
 }
 
-// A slot is a version in one stream or namespace. Whole names are not compared, as two timestamps can come to agree.
-type slot struct{ where, version string }
-
-func (r *run) checkNamesDiffer() error {
-	holders := map[slot]*entry{}
-	for _, e := range r.entries {
-		at := slot{e.stream.String(), e.name.Version}
-		if other := holders[at]; other != nil {
-			return fmt.Errorf("components %s and %s would share the tag %s: give them different destinations or "+
-				"versions in the admission", other.component.Name, e.component.Name, e.tag())
-		}
-		holders[at] = e
+// spreadTimestamps gives each missing tag its wanted time, or a later second if another component of this Release has
+// that name, as one of the same commit has.
+func (r *run) spreadTimestamps(wanted map[*entry]time.Time) {
+	ours := map[slot]bool{}
+	for _, e := range r.in(written, imported, importFailed) {
+		ours[r.slotOf(e.stream, e.name.String())] = true
 	}
-	return nil
+	for _, e := range r.missing() {
+		e.name.Time = wanted[e]
+		r.moveOnWhileIn(ours, e)
+		ours[r.slotOf(e.stream, e.name.String())] = true
+	}
 }
 
-// warnOfVerdicts finds the names for which the release controller would lose a verdict, or give the wrong one.
-func (r *run) warnOfVerdicts() {
-	holders := map[slot]*entry{}
-	for _, e := range r.entries {
-		config := r.streams[e.stream].Config
-		jobs := slices.Sorted(maps.Keys(gjson.Get(config, "verify").Map()))
-		if risk := e.name.VerdictRisk(jobs); risk != "" {
-			r.Log.Warnf("%s may never get a verdict: %s", e.tag(), risk)
-		}
-		if config == "" {
-			continue
-		}
-		at := slot{e.stream.Namespace, e.name.Version}
-		if other := holders[at]; other != nil {
-			r.Log.Warnf("%s and %s would share one verdict, since a ReleasePayload is named after the tag alone: "+
-				"give them different versions", other.tag(), e.tag())
-		}
-		holders[at] = e
+func (r *run) moveOnWhileIn(names map[slot]bool, e *entry) {
+	for names[r.slotOf(e.stream, e.name.String())] {
+		e.name.Time = e.name.Time.Add(time.Second)
 	}
 }

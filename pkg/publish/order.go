@@ -1,14 +1,17 @@
 package publish
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
 // The values of the setting older.
@@ -18,94 +21,137 @@ const (
 	olderFail = "fail"
 )
 
-// olderPolicy says what to do with a commit that is older than the newest nightly's. A person who makes a Release, or
-// starts a run, may mean to go back, so only an automated Release is ever held back.
-func (r *run) olderPolicy() string {
-	switch {
-	case !r.Release.Automated() || r.Force || r.DryRun || r.Destination != "":
-		return olderWarn
-	case r.Settings.Older != "":
-		return r.Settings.Older
-	case r.Settings.Strict:
-		return olderFail
-	}
-	return olderWarn
+// A build is compared with the commits of this many nightlies. The last one alone would not do: a person may have
+// gone back, or released a pull request.
+const recentCommits = 20
+
+// An earlierNightly is one that a new tag would displace.
+type earlierNightly struct {
+	order.Build
+	manual bool
 }
 
-// findNewest gives each missing entry the newest nightlies of its component that it has yet to be compared with. There
-// can be two: the last to arrive, and the last that is still being imported, which the server has given no time yet.
+// olderPolicy says what to do with a commit that is older than a nightly's. A person who makes a Release, forces a run
+// or tries a scratch stream may mean to go back.
+func (r *run) olderPolicy(e *entry) string {
+	isScratch := !r.isGate(e.stream) && (r.Destination != "" || r.isTestRun())
+	if !r.Release.Automated() || r.Force || isScratch {
+		return olderWarn
+	}
+	return cmp.Or(r.Settings.Older, olderSkip)
+}
+
+// findNewest gives each missing entry the recent nightlies of its component that it has yet to be compared with.
 func (r *run) findNewest() {
-	type series struct {
-		stream                kube.Ref
-		component, repository string
-		importing             bool
-	}
-	newest := map[series]order.Build{}
-	for ref, stream := range r.streams {
-		for _, tag := range stream.Tags {
-			origin := nightly.OriginOf(tag.Annotations)
-			key := series{ref, origin.Component, origin.Repository, tag.Arrived.IsZero()}
-			build := order.Of(tag.Name, tag.Annotations, tag.Arrived)
-			if tag.Failure == "" && order.ByTime(build, newest[key]) > 0 {
-				newest[key] = build
-			}
-		}
-	}
 	for _, e := range r.missing() {
 		e.newest = nil
-		if _, err := e.component.Commit(); err != nil {
+		recent := recentNightlies(r.streams[e.stream], e.origin)
+		isRebuild := len(recent) > 0 && recent[0].Commit == e.origin.Revision && !recent[0].Arrived.IsZero()
+		if isRebuild || !snapshot.IsCommitID(e.origin.Revision) {
 			continue
 		}
-		for _, importing := range []bool{true, false} {
-			build := newest[series{e.stream, e.origin.Component, e.origin.Repository, importing}]
-			if build.Commit != "" && build.Commit != e.origin.Revision && !slices.Contains(e.compared, build.Commit) {
-				e.newest = append(e.newest, build)
-			}
-		}
+		e.newest = slices.DeleteFunc(recent, func(n earlierNightly) bool {
+			return n.Commit == e.origin.Revision || slices.Contains(e.compared, n.Commit)
+		})
 	}
 }
 
-// checkOrder warns of, skips or refuses each commit that is older than the newest nightly's. The release controller
-// adopts by arrival, so its tag would displace newer work.
-func (r *run) checkOrder(ctx context.Context) error {
-	for _, e := range r.missing() {
-		newer := r.findNewer(ctx, e)
-		if newer == "" {
+// recentNightlies returns one nightly for each recent commit of a component, newest first. Those that are still being
+// imported come first, since they will arrive last.
+func recentNightlies(stream *imagestream.Stream, of nightly.Origin) (recent []earlierNightly) {
+	var importing, arrived []earlierNightly
+	for _, tag := range stream.Tags {
+		origin := nightly.OriginOf(tag.Annotations)
+		sameSource := origin.Component == of.Component && origin.Repository == of.Repository && of.Repository != ""
+		if !sameSource || tag.Failure != "" || !snapshot.IsCommitID(origin.Revision) {
 			continue
 		}
-		problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, "+
-			"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, newer)
-		const advice = "there is nothing to do, but to go back on purpose make a manual Release"
-		switch r.olderPolicy() {
-		case olderFail:
-			return fmt.Errorf("%s: %s", problem, advice)
-		case olderSkip:
-			r.Log.Infof("Skipped, so it gets no tag: %s: %s", problem, advice)
-			r.skipped = append(r.skipped, Skip{Component: e.component.Name, Imagestream: e.stream.String(), Reason: problem})
-			r.entries = slices.DeleteFunc(r.entries, func(other *entry) bool { return other == e })
-		default:
-			r.Log.Warn(problem)
+		found := earlierNightly{order.Of(tag.Name, tag.Annotations, tag.Arrived), origin.Manual}
+		if tag.Arrived.IsZero() {
+			importing = append(importing, found)
+		} else {
+			arrived = append(arrived, found)
+		}
+	}
+	newestFirst := func(a, b earlierNightly) int { return order.ByTime(b.Build, a.Build) }
+	slices.SortFunc(importing, newestFirst)
+	slices.SortFunc(arrived, newestFirst)
+	for _, found := range slices.Concat(importing, arrived) {
+		if i := slices.IndexFunc(recent, func(n earlierNightly) bool { return n.Commit == found.Commit }); i >= 0 {
+			recent[i].manual = recent[i].manual && found.manual
+		} else if len(recent) < recentCommits {
+			recent = append(recent, found)
+		}
+	}
+	return recent
+}
+
+// checkOrder skips, refuses or warns of each commit that is older than a nightly's. The release controller adopts by
+// arrival, so its tag would displace newer work.
+func (r *run) checkOrder(ctx context.Context) error {
+	for _, e := range r.missing() {
+		newer, err := r.findNewer(ctx, e)
+		switch {
+		case err != nil && r.olderPolicy(e) == olderWarn:
+			r.Log.Warnf("cannot tell whether component %s is older than the newest nightly: %v", e.component.Name, err)
+		case err != nil:
+			return fmt.Errorf("cannot tell whether component %s is older than the newest nightly, which it would displace: "+
+				"%w; a manual Release does not need to know", e.component.Name, err)
+		case newer != "":
+			if err := r.holdBack(ctx, e, newer); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// findNewer returns the tag of one of the entry's newest nightlies that has a later commit, or "" if git shows none.
-func (r *run) findNewer(ctx context.Context, e *entry) (tag string) {
+func (r *run) holdBack(ctx context.Context, e *entry, newer string) error {
+	problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, "+
+		"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, newer)
+	const advice = "there is nothing to do, but to go back on purpose make a manual Release"
+	switch r.olderPolicy(e) {
+	case olderFail:
+		return fmt.Errorf("%s: %s", problem, advice)
+	case olderWarn:
+		r.Log.Warn(problem)
+		return nil
+	}
+	r.Log.Infof("Skipped, so it gets no tag: %s: %s", problem, advice)
+	r.skipped = append(r.skipped, Skip{Component: e.component.Name, Imagestream: e.stream.String(), Reason: problem})
+	r.entries = slices.DeleteFunc(r.entries, func(other *entry) bool { return other == e })
+	if !r.DryRun {
+		return nil
+	}
+	// A dry run proves the credential, even if it has no tag to try.
+	_, err := imagestream.Probe(ctx, r.CI, e.stream)
+	return err
+}
+
+// findNewer returns the tag of a recent nightly whose commit comes after the entry's, or "" if there is none.
+func (r *run) findNewer(ctx context.Context, e *entry) (tag string, _ error) {
+	for _, theirs := range e.newest {
+		e.compared = append(e.compared, theirs.Commit)
+	}
 	// This build will arrive after the others, so only its commit can make it the older.
 	ours := order.Build{Repository: e.origin.Repository, Commit: e.origin.Revision}
 	fetch := func(ctx context.Context, _ string, commits ...string) (*gitsource.History, error) {
 		return r.history(ctx, e, commits[0])
 	}
 	for _, theirs := range e.newest {
-		e.compared = append(e.compared, theirs.Commit)
-		older, err := order.Older(ctx, fetch, ours, theirs)
-		if err != nil {
-			r.Log.Warnf("cannot tell whether component %s is older than %s: %v", e.component.Name, theirs.Tag, err)
+		older, err := order.Older(ctx, fetch, ours, theirs.Build)
+		if older && theirs.manual {
+			// A pull request holds the commit that it is based on, and is no reason to keep that from the gate.
+			older, err = r.isMerged(ctx, e, theirs.Commit)
 		}
-		if older && tag == "" {
-			tag = theirs.Tag
+		switch {
+		case errors.Is(err, gitsource.ErrUnknownCommit):
+			r.Log.Infof("The commit of %s is no longer in the repository, so it holds nothing back", theirs.Tag)
+		case err != nil:
+			return "", err
+		case older:
+			return theirs.Tag, nil
 		}
 	}
-	return tag
+	return "", nil
 }

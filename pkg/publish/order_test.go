@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -48,30 +49,23 @@ func TestOlderCommit(t *testing.T) {
 		change   func(*publish.Job)
 		want     string
 	}{
-		"unset":            {want: warned},
-		"unset and strict": {settings: publish.Settings{Strict: true}, want: failed},
-		"warn and strict":  {settings: publish.Settings{Strict: true, Older: "warn"}, want: warned},
-		"skip and strict":  {settings: publish.Settings{Strict: true, Older: "skip"}, want: skipped},
-		"fail":             {settings: publish.Settings{Older: "fail"}, want: failed},
-		"manual and skip":  {settings: publish.Settings{Older: "skip"}, change: manual, want: warned},
-		"manual and fail":  {settings: publish.Settings{Older: "fail"}, change: manual, want: warned},
-		"forced": {
-			settings: publish.Settings{Strict: true}, change: func(job *publish.Job) { job.Force = true }, want: warned,
-		},
+		"unset":           {want: skipped},
+		"warn":            {settings: publish.Settings{Older: "warn"}, want: warned},
+		"fail":            {settings: publish.Settings{Older: "fail"}, want: failed},
+		"manual and skip": {settings: publish.Settings{Older: "skip"}, change: manual, want: warned},
+		"manual and fail": {settings: publish.Settings{Older: "fail"}, change: manual, want: warned},
+		"forced":          {change: func(job *publish.Job) { job.Force = true }, want: warned},
 		"dry run": {
-			settings: publish.Settings{Strict: true}, change: func(job *publish.Job) { job.DryRun = true }, want: warned,
+			settings: publish.Settings{Older: "fail"}, change: func(job *publish.Job) { job.DryRun = true }, want: failed,
 		},
-		"redirected": {
-			settings: publish.Settings{Strict: true}, want: warned,
-			change: func(job *publish.Job) { job.Destination = sandbox.SampleStream.String() },
-		},
+		"redirected": {change: func(job *publish.Job) { job.Destination = sandbox.SampleStream.String() }, want: warned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t).keep(2)
 			newest := "9.0.0-0" + stamp
 			f.addNightly(newest, "b", mainLine.Commits[4])
 			f.buildFrom(mainLine.Commits[2])
-			f.job.Settings = c.settings
+			f.job.Settings.Older = c.settings.Older
 			if c.change != nil {
 				c.change(&f.job)
 			}
@@ -127,7 +121,7 @@ func TestWhichNightlyIsTheNewest(t *testing.T) {
 			foreignImport(f, errors.New("manifest unknown"))
 			f.addNightly(first, "a", late)
 		}},
-		"someone went back on purpose": {arrange: func(f *fixture) {
+		"an earlier commit came last": {newer: first, arrange: func(f *fixture) {
 			f.addNightly(first, "a", late)
 			f.addNightly(second, "a", early)
 		}},
@@ -157,7 +151,7 @@ func TestWhichNightlyIsTheNewest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t).keep(1)
 			f.buildFrom(ours)
-			f.job.Settings.Strict = true
+			f.job.Settings.Older = "fail"
 			c.arrange(f)
 			if c.newer != "" {
 				tasktest.ErrorContains(t, f.run(), olderThanNewest+", "+c.newer)
@@ -195,7 +189,7 @@ func TestNewerReleaseWritesDuringTheChecks(t *testing.T) {
 func TestNewerReleaseWinsTheName(t *testing.T) {
 	f := newFixture(t).keep(1)
 	f.buildFrom(mainLine.Commits[2])
-	f.job.Settings.Strict = true
+	f.job.Settings.Older = "fail"
 	f.on(1, isWrite, before(func() { f.addNightly("0.0.1-0"+stamp, "a", mainLine.Tip()) }))
 	tasktest.ErrorContains(t, f.run(), olderThanNewest)
 	f.wantTags("0.0.1-0" + stamp)
@@ -204,7 +198,7 @@ func TestNewerReleaseWinsTheName(t *testing.T) {
 func TestNewerReleaseWritesWhileGitIsAsked(t *testing.T) {
 	f := newFixture(t).keep(1)
 	f.buildFrom(mainLine.Commits[2])
-	f.job.Settings.Strict = true
+	f.job.Settings.Older = "fail"
 	var addEarlier, addLater sync.Once
 	f.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if server == "git" {
@@ -246,22 +240,38 @@ func TestCommitThatIsGoneSpoilsOnlyItsOwnComparison(t *testing.T) {
 	f.job.Settings.Older = "skip"
 
 	outcome := f.succeed()
-	tasktest.Contains(t, f.log.String(), "cannot tell whether component a is older")
+	tasktest.Contains(t, f.log.String(), "is no longer in the repository")
 	tasktest.Equal(t, tagNames(outcome), []string{"0.1.86-2-g" + mainLine.Commits[2][:10] + stamp})
 	tasktest.Equal(t, outcome.Skipped[0].Component, "b")
 }
 
-func TestGitOutageHoldsNothingBack(t *testing.T) {
+func TestGitOutageStopsOnlyAnAutomatedRelease(t *testing.T) {
 	f := newFixture(t).keep(2)
 	f.addNightly("9.0.1-0"+stamp, "a", mainLine.Commits[3])
 	f.addNightly("9.0.2-0"+stamp, "b", mainLine.Commits[4])
 	f.buildFrom(mainLine.Commits[2])
-	f.job.Settings.Strict = true
 	asked := f.takeGitDown()
 
+	err := f.run()
+	tasktest.ErrorContains(t, err, "cannot tell whether component a is older")
+	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
+	f.wantTags("9.0.1-0"+stamp, "9.0.2-0"+stamp)
+
+	asked.Store(0)
+	f.job.Release.Status.Automated = false
 	tasktest.Equal(t, len(f.succeed().Tags), 2)
 	tasktest.Contains(t, f.log.String(), "cannot tell whether component a is older", "whether component b is older")
 	if asked.Load() > 6 {
 		t.Errorf("git was asked %d times, which is more than one round of retries", asked.Load())
 	}
+}
+
+func TestADryRunThatSkipsStillProvesTheCredential(t *testing.T) {
+	f := newFixture(t).keep(1).gated()
+	f.addNightly("9.0.0-0"+stamp, "a", mainLine.Tip())
+	f.buildFrom(mainLine.Commits[2])
+	f.job.DryRun = true
+	tasktest.Equal(t, len(f.succeed().Skipped), 1)
+	f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
+	tasktest.ErrorContains(t, f.run(), "RBAC is missing")
 }

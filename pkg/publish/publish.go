@@ -4,13 +4,12 @@
 //
 //   - A rerun adds only what is missing, under the first run's timestamp. A tag whose import failed counts as
 //     missing, and gets a new timestamp. So does one that the Release lists, and that has been deleted.
-//   - A Release that has finished is refused a watched stream, unless Force is set.
+//   - A watched stream is written only by the Release's own run, before the Release has finished, unless Force is set.
+//     It takes one component of a Release, and no name that would lose its verdict or share another's.
+//   - An automated Release tags only watched streams, and skips a commit that is older than a nightly's.
 //   - Success means that each stream was seen to hold the wanted image. A failure lists what was published.
 //   - No tag is ever repointed. If a name is taken, the timestamp moves on before the first write; after it, the run
 //     fails and names the holder.
-//
-// It reads the stream again just before its first write. Two runs of one Release can both publish only if each makes
-// that read before the other's write is stored.
 package publish
 
 import (
@@ -29,12 +28,12 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-// Settings are the admission's choices.
+// Settings are the admission's choices. The zero value is safe.
 type Settings struct {
-	Strict            bool   `json:"strict" default:"false" help:"Fail on a stream that no release controller watches, and, unless older is set, on an automated Release of a commit older than the newest nightly's."`
+	Strict            *bool  `json:"strict" help:"Whether a Release is refused a stream that no release controller watches. If not set, an automated one is. A test run never is."`
 	Reference         bool   `json:"reference" default:"false" help:"Tag as 'oc tag --reference' does: nothing is imported."`
 	CommitCountDigits int    `json:"commitCountDigits" default:"0" help:"Pad the commit count with zeros. 4 gives 0148-g..., which sorts correctly as semver."`
-	Older             string `json:"older" default:"" enum:",warn,skip,fail" help:"What an automated Release does with a commit older than the newest nightly's: warn and publish it, skip it and succeed, or fail. If not set, it fails with strict and otherwise warns."`
+	Older             string `json:"older" default:"skip" enum:",warn,skip,fail" help:"What an automated Release does with a commit older than a nightly's: skip it and succeed, fail, or warn and publish it."`
 }
 
 // Job is the publishing of one Release. It needs Release, CI and Registry.
@@ -43,6 +42,10 @@ type Job struct {
 	Snapshot   string
 	Components []snapshot.Component
 	Settings   Settings
+	// PipelineRun is this run, as namespace/name. It must be the one that the Release names, if that names any.
+	PipelineRun string
+	// Konflux, if set, is asked how the Release stands now, since the copy in Release may be too old.
+	Konflux *kube.Client
 	// Destination, if set, replaces every component's imagestream.
 	Destination   string
 	DryRun, Force bool
@@ -71,6 +74,10 @@ type run struct {
 	// histories are by repository.
 	histories map[string][]fetched
 	skipped   []Skip
+	// notOwnRun says why this is not the Release's own run. It is nil if it is.
+	notOwnRun error
+	// takenElsewhere are the names that other streams, or ReleasePayloads, were seen to have.
+	takenElsewhere []slot
 	// lastTaken is the last name that the log has said is taken.
 	lastTaken string
 }
@@ -107,9 +114,8 @@ func (j Job) runOnce(ctx context.Context) (*run, error) {
 		streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string][]fetched{},
 	}
 	return r, runSteps(ctx,
-		r.checkSettings, r.readComponents, r.readStreams, r.checkDestinations,
-		r.findVersions, r.checkOrder, r.chooseNames,
-		r.checkImages, r.dryRunWrites,
+		r.checkSettings, r.readComponents, r.readStreams,
+		r.permit, r.checkImages, r.dryRunWrites,
 		r.write, r.awaitImports,
 	)
 }

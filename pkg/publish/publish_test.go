@@ -48,7 +48,7 @@ func TestPublishes(t *testing.T) {
 		Repository: f.gitURL, Revision: mainLine.Tip(),
 	})
 	tasktest.Contains(t, f.log.String(), "Published "+pinned)
-	tasktest.Lacks(t, f.log.String(), "informational", "verdict", "no room", "earlier run", "is taken", "cannot tell")
+	tasktest.Lacks(t, f.log.String(), "informational", "no room", "earlier run", "is taken", "cannot tell")
 }
 
 func TestRequiredFields(t *testing.T) {
@@ -104,16 +104,16 @@ func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 			f.Streams.AllowRegistries("registry.example.com")
 		},
 		"has already finished": func(f *fixture, _ *snapshot.Component) {
-			f.job.Release.Status.CompletionTime = new(metav1.Now())
+			f.gated().job.Release.Status.CompletionTime = new(metav1.Now())
 		},
 		"no release controller watches imagestream hypershift/typo: it does not exist": func(
 			f *fixture, c *snapshot.Component,
 		) {
-			f.job.Settings.Strict = true
+			f.gated()
 			c.Destination = "hypershift/typo"
 		},
 		"it has no annotation release.openshift.io/config": func(f *fixture, _ *snapshot.Component) {
-			f.job.Settings.Strict = true
+			f.gated()
 			f.Streams.Watch(sandbox.SampleStream, "")
 		},
 	} {
@@ -134,17 +134,11 @@ func TestAdviceDoesNotFail(t *testing.T) {
 		"or the repository does not exist": func(f *fixture) { f.Registry.RequireLogin("user", "secret") },
 		"no release controller watches":    func(f *fixture) { f.component("b").Destination = "hypershift/typo" },
 		"that field is informational":      func(f *fixture) { f.component("b").CredentialsSecret = "other" },
-		"may never get a verdict":          func(f *fixture) { f.component("b").ReleaseVersion = "1.0.0-rc.1" },
 
 		"the image of a, b, c gives no changelog": func(*fixture) {},
 		"the image of a gives a wrong changelog": func(f *fixture) {
 			sample := sandbox.Sample{GitURL: f.gitURL}
 			f.component("a").ContainerImage = sample.PushOperator(f.Registry, mainLine.Commits[3])
-		},
-		"would share one verdict": func(f *fixture) {
-			f.Streams.Watch(kube.Ref{Namespace: "hypershift", Name: "second"}, sandbox.SampleConfig)
-			f.component("b").Destination = "hypershift/second"
-			f.component("b").ReleaseVersion = "0.0.1"
 		},
 	} {
 		t.Run(warning, func(t *testing.T) {
@@ -157,7 +151,7 @@ func TestAdviceDoesNotFail(t *testing.T) {
 }
 
 func TestATestRunCannotPublishByAccident(t *testing.T) {
-	f := newFixture(t)
+	f := newFixture(t).gated()
 	f.job.Release.Status.Conditions = []metav1.Condition{{Type: "Released", Status: "False", Reason: "Failed"}}
 	f.job.DryRun = true
 	tasktest.Equal(t, len(f.succeed().Tags), 3)
@@ -165,17 +159,16 @@ func TestATestRunCannotPublishByAccident(t *testing.T) {
 
 	f.job.DryRun = false
 	f.job.Destination = "me/scratch"
-	f.job.Settings.Strict = true
 	f.succeed()
 	tasktest.Equal(t, len(f.Streams.Get(kube.Ref{Namespace: "me", Name: "scratch"}).Spec.Tags), 3)
 
-	f.job.Destination = sandbox.SampleStream.String()
+	f.job.Destination = ""
 	tasktest.ErrorContains(t, f.run(), "has already finished")
 	f.wantTags()
 
 	f.job.Force = true
 	f.succeed()
-	f.wantAllTags(stamp)
+	f.wantTags("0.0.1-0" + stamp)
 }
 
 // pushIndex stores an index with one entry for each platform. nil gives an entry without that field.
@@ -228,7 +221,7 @@ func TestIndexEntryWithNoPlatform(t *testing.T) {
 }
 
 func TestLargeLastLayerIsNeitherFetchedNorJudged(t *testing.T) {
-	f := newFixture(t).keep(1)
+	f := newFixture(t).keep(1).gated()
 	binary := make([]byte, 1100<<10)
 	_, _ = rand.Read(binary)
 	image := sandbox.Image{Layers: []map[string][]byte{{"usr/bin/operator": binary}}}.Build("linux/amd64")

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -38,7 +40,8 @@ func (r *run) findVersions(ctx context.Context) error {
 	return nil
 }
 
-// describe passes over the git tags that cannot give a nightly's name, such as api/v0.2.0.
+// describe passes over the git tags that cannot give a nightly's name, such as api/v0.2.0, and those whose pre-release
+// part would cost it its verdict, such as v0.2.0-rc.1.
 func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 	if _, err := e.component.Commit(); err != nil {
 		return "", fmt.Errorf("%w, and no release-version: one of the two must give its version", err)
@@ -48,14 +51,14 @@ func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 		return "", fmt.Errorf("component %s has no release-version, so git must describe it: %w", e.component.Name, err)
 	}
 	givesName := func(version string) bool {
-		_, err := nightly.New(version, r.start)
-		return err == nil
+		name, err := nightly.New(version, r.start)
+		return err == nil && !strings.Contains(name.Prerelease(), ".")
 	}
-	// A tag that is a version may still be too long once the count and the hash are added.
-	tooLong := map[string]bool{}
+	// A tag that is a version may still be too long once the count and the hash are added, or too short for a job.
+	unfit := map[string]bool{}
 	for {
 		description, err := history.DescribeWith(e.origin.Revision, func(tag string) bool {
-			return givesName(tag) && !tooLong[tag]
+			return givesName(tag) && !unfit[tag]
 		})
 		if errors.Is(err, gitsource.ErrNoTag) {
 			return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s that gives "+
@@ -66,9 +69,18 @@ func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 			return "", err
 		}
 		version := description.Padded(r.Settings.CommitCountDigits)
-		if givesName(version) {
+		isPrerelease := strings.Contains(description.Tag, "-")
+		if givesName(version) && (!isPrerelease || !r.losesVerdict(version)) {
 			return version, nil
 		}
-		tooLong[description.Tag] = true
+		unfit[description.Tag] = true
 	}
+}
+
+// losesVerdict reports whether a version would get no verdict in one of the destinations.
+func (r *run) losesVerdict(version string) bool {
+	name, _ := nightly.New(version, r.start)
+	return slices.ContainsFunc(r.entries, func(e *entry) bool {
+		return name.VerdictRisk(configOf(r.streams[e.stream]).blockingJobs()) != ""
+	})
 }

@@ -45,6 +45,9 @@ func (r *run) write(ctx context.Context) error {
 		return err
 	}
 	for _, e := range r.missing() {
+		if err := r.avoidSiblingStreams(ctx, e); err != nil {
+			return err
+		}
 		if err := retryLostRaces(func() error { return r.writeLater(ctx, e) }); err != nil {
 			return err
 		}

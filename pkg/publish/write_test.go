@@ -111,7 +111,6 @@ func TestOutageOfAWrite(t *testing.T) {
 
 func TestNameTakenBeforeTheFirstWrite(t *testing.T) {
 	f := newFixture(t).keep(2)
-	const thirdStamp = ".nightly-2026-10-02-174502"
 	f.addTag("0.0.2-0"+stamp, nightly.Origin{})
 	f.on(1, isWrite, before(func() { f.addTag("0.0.1-0"+nextStamp, nightly.Origin{}) }))
 	tasktest.Equal(t, tagNames(f.succeed()), []string{"0.0.1-0" + thirdStamp, "0.0.2-0" + thirdStamp})

@@ -148,6 +148,14 @@ func (s *ImageStreams) handle(call apiCall) (any, error) {
 		}
 		s.runImports(ref)
 		return s.streams[ref].DeepCopy(), nil
+	case "list imagestreams":
+		list := &imagev1.ImageStreamList{}
+		for ref, stream := range s.streams {
+			if ref.Namespace == call.namespace {
+				list.Items = append(list.Items, *stream.DeepCopy())
+			}
+		}
+		return list, nil
 	case "create imagestreamtags", "update imagestreamtags":
 		return s.writeTag(call)
 	case "patch imagestreamtags":

@@ -60,6 +60,9 @@ func Parse(spec []byte) ([]Component, error) {
 
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
+// IsCommitID reports whether a revision is the full id of a commit.
+func IsCommitID(revision string) bool { return commitID.MatchString(revision) }
+
 // Commit returns the commit that c was built from, or an error that names the field at fault.
 func (c Component) Commit() (Git, error) {
 	git := c.Source.Git
@@ -68,7 +71,7 @@ func (c Component) Commit() (Git, error) {
 		return Git{}, fmt.Errorf("component %s has no source.git.url", c.Name)
 	case git.Revision == "":
 		return Git{}, fmt.Errorf("component %s has no source.git.revision", c.Name)
-	case !commitID.MatchString(git.Revision):
+	case !IsCommitID(git.Revision):
 		return Git{}, fmt.Errorf("component %s has source.git.revision %q, which is not a full commit id, "+
 			"so what was built is not known", c.Name, git.Revision)
 	}

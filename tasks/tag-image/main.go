@@ -21,10 +21,10 @@ type tagImage struct {
 		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
 		SnapshotName string `name:"snapshotName" help:"The Snapshot's name, which the release controller needs to promote the nightly."`
 		ResultsDir   string `name:"resultsDir" default:"" help:"The directory within dataDir that gets the full list of tags."`
-		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. If it is the Release's own, the tags, or the cause of a failure, are recorded in its status.artifacts."`
+		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. Only the Release's own may tag a watched stream, and records the tags, or the cause of a failure, in its status.artifacts."`
 		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
 		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
-		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if the Release has finished."`
+		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if this is not the Release's own run, or the Release has finished."`
 		Provenance   string `name:"provenanceVerdict" default:"" help:"The result verdict of verify-provenance. Without it, an admission that has settings for that task is refused."`
 		Secret       string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-cluster-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
 		datadir.Source
@@ -42,7 +42,7 @@ func main() {
 	task.Main(task.Spec{
 		Name:    "tag-image",
 		Summary: "Tags each mapped component into the imagestream that the release controller gates.",
-		Description: `A tag's name is the component's release-version, or else what git describe says of its commit, and one
+		Description: `A tag's name is the component's release-version, or else what git describe says of its commit, and a
 UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
 what is missing, and success means that the stream was seen to hold each image.`,
 		Params:   &t.params,
@@ -91,9 +91,13 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 
 	job := publish.Job{
 		Release: release, Snapshot: t.params.SnapshotName, Components: components, Settings: t.settings,
-		Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
+		PipelineRun: t.params.PipelineRun, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
 		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, RetryImports: env.Patient,
 		CI: ci, Registry: images, Git: env.Git(), Log: env.Log,
+	}
+	if job.PipelineRun != "" {
+		// Where there is no Konflux cluster to ask, as on a laptop, the saved Release decides.
+		job.Konflux, _ = kube.Kubeconfig{}.Connect(env.Network)
 	}
 	outcome, err := job.Run(ctx)
 	t.report(ctx, env, dir, release, outcome)

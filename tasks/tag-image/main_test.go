@@ -37,7 +37,9 @@ type fixture struct {
 func newFixture(t *testing.T, components int) *fixture {
 	t.Parallel()
 	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t), settings: "{}"}
-	f.Streams.Watch(stream, sandbox.SampleConfig)
+	if components == 1 { // Several may share only a stream that no controller watches.
+		f.Streams.Watch(stream, sandbox.SampleConfig)
+	}
 	f.grantOnReleases("get,patch")
 	image := f.Registry.Push("tenant/operator", sandbox.Image{})
 	for i := range components {
@@ -67,7 +69,7 @@ func (f *fixture) run(args ...string) tasktest.Outcome {
 	})
 	usual := []string{
 		"--dataDir=" + f.dir, "--ociStorage=empty", "--resultsDir=results", "--snapshotName=snap",
-		"--snapshotPath=snapshot.json", "--dataPath=data.json", "--releasePath=release.json",
+		"--snapshotPath=snapshot.json", "--dataPath=data.json", "--releasePath=release.json", "--pipelineRun=managed/own",
 		"--ci-kubeconfig=" + f.WriteFile("ci", f.CI.Kubeconfig(sandbox.AdminToken)),
 	}
 	env := []string{"KUBECONFIG=" + f.WriteFile("konflux", f.Konflux.Kubeconfig("pipeline"))}
@@ -127,7 +129,9 @@ func TestMissingInputs(t *testing.T) {
 
 func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
 	f := newFixture(t, 1)
-	f.run("--pipelineRun=managed/test").Succeeded(t, "not the Release's own")
+	f.run("--pipelineRun=managed/test").Failed(t, 1, "has its own PipelineRun, managed/own")
+	f.wantTagCount(0)
+	f.run("--pipelineRun=managed/test", "--force=true").Succeeded(t, "not the Release's own")
 	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
 
 	f.run("--pipelineRun=managed/own").Succeeded(t, "Recorded")
@@ -172,12 +176,10 @@ func TestOlderCommitIsPublishedOrRefused(t *testing.T) {
 		settings        string
 		manual, refused bool
 	}{
-		"unset":            {settings: `{}`},
-		"unset and strict": {settings: `{"strict": true}`, refused: true},
-		"warn and strict":  {settings: `{"strict": true, "older": "warn"}`},
-		"fail":             {settings: `{"older": "fail"}`, refused: true},
-		"manual and fail":  {settings: `{"older": "fail"}`, manual: true},
-		"manual and skip":  {settings: `{"older": "skip"}`, manual: true},
+		"warn and strict": {settings: `{"strict": true, "older": "warn"}`},
+		"fail":            {settings: `{"older": "fail"}`, refused: true},
+		"manual and fail": {settings: `{"older": "fail"}`, manual: true},
+		"manual and skip": {settings: `{"older": "skip"}`, manual: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newOlderCommit(t)
@@ -196,7 +198,6 @@ func TestOlderCommitIsPublishedOrRefused(t *testing.T) {
 
 func TestOlderCommitIsSkipped(t *testing.T) {
 	f := newOlderCommit(t)
-	f.settings = `{"strict": true, "older": "skip"}`
 	f.automated = true
 	outcome := f.run("--pipelineRun=managed/own")
 	outcome.Succeeded(t, "Skipped, so it gets no tag", "older than that of the newest nightly")
@@ -207,6 +208,17 @@ func TestOlderCommitIsSkipped(t *testing.T) {
 	tasktest.Equal(t, f.recorded("skippedNightlies.#.[component,imagestream]"), `[["component-0","team/nightly"]]`)
 	tasktest.Contains(t, f.recorded("skippedNightlies.0.reason"), "older than that of the newest nightly")
 	tasktest.EqualJSON(t, f.saved("skippedNightlies"), f.recorded("skippedNightlies"))
+}
+
+func TestMisspeltDestination(t *testing.T) {
+	f := newFixture(t, 1)
+	f.automated = true
+	f.components[0].Destination = "team/nighlty"
+	f.run().Failed(t, 1, "no release controller watches imagestream team/nighlty")
+	f.run("--pipelineRun=managed/test").Succeeded(t, "the Release's own run would be refused")
+	f.run("--strict=false").Succeeded(t, "nothing will verify")
+	f.settings = `{"strict": false}`
+	f.run().Succeeded(t, "nothing will verify")
 }
 
 func TestUnknownValueOfOlder(t *testing.T) {
@@ -251,7 +263,7 @@ func TestTheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
 	for pipelineRun, want := range map[string]string{
 		"managed/own": `{"hypershift-ci-cluster-credentials":"2100-01-01T00:00:00Z"}`, "managed/test": "",
 	} {
-		f.run(expiring, "--pipelineRun="+pipelineRun).Succeeded(t)
+		f.run(expiring, "--force=true", "--pipelineRun="+pipelineRun).Succeeded(t)
 		tasktest.Equal(t, f.recorded("credentialExpiries"), want)
 	}
 }

@@ -33,7 +33,7 @@ spec:
       default: ""
     - name: pipelineRun
       type: string
-      description: This run, as namespace/name. If it is the Release's own, the tags, or the cause of a failure, are recorded in its status.artifacts.
+      description: This run, as namespace/name. Only the Release's own may tag a watched stream, and records the tags, or the cause of a failure, in its status.artifacts.
       default: ""
     - name: dryRun
       type: string
@@ -45,7 +45,7 @@ spec:
       default: ""
     - name: force
       type: string
-      description: Tag a watched stream even if the Release has finished.
+      description: Tag a watched stream even if this is not the Release's own run, or the Release has finished.
       default: "false"
     - name: provenanceVerdict
       type: string
@@ -114,7 +114,7 @@ spec:
   description: |-
     Tags each mapped component into the imagestream that the release controller gates.
 
-    A tag's name is the component's release-version, or else what git describe says of its commit, and one
+    A tag's name is the component's release-version, or else what git describe says of its commit, and a
     UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
     what is missing, and success means that the stream was seen to hold each image.
   steps:

@@ -71,7 +71,7 @@ func tagImage(b *testing.B, s *sandbox.Sandbox, components []snapshot.Component)
 		"release.json":  `{"metadata": {"namespace": "tenant", "name": "release"}}`,
 	})
 	return func() cost {
-		s.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
+		s.Streams.Watch(sandbox.SampleStream, "") // Components may share only a stream that is not watched.
 		return measure(b, nil, program, "--dataDir="+dir, "--snapshotPath=snapshot.json", "--dataPath=data.json",
 			"--releasePath=release.json", "--snapshotName=snap", "--ci-kubeconfig="+kubeconfig)
 	}

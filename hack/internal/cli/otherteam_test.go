@@ -178,7 +178,8 @@ func TestASecondOperatorsStream(t *testing.T) {
 		"ci-operator/config/acme/widget/acme-widget-main.yaml": `tests: [{as: e2e,
   steps: {pre: [{ref: widget-deploy}], env: {INSTALL_FROM_LATEST: "true"}}}]`,
 	})
-	shows(nightshift(t, widgetConfig, lint), 0, "Errors: 0. Warnings: 0.")
+	longKey := strings.Replace(widgetConfig, `"e2e"`, `"e2e-on-every-cloud"`, 1)
+	shows(nightshift(t, longKey, lint), 0, "Errors: 0. Warnings: 0.")
 	shows(nightshift(t, widgetConfig, lint, "--install-variable=IMAGE"), 1, "WIDGET_IMAGE, and widget-deploy reads IMAGE")
 	shows(nightshift(t, widgetConfig, lint, "--install-step=other"), 1, "does not install through other")
 }

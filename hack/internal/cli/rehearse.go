@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
@@ -101,7 +102,10 @@ func (r *rehearse) stageAndRun(cmd *cobra.Command, run rehearsal.Rehearsal) (err
 	if r.printRun {
 		return r.printPipelineRun(ctx, out, run)
 	}
-	if run.Tasks, run.Binaries, err = findTasks(ctx); err != nil {
+	slow := time.AfterFunc(5*time.Second, func() { r.stderr.line("Compiling the tasks, which is slow only the first time.") })
+	run.Tasks, run.Binaries, err = findTasks(ctx)
+	slow.Stop()
+	if err != nil {
 		return err
 	}
 	return r.perform(ctx, out, run)

@@ -28,7 +28,7 @@ func (r *rehearse) stage(cmd *cobra.Command, run *rehearsal.Rehearsal) (err erro
 	}
 	run.References, err = konflux.FindReferences(cmd.Context(), source, release)
 	if err == nil {
-		err = rehearsal.Stage(cmd.Context(), r.sandbox, source, run.References)
+		run.Assumed, err = rehearsal.Stage(cmd.Context(), r.sandbox, source, run.References)
 	}
 	if err != nil && len(r.files) > 0 {
 		return fmt.Errorf("among the saved objects: %w", err)

@@ -53,7 +53,8 @@ func TestRehearseSampleInACheckout(t *testing.T) {
 func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.Sample(t)
-	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
+	s.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}],
+	  managedProcessing: {pipelineRun: a/first}, managedPipelineAttempts: [{pipelineRun: a/first}]}`)
 	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {notify: {strict: true}}}}`)
 	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if server != "git" && r.Method != http.MethodGet && r.Method != http.MethodHead {
@@ -97,6 +98,8 @@ func TestRehearseFailures(t *testing.T) {
 			"main-nightly}", "main-nightly, release-version: 1.10}"),
 		"which no task reads: write nightshift.cpo-override-check": strings.NewReplacer(
 			"  data:\n", "  data:\n    nightshift: {cpo-overide-check: {trustedRepositories: [example.com/a]}}\n"),
+		"did you mean release-version?":        strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}"),
+		"would never get a verdict":            strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.0.0-rc.1}"),
 		"only well-formed http and https URLs": strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
 		"task cpo-override-check failed": strings.NewReplacer(
 			sample.GitURL, s.Git.Serve("broken", broken.Dir, sandbox.GitOptions{}), sample.Repository.Tip(), broken.Tip()),
@@ -125,12 +128,11 @@ func TestRehearseWarnsOfWhatWouldBeIgnored(t *testing.T) {
 	s, sample := tasktest.Sample(t)
 	const blocked = `release.appstudio.openshift.io/block-releases: "true"`
 	objects := strings.NewReplacer(
-		"main-nightly}", "main-nightly, releaseVersion: 1.0.0}",
 		"  data:\n", "  data:\n    nightshift: {verify-access: {strict: true}}\n",
 		"name: hypershift-nightly}\nspec:\n  applications",
 		"name: hypershift-nightly, labels: {"+blocked+"}}\nspec:\n  applications")
 	outcome := nightshift(t, objects.Replace(sample.Objects()), "rehearse -f - --git", s.Git.URL+"/other="+t.TempDir())
-	tasktest.Contains(t, outcome.Stdout, "did you mean release-version?", "blocks releases", "nightshift.verify-access",
+	tasktest.Contains(t, outcome.Stdout, "is taken to be empty and watched", "blocks releases", "nightshift.verify-access",
 		"--git names "+s.Git.URL+"/other")
 	shouted := strings.Replace(sample.Objects(), "kind: Release\n", "kind: RELEASE\n", 1)
 	nightshift(t, shouted, "rehearse -f -").Failed(t, 1, "kind RELEASE")
@@ -155,7 +157,6 @@ func TestRehearseSaysWhyAnOlderCommitIsSkipped(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.History(t)
 	older := sample.Repository.Commits[118]
-	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-image: {older: skip}}}}`)
 	snapshots := slices.DeleteFunc(s.Konflux.List("Snapshot"), func(o *unstructured.Unstructured) bool {
 		return kube.RefOf(o).String() != sample.References.Snapshot
 	})
@@ -163,4 +164,12 @@ func TestRehearseSaysWhyAnOlderCommitIsSkipped(t *testing.T) {
 	outcome := nightshift(t, strings.ReplaceAll(saved, sample.Repository.Tip(), older)+savedStream(s), "rehearse -f -")
 	outcome.Succeeded(t)
 	tasktest.Contains(t, outcome.Stdout, "older than that of the newest nightly", "Nothing would be published")
+}
+
+func TestRehearseRefusesADestinationThatIsNotAmongTheSavedStreams(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.Sample(t)
+	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"), s.Konflux.List("ReleasePlanAdmission"))
+	misspelt := strings.ReplaceAll(saved, "main-nightly", "main-nighlty")
+	nightshift(t, misspelt+savedStream(s), "rehearse -f -").Failed(t, 1, "no release controller watches")
 }

@@ -27,6 +27,10 @@ func (r Rehearsal) advice(tasks map[string]*v1.Task) []string {
 			warnings = append(warnings, "the admission blocks releases, so Konflux would not start this pipeline")
 		}
 	}
+	for _, stream := range r.Assumed {
+		warnings = append(warnings, fmt.Sprintf("imagestream %s is taken to be empty and watched: for the real answer, "+
+			"pass with -f what `oc get imagestreams -n %s -o yaml` prints on the CI cluster", stream, stream.Namespace))
+	}
 	used := map[string]bool{}
 	for _, url := range r.object("Snapshot", r.References.Snapshot).Get("spec.components.#.source.git.url").Array() {
 		used[gitsource.Canonical(url.Str)] = true

@@ -24,6 +24,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -49,6 +50,10 @@ type trial struct {
 	requests []string
 }
 
+var trialStreams = []kube.Ref{
+	sandbox.SampleStream, {Namespace: "hypershift", Name: "b"}, {Namespace: "hypershift", Name: "c"},
+}
+
 var binaries = sync.OnceValue(func() string {
 	root, _ := checkout.Find()
 	return tasktest.Must(root.BuildTasks(context.Background()))
@@ -67,9 +72,12 @@ func newTrial(t *testing.T) *trial {
 		{name: c, containerImage: %q, source: *git}]}`,
 		sample.Image, sample.GitURL, sample.Repository.Tip(), copyOf("b"), copyOf("c")))
 	s.Konflux.Patch("ReleasePlanAdmission", fmt.Sprintf(`spec: {data: {mapping: {components: [
-		{name: a, destination-imagestream: &to %s},
-		{name: b, destination-imagestream: *to, release-version: 0.0.2},
-		{name: c, destination-imagestream: *to, release-version: 0.0.3}]}}}`, sandbox.SampleStream))
+		{name: a, destination-imagestream: %s},
+		{name: b, destination-imagestream: hypershift/b},
+		{name: c, destination-imagestream: hypershift/c, release-version: 0.0.3}]}}}`, sandbox.SampleStream))
+	for _, stream := range trialStreams {
+		s.Streams.Watch(stream, sandbox.SampleConfig)
+	}
 	s.Konflux.Patch("Release", `status: {managedProcessing: {pipelineRun: `+sandbox.SampleNamespace+`/rehearsal}}`)
 	rehearsal.GrantAccess(s)
 	s.WriteFile("home/.docker/config.json", sandbox.AuthFile(s.Registry.Host, "user", password))
@@ -91,7 +99,7 @@ func newTrial(t *testing.T) *trial {
 	return r
 }
 
-var varying = regexp.MustCompile(`[0-9a-f]{12,}`)
+var varying = regexp.MustCompile(`[0-9a-f]{12,}|nightly-[\d-]{17}`)
 
 // inject has the named request meet a fault. Names are the same in every trial, although parallel requests arrive in
 // any order.
@@ -139,12 +147,15 @@ func (r *trial) wantOneTagEach(report *rehearsal.Report) {
 	}
 	tasktest.Equal(r.t, results["verdict"], "pass")
 	var got []string
-	for _, tag := range r.Sandbox.Streams.Get(sandbox.SampleStream).Spec.Tags {
-		name, _ := nightly.Parse(tag.Name)
-		got = append(got, nightly.OriginOf(tag.Annotations).Component+" "+name.Timestamp())
+	for _, stream := range trialStreams {
+		for _, tag := range r.Sandbox.Streams.Get(stream).Spec.Tags {
+			name, _ := nightly.Parse(tag.Name)
+			got = append(got, nightly.OriginOf(tag.Annotations).Component+" "+name.Timestamp())
+		}
 	}
-	stamp := results["timestamp"]
-	tasktest.Equal(r.t, got, []string{"b " + stamp, "c " + stamp, "a " + stamp})
+	first, _ := nightly.Parse("0.nightly-" + results["timestamp"])
+	next := nightly.Name{Time: first.Time.Add(time.Second)} // b has the version of a.
+	tasktest.Equal(r.t, got, []string{"a " + first.Timestamp(), "b " + next.Timestamp(), "c " + first.Timestamp()})
 	writes := slices.DeleteFunc(r.Sandbox.Streams.Requests(), func(tag sandbox.TagRequest) bool { return tag.DryRun })
 	tasktest.Equal(r.t, len(writes), 3)
 	release := r.Sandbox.Konflux.List("Release")[0]

@@ -48,7 +48,7 @@ func (r Rehearsal) variables() (tekton.Variables, error) {
 	variables := tekton.Variables{
 		"context.pipelineTask.retries":  "0",
 		"context.pipeline.name":         r.Pipeline.Name,
-		"context.pipelineRun.name":      "rehearsal",
+		"context.pipelineRun.name":      runName,
 		"context.pipelineRun.namespace": namespace,
 		"context.pipelineRun.uid":       "00000000-0000-4000-8000-000000000000",
 	}

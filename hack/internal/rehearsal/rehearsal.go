@@ -14,6 +14,7 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
@@ -26,8 +27,10 @@ type Rehearsal struct {
 	// Sandbox must hold the objects that References names.
 	Sandbox    *sandbox.Sandbox
 	References konflux.References
-	Params     map[string]string
-	Skip       []string
+	// Assumed are the destinations that Stage made up.
+	Assumed []kube.Ref
+	Params  map[string]string
+	Skip    []string
 	// Env is added to each task's environment.
 	Env []string
 	// Checkouts are the URLs for which Env names a checkout.

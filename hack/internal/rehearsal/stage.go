@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,9 +20,14 @@ import (
 // raw reads an object whole, with the fields that our types leave out.
 type raw = kube.Resource[unstructured.Unstructured]
 
-// Stage copies the objects of a release into the sandbox as they were while it ran, and has a release controller
-// watch each of the mapping's destinations that the sandbox lacks.
-func Stage(ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konflux.References) error {
+// runName is the name of a rehearsal's PipelineRun.
+const runName = "rehearsal"
+
+// Stage copies the objects of a release into the sandbox as they were while it ran, with the rehearsal as its own run.
+// It returns the destinations that it had to assume.
+func Stage(
+	ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konflux.References,
+) (assumed []kube.Ref, _ error) {
 	for _, source := range []struct {
 		resource raw
 		name     string
@@ -33,33 +40,55 @@ func Stage(ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konf
 	} {
 		ref, err := kube.ParseRef(source.name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		object, err := source.resource.Get(ctx, from, ref)
 		if source.resource == raw(konflux.Configs) && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) {
 			continue // collect-data does without it too.
 		}
 		if err != nil {
-			return fmt.Errorf("reading %s: %w", ref, err)
+			return nil, fmt.Errorf("reading %s: %w", ref, err)
 		}
 		switch object.GetKind() {
 		case "Release":
-			unstructured.RemoveNestedField(object.Object, "status", "conditions")
-			unstructured.RemoveNestedField(object.Object, "status", "completionTime")
+			rewind(object, refs)
 		case "ReleasePlanAdmission":
-			watchDestinations(s, object)
+			assumed = watchDestinations(s, object)
 		}
 		s.Konflux.Put(object)
 	}
 	GrantAccess(s)
-	return nil
+	return assumed, nil
 }
 
-func watchDestinations(s *sandbox.Sandbox, admission *unstructured.Unstructured) {
+// rewind makes a Release one that is running, and that names the rehearsal as its run.
+func rewind(release *unstructured.Unstructured, refs konflux.References) {
+	for _, field := range []string{"conditions", "completionTime", "managedPipelineAttempts", "managedProcessing"} {
+		unstructured.RemoveNestedField(release.Object, "status", field)
+	}
+	namespace, _, _ := strings.Cut(refs.Admission, "/")
+	// This fails only for a status that is no object, which names no other run either.
+	_ = unstructured.SetNestedField(release.Object, namespace+"/"+runName, "status", "managedProcessing", "pipelineRun")
+}
+
+// watchDestinations has a release controller watch each of the mapping's destinations that the sandbox lacks, and
+// returns those. But if a stream was saved that is no destination, the saved streams are taken to be all there are.
+func watchDestinations(s *sandbox.Sandbox, admission *unstructured.Unstructured) (assumed []kube.Ref) {
 	text, _ := json.Marshal(admission)
+	var destinations []kube.Ref
 	for _, destination := range gjson.GetBytes(text, "spec.data.mapping.components.#.destination-imagestream").Array() {
-		if ref, err := imagestream.ParseRef(destination.Str); err == nil && !s.Streams.Has(ref) {
-			s.Streams.Watch(ref, `{"name": "rehearsal", "as": "Layered"}`)
+		if ref, err := imagestream.ParseRef(destination.Str); err == nil {
+			destinations = append(destinations, ref)
 		}
 	}
+	if slices.ContainsFunc(s.Streams.Refs(), func(saved kube.Ref) bool { return !slices.Contains(destinations, saved) }) {
+		return nil
+	}
+	for _, ref := range destinations {
+		if !s.Streams.Has(ref) {
+			s.Streams.Watch(ref, sandbox.SampleConfig)
+			assumed = append(assumed, ref)
+		}
+	}
+	return assumed
 }

@@ -67,7 +67,9 @@ func (r *run) pipeline(of *release, name string) (task string, err error) {
 
 // settings reads a task's section of the sample admission.
 func settings[T any](p *pipelineRun, task string) (section T) {
-	check(json.Unmarshal([]byte(gjson.GetBytes(p.found.JSON.Data, "nightshift."+task).Raw), &section))
+	if text := gjson.GetBytes(p.found.JSON.Data, "nightshift."+task); text.Exists() {
+		check(json.Unmarshal([]byte(text.Raw), &section))
+	}
 	return section
 }
 
@@ -90,7 +92,7 @@ func (p *pipelineRun) collectData(in pod) (err error) {
 }
 
 func (p *pipelineRun) applyMapping(in pod) error {
-	mapper := mapping.Mapper{FailOnEmpty: true, Strict: true, Registry: in.images()}
+	mapper := mapping.Mapper{FailOnEmpty: true, Registry: in.images()}
 	mapped, err := mapper.Apply(in.ctx, p.found.JSON.SnapshotSpec, p.found.JSON.Data)
 	if err == nil {
 		p.components, err = snapshot.Parse(mapped)
@@ -120,6 +122,7 @@ func (p *pipelineRun) tagImage(in pod) error {
 	job := publish.Job{
 		Release: &p.found.Release, Snapshot: p.found.Snapshot.Name, Components: p.components,
 		Settings: settings[publish.Settings](p, "tag-image"), Secret: taggerSecret, RetryImports: true,
+		PipelineRun: p.name, Konflux: in.connect("konflux", releaseService),
 		CI: in.connectSecret("ci", taggerSecret), Registry: in.images(), Git: in.gitClient(),
 	}
 	if in.unlucky(0.02, "clock", p.release.name) {

@@ -82,7 +82,7 @@ func (w *world) checkTag(t *tag, by *run) {
 		w.violated(2, "%s has %s", t, breaksOverrides)
 	case strings.HasSuffix(t.release, "-auto") && couldSee(w.lastArrived) &&
 		t.build.commit.index < w.lastArrived.build.commit.index:
-		w.violated(2, "%s came after the newer %s, though the admission says older: skip", t, w.lastArrived)
+		w.violated(2, "%s came after the newer %s", t, w.lastArrived)
 	}
 }
 

@@ -24,20 +24,11 @@ spec:
           destination-imagestream: hypershift/hypershift-operator-main-nightly
           # Without release-version, the version is what git describe says of the commit.
           # release-version: "0.0.1"
-    # Each task's settings are in its README. These are stricter than the defaults.
-    nightshift:
-      apply-mapping:
-        strict: true
-      cpo-override-check:
-        required: true
-      tag-image:
-        strict: true
-        # A build of a git tag can come after main has moved on. It gets no nightly, and its Release stays green.
-        older: skip
-      # With pipelines/nightly-release-tag-verified, and only with that: see docs/provenance.md.
-      # verify-provenance:
-      #   builds:
-      #     - component: hypershift-operator-main
-      #       image: quay.io/redhat-user-workloads/crt-redhat-acm-tenant/hypershift-operator/hypershift-operator-main
-      #       repository: https://github.com/openshift/hypershift
-      #       refs: [main, refs/tags/v0.1.*]
+    # With pipelines/nightly-release-tag-verified, and only with that: see docs/provenance.md.
+    # nightshift:
+    #   verify-provenance:
+    #     builds:
+    #       - component: hypershift-operator-main
+    #         image: quay.io/redhat-user-workloads/crt-redhat-acm-tenant/hypershift-operator/hypershift-operator-main
+    #         repository: https://github.com/openshift/hypershift
+    #         refs: [main, refs/tags/v0.1.*]
