@@ -105,7 +105,8 @@ func manualName(snapshot, plan string, earlier []Release) string {
 		parts = append(parts, release.Name)
 	}
 	hash := sha256.Sum256([]byte(strings.Join(parts, " ")))
-	return fmt.Sprintf("%.48s-manual-%x", snapshot, hash[:3])
+	// release-service cannot store the status of a Release whose name has a dot.
+	return fmt.Sprintf("%.48s-manual-%x", strings.ReplaceAll(snapshot, ".", "-"), hash[:3])
 }
 
 // planFor returns the plan of that name, or the plan for nightlies if name is "".

@@ -114,11 +114,11 @@ func TestTheNamesOfManualReleasesFitALabelAndDiffer(t *testing.T) {
 	k := newUnreleasedTenant(t)
 	k.put("ReleasePlan", "team/second", widgetPlan)
 	for _, last := range []string{"a", "b"} {
-		snapshot := kube.Ref{Namespace: "team", Name: strings.Repeat("s", 62) + last}
+		snapshot := kube.Ref{Namespace: "team", Name: "v1." + strings.Repeat("s", 59) + last}
 		k.put("Snapshot", snapshot.String(), `spec: {application: widget}`)
 		for _, plan := range []string{"nightly", "second"} {
 			done := tasktest.Must(konflux.ReleaseByHand(t.Context(), k.client, snapshot, plan))
-			if !done.Created || len(done.Release.Name) > 63 {
+			if !done.Created || len(done.Release.Name) > 63 || strings.Contains(done.Release.Name, ".") {
 				t.Errorf("created is %t for %s", done.Created, done.Release.Name)
 			}
 		}
