@@ -16,7 +16,7 @@ var (
 	keyList = regexp.MustCompile(`\b` + jiraKey + `(?:(?:[\s,&/+]|and\b)+` + jiraKey + `)*\b([-.]\d)?`)
 	oneKey  = regexp.MustCompile(jiraKey)
 	// standard matches the names that only look like keys.
-	standard = regexp.MustCompile(`^(?:CVE|CWE|GO|RH[SBE]A|KEP|RFC|ISO|FIPS|UTF|SHA|AES|RSA|TLS|HTTP)-|^P-(?:256|384|521)$`)
+	standard = regexp.MustCompile(`^(?:CVE|CWE|GO|RH[SBE]A|KEP|RFC|ISO|FIPS|UTF|SHA|AES|RSA|TLS|HTTP)-|^P-(256|384|521)$`)
 
 	// A key is the pull request's own after one of these, such as "fix(cpo): ", "[release 4.20] " or "Fixes "...
 	beforeOwnKey = regexp.MustCompile(`(?i)(?:^|[:,(\[\]"]|\s[-–|]|\b(?:bugs?|fix(?:e[sd])?|closes|resolves|jira)-?)\s*$`)

@@ -22,6 +22,10 @@ func (c Checker) checkImages(tables []table, all inspections, base *Overrides) (
 			}
 			for _, finding := range c.checkImage(t, rows, all[image]) {
 				finding.Severity = c.imageSeverity(finding.Rule, inBase[image])
+				// With no base every flaw is an error, so an outage must not hide one.
+				if finding.outage && c.Base == nil && c.nightlyBase == nil {
+					finding.Severity = Error
+				}
 				finding.blocksIfNew = blocksIfNew(finding.Rule, all[image].err)
 				findings = append(findings, finding)
 			}

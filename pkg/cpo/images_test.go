@@ -84,6 +84,9 @@ func TestAnOutageIsNamedOnlyIfNothingElseBlocks(t *testing.T) {
 	tasktest.ErrorContains(t, err, "error unverified", "try again")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
 
+	withoutBase := check(t, online(""), aws(entry)).Err("file")
+	tasktest.Equal(t, errors.Is(withoutBase, network.ErrUnavailable), true)
+
 	err = check(t, checker, aws(entry, "4.20.2=")).Err("file")
 	tasktest.ErrorContains(t, err, "2 blocking findings", "error bad-image")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)

@@ -45,7 +45,7 @@ func TestABadImageBlocksTheNightlyOnlyIfItIsNew(t *testing.T) {
 			"added a while ago":       {[]sandbox.Commit{setting(good, "v0.1.0"), setting(bad), {}, {}}, "error"},
 			"added with a tag":        {[]sandbox.Commit{setting(good, "v0.1.0"), setting(bad, "v0.1.1")}, "error"},
 			"added with the file":     {[]sandbox.Commit{{Tags: []string{"v0.1.0"}}, setting(bad)}, "error"},
-			"back after a tag":        {[]sandbox.Commit{setting(bad, "v0.1.0"), setting(good, "v0.1.1"), setting(bad)}, "error"},
+			"back after a tag":        {[]sandbox.Commit{setting(bad, "v0.1"), setting(good, "v0.2"), setting(bad)}, "error"},
 			"a module's tag":          {[]sandbox.Commit{setting(good, "v0.1.0"), setting(bad, "api/v0.2.0"), {}}, "error"},
 			"only other tags":         {[]sandbox.Commit{setting(good, "start"), setting(bad), {}}, "error"},
 			"no tag, added just now":  {[]sandbox.Commit{setting(good), setting(bad)}, "error"},

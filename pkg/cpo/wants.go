@@ -19,11 +19,13 @@ var (
 	// almostAClaim is one after a bullet, in bold, or with a slip in its first words.
 	almostAClaim = regexp.MustCompile(`(?i)^[^\pL<]*branch\W+\S*\d\.\d\S*\W+wants?\b.*\d`)
 
-	bullet = regexp.MustCompile(`^(?:[-*+•]|\d{1,2}[.)])\s+`)
+	bullet        = regexp.MustCompile(`^(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ xX]\])?`)
+	checklistItem = regexp.MustCompile(`^[-*+]\s+\[[ xX]\]`)
 	// These tell a list that goes on from the text that follows it.
 	leftOpen       = regexp.MustCompile(`(?i)(?:[,;:&+(\\]|\b(?:and|plus|also|with))$|\([^)]*$`)
-	startsWithName = regexp.MustCompile(`(?i)^(?:\W|and\b|also\b|plus\b)*(?:#\d|(?:pr|pull)s?\W*\d|\S*/pull/\d|\d+\s*(?:,|$))`)
-	startsNewText  = regexp.MustCompile(`^(?:#+\s|<!--|/\pL|[*_>\s]*\p{Lu})`)
+	startsWithName = regexp.MustCompile(
+		`(?i)^(?:\W|and\b|also\b|plus\b)*(?:#\d|(?:pr|pull)s?\W*\d|\S*/pull/\d|\d+\s*(?:,|$))`)
+	startsNewText = regexp.MustCompile(`^(?:#+\s|<!--|/\pL|[*_>\s]*\p{Lu})`)
 )
 
 // A claim is a line of a pull request's description, with the lines onto which it wraps: the new images of a minor
@@ -117,6 +119,8 @@ func continuesList(previous, line string, afterGap bool) bool {
 	switch {
 	case startsWithName.MatchString(bullet.ReplaceAllString(line, "")):
 		return true
+	case checklistItem.MatchString(line):
+		return false
 	case afterGap:
 		return bullet.MatchString(line) && (leftOpen.MatchString(previous) || bullet.MatchString(previous))
 	}

@@ -19,6 +19,7 @@ func TestNoPullRequestOfAClaimIsPassedOver(t *testing.T) {
 			"#11 (and #12)", "#11 (#12, too)", "#11 [and 12]", "#11+#12", "#11&#12", "#11 _#12_", "#11 “#12”", "#11|#12",
 			"#11 (see " + link + "12)", "[#12](" + link + "11)", "#11 and\nThe fix in #12", "#11,\n#12", "#11\r\n  #12",
 			"#11\n12", "#11\n" + link + "12", "#11 which needs\nthe fix in #12", "#11\nAlso #12", "#11\nPR 12",
+			"#11\n- [x] #12",
 			"\n- #11\n- Backport: #12", "\n\n1. #11\n2. #12", "#11\n\n* #12", "#11,\n\n#12", "#11 (the first,\nWith #12)",
 		},
 		"is not a pull request": {
@@ -32,7 +33,7 @@ func TestNoPullRequestOfAClaimIsPassedOver(t *testing.T) {
 		"": {
 			"#11 (the e2e fix)", "#11\n\nThis follows #12.", "#11\nThis follows #12.", "#11\n## Notes on 4.20\n#12",
 			"#11\n/cherry-pick release-4.19", "#11\n\n- [x] Tested on 4.20", "#11\n<!-- branch: 4.20 wants: #12 -->",
-			"\n1. #11\n2. #11",
+			"\n1. #11\n2. #11", "#11\n- [x] Tested on 4.20",
 		},
 	} {
 		for _, list := range lists {

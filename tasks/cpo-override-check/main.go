@@ -66,8 +66,8 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 	if t.flags.File != "" {
 		return t.checkFile(ctx, env, checker)
 	}
-	if t.flags.Repo != "" || t.flags.Wants != "" {
-		return errors.New("--repo and --wants check one file, and there is no --file: add it, or remove them")
+	if t.flags.Base != "" || t.flags.Repo != "" || t.flags.Wants != "" {
+		return errors.New("--base, --repo and --wants check one file, and there is no --file: add it, or remove them")
 	}
 
 	dir, err := t.params.Restore(ctx, env)
