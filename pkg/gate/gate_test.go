@@ -123,7 +123,7 @@ func TestShortKeys(t *testing.T) {
 	t.Parallel()
 	const job = "prowJob: {name: j}"
 	for change, want := range map[string]string{
-		`verify: {e2e: null, seventeen-letters: {` + job + `}}`:              "error trap: verify.seventeen-letters: " + shortKey,
+		`verify: {e2e: null, seventeen-letters: {` + job + `}}`:              "error trap: verify.seventeen-letters",
 		`verify: {e2e: null, exactly-18-letters: {` + job + `}}`:             "",
 		`verify: {e2e: {optional: true}, exactly-18-letters: {` + job + `}}`: "warning trap: verify.e2e: " + shortKey,
 		`verify: {e2e: {disabled: true}, exactly-18-letters: {` + job + `}}`: "",

@@ -77,7 +77,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		{snapshot, entry(`"containerImage": "example.com/a:latest"`), "sha reference is required"},
 		{snapshot, entry(`"release-version": 1.10`), "release-version must be text, not a YAML number; put it in quotes"},
 		{snapshot, entry(`"releaseVersion": "1.0.0"`), "did you mean release-version?"},
-		{snapshot, entry(`"release-verison": "1.0.0"`), "did you mean release-version?"},
+		{snapshot, entry(`"release-versio": "1.0.0"`), "did you mean release-version?"},
 		{snapshot, entry(`"destination-imagestream": {}`), "destination-imagestream must be text"},
 	} {
 		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(c.snapshot), []byte(c.data))

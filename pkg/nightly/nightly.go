@@ -91,7 +91,8 @@ func (n Name) VerdictRisk(verifyKeys []string) string {
 		return ""
 	}
 	return fmt.Sprintf("its pre-release part %q has letters or a dot, so the release controller finds a job's result "+
-		"only if the job's key has %d characters or more, and %s has fewer", n.Prerelease(), n.ShortestKey(), verifyKeys[short])
+		"only if the job's key has %d characters or more, and %s has fewer",
+		n.Prerelease(), n.ShortestKey(), verifyKeys[short])
 }
 
 // ShortestKey is the length that a job's key needs for the controller to match its result to this nightly.

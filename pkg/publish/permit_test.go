@@ -221,11 +221,16 @@ func TestAGitTagThatWouldCostTheVerdictIsPassedOver(t *testing.T) {
 func TestComponentsOfOneCommitShareNoVerdict(t *testing.T) {
 	f := newFixture(t).gated()
 	version := f.sameVersion()
+	want := []string{version + stamp, version + nextStamp, version + thirdStamp}
+	f.job.DryRun = true
+	tasktest.Equal(t, tagNames(f.succeed()), want)
+
+	f.job.DryRun = false
 	f.on(3, isWrite, status(http.StatusForbidden))
 	tasktest.ErrorContains(t, f.run(), "published anyway")
 	f.startAfter(time.Hour)
 	for range 2 {
-		tasktest.Equal(t, tagNames(f.succeed()), []string{version + stamp, version + nextStamp, version + thirdStamp})
+		tasktest.Equal(t, tagNames(f.succeed()), want)
 	}
 }
 

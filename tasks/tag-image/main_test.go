@@ -213,8 +213,8 @@ func TestOlderCommitIsSkipped(t *testing.T) {
 func TestMisspeltDestination(t *testing.T) {
 	f := newFixture(t, 1)
 	f.automated = true
-	f.components[0].Destination = "team/nighlty"
-	f.run().Failed(t, 1, "no release controller watches imagestream team/nighlty")
+	f.components[0].Destination = "team/nighty"
+	f.run().Failed(t, 1, "no release controller watches imagestream team/nighty")
 	f.run("--pipelineRun=managed/test").Succeeded(t, "the Release's own run would be refused")
 	f.run("--strict=false").Succeeded(t, "nothing will verify")
 	f.settings = `{"strict": false}`

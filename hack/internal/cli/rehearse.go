@@ -102,7 +102,7 @@ func (r *rehearse) stageAndRun(cmd *cobra.Command, run rehearsal.Rehearsal) (err
 	if r.printRun {
 		return r.printPipelineRun(ctx, out, run)
 	}
-	slow := time.AfterFunc(5*time.Second, func() { r.stderr.line("Compiling the tasks, which is slow only the first time.") })
+	slow := time.AfterFunc(5*time.Second, func() { r.stderr.line("Compiling the tasks. Only the first time is slow.") })
 	run.Tasks, run.Binaries, err = findTasks(ctx)
 	slow.Stop()
 	if err != nil {

@@ -98,8 +98,9 @@ func TestRehearseFailures(t *testing.T) {
 			"main-nightly}", "main-nightly, release-version: 1.10}"),
 		"which no task reads: write nightshift.cpo-override-check": strings.NewReplacer(
 			"  data:\n", "  data:\n    nightshift: {cpo-overide-check: {trustedRepositories: [example.com/a]}}\n"),
-		"did you mean release-version?":        strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}"),
-		"would never get a verdict":            strings.NewReplacer("main-nightly}", "main-nightly, release-version: 1.0.0-rc.1}"),
+		"did you mean release-version?": strings.NewReplacer("main-nightly}", "main-nightly, releaseVersion: 1.0.0}"),
+		"would never get a verdict": strings.NewReplacer(
+			"main-nightly}", "main-nightly, release-version: 1.0.0-rc.1}"),
 		"only well-formed http and https URLs": strings.NewReplacer(sample.GitURL, sample.Repository.Dir),
 		"task cpo-override-check failed": strings.NewReplacer(
 			sample.GitURL, s.Git.Serve("broken", broken.Dir, sandbox.GitOptions{}), sample.Repository.Tip(), broken.Tip()),
@@ -170,6 +171,6 @@ func TestRehearseRefusesADestinationThatIsNotAmongTheSavedStreams(t *testing.T) 
 	t.Parallel()
 	s, _ := tasktest.Sample(t)
 	saved := jsonOf(s.Konflux.List("Snapshot"), s.Konflux.List("ReleasePlan"), s.Konflux.List("ReleasePlanAdmission"))
-	misspelt := strings.ReplaceAll(saved, "main-nightly", "main-nighlty")
+	misspelt := strings.ReplaceAll(saved, "main-nightly", "main-nighty")
 	nightshift(t, misspelt+savedStream(s), "rehearse -f -").Failed(t, 1, "no release controller watches")
 }
