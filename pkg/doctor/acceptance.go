@@ -47,7 +47,7 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 	jobs, page := d.failingJobs(ctx, rejected)
 	return broken("%s, and the next arrived %s; blocking jobs that failed: %s", since, d.ago(arrived), jobs).
 		withRemedy("see %s, then revert or fix the change, or mend the job%s",
-			d.nightlyCommand("status", rejected[0].Tag), d.gateAgain("; after a flake or a mended job", &later[0])).
+			d.stream.Command("status", rejected[0].Tag), d.gateAgain("; after a flake or a mended job", &later[0])).
 		withURL(page)
 }
 

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -87,17 +88,22 @@ func (d *diagnosis) builtBranches() (names []string) {
 func (d *diagnosis) defaultBranch(
 	ctx context.Context, repository string, refs map[string]string,
 ) (name, tip string, err error) {
+	usual := cmp.Or(refs[branchPrefix+"main"], refs[branchPrefix+"master"])
 	if d.Git.Checkouts[repository] != "" {
 		tip, _ = d.Git.Resolve(ctx, repository, "origin/HEAD")
-		tip = cmp.Or(tip, refs[branchPrefix+"main"], refs[branchPrefix+"master"])
+		tip = cmp.Or(tip, usual)
 	}
 	if tip == "" {
-		if tip, err = d.Git.Resolve(ctx, repository, "HEAD"); err != nil {
-			return "", "", err
-		}
+		tip, err = d.Git.Resolve(ctx, repository, "HEAD")
+	}
+	if errors.Is(err, gitsource.ErrUnknownCommit) && usual != "" {
+		tip = usual // A mirror may have no HEAD.
+	} else if err != nil {
+		return "", "", err
 	}
 	// Release branches often stand at the same commit, so the usual names come first.
-	for _, ref := range append([]string{branchPrefix + "main", branchPrefix + "master"}, slices.Sorted(maps.Keys(refs))...) {
+	names := append([]string{branchPrefix + "main", branchPrefix + "master"}, slices.Sorted(maps.Keys(refs))...)
+	for _, ref := range names {
 		if name, isBranch := strings.CutPrefix(ref, branchPrefix); isBranch && name != "HEAD" && refs[ref] == tip {
 			return name, tip, nil
 		}

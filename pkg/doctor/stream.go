@@ -61,7 +61,7 @@ func (d *diagnosis) judgeStream(found *stream.Stream) Link {
 	}
 	if found.Imagestream.Full() {
 		return broken("imagestream %s is full, so no new tag can be stored or imported", ref).
-			withRemedy("%s", d.pruneCommand())
+			withRemedy("%s", d.stream.Command("prune", ""))
 	}
 	return ok("a release controller watches %s", ref)
 }
@@ -75,7 +75,7 @@ func (d *diagnosis) checkRoom() Link {
 		held.Percent(), words.Count(len(held.Tags), "tag"))
 	if held.Crowded() {
 		return broken("%s", taken).
-			withRemedy("%s; if the CronJob prune-nightlies is set up, see its log", d.pruneCommand())
+			withRemedy("%s; if the CronJob prune-nightlies is set up, see its log", d.stream.Command("prune", ""))
 	}
 	return ok("%s", taken)
 }

@@ -94,9 +94,14 @@ func TestTags(t *testing.T) {
 	const noneSince = "broken: no tag has come since"
 	partlySkipped := all(skippedOurs, recorded(publish.Outcome{Tags: []publish.Tag{{Imagestream: ourStream}}}))
 	cases{
-		"broken: latest is not semver":        {addTag("latest")},
-		"broken: the import failed":           {dropTags(5)},
-		"broken: is still being imported":     {importing},
+		"broken: latest is not semver":    {addTag("latest")},
+		"broken: the import failed":       {dropTags(5)},
+		"broken: is still being imported": {importing},
+		"broken: is still being imported # though it was adopted": {importing, func(f *fixture) {
+			tags := f.Streams.Get(sandbox.SampleStream).Spec.Tags
+			newest := slices.IndexFunc(tags, func(tag imagev1.TagReference) bool { return strings.Contains(tag.Name, "-148-") })
+			f.Controller.Adopt(tags[newest].Name, sandbox.SampleNow, sandbox.JobsRunning)
+		}},
 		"broken: but the stream has no tag":   {dropTags(7)},
 		noneSince:                             {dropTags(1)},
 		noneSince + " # skipped elsewhere":    {dropTags(1), recorded(publish.Outcome{Skipped: skippedIn("a/b")})},

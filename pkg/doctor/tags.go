@@ -21,7 +21,7 @@ func (d *diagnosis) checkTags() Link {
 	for _, n := range d.stream.In(stream.Candidate) {
 		if _, err := semver.StrictNewVersion(n.Tag); err != nil && n.Tag != "next" {
 			return broken("the tag %s is not semver: it is never adopted, and the candidates before it are skipped", n.Tag).
-				withRemedy("%s", d.ocAtCI("tag -d "+quote(d.Source.Imagestream.String()+":"+n.Tag)))
+				withRemedy("%s", d.ocAtCI("tag -d "+words.ForShell(d.Source.Imagestream.String()+":"+n.Tag)))
 		}
 	}
 	if len(d.stream.Nightlies) == 0 {
@@ -66,11 +66,11 @@ func (d *diagnosis) expectTag() bool {
 func (d *diagnosis) judgeImport(n *stream.Nightly) Link {
 	switch {
 	case d.stream.Imagestream.Full():
-		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%s", d.pruneCommand())
+		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%s", d.stream.Command("prune", ""))
 	case d.since(n.Time) > gracePeriod:
 		return broken("%s is still being imported", n.Tag).
 			withRemedy("see that the CI cluster can pull %s. If the import has hung, it holds up all later ones: %s",
-				n.Image, d.nightlyCommand("prune", n.Tag))
+				n.Image, d.stream.Command("prune", n.Tag))
 	}
 	return waiting("%s is being imported", n.Tag)
 }

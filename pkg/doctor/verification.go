@@ -28,9 +28,9 @@ func (d *diagnosis) checkVerification(ctx context.Context) Link {
 		case stream.Failed:
 			return broken("the release controller could not make a payload of %s", n.Tag).
 				withRemedy("see why: %s",
-					d.ocAtCI("describe -n "+d.Source.Imagestream.Namespace+" releasepayload "+quote(n.Tag)))
+					d.ocAtCI("describe -n "+d.Source.Imagestream.Namespace+" releasepayload "+words.ForShell(n.Tag)))
 		case stream.Rejected:
-			return ok("nothing is verifying; the last verdict was Rejected: see %s", d.nightlyCommand("status", n.Tag))
+			return ok("nothing is verifying; the last verdict was Rejected: see %s", d.stream.Command("status", n.Tag))
 		case stream.Accepted:
 			return ok("nothing is verifying; the last verdict was Accepted, for %s", n.Tag)
 		}
@@ -61,10 +61,10 @@ func (d *diagnosis) judgeVerifying(ctx context.Context, n *stream.Nightly) Link 
 	}
 	toFree := ""
 	if d.Source.CI != nil {
-		toFree = "; to free the stream: " + d.nightlyCommand("withdraw", n.Tag) + " --reason stuck"
+		toFree = "; to free the stream: " + d.stream.Command("withdraw", n.Tag) + " --reason stuck"
 	}
 	return broken("%s was adopted %s, and still has no verdict; blocking jobs not passed: %s",
 		n.Tag, d.ago(adopted), cmp.Or(words.List(notPassed), "unknown")).
 		withRemedy("see %s; a job that never started may have a wrong name in the stream's config%s",
-			d.nightlyCommand("status", n.Tag), toFree)
+			d.stream.Command("status", n.Tag), toFree)
 }

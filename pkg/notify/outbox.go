@@ -55,7 +55,8 @@ func (s *state) joinRejections(stream string) {
 	}
 	joined.Tags = joined.Tags[:min(len(joined.Tags), mostTags)]
 	joined.Title = fmt.Sprintf("%d nightlies were rejected", joined.Count)
-	joined.Lines = append([]string{seeStatus(cmp.Or(stream, s.Stream), joined.Tags[0]), "Newest first:"}, joined.Tags...)
+	see := "See: nightshift status " + cmp.Or(stream, s.Stream) + ":" + joined.Tags[0]
+	joined.Lines = append([]string{see, "Newest first:"}, joined.Tags...)
 	if more := joined.Count - len(joined.Tags); more > 0 {
 		joined.Lines = append(joined.Lines, fmt.Sprintf("... and %d older", more))
 	}

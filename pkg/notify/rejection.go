@@ -30,14 +30,12 @@ func (w Watcher) queueRejections(ctx context.Context, told *state, streams []doc
 // wasRejected follows the tag in a stored message's title.
 const wasRejected = " was rejected"
 
-func seeStatus(stream, tag string) string { return "See: nightshift status " + stream + ":" + tag }
-
 // details says which jobs failed a nightly, and what has gone in since the last Accepted one.
 func (w Watcher) details(ctx context.Context, seen doctor.Seen, n *stream.Nightly) (lines []string) {
 	if n.Detail != "" {
 		lines = append(lines, "Rejected "+n.Detail)
 	}
-	lines = append(lines, seeStatus(seen.Source.Imagestream.String(), n.Tag))
+	lines = append(lines, "See: "+seen.Stream.Command("status", n.Tag))
 	if err := seen.Source.Jobs(ctx, seen.Stream, n); err != nil {
 		lines = append(lines, "The jobs are unknown: "+err.Error())
 	}

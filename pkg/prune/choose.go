@@ -126,7 +126,7 @@ func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
 		// Its imports are waiting for room, and have not hung.
 		if len(due) == 0 {
 			j.Log.Warnf("imagestream %s is full, yet no tag is due: give a shorter age, "+
-				"as in nightshift prune --stream %[1]s --older-than %s", found.Imagestream, j.OlderThan/2)
+				"as in %s --older-than %s", found.Imagestream, found.Command("prune", ""), j.OlderThan/2)
 		}
 		return
 	}
@@ -138,6 +138,6 @@ func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
 	}
 	if len(waiting) > 0 {
 		j.Log.Warnf("still waiting for an import: %s. An import that has hung holds up the later ones, "+
-			"and is deleted only if it is named: nightshift prune %s:%s", words.List(waiting), found.Imagestream, waiting[0])
+			"and is deleted only if it is named: %s", words.List(waiting), found.Command("prune", waiting[0]))
 	}
 }

@@ -210,3 +210,50 @@ func TestBadJobs(t *testing.T) {
 	f.job.Source.CI = nil
 	f.wantRefused("Source.CI")
 }
+
+func TestAHungImportThatWasAdoptedIsDeletedByName(t *testing.T) {
+	f := newFixture(t)
+	hung, later := nameAt(time.Hour), nameAt(0)
+	tasktest.NoError(t, f.create(hung, f.Registry.Push("index", sandbox.Image{Platforms: []string{"linux/amd64", ""}})))
+	tasktest.NoError(t, f.create(later, f.image))
+	f.Controller.Adopt(hung, time.Now(), sandbox.JobsRunning)
+	f.Controller.Adopt(later, time.Now(), sandbox.JobsRunning)
+	f.wantDeleted()
+	tasktest.Contains(t, f.log.String(), "nightshift prune "+sandbox.SampleStream.String()+":"+hung)
+	f.job.Tags = []string{later}
+	f.wantRefused("may still land")
+	f.job.Tags = []string{"1.0.0"}
+	f.wantRefused("fits several nightlies")
+	f.job.Tags = []string{hung}
+	f.wantDeleted(hung)
+	tasktest.Equal(t, f.read().Find(later).HasImage, true)
+}
+
+// The real server answers an import with 409 if the stream was written while the image was being read.
+func TestALongPruneLetsAnImportLand(t *testing.T) {
+	f := newFixture(t)
+	var names []string
+	for i := range 25 {
+		names = append(names, f.put(f.skipped(90*day-time.Duration(i)*day))...)
+	}
+	var lastDelete atomic.Int64
+	f.Streams.SetImporter(func(image string) (string, error) {
+		if time.Since(time.UnixMilli(lastDelete.Load())) < time.Second {
+			return "", sandbox.ErrStillImporting
+		}
+		_, digest, _ := strings.Cut(image, "@")
+		return digest, nil
+	})
+	fresh := nameAt(0)
+	f.onDelete(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		lastDelete.Store(time.Now().UnixMilli())
+		if strings.HasSuffix(r.URL.Path, names[0]) {
+			tasktest.NoError(t, f.create(fresh, f.image))
+		}
+		if strings.HasSuffix(r.URL.Path, names[24]) && !f.read().Find(fresh).HasImage {
+			t.Error("the import has not landed by the last delete")
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.Equal(t, tasktest.Must(f.job.Run(t.Context())).Deleted, names)
+}

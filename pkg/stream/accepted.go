@@ -72,7 +72,7 @@ func (s *Stream) whyNotAccepted(n *Nightly) error {
 		}
 		return fmt.Errorf("the verdict on %s is unknown: %s", n.Tag, n.Detail)
 	case Rejected, Failed:
-		return fmt.Errorf("%s was %s by the release controller: see nightshift status %[1]s", n.Tag, n.State)
+		return fmt.Errorf("%s was %s by the release controller: see %s", n.Tag, n.State, s.Command("status", n.Tag))
 	case Skipped:
 		return fmt.Errorf("%s was never verified: it was skipped for %s", n.Tag, n.SkippedBy)
 	}

@@ -24,14 +24,6 @@ func SplitName(name string) (_ kube.Ref, tag string) {
 	return kube.Ref{}, name
 }
 
-// NameOf returns a name by which every command finds the nightly, whatever its default stream.
-func (s *Stream) NameOf(n *Nightly) string {
-	if s.Imagestream == nil {
-		return n.Tag
-	}
-	return s.Imagestream.String() + ":" + n.Tag
-}
-
 // Resolve returns the tag that a person means by a name: a tag, the start of only one, or the image, digest or commit
 // of only one. NAMESPACE/STREAM: may stand before it. Latest is returned as it is.
 func (s *Stream) Resolve(name string) (tag string, _ error) {

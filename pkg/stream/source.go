@@ -28,6 +28,8 @@ type Source struct {
 	Component string
 	// SkipVerdicts, with CI, reads the imagestream alone. Every adopted nightly is then Unknown.
 	SkipVerdicts bool
+	// Flags are added to a printed command, so that it reaches CI too. Each follows a space.
+	Flags string
 }
 
 // Read reads the stream. From the CI cluster that takes one request, and one more for each 500 ReleasePayloads. The
@@ -42,7 +44,7 @@ func (s Source) Read(ctx context.Context) (*Stream, error) {
 	if s.CI == nil {
 		read = s.fromController
 	}
-	stream := &Stream{Nightlies: []Nightly{}, component: s.Component}
+	stream := &Stream{Nightlies: []Nightly{}, component: s.Component, source: s}
 	if err := read(ctx, stream); err != nil {
 		return nil, err
 	}

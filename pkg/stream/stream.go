@@ -30,6 +30,7 @@ type Stream struct {
 	// whyEmpty is set if the controller does not know the stream.
 	whyEmpty  string
 	component string
+	source    Source
 }
 
 // Config is the part of the controller's config that decides what happens when.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -8,22 +10,28 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
 func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 const token = "made-up-pruner"
 
+func sampleRules(t *testing.T, file string) []rbacv1.PolicyRule {
+	var role rbacv1.Role
+	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "samples", file)))[1]
+	tasktest.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(shipped.Object, &role))
+	return role.Rules
+}
+
 // setUp returns the sample's history, and a way to run the task on it with the rights of the sample's Role.
 func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
 	t.Parallel()
 	s, _ = tasktest.History(t)
-	var role rbacv1.Role
-	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "samples/rbac-ci.yaml")))[1]
-	tasktest.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(shipped.Object, &role))
-	s.CI.Grant(token, role.Rules...)
+	s.CI.Grant(token, sampleRules(t, "rbac-ci.yaml")...)
 	kubeconfig := "--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(token))
 	return s, func(args ...string) tasktest.Outcome { return tasktest.Run(t, nil, append(args, kubeconfig)...) }
 }
@@ -57,4 +65,34 @@ func TestRefusals(t *testing.T) {
 	s.WriteFile("ci", s.CI.Kubeconfig("made-up-expired"))
 	run().Failed(t, 1, "has expired or was revoked", "hypershift-ci-pruner-credentials")
 	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
+}
+
+func TestEveryDestinationOfTheAdmissionIsPruned(t *testing.T) {
+	t.Parallel()
+	s, sample := tasktest.History(t)
+	s.CI.Grant(token, sampleRules(t, "rbac-ci.yaml")...)
+	s.Konflux.Grant(token, sampleRules(t, "rbac-konflux.yaml")...)
+	second, _ := s.AddComponent(sample, "second", snapshot.Git{Revision: "a"})
+	denied, _ := s.AddComponent(sample, "denied", snapshot.Git{Revision: "a"})
+	unmapped := kube.Ref{Namespace: second.Namespace, Name: "unmapped"}
+	for _, ref := range []kube.Ref{second, denied, unmapped} {
+		copied := s.Streams.Get(sandbox.SampleStream)
+		copied.Name = ref.Name
+		s.Streams.Put(copied)
+	}
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, denied.Name) {
+			http.Error(w, "forbidden", http.StatusForbidden)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+	inTenant := strings.Replace(string(s.Konflux.Kubeconfig(token)),
+		"    user: sandbox", "    user: sandbox\n    namespace: "+sandbox.SampleNamespace, 1)
+	outcome := tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", []byte(inTenant))},
+		"--older-than=1h", "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(token)))
+	outcome.Succeeded(t, denied.String()+" is not pruned")
+	tasktest.Equal(t, outcome.Results, map[string]string{"deleted": "4", "remaining": "10"})
+	tasktest.Equal(t, len(s.Streams.Get(second).Spec.Tags), 5)
+	tasktest.Equal(t, len(s.Streams.Get(unmapped).Spec.Tags), 7)
 }

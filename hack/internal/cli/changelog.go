@@ -50,11 +50,11 @@ func (c *changes) show(cmd *cobra.Command, out printer, args []string) error {
 	if err != nil {
 		return err
 	}
-	from, err := c.point(cmd.Context(), args[0])
+	from, err := c.point(cmd.Context(), inStreamOf(args[1], args[0]))
 	if err != nil {
 		return err
 	}
-	to, err := c.point(cmd.Context(), args[1])
+	to, err := c.point(cmd.Context(), inStreamOf(args[0], args[1]))
 	if err != nil {
 		return err
 	}
@@ -76,22 +76,22 @@ func (c *changes) point(ctx context.Context, word string) (changelog.Point, erro
 		return changelog.Point{}, err
 	}
 	named, tag := stream.SplitName(word)
-	_, isSure := nightly.Parse(tag)
-	isSure = isSure || word == stream.Latest
-	// Git allows no colon in a name.
-	if strings.Contains(word, ":") && (named.Name == "" || (!isSure && !startOfANightly.MatchString(tag))) {
+	switch {
+	case mayBeNightly(tag):
+	case strings.Contains(word, ":"): // Git allows no colon in a name.
 		ref, err := registry.ParseReference(word)
 		if err != nil {
 			return changelog.Point{}, err
 		}
 		return changelog.PointOf(ctx, images, ref)
-	}
-	if !isSure && !startOfANightly.MatchString(tag) {
+	default:
 		return changelog.Point{Commit: word}, nil
 	}
+	_, isWhole := nightly.Parse(tag)
+	mayBeGits := !isWhole && tag != stream.Latest && named.Name == ""
 	nightlies, _, tag, err := c.readStreamOf(ctx, &c.clusterFlags, word)
-	if !isSure && named.Name == "" && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
-		return changelog.Point{Commit: word}, nil // It may be a git tag, or what git describe prints.
+	if mayBeGits && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
+		return changelog.Point{Commit: word}, nil
 	}
 	if err != nil {
 		return changelog.Point{}, err
@@ -105,3 +105,15 @@ func (c *changes) point(ctx context.Context, word string) (changelog.Point, erro
 
 // startOfANightly leaves out a bare version, such as 1.2.3 or 1.2.3-rc.1, which is more likely a git tag.
 var startOfANightly = regexp.MustCompile(`^\d+\.\d+\.\d+-\d+($|-)|\.nightly`)
+
+func mayBeNightly(tag string) bool {
+	return tag == stream.Latest || (startOfANightly.MatchString(tag) && !strings.Contains(tag, ":"))
+}
+
+// inStreamOf gives a nightly's bare name the stream that the other end names.
+func inStreamOf(other, word string) string {
+	if named, tag := stream.SplitName(other); named.Name != "" && mayBeNightly(tag) && mayBeNightly(word) {
+		return named.String() + ":" + word
+	}
+	return word
+}

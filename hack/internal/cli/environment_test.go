@@ -56,7 +56,10 @@ func TestTheEnvironmentRedirectsNothingElse(t *testing.T) {
 	} {
 		tasktest.Lacks(t, output(t, line), "widget-tenant", "absent")
 	}
-	nightshift(t, "", "status --controller "+s.Controller.URL).Succeeded(t, "NIGHTSHIFT_STREAM is not used")
+	another := nightshift(t, "", "status --latest-accepted --controller "+s.Controller.URL)
+	tasktest.Equal(t, another.Code, 2)
+	tasktest.Contains(t, another.Log, "team/absent by another name")
+	output(t, "status --controller-stream hypershift --controller "+s.Controller.URL)
 	verified := nightshift(t, "", "cpo verify mine --file "+overrides+kubeconfigOnly(s))
 	verified.Failed(t, 1, "mine")
 	tasktest.Lacks(t, verified.Log, "widget-tenant")

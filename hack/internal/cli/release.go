@@ -158,7 +158,7 @@ func (report *releaseReport) conclude(out printer, release *konflux.Release) err
 	}
 	report.State = "succeeded"
 	if len(outcome.Tags)+len(outcome.Skipped) == 0 {
-		out.warn("its tags are unknown, as it lists none in status.artifacts: see nightshift status")
+		out.warn("its tags are unknown, as it lists none in status.artifacts: look for them in the stream")
 	}
 	return nil
 }

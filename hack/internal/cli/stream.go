@@ -61,6 +61,9 @@ func (f *streamFlags) ciKubeconfig(c *clusterFlags) kube.Kubeconfig {
 // the environment or the saved objects name one.
 func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) {
 	source = stream.Source{Controller: f.controller, Name: f.name, Component: f.component, Network: c.policy()}
+	if source.Flags = f.ciKubeconfig(c).Flags(); c.sample {
+		source.Flags = " --sample"
+	}
 	switch {
 	case f.namesCI():
 		if source.CI, err = f.ciKubeconfig(c).Connect(c.policy()); err != nil {
@@ -106,6 +109,7 @@ func (f *streamFlags) completeSource(c *clusterFlags) (stream.Source, error) {
 	switch {
 	case source.CI != nil:
 	case mayUseKubeconfig && (kubeconfigNamed || f.controller == ""):
+		source.Flags = c.kubeconfig.Flags()
 		if source.CI, err = c.kubeconfig.Connect(c.policy()); err != nil && f.controller != "" {
 			return source, fmt.Errorf("%w; or leave out --kubeconfig and --context, to ask only the release controller", err)
 		} else if err != nil {

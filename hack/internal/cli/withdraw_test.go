@@ -37,7 +37,7 @@ func TestReleaseAgain(t *testing.T) {
 	count := func() int { return len(s.Konflux.List("Release")) }
 
 	without := output(t, line)
-	tasktest.Contains(t, without, "nightshift status rejected", "Nothing new was published", "add --again")
+	tasktest.Contains(t, without, "nightshift status a/b:rejected", "Nothing new was published", "add --again")
 	tasktest.Lacks(t, without, "Published")
 	tasktest.Equal(t, pick(output(t, line, "-o", "json"), "[state,earlier]"), `["succeeded",true]`)
 	tasktest.Contains(t, output(t, line, "--again", "--dry-run"), "would create")

@@ -46,6 +46,11 @@ func (w *world) observeMessage(c call) {
 	case strings.HasSuffix(title, " was rejected"):
 		event = "rejected"
 		w.checkNew(title)
+	case strings.HasSuffix(title, " nightlies were rejected"):
+		event = "rejected"
+		for _, tag := range strings.Split(body, "\n")[2:] {
+			w.checkNew(tag + " was rejected")
+		}
 	case w.calm:
 		w.violated(4, "nothing is wrong, and people were told: %s", text)
 	case links == "":

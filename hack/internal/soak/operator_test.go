@@ -18,7 +18,7 @@ import (
 var (
 	namesSecret  = regexp.MustCompile(`(?:--secret|the key kubeconfig of the secret) ([\w-]+)`)
 	namesCluster = regexp.MustCompile(`nightshift rollout acknowledge --cluster ([\w-]+)`)
-	namesTag     = regexp.MustCompile(`nightshift withdraw (\S+)`)
+	namesTag     = regexp.MustCompile(`nightshift withdraw \S+:(\S+)`)
 	namesRelease = regexp.MustCompile(`nightshift release \S+/([\w-]+)(?: --plan ([\w-]+))?( --again)?`)
 	// A link's part of a message is its cause, its remedy and its page.
 	aboutALink = regexp.MustCompile(`(?m)^(\w+): .*\nRemedy: .*`)
