@@ -30,7 +30,7 @@ catalog:
       - name: prune-nightlies
         version: 0.1.0
         filename: tasks/prune-nightlies/prune-nightlies.yaml
-        checksum: "dae943f0608977e263edb7c9415d4ac9208589eb09c3eafd3b6825be4ba6fa9a"
+        checksum: "256ce0e73b7286786e29fbd414a9414478e2b096a3a9bb1f1e20ce1365c67846"
         signature: ""
       - name: release-manifests
         version: 0.1.0

@@ -57,11 +57,12 @@ func (d *diagnosis) checkAdmission() Link {
 		}
 		built = append(built, component)
 		ref, err := imagestream.ParseRef(destinations[component])
-		if err != nil {
+		switch {
+		case err != nil:
 			badDestination = fmt.Errorf("the destination-imagestream of %s: %w", component, err)
-		} else if !slices.Contains(d.destinations, ref) {
+		case !slices.Contains(d.destinations, ref):
 			d.destinations = append(d.destinations, ref)
-		} else {
+		default:
 			shared = ref
 		}
 	}

@@ -52,11 +52,13 @@ func TestBuild(t *testing.T) {
 			patch("PipelineRun", conditions(ended("CancelledRunFinally"))), build("next", "17:55", ""),
 		},
 		"broken: failed: no space # and the next was cancelled": {failed, build("next", "17:55", ended("Cancelled"))},
-		"broken: ran out of time":                               {patch("PipelineRun", conditions(ended("PipelineRunTimeout")))},
-		"broken: has not finished":                              {running, later(12 * time.Hour)},
-		"broken: has not finished # by the caller's patience":   {running, stuckAfter(time.Minute)},
-		"broken: no space; next, started 5m ago, is running":    {failed, build("next", "17:55", "")},
-		"waiting: is running":                                   {running},
+		"broken: ran out of time": {
+			patch("PipelineRun", conditions(ended("PipelineRunTimeout"))),
+		},
+		"broken: has not finished":                            {running, later(12 * time.Hour)},
+		"broken: has not finished # by the caller's patience": {running, stuckAfter(time.Minute)},
+		"broken: no space; next, started 5m ago, is running":  {failed, build("next", "17:55", "")},
+		"waiting: is running":                                 {running},
 		"waiting: next, started 5m ago # after a success": {
 			build("older", "17:00", runFailed), build("next", "17:55", ""),
 		},

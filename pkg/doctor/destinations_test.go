@@ -71,11 +71,15 @@ func TestEveryDestinationIsExamined(t *testing.T) {
 	}
 	const operator = "hypershift-operator-main"
 	for title, changes := range map[string][]change{
-		"# both are fresh":                                           {secondNightly("main")},
-		"# with another default branch":                              {secondNightly("trunk")},
-		"# and the first's is named":                                 {secondNightly("trunk"), func(f *fixture) { f.doctor.Branch = "main" }},
-		"freshness of second":                                        {secondNightly("trunk", fiveDays)},
-		"freshness of second # the first was named":                  {secondNightly("main", fiveDays), nameStream(ourStream)},
+		"# both are fresh":              {secondNightly("main")},
+		"# with another default branch": {secondNightly("trunk")},
+		"# and the first's is named": {
+			secondNightly("trunk"), func(f *fixture) { f.doctor.Branch = "main" },
+		},
+		"freshness of second": {secondNightly("trunk", fiveDays)},
+		"freshness of second # the first was named": {
+			secondNightly("main", fiveDays), nameStream(ourStream),
+		},
 		"freshness of first, freshness of second":                    {oneRepository("./", fiveDays)},
 		"freshness of first, freshness of second # in its directory": {oneRepository("./cli", fiveDays)},
 		"freshness of first # outside the second's directory":        {oneRepository("other", fiveDays)},
@@ -89,8 +93,10 @@ func TestEveryDestinationIsExamined(t *testing.T) {
 		"# a later Snapshot holds the same image": {
 			secondNightly("main"), snapshotOf("second", "17:50", testsFailed), snapshotOf(operator, "17:55", testsPassed),
 		},
-		"stream of second # does not exist":             {secondComponent("hypershift/second")},
-		"kubeconfig, stream of second # cannot be read": {secondStream, answer("/imagestreams/second", http.StatusTeapot, "")},
+		"stream of second # does not exist": {secondComponent("hypershift/second")},
+		"kubeconfig, stream of second # cannot be read": {
+			secondStream, answer("/imagestreams/second", http.StatusTeapot, ""),
+		},
 		"room of second": {secondNightly("main"), func(f *fixture) {
 			is := f.Streams.Get(second)
 			is.Annotations["padding"] = strings.Repeat("x", 1300<<10)
@@ -120,7 +126,8 @@ func TestOnlyAReportOfSeveralStreamsNamesThem(t *testing.T) {
 		return string(tasktest.Must(json.Marshal(tasktest.Must(newFixture(t, changes...).doctor.Examine(t.Context())))))
 	}
 	tasktest.Lacks(t, encode(), `"stream":`)
-	tasktest.Contains(t, encode(secondStream), `{"name":"room","stream":"hypershift/second"`, `{"name":"promotion","state"`)
+	tasktest.Contains(t, encode(secondStream),
+		`{"name":"room","stream":"hypershift/second"`, `{"name":"promotion","state"`)
 }
 
 func TestTheBranchIsTheOneThatKonfluxBuilt(t *testing.T) {

@@ -100,8 +100,8 @@ type Tag struct {
 	Failure string
 	// FailedAt is the server's time for the Failure, if it gave one.
 	FailedAt time.Time
-	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. A tag without one
-	// can be adopted, but not tested.
+	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. A tag
+	// without one can be adopted, but not tested.
 	HasImage bool
 }
 

@@ -43,7 +43,8 @@ func OtherDestinations(
 }
 
 // RunWith is Run for the job's stream and then for each of the others, and adds up their outcomes. One that fails does
-// not keep the rest from being pruned. Another stream is passed over if it is not there, or not this account's to prune.
+// not keep the rest from being pruned. Another stream is passed over if it is missing, or the account
+// may not prune it.
 func (j Job) RunWith(ctx context.Context, others ...kube.Ref) (Outcome, error) {
 	total, failure := j.Run(ctx)
 	for _, ref := range others {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
@@ -39,8 +38,9 @@ func main() {
 		Name:    "prune-nightlies",
 		Summary: "Deletes old skipped tags and failed imports, so that the stream never fills up.",
 		Description: `The release controller removes only what it has adopted. This task deletes the oldest first, and
-never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream that is
-full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot create a tag.`,
+never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream
+that is full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot
+create a tag.`,
 		Params:  &t.params,
 		Flags:   &t.flags,
 		Results: &t.results,
@@ -80,8 +80,11 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 	case errors.Is(err, stream.ErrWhichComponent):
 		return fmt.Errorf("%w; correct the param component", err)
 	case err == nil:
-		env.Log.Infof("Deleted %d of the %d tags of %s", t.results.Deleted, t.results.Deleted+t.results.Remaining,
-			strings.Trim(fmt.Sprint(append([]kube.Ref{job.Source.Imagestream}, others...)), "[]"))
+		streams := job.Source.Imagestream.String()
+		for _, other := range others {
+			streams += ", " + other.String()
+		}
+		env.Log.Infof("Deleted %d of the %d tags of %s", t.results.Deleted, t.results.Deleted+t.results.Remaining, streams)
 	}
 	return err
 }

@@ -71,8 +71,9 @@ spec:
     Deletes old skipped tags and failed imports, so that the stream never fills up.
 
     The release controller removes only what it has adopted. This task deletes the oldest first, and
-    never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream that is
-    full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot create a tag.
+    never an adopted image, or a tag that is marked keep or has changed since the stream was read. It works on a stream
+    that is full, and can be stopped and run again. samples/ runs it as a CronJob, with an account that cannot
+    create a tag.
   steps:
     - name: prune-nightlies
       image: example.com/nightshift/prune-nightlies:unpublished
