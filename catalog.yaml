@@ -25,7 +25,7 @@ catalog:
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "0ecd005c04d665f17aa541c5723b26e9b06e2c4b4bdf94407f0e72701cc5151e"
+        checksum: "e8f4b71485fda8b5538980070dc29f00beafce6b80dddc4173151d2b304ea710"
         signature: ""
       - name: prune-nightlies
         version: 0.1.0
@@ -40,7 +40,7 @@ catalog:
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "c300efff1e2b1d2aa5dd055b32aeaf0859a21fdcfac06b47de7b7337227dc654"
+        checksum: "3d42baafcb4d25334591d542d8f6ea2618e1073657214272014222f9ad4cea14"
         signature: ""
       - name: tag-image
         version: 0.1.0

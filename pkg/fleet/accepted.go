@@ -23,9 +23,11 @@ func StillAccepted(source stream.Source, tag string, log logrus.FieldLogger) fun
 		switch {
 		case err != nil:
 			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
+		case n.State == stream.Accepted:
+			return nightlies.CheckNotWithdrawn(n.Image)
 		case n.State == stream.Rejected:
 			return fmt.Errorf("%s is no longer Accepted (%s)", tag, cmp.Or(n.Detail, "it has been Rejected"))
-		case n.State != stream.Accepted:
+		default:
 			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State)
 		}
 		return nil

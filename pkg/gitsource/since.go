@@ -42,8 +42,13 @@ func (c Client) fetchSince(ctx context.Context, repository, tip string, known []
 	if err != nil {
 		return nil, err
 	}
+	return s.fetchSince(ctx, []string{tip}, known)
+}
+
+// fetchSince fetches the commits that lead to the tips, less those that the server knows the known ones to hold.
+func (s *session) fetchSince(ctx context.Context, tips, known []string) (map[string]*commit, error) {
 	fullIDs := slices.DeleteFunc(sortedSet(known), func(id string) bool { return checkIDs(id) != nil })
-	pack, err := s.fetch(ctx, fetchRequest{objects: []string{tip}, known: fullIDs, filter: "tree:0"})
+	pack, err := s.fetch(ctx, fetchRequest{objects: tips, known: fullIDs, filter: "tree:0"})
 	if err != nil {
 		return nil, err
 	}

@@ -76,3 +76,8 @@ func (a *Admission) mapsTo(destination string) bool {
 	}
 	return false
 }
+
+// SharesApplication reports whether two different plans release the same Snapshots.
+func (p *ReleasePlan) SharesApplication(other *ReleasePlan) bool {
+	return p.Name != other.Name && p.group() == other.group()
+}

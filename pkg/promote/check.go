@@ -10,25 +10,44 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// errBehindWithdrawn ends a run that has nothing to do. That can last from a withdrawal until the next Accepted
-// nightly, so it is no failure.
-var errBehindWithdrawn = errors.New("the nightly is older than one that was promoted and then withdrawn")
-
-// checkSnapshot refuses to release anything but the image that was tested.
-func (j Job) checkSnapshot(ctx context.Context, plan *konflux.ReleasePlan, name string, n *stream.Nightly) error {
-	found, err := konflux.Snapshots.Get(ctx, j.Konflux, kube.Ref{Namespace: plan.Namespace, Name: name})
+// checkSnapshot refuses to release anything but the images that were tested.
+func (p promotion) checkSnapshot(ctx context.Context) error {
+	ref := kube.Ref{Namespace: p.Plan.Namespace, Name: p.Snapshot}
+	found, err := konflux.Snapshots.Get(ctx, p.Konflux, ref)
 	if err != nil {
-		return fmt.Errorf("reading Snapshot %s/%s, which %s is of: %w", plan.Namespace, name, n.Tag, err)
+		return fmt.Errorf("reading Snapshot %s, which %s is of: %w", ref, p.Proofs[0].Tag, err)
 	}
-	if !plan.Covers(found) {
-		return fmt.Errorf("ReleasePlan %s is not for the application of Snapshot %s", j.Plan, name)
+	if !p.plan.Covers(found) {
+		return fmt.Errorf("ReleasePlan %s is not for the application of Snapshot %s", p.Plan, p.Snapshot)
 	}
-	if !n.IsOf(found.Spec.Components) {
-		return notTested(name, n)
+	if p.mappingHidden != nil && len(found.Spec.Components) > 1 {
+		return fmt.Errorf("Snapshot %s is not promoted: %w", p.Snapshot, p.mappingHidden)
+	}
+	for _, proof := range p.Proofs {
+		if !proof.IsOf(found.Spec.Components) {
+			return notTested(p.Snapshot, proof.Nightly)
+		}
+	}
+	return nil
+}
+
+// checkStillAccepted reads the verdicts again, since asking git took time in which a nightly may have been withdrawn.
+func (p promotion) checkStillAccepted(ctx context.Context) error {
+	for _, proof := range p.Proofs {
+		gate, err := proof.Gate.read(ctx)
+		if err == nil {
+			_, err = gate.Stream.Accepted(proof.Tag)
+		}
+		if errors.Is(err, stream.ErrWithdrawn) {
+			p.Log.Infof("Nothing is promoted, as %v", err)
+			return errNothingToDo
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -40,10 +59,9 @@ func notTested(snapshot string, n *stream.Nightly) error {
 
 // checkOrder refuses a nightly that is older than the last one that was promoted. A tag can outlast its Release, and a
 // Release its tag, so both are looked at.
-func (j Job) checkOrder(
-	ctx context.Context, found *stream.Stream, releases []konflux.Release, n *stream.Nightly,
-) error {
-	if err := j.checkNotOlder(ctx, found, n, j.promotedAndPruned(found, releases)); err != nil {
+func (j Job) checkOrder(ctx context.Context, proof Proof, releases []konflux.Release) error {
+	found, n := proof.Gate.Stream, proof.Nightly
+	if err := j.checkNotOlder(ctx, found, n, promotedAndPruned(found, releases)); err != nil {
 		return err
 	}
 	return j.checkNotOlder(ctx, found, n, j.promotedInStream(found, releases, n))
@@ -55,12 +73,12 @@ func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
-	older, err := order.Older(ctx, j.Git.History, order.Of(n.Tag, n.Annotations, n.Arrived), last)
+	older, err := order.Older(ctx, j.Git.History, buildOf(n), last)
 	switch {
 	case older && isWithdrawn(found, last.Tag):
 		j.Log.Infof("%s is not promoted, as it is older than %s, which was promoted and then withdrawn: "+
 			"to go back, use nightshift rollout", n.Tag, last.Tag)
-		return errBehindWithdrawn
+		return errNothingToDo
 	case older:
 		return fmt.Errorf("%s is older than %s, which has been promoted: "+
 			"there is nothing to do, but to go back on purpose use nightshift rollout", n.Tag, last.Tag)
@@ -74,21 +92,22 @@ func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.
 
 func isWithdrawn(found *stream.Stream, tag string) bool {
 	n, err := found.Find(tag)
-	return err == nil && n.Withdrawn()
+	return err == nil && found.CheckNotWithdrawn(n.Image) != nil
 }
 
 // promotedAndPruned lists the stream's nightlies that have a Release, but whose tags are gone.
-func (j Job) promotedAndPruned(found *stream.Stream, releases []konflux.Release) (promoted []order.Build) {
+func promotedAndPruned(found *stream.Stream, releases []konflux.Release) (promoted []order.Build) {
 	for _, release := range releases {
 		tag := release.Annotations[keyTag]
-		if release.Annotations[keySource] == j.Source.Imagestream.String() && found.Imagestream.Find(tag) == nil {
+		if release.Annotations[keySource] == found.Imagestream.String() && found.Imagestream.Find(tag) == nil {
 			promoted = append(promoted, order.ByName(tag, release.CreationTimestamp.Time))
 		}
 	}
 	return promoted
 }
 
-// promotedInStream lists the component's nightlies, other than next, that are marked as promoted or have a Release.
+// promotedInStream lists the component's nightlies of other images than next's that are marked as promoted or have a
+// Release.
 //
 // A Snapshot that was gated again has several tags. Each Release counts once, for the first tag that it marks: a later
 // one would pass for the last promotion, though its commit may be an old one.
@@ -104,14 +123,14 @@ func (j Job) promotedInStream(
 	}
 	counted, countedSnapshots := map[string]bool{}, map[string]bool{}
 	for _, n := range slices.Backward(found.Nightlies) {
-		if n.Tag == next.Tag || !found.IsMeant(&n) {
+		if n.Digest() == next.Digest() || !found.IsMeant(&n) {
 			continue
 		}
-		release, snapshot := j.promotedAs(&n), nightly.OriginOf(n.Annotations).Snapshot
+		release, snapshot := j.promotedAs(&n), snapshotOf(&n)
 		marked := release != "" && !counted[release]
 		byItsSnapshot := releasedSnapshots[snapshot] && !countedSnapshots[snapshot]
 		if marked || releasedTags[n.Tag] || byItsSnapshot {
-			promoted = append(promoted, order.Of(n.Tag, n.Annotations, n.Arrived))
+			promoted = append(promoted, buildOf(&n))
 			counted[release], countedSnapshots[snapshot] = true, true
 		}
 	}

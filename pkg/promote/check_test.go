@@ -3,6 +3,7 @@ package promote_test
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -126,6 +127,14 @@ func TestWhenGitCannotTellWhichIsOlder(t *testing.T) {
 	n := f.add(build{})
 
 	f.refuse(http.MethodGet, "/info/refs")
+	_ = f.wantRefused("whether commit " + repository.Commits[0][:10] + " was merged")
+	var asked atomic.Int32
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/info/refs") && asked.Add(1) > 1 {
+			next = http.NotFoundHandler()
+		}
+		next.ServeHTTP(w, r)
+	})
 	_ = f.wantRefused("finding out whether " + n.tag + " is older than " + promoted.tag)
 
 	// A commit that was force-pushed away must not stop promotion for ever.

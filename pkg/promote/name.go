@@ -3,60 +3,51 @@ package promote
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/base32"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// The release controller's limits, for a Release's name and for a publish key.
-const longestName, longestKey = 63, 47
+// longestKey is the release controller's limit for a publish key.
+const longestKey = 47
 
-var nameEncoding = base32.NewEncoding("bcdfghijklmnpqrstvwxyz0123456789").WithPadding(base32.NoPadding)
-
-func shortHash(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "")))
-	return nameEncoding.EncodeToString(sum[:4])
-}
-
-// releaseName is the name that the release controller would give the same Release.
+// releaseName is the same for every promoter. It has no dot: release-service names a RoleBinding after the Release,
+// and its own schema refuses that name in the status, so the RoleBinding would never be removed.
 func releaseName(tag, key, snapshot string) string {
-	name := strings.ToLower(tag + "-konflux-" + key)
-	suffix := "-" + shortHash(tag, key, snapshot)
-	if len(name)+len(suffix) > longestName {
-		suffix = "-" + shortHash(name) + suffix
-		name = strings.TrimSuffix(name[:longestName-len(suffix)], "-")
-	}
-	return name + suffix
+	hash := sha256.Sum256([]byte(tag + " " + key + " " + snapshot))
+	readable := strings.ReplaceAll(strings.ToLower(fmt.Sprintf("%.54s", tag)), ".", "-")
+	return fmt.Sprintf("%s-%x", readable, hash[:4])
 }
 
-// publishKey returns the key under which the release controller would promote to the same plan.
-func (j Job) publishKey(found *stream.Stream) (string, error) {
-	for _, key := range slices.Sorted(maps.Keys(found.Config.Publish)) {
-		entry := found.Config.Publish[key].KonfluxRelease
-		if entry.Namespace != j.Plan.Namespace || entry.ReleasePlan != j.Plan.Name {
-			continue
+// publishKey returns the key under which a tag is marked as promoted, and whether the release controller promotes by
+// the job's plan.
+func (j Job) publishKey(gates []Gate) (key string, byController bool, err error) {
+	for _, gate := range gates {
+		entries := gate.Stream.Config.Publish
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			target := entries[name].KonfluxRelease
+			if target.Namespace != j.Plan.Namespace || target.ReleasePlan != j.Plan.Name {
+				continue
+			}
+			if !entries[name].Disabled {
+				return name, true, nil
+			}
+			key = name // What the controller promoted while that entry was on still counts.
 		}
-		if j.Key != "" && j.Key != key {
-			return "", fmt.Errorf("the release controller publishes to this plan under the key %s, not %s, "+
-				"so both would release: leave publishKey empty", key, j.Key)
-		}
-		return key, nil
 	}
-	key := cmp.Or(j.Key, j.Plan.Name)
-	otherPlan := found.Config.Publish[key].KonfluxRelease.ReleasePlan
-	if otherPlan != "" {
-		return "", fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
-			"choose another publishKey", key, otherPlan)
+	key = cmp.Or(j.Key, key, j.Plan.Name)
+	for _, gate := range gates {
+		if other := gate.Stream.Config.Publish[key].KonfluxRelease.ReleasePlan; other != "" && other != j.Plan.Name {
+			return "", false, fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
+				"choose another publishKey", key, other)
+		}
 	}
 	if len(validation.IsDNS1123Label(key)) > 0 || len(key) > longestKey {
-		return "", fmt.Errorf("the publish key %q is not a DNS label of at most %d characters: set publishKey to one",
-			key, longestKey)
+		return "", false, fmt.Errorf("the publish key %q is not a DNS label of at most %d characters: "+
+			"set publishKey to one", key, longestKey)
 	}
-	return key, nil
+	return key, false, nil
 }

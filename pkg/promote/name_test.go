@@ -1,27 +1,26 @@
 package promote
 
 import (
+	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestNamesAreTheControllers(t *testing.T) {
+func TestANameIsALabelThatTellsPromotionsApart(t *testing.T) {
 	t.Parallel()
-	tasktest.Equal(t, releaseName("0.0.1-0.nightly-2026-10-02-174500", "prod", "snap-1"),
-		"0.0.1-0.nightly-2026-10-02-174500-konflux-prod-s8x0r52")
-	tasktest.Equal(t, releaseName("0.1.81-221-gd65147958e.nightly-2026-08-22-224809", "prod", "hypershift-operator-hl6ld"),
-		"0.1.81-221-gd65147958e.nightly-2026-08-22-22480-pykr2tb-6s06npk")
-}
-
-func TestANameIsCutOnlyIfItIsTooLong(t *testing.T) {
-	t.Parallel()
-	const tag = "0.0.1-0.nightly-2026-10-02-174500"
-	fits := releaseName(tag, "thirteen-long", "snap-1")
-	tasktest.Equal(t, len(fits), 63)
-	tasktest.Contains(t, fits, "-konflux-thirteen-long-")
-
-	cut := releaseName(tag, "fourteen-chars", "snap-1")
-	tasktest.Equal(t, len(cut), 63)
-	tasktest.Lacks(t, cut, "fourteen")
+	const tag = "0.1.81-221-gd65147958e.nightly-2026-08-22-224809"
+	long := "1.0.0-" + strings.Repeat("a", 29) + ".nightly-2026-08-22-22480"
+	names := map[string]bool{}
+	for _, parts := range [][3]string{
+		{tag, "prod", "a.b"}, {tag, "prod", "c"}, {tag, "stage", "c"}, {long + "1", "prod", "c"}, {long + "2", "prod", "c"},
+	} {
+		name := releaseName(parts[0], parts[1], parts[2])
+		tasktest.Equal(t, validation.IsDNS1123Label(name), nil)
+		names[name] = true
+	}
+	tasktest.Equal(t, len(names), 5)
+	tasktest.Contains(t, releaseName(tag, "prod", "c"), "0-1-81-221-gd65147958e-nightly-2026-08-22-224809-")
 }

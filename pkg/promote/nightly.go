@@ -9,7 +9,7 @@ import (
 )
 
 // NightlyOf returns the nightly that a Release is of, if that is Accepted and its Snapshot's components hold the image.
-// A Release that was made by hand names no nightly, so it goes by the image alone.
+// For a Release that names no nightly of this stream, as one made by hand does not, it goes by the image alone.
 func NightlyOf(
 	release *konflux.Release, components []snapshot.Component, nightlies *stream.Stream,
 ) (*stream.Nightly, error) {
@@ -17,7 +17,9 @@ func NightlyOf(
 		return nil, err
 	}
 	tag := release.Annotations[keyTag]
-	if tag == "" {
+	source := release.Annotations[keySource]
+	ofAnotherStream := source != "" && nightlies.Imagestream != nil && source != nightlies.Imagestream.String()
+	if tag == "" || ofAnotherStream {
 		tag = tagOf(components, nightlies)
 	}
 	if tag == "" {

@@ -1,7 +1,6 @@
-// Package promote creates the Konflux Release of the newest Accepted nightly, once.
+// Package promote creates the Konflux Release of the newest Snapshot whose gated images may all ship, once.
 //
-// The release controller can do the same. Both give the Release one name and mark the tag with one annotation, so they
-// never both release a nightly.
+// The release controller can promote too. Where it does so by the same plan, this package leaves that to it.
 package promote
 
 import (
@@ -10,15 +9,12 @@ import (
 	"fmt"
 
 	"github.com/sirupsen/logrus"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -33,19 +29,21 @@ const (
 type Job struct {
 	Konflux *kube.Client
 	Plan    kube.Ref
-	// Source needs CI and Imagestream.
+	// Source needs CI and Imagestream. The streams of the application's other components are found by the admission.
 	Source stream.Source
 	// Key is the controller's publish key. If it is "", it is that of the config's entry for Plan, or else Plan's name.
 	Key    string
 	DryRun bool
 	// Secret, if set, names the Secret that the credential for CI came from. Its expiry is noted on each Release.
 	Secret string
+	// Branch is the one that commits are merged to; the repository's default if "".
+	Branch string
 	Git    gitsource.Client
 	Log    logrus.FieldLogger
 }
 
-// Outcome names the newest Accepted nightly and its Release. It is empty if no nightly is Accepted. It has no
-// Release if that nightly is older than one which was promoted and then withdrawn.
+// Outcome names the nightly that was chosen, and its Release. It is empty if none may ship. It has no Release if the
+// nightly is older than one which was promoted and then withdrawn, or if the release controller is yet to promote it.
 type Outcome struct {
 	Tag     string
 	Release kube.Ref
@@ -53,7 +51,7 @@ type Outcome struct {
 	Created bool
 }
 
-// Run promotes the newest Accepted nightly, unless that has been done.
+// Run promotes the newest Snapshot that may ship, unless that has been done.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
 	fields := required.Fields{
 		"Konflux":            j.Konflux != nil,
@@ -69,35 +67,33 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	found, err := j.Source.Read(ctx)
+	destinations, hidden := j.destinations(ctx, plan)
+	if hidden != nil && !errors.Is(hidden, errMappingHidden) {
+		return Outcome{}, hidden
+	}
+	gates, err := j.readGates(ctx, destinations)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err := found.CheckExists(); err != nil {
-		return Outcome{}, err
-	}
-	j.Key, err = j.publishKey(found)
+	key, byController, err := j.publishKey(gates)
 	if err != nil {
 		return Outcome{}, err
 	}
-	n, err := found.Accepted(stream.Latest)
-	if errors.Is(err, stream.ErrNoneAccepted) {
-		j.Log.Infof("No nightly of %s is Accepted, so there is nothing to promote", j.Source.Imagestream)
+	j.Key = key
+	choice, err := Chooser{
+		Konflux: j.Konflux, Namespace: plan.Namespace, Gates: gates,
+		Merged:     stream.MergeCheck{Git: j.Git, Branch: j.Branch, Log: j.Log},
+		IsPromoted: func(n *stream.Nightly) bool { return j.promotedAs(n) != "" },
+	}.Choose(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if choice == nil {
+		j.Log.Info("No Snapshot has all its gated images Accepted, so there is nothing to promote")
 		return Outcome{}, nil
 	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome := Outcome{Tag: n.Tag, Release: kube.Ref{Namespace: j.Plan.Namespace, Name: j.promotedAs(n)}}
-	if outcome.Release.Name != "" {
-		j.Log.Infof("%s has been promoted already, as Release %s", n.Tag, outcome.Release)
-		return outcome, nil
-	}
-	outcome.Release.Name, outcome.Created, err = j.promote(ctx, plan, found, n)
-	if errors.Is(err, errBehindWithdrawn) {
-		return Outcome{Tag: n.Tag}, nil
-	}
-	return outcome, err
+	p := promotion{Job: j, Choice: *choice, plan: plan, mappingHidden: hidden}
+	return p.run(ctx, byController)
 }
 
 func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
@@ -116,84 +112,3 @@ func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
 
 // promotedAs returns the name of the Release that a nightly's tag is marked with, or "".
 func (j Job) promotedAs(n *stream.Nightly) string { return n.Annotations[guardPrefix+j.Key] }
-
-// promote creates the Release and then marks the tag. It returns the Release's name.
-func (j Job) promote(
-	ctx context.Context, plan *konflux.ReleasePlan, found *stream.Stream, n *stream.Nightly,
-) (name string, created bool, err error) {
-	snapshot := nightly.OriginOf(n.Annotations).Snapshot
-	if snapshot == "" {
-		return "", false, fmt.Errorf("%s does not say which Snapshot it is of: "+
-			"it was not made by tag-image, so wait for one that was", n.Tag)
-	}
-	earlier, err := plan.Releases(ctx, j.Konflux)
-	if err != nil {
-		return "", false, err
-	}
-	// A run may have stopped between its two writes, or someone may have promoted it by hand.
-	for _, release := range earlier {
-		if promotes(&release, n) {
-			j.Log.Infof("%s has been promoted already, as Release %s", n.Tag, release.Name)
-			return release.Name, false, j.markTag(ctx, n, release.Name)
-		}
-	}
-	if err := j.checkSnapshot(ctx, plan, snapshot, n); err != nil {
-		return "", false, err
-	}
-	if err := j.checkOrder(ctx, found, earlier, n); err != nil {
-		return "", false, err
-	}
-	name = releaseName(n.Tag, j.Key, snapshot)
-	// A Release whose tag cannot be marked would be made again once it has expired, so that is tried first.
-	trial := j
-	trial.DryRun = true
-	if err := trial.markTag(ctx, n, name); err != nil {
-		return "", false, err
-	}
-	created, err = j.createRelease(ctx, name, snapshot, n)
-	if err != nil {
-		return "", false, err
-	}
-	return name, created, j.markTag(ctx, n, name)
-}
-
-// createRelease reports whether it made the Release. One that has the name already is no error: the release controller
-// made it, or an earlier try of this request did.
-func (j Job) createRelease(ctx context.Context, name, snapshot string, n *stream.Nightly) (created bool, err error) {
-	ref := kube.Ref{Namespace: j.Plan.Namespace, Name: name}
-	release := konflux.NewRelease(ref, snapshot, j.Plan.Name)
-	release.Annotations = map[string]string{keySource: j.Source.Imagestream.String(), keyTag: n.Tag}
-	expiries := konflux.Expiries{}
-	expiries.Add(j.Secret, j.Source.CI)
-	expiries.Annotate(release)
-	cluster := j.Konflux
-	if j.DryRun {
-		cluster = cluster.DryRun()
-	}
-	_, err = konflux.Releases.Create(ctx, cluster, ref.Namespace, release)
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return false, fmt.Errorf("creating Release %s: %w", ref, err)
-	}
-	if j.DryRun {
-		j.Log.Infof("Dry run: would promote %s as Release %s", n.Tag, ref)
-		return false, nil
-	}
-	j.Log.Infof("Promoted %s as Release %s", n.Tag, ref)
-	return err == nil, nil
-}
-
-// promotes reports whether a Release is a nightly's promotion. One that was made by hand names no tag, and counts
-// unless it failed.
-func promotes(r *konflux.Release, n *stream.Nightly) bool {
-	ofItsSnapshot := r.Spec.Snapshot == nightly.OriginOf(n.Annotations).Snapshot
-	return ofItsSnapshot && (r.Annotations[keyTag] == n.Tag || !r.Failed())
-}
-
-// markTag records the promotion on the tag, since Konflux deletes a Release after some days.
-func (j Job) markTag(ctx context.Context, n *stream.Nightly, release string) error {
-	ci := j.Source.CI
-	if j.DryRun {
-		ci = ci.DryRun()
-	}
-	return imagestream.Annotate(ctx, ci, j.Source.Imagestream, n.Tag, map[string]string{guardPrefix + j.Key: release})
-}

@@ -115,6 +115,21 @@ func TestThePublishKey(t *testing.T) {
 	}
 }
 
+func TestWhatTheControllerPromotesIsLeftToIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.controllerPromotes("theirs", "tenant", "accepted")
+	tasktest.Equal(t, f.run(), promote.Outcome{Tag: n.tag})
+	tasktest.Equal(t, f.releases(), 0)
+
+	is := f.Streams.Get(sandbox.SampleStream)
+	const config = "release.openshift.io/config"
+	is.Annotations[config] = strings.Replace(is.Annotations[config], `{"konflux`, `{"disabled": true, "konflux`, 1)
+	f.Streams.Put(is)
+	f.wantPromoted(n)
+}
+
 func TestAReleaseByHandCountsUnlessItFailed(t *testing.T) {
 	t.Parallel()
 	for status, counts := range map[string]bool{running: true, succeeded: true, failed: false} {
@@ -147,7 +162,7 @@ func TestAFailedPromotionIsNotMadeAgain(t *testing.T) {
 	tasktest.Equal(t, f.markOf(n), "promotion-of-"+n.tag)
 }
 
-func TestTheControllerCreatesTheReleaseFirst(t *testing.T) {
+func TestAnotherPromoterCreatesTheReleaseFirst(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	n := f.add(build{})
@@ -208,7 +223,6 @@ func TestRefusals(t *testing.T) {
 		{"which Snapshot", func(f *fixture, n added) { f.annotate(n, "release.openshift.io/konflux-snapshot", "") }},
 		{"is unknown", func(f *fixture, _ added) { f.CI.Delete("ReleasePayload") }},
 		{"does not exist", func(f *fixture, _ added) { f.job.Source.Imagestream.Name = "mistyped" }},
-		{"both would release", func(f *fixture, _ added) { f.controllerPromotes("theirs", "tenant", "accepted") }},
 		{"for another plan, other", func(f *fixture, _ added) { f.controllerPromotes("prod", "tenant", "other") }},
 		{"is not a DNS label", key("Prod")},
 		{"at most 47 characters", key(strings.Repeat("k", 48))},

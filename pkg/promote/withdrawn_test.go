@@ -1,6 +1,7 @@
 package promote_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -77,4 +78,40 @@ func TestGatingAPromotedSnapshotAgainOpensNoWayBack(t *testing.T) {
 	tasktest.Equal(t, f.run().Created, false)
 	f.addAgain(flaked, 1)
 	_ = f.wantRefused("is older than " + third.tag)
+}
+
+func TestAnotherTagOfAWithdrawnImageIsNotPromoted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	good, bad := f.add(build{hoursAgo: 3}), f.add(build{hoursAgo: 2, commit: 1})
+	f.withdraw(bad)
+	f.addAgain(bad, 1)
+	f.wantPromoted(good)
+}
+
+func TestAWithdrawalWhileGitIsAskedCounts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "git" {
+			f.Controller.Override(n.tag, "Rejected", "it is bad")
+		}
+		next.ServeHTTP(w, r)
+	})
+	tasktest.Equal(t, f.run().Created, false)
+	tasktest.Equal(t, f.releases(), 0)
+}
+
+func TestAPullRequestIsPassedOver(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	forked := tasktest.Must(sandbox.NewRepository(t.TempDir(), []sandbox.Commit{{}, {}, {Parents: []int{0}}}...))
+	f.gitURL = f.Git.Serve("forked", forked.Dir, sandbox.GitOptions{})
+	merged, pullRequest := f.add(build{hoursAgo: 2}), f.add(build{hoursAgo: 1, commit: 1})
+	f.wantPromoted(merged)
+	tasktest.Equal(t, f.run().Created, false)
+
+	f.job.Branch = "side-1"
+	f.wantPromoted(pullRequest)
 }

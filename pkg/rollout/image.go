@@ -26,7 +26,8 @@ func Pin(ctx context.Context, images *registry.Client, spec string, log logrus.F
 	return Pinner{Registry: images, Log: log}.Pin(ctx, spec)
 }
 
-// PinNightly is Pin for the nightly with that tag, or for stream.Latest. The nightly must be Accepted.
+// PinNightly is Pin for the nightly with that tag, or for stream.Latest. The nightly must be Accepted, not withdrawn,
+// and merged.
 func PinNightly(
 	ctx context.Context, images *registry.Client, nightlies *stream.Stream, tag string, log logrus.FieldLogger,
 ) (Image, error) {

@@ -120,7 +120,9 @@ func TestStoppedPinFails(t *testing.T) {
 
 func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
 	const large = 1<<20 + 1
-	inLayer, inLabel, inTag := imageA.Source, changelog.Point{Commit: imageB.Source.Commit}, imageC.Source
+	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
+	inLayer, inLabel := imageA.Source, changelog.Point{Commit: imageB.Source.Commit}
+	inTag := changelog.Point{Repository: merged.Dir, Commit: merged.Tip()}
 	for name, c := range map[string]struct {
 		size   int
 		label  string
@@ -151,7 +153,13 @@ func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
 				{Tag: "nightly", State: stream.Accepted, Image: spec, Annotations: origin.Annotations()},
 			}}
 			c.pinner.Registry = images
-			image := tasktest.Must(c.pinner.PinNightly(t.Context(), nightlies, "nightly"))
+			c.pinner.Merged.Git.AllowLocal = true
+			var image rollout.Image
+			if c.tag == inTag {
+				image = tasktest.Must(c.pinner.PinNightly(t.Context(), nightlies, "nightly"))
+			} else {
+				image = tasktest.Must(c.pinner.Pin(t.Context(), spec))
+			}
 			tasktest.Equal(t, image.Source, c.want)
 			tasktest.Equal(t, fetched.Load(), c.want == inLayer)
 		})
@@ -173,8 +181,13 @@ func TestPinNightly(t *testing.T) {
 		{Tag: "accepted", State: stream.Accepted, Image: repository + ":v1"},
 		{Tag: "deleted", State: stream.Accepted, Image: repository + "@" + imageA.Digest},
 	}}
+	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
+	source := changelog.Point{Repository: s.Git.Serve("operator", merged.Dir, sandbox.GitOptions{}), Commit: merged.Tip()}
+	for i := range nightlies.Nightlies {
+		nightlies.Nightlies[i].Annotations = nightly.Origin{Repository: source.Repository, Revision: source.Commit}.Annotations()
+	}
 	image := tasktest.Must(rollout.PinNightly(t.Context(), images, nightlies, stream.Latest, nil))
-	tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Nightly: "accepted"})
+	tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Nightly: "accepted", Source: source})
 	for tag, complaint := range map[string]string{"rejected": "was Rejected", "deleted": "looking for the image"} {
 		_, err := rollout.PinNightly(t.Context(), images, nightlies, tag, nil)
 		tasktest.ErrorContains(t, err, complaint)

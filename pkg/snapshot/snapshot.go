@@ -58,6 +58,12 @@ func Parse(spec []byte) ([]Component, error) {
 	return components, nil
 }
 
+// Digest returns that of the component's image, or "" if it is not named by one.
+func (c Component) Digest() string {
+	_, digest, _ := strings.Cut(c.ContainerImage, "@")
+	return digest
+}
+
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // IsCommitID reports whether a revision is the full id of a commit.

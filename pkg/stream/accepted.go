@@ -31,37 +31,66 @@ func (s *Stream) Lookup(tag string) (*Nightly, error) {
 	return s.Find(tag)
 }
 
-// Accepted returns the nightly of a tag, which may be Latest. If that nightly is not Accepted, or is not of the
-// source's component, the error says why.
+// Accepted returns the nightly of a tag, which may be Latest. If that nightly is not Accepted, its image has been
+// withdrawn, or it is not of the source's component, the error says why.
 func (s *Stream) Accepted(tag string) (*Nightly, error) {
-	if err := s.checkComponent(); err != nil {
-		return nil, err
-	}
 	if tag == Latest {
-		// A newer nightly whose verdict is unknown may be the one, so it is not passed over.
-		i := slices.IndexFunc(s.Nightlies, func(n Nightly) bool {
-			return (n.State == Accepted || n.State == Unknown) && !n.Ignored && s.IsMeant(&n)
-		})
-		if i < 0 && s.whyEmpty != "" {
-			return nil, fmt.Errorf("%w, as %s", ErrNoneAccepted, s.whyEmpty)
-		}
-		if i < 0 {
-			return nil, ErrNoneAccepted
-		}
-		tag = s.Nightlies[i].Tag
+		return s.latest(func(*Nightly) (bool, error) { return true, nil })
+	}
+	if err := s.CheckComponent(); err != nil {
+		return nil, err
 	}
 	n, err := s.Find(tag)
-	switch {
-	case err != nil:
+	if err == nil {
+		err = s.checkAccepted(n)
+	}
+	if err != nil {
 		return nil, err
-	case !s.IsMeant(n):
-		return nil, fmt.Errorf("%s is not a nightly of the component %s", tag, s.component)
-	case n.Ignored:
-		return nil, fmt.Errorf("%s has no verdict: %s", tag, n.Detail)
-	case n.State != Accepted:
-		return nil, s.whyNotAccepted(n)
 	}
 	return n, nil
+}
+
+// latest returns the newest Accepted nightly that suits.
+func (s *Stream) latest(suits func(*Nightly) (bool, error)) (*Nightly, error) {
+	if err := s.CheckComponent(); err != nil {
+		return nil, err
+	}
+	for i := range s.Nightlies {
+		n := &s.Nightlies[i]
+		// A nightly whose verdict is unknown may be the one, so it is not passed over.
+		if n.State == Unknown && !n.Ignored && s.IsMeant(n) {
+			return nil, s.whyNotAccepted(n)
+		}
+		if n.State != Accepted || s.checkAccepted(n) != nil {
+			continue
+		}
+		if ok, err := suits(n); err != nil {
+			return nil, err
+		} else if ok {
+			return n, nil
+		}
+	}
+	if s.whyEmpty != "" {
+		return nil, fmt.Errorf("%w, as %s", ErrNoneAccepted, s.whyEmpty)
+	}
+	return nil, ErrNoneAccepted
+}
+
+func (s *Stream) checkAccepted(n *Nightly) error {
+	switch {
+	case !s.IsMeant(n):
+		return fmt.Errorf("%s is not a nightly of the component %s", n.Tag, s.component)
+	case n.Ignored:
+		return fmt.Errorf("%s has no verdict: %s", n.Tag, n.Detail)
+	case n.Withdrawn():
+		return fmt.Errorf("%s %w (%s)", n.Tag, ErrWithdrawn, n.Detail)
+	case n.State != Accepted:
+		return s.whyNotAccepted(n)
+	}
+	if err := s.CheckNotWithdrawn(n.Image); err != nil {
+		return fmt.Errorf("%s is Accepted, but %w", n.Tag, err)
+	}
+	return nil
 }
 
 func (s *Stream) whyNotAccepted(n *Nightly) error {
@@ -110,8 +139,8 @@ func (s *Stream) componentOf(n *Nightly) string {
 	return nightly.OriginOf(n.Annotations).Component
 }
 
-// checkComponent keeps the nightly of one component from being taken for another's.
-func (s *Stream) checkComponent() error {
+// CheckComponent keeps the nightly of one component from being taken for another's.
+func (s *Stream) CheckComponent() error {
 	held := map[string]bool{}
 	for _, n := range s.Nightlies {
 		component := s.componentOf(&n)

@@ -9,16 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/network"
 )
-
-// A verdict that still stands this long after adoption is not one that the controller will take back.
-const timeToSettle = 10 * time.Minute
 
 // streamName is the stream's name in the controller's API.
 func (s Source) streamName(stream *Stream) string { return cmp.Or(stream.Config.Name, s.Name) }
@@ -76,54 +72,56 @@ func (s Source) fromController(ctx context.Context, stream *Stream) error {
 	}
 	stream.Unseen = append(stream.Unseen,
 		"candidates, skipped tags and failed imports are unknown: the release controller lists only what it has adopted")
-	stream.verdictErr = s.confirmAccepted(ctx, stream)
+	stream.verdictErr = s.checkAgainstJobs(ctx, stream)
 	return nil
 }
 
-// judgeByController gives each adopted nightly its state.
+// judgeByController gives each adopted nightly its state. A payload that can be read decides, since only that shows
+// whose it is, and what a person has done. An account that asks the controller need not have the right to list them.
 func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted map[string]*Nightly) error {
-	// The controller gives a tag the verdict of any payload of its name, and only the payload says whose it is. An
-	// account that asks the controller need not have the right to list payloads, so a refusal is no error.
 	own, err := s.ownPayloads(ctx, adopted)
 	if errors.Is(err, network.ErrUnavailable) {
 		return err
+	}
+	for tag, p := range own {
+		adopted[tag].judgeBy(p)
+	}
+	if len(own) == len(adopted) {
+		return nil
 	}
 	tags, err := s.listTags(ctx, stream)
 	if err != nil {
 		return err
 	}
 	for _, tag := range tags {
-		n := adopted[tag.Name]
-		if n != nil && !n.Ignored {
+		if n := adopted[tag.Name]; n != nil && !n.Ignored && n.payload == nil {
 			n.State, n.Detail = tag.verdict()
 		}
 	}
-	// A withdrawal counts at once, and the controller may not have acted on it yet.
-	for tag, p := range own {
-		if p.Spec.Override.Verdict == Rejected {
-			adopted[tag].State, adopted[tag].Detail = p.verdict()
-		}
-	}
-	return s.confirmAccepted(ctx, stream)
+	return s.checkAgainstJobs(ctx, stream)
 }
 
-// confirmAccepted takes back each verdict of Accepted that may have come too soon. The API does not show who overrode a
-// verdict, so one is believed if its blocking jobs have passed, or if it has had time to settle.
+// checkAgainstJobs compares each verdict that only the controller has given with the nightly's jobs. The controller
+// says Accepted before any job has run, and does not say who overrode a verdict.
 //
 // It returns an error only for an outage, which also ends the other requests.
-func (s Source) confirmAccepted(ctx context.Context, stream *Stream) error {
+func (s Source) checkAgainstJobs(ctx context.Context, stream *Stream) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
-	for _, n := range stream.In(Accepted) {
-		if hasSettled(n.Adopted) {
+	for _, n := range append(stream.In(Accepted), stream.In(Rejected)...) {
+		if n.payload != nil {
 			continue
 		}
 		group.Go(func() error {
 			results, err := s.results(ctx, stream, n.Tag)
-			if err != nil {
-				n.State, n.Detail = Unknown, "the controller says Accepted, but its jobs could not be read: "+err.Error()
-			} else if !results.confirm(n) {
+			switch {
+			case err != nil:
+				n.Detail = fmt.Sprintf("the controller says %s, but its jobs could not be read: %v", n.State, err)
+				n.State = Unknown
+			case n.State == Accepted && !results.passed():
 				n.State, n.Detail = Verifying, earlyVerdict
+			case n.State == Rejected && !results.Blocking.has(JobFailed):
+				n.byHand, n.Detail = true, "by hand, as no blocking job has failed"
 			}
 			if errors.Is(err, network.ErrUnavailable) {
 				return err
@@ -133,5 +131,3 @@ func (s Source) confirmAccepted(ctx context.Context, stream *Stream) error {
 	}
 	return group.Wait()
 }
-
-func hasSettled(since time.Time) bool { return !since.IsZero() && time.Since(since) >= timeToSettle }

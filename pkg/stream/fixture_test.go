@@ -54,6 +54,7 @@ const (
 	cluster              way = "the cluster"
 	clusterAndController way = "the cluster and the controller"
 	controllerAlone      way = "the controller alone"
+	withoutPayloads      way = "the controller, and the cluster but for its payloads"
 )
 
 var allWays = []way{cluster, clusterAndController, controllerAlone}
@@ -65,7 +66,11 @@ func (f fixture) source(by way) stream.Source {
 	source := stream.Source{
 		CI: f.CI.Client(sandbox.AdminToken, patient), Imagestream: sandbox.SampleStream, Network: patient,
 	}
-	if by == clusterAndController {
+	if by == withoutPayloads {
+		f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
+		source.CI = f.CI.Client("tagger", patient)
+	}
+	if by != cluster {
 		source.Controller = f.Controller.URL
 	}
 	return source

@@ -55,6 +55,7 @@ type Nightly struct {
 
 	Annotations map[string]string `json:"-"`
 	payload     *payload
+	byHand      bool
 }
 
 // newNightly fills in all but the state.
@@ -94,6 +95,9 @@ func fromTag(tag imagestream.Tag) Nightly {
 
 func (n *Nightly) build() order.Build { return order.Of(n.Tag, n.Annotations, n.Arrived) }
 
+// Digest returns that of the nightly's image, or "" if its tag does not name one.
+func (n *Nightly) Digest() string { return digestPattern.FindString(n.Image) }
+
 // Point returns the commit that a nightly was built from, by its tag's annotations or else by its image.
 func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog.Point, error) {
 	origin := nightly.OriginOf(n.Annotations)
@@ -122,7 +126,7 @@ func (n *Nightly) Promotions() (releases []string) {
 // IsOf reports whether one of a Snapshot's components has this nightly's digest. If the tag names a component, it must
 // be that one.
 func (n *Nightly) IsOf(components []snapshot.Component) bool {
-	name, digest := nightly.OriginOf(n.Annotations).Component, digestPattern.FindString(n.Image)
+	name, digest := nightly.OriginOf(n.Annotations).Component, n.Digest()
 	return digest != "" && slices.ContainsFunc(components, func(c snapshot.Component) bool {
 		return (name == "" || name == c.Name) && strings.HasSuffix(c.ContainerImage, "@"+digest)
 	})

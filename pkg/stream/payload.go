@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -21,13 +20,8 @@ const (
 // earlyVerdict is the Detail of a nightly that the controller calls Accepted too soon.
 const earlyVerdict = "the controller says Accepted, but its jobs do not show that"
 
-// byHandPrefix stands before the reason of an override, in a nightly's Detail.
-const byHandPrefix = "by hand: "
-
-// Withdrawn reports whether a person has rejected the nightly. Only its ReleasePayload shows that.
-func (n *Nightly) Withdrawn() bool {
-	return n.State == Rejected && strings.HasPrefix(n.Detail, byHandPrefix)
-}
+// Withdrawn reports whether a person has rejected the nightly.
+func (n *Nightly) Withdrawn() bool { return n.State == Rejected && n.byHand }
 
 // A payload is a ReleasePayload, which has a tag's name and holds its verdict.
 type payload struct {
@@ -80,15 +74,18 @@ func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly
 		return err
 	}
 	for tag, n := range adopted {
-		n.payload = own[tag]
-		if n.payload != nil {
-			n.State, n.Detail = n.payload.verdict()
-			n.Judged = n.payload.lastChange(n.Adopted)
+		if own[tag] != nil {
+			n.judgeBy(own[tag])
 		} else if !n.Ignored {
 			n.Detail = "it has no ReleasePayload, and " + n.Detail
 		}
 	}
 	return nil
+}
+
+func (n *Nightly) judgeBy(p *payload) {
+	n.State, n.Detail = p.verdict()
+	n.payload, n.byHand, n.Judged = p, p.Spec.Override.Verdict == n.State, p.lastChange(n.Adopted)
 }
 
 // ownPayloads returns the payloads of the adopted nightlies, by tag. Streams in one namespace share the names of
@@ -117,7 +114,7 @@ func (s Source) ownPayloads(ctx context.Context, adopted map[string]*Nightly) (m
 // are still empty, and takes it back some seconds later.
 func (p *payload) verdict() (state State, detail string) {
 	override := p.Spec.Override
-	byHand := byHandPrefix + override.Reason
+	byHand := "by hand: " + override.Reason
 	switch {
 	case override.Verdict == Rejected:
 		return Rejected, byHand

@@ -82,8 +82,12 @@ func TestAReportListsWhatCouldNotBeRead(t *testing.T) {
 	report = f.report(cluster, stream.Rejected)
 	tasktest.Contains(t, fmt.Sprint(report.Unseen), "reading the commit of "+report.Image)
 
+	source := f.source(controllerAlone)
+	found := f.read(source)
 	f.answerWith("/release/", reply(http.StatusForbidden, "log in"))
-	tasktest.Contains(t, fmt.Sprint(f.report(clusterAndController, stream.Rejected).Unseen), "403 Forbidden: log in")
+	reporter := stream.Reporter{Source: source, Registry: tasktest.Must(registry.New(patient, registry.Options{}))}
+	report = tasktest.Must(reporter.Report(t.Context(), found, found.In(stream.Rejected)[0]))
+	tasktest.Contains(t, fmt.Sprint(report.Unseen), "403 Forbidden: log in")
 }
 
 func TestPointNeedsTheImageUnlessTheTagSaysEverything(t *testing.T) {

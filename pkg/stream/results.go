@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"time"
 )
 
 // jobResults are a nightly's jobs, as the controller's API groups them.
@@ -19,7 +18,6 @@ type jobResults struct {
 type jobGroup map[string]struct {
 	State, URL          string
 	PreviousAttemptURLs []string
-	TransitionTime      time.Time
 }
 
 func (s Source) results(ctx context.Context, stream *Stream, tag string) (jobResults, error) {
@@ -29,34 +27,31 @@ func (s Source) results(ctx context.Context, stream *Stream, tag string) (jobRes
 	return answer.Results, err
 }
 
-// confirm reports whether the results show that a verdict of Accepted will stand.
-func (r jobResults) confirm(n *Nightly) bool {
-	if r.Blocking.allPassed() {
-		return true
+// passed reports whether each blocking job has passed or, if there is none, each informing one has ended. It is false
+// if there is no job at all, since they may not have been started yet.
+func (r jobResults) passed() bool {
+	if len(r.Blocking) > 0 {
+		return r.Blocking.hasOnly(JobSucceeded)
 	}
-	// Only the CI cluster has the time of adoption. Without it, the end of any job shows that adoption came earlier.
-	return n.Adopted.IsZero() && r.anySettled()
+	return len(r.Informing) > 0 && r.Informing.hasOnly(JobSucceeded, JobFailed)
 }
 
-// allPassed is false if there is no job.
-func (g jobGroup) allPassed() bool {
+func (g jobGroup) has(state string) bool {
 	for _, result := range g {
-		if result.State != JobSucceeded {
-			return false
-		}
-	}
-	return len(g) > 0
-}
-
-func (r jobResults) anySettled() bool {
-	for _, group := range []jobGroup{r.Blocking, r.Informing, r.Async} {
-		for _, result := range group {
-			if hasSettled(result.TransitionTime) {
-				return true
-			}
+		if result.State == state {
+			return true
 		}
 	}
 	return false
+}
+
+func (g jobGroup) hasOnly(states ...string) bool {
+	for _, result := range g {
+		if !slices.Contains(states, result.State) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r jobResults) jobs() []Job {

@@ -19,7 +19,7 @@ import (
 type Source struct {
 	CI          *kube.Client
 	Imagestream kube.Ref
-	// Controller is the URL of the controller's web server. If it is set, verdicts come from there.
+	// Controller is the URL of the controller's web server. It gives the verdicts that no ReleasePayload does.
 	Controller string
 	// Name is the stream's name on that server. It is needed only without CI.
 	Name    string
@@ -33,7 +33,7 @@ type Source struct {
 }
 
 // Read reads the stream. From the CI cluster that takes one request, and one more for each 500 ReleasePayloads. The
-// controller is also asked for the jobs of each Accepted nightly that may have been adopted only just now.
+// controller is also asked for the jobs of each nightly that it gives a verdict on.
 //
 // Verdicts that cannot be read are no error: those nightlies are Unknown, and the stream's Unseen says why.
 func (s Source) Read(ctx context.Context) (*Stream, error) {
@@ -55,6 +55,7 @@ func (s Source) Read(ctx context.Context) (*Stream, error) {
 		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the verdicts are unknown: %v", stream.verdictErr))
 	}
 	sortNewestFirst(stream.Nightlies)
+	stream.indexWithdrawals()
 	return stream, nil
 }
 

@@ -129,7 +129,7 @@ func TestReadAsksOnlyForWhatItNeeds(t *testing.T) {
 
 	f.addAdopted("operator", time.Hour, sandbox.JobsPassed)
 	tasktest.Equal(t, requestsOf(cluster), []string{"ci ", "ci limit=500"})
-	tasktest.Equal(t, requestsOf(clusterAndController), []string{"ci ", "ci limit=500", "controller "})
+	tasktest.Equal(t, requestsOf(clusterAndController), []string{"ci ", "ci limit=500"})
 	tasktest.Equal(t, requestsOf(controllerAlone), []string{"controller ", "controller format=short"})
 }
 

@@ -31,6 +31,8 @@ type Stream struct {
 	whyEmpty  string
 	component string
 	source    Source
+	// withdrawn has a withdrawn nightly for each digest that has one.
+	withdrawn map[string]*Nightly
 }
 
 // Config is the part of the controller's config that decides what happens when.
@@ -40,6 +42,7 @@ type Config struct {
 	MaxUnreadyReleases         int    `json:"maxUnreadyReleases"`
 	MinCreationIntervalSeconds int    `json:"minCreationIntervalSeconds"`
 	Publish                    map[string]struct {
+		Disabled       bool `json:"disabled"`
 		KonfluxRelease struct {
 			Namespace   string `json:"namespace"`
 			ReleasePlan string `json:"releasePlan"`

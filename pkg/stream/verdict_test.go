@@ -145,41 +145,33 @@ func TestConditionsAndOverrides(t *testing.T) {
 	}
 }
 
-// The controller hides overrides, so a verdict that its jobs do not explain is believed only after ten minutes.
-func TestTheControllersVerdictMustSettle(t *testing.T) {
+func TestAnEarlyVerdictIsNeverBelievedHoweverLongItStands(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct {
-		adopted            time.Duration
-		jobs               sandbox.VerificationStage
-		withCluster, alone stream.State
-	}{
-		"failed jobs, nine minutes":   {9 * time.Minute, sandbox.JobsFailed, stream.Verifying, stream.Verifying},
-		"failed jobs, eleven minutes": {11 * time.Minute, sandbox.JobsFailed, stream.Accepted, stream.Accepted},
-		// The controller alone does not say when it adopted a tag.
-		"no job has ended":    {11 * time.Minute, sandbox.JobsRunning, stream.Accepted, stream.Verifying},
-		"the clock is behind": {-time.Hour, sandbox.JobsFailed, stream.Verifying, stream.Verifying},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t)
-			f.addAdopted("operator", test.adopted, test.jobs)
-			f.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadAccepted, status: "True"}]}`)
-			tasktest.Equal(t, f.read(f.source(clusterAndController)).Nightlies[0].State, test.withCluster)
-			tasktest.Equal(t, f.read(f.source(controllerAlone)).Nightlies[0].State, test.alone)
-		})
+	for _, stage := range []sandbox.VerificationStage{sandbox.AcceptedWithoutJobs, sandbox.JobsRunning, sandbox.JobsFailed} {
+		f := newFixture(t)
+		tag := f.addAdopted("operator", 48*time.Hour, stage)
+		f.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadAccepted, status: "True"}]}`)
+		for _, by := range append(allWays, withoutPayloads) {
+			tasktest.Equal(t, states(f.read(f.source(by))), []stream.State{stream.Verifying})
+		}
+
+		// Only the payload shows that a person has accepted it.
+		f.Controller.Override(tag, "Accepted", "a flake")
+		wantLatest(t, f.read(f.source(clusterAndController)), tag)
+		tasktest.Equal(t, states(f.read(f.source(withoutPayloads))), []stream.State{stream.Verifying})
 	}
 }
 
-func TestOnlyBlockingJobsConfirmANewVerdictOfTheController(t *testing.T) {
+func TestOnlyPassedJobsConfirmAVerdictOfTheController(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.addAdopted("operator", time.Minute, sandbox.AcceptedWithoutJobs)
-	source := f.source(clusterAndController)
+	source := f.source(withoutPayloads)
 	for results, want := range map[string]stream.State{
-		`{"blockingJobs": {"a": {"state": "Succeeded"}, "b": {"state": "Succeeded"}}}`: stream.Accepted,
-		`{"blockingJobs": {"a": {"state": "Succeeded"}, "b": {"state": "Pending"}}}`:   stream.Verifying,
-		`{"blockingJobs": {}, "informingJobs": {"i": {"state": "Succeeded"}}}`:         stream.Verifying,
-		// The time of adoption is known, and counts for more than a job's.
+		`{"blockingJobs": {"a": {"state": "Succeeded"}, "b": {"state": "Succeeded"}}}`:           stream.Accepted,
+		`{"blockingJobs": {"a": {"state": "Succeeded"}, "b": {"state": "Pending"}}}`:             stream.Verifying,
+		`{"informingJobs": {"i": {"state": "Pending"}}}`:                                         stream.Verifying,
+		`{"informingJobs": {"i": {"state": "Failed"}}}`:                                          stream.Accepted,
 		`{"blockingJobs": {"a": {"state": "Failed", "transitionTime": "2020-01-01T00:00:00Z"}}}`: stream.Verifying,
 		`null`: stream.Verifying,
 	} {
@@ -214,7 +206,7 @@ func TestATagIsAdoptedBetweenTwoRequests(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	wantLatest(t, f.read(f.source(clusterAndController)), older)
+	wantLatest(t, f.read(f.source(withoutPayloads)), older)
 }
 
 func TestAVerdictWhoseJobsCannotBeReadIsUnknown(t *testing.T) {
@@ -242,8 +234,8 @@ func TestAnOutageIsNoVerdict(t *testing.T) {
 	}{
 		{cluster, "/releasepayloads"},
 		{clusterAndController, "/releasepayloads"},
-		{clusterAndController, "/tags"},
-		{clusterAndController, "/release/"},
+		{withoutPayloads, "/tags"},
+		{withoutPayloads, "/release/"},
 		{controllerAlone, "/release/"},
 	} {
 		t.Run(fmt.Sprint(test.by, " ", test.part), func(t *testing.T) {
@@ -252,7 +244,7 @@ func TestAnOutageIsNoVerdict(t *testing.T) {
 			f.addAdopted("operator", time.Minute, sandbox.JobsPassed)
 			source := f.source(test.by)
 			source.Network = impatient
-			if source.CI != nil {
+			if test.part == "/releasepayloads" {
 				source.CI = f.CI.Client(sandbox.AdminToken, impatient)
 			}
 			f.answerWith(test.part, reply(http.StatusBadGateway, "down"))

@@ -1,7 +1,8 @@
 // Package withdraw rejects a nightly by hand, through the release controller's own override.
 //
-// It writes only to the nightly's ReleasePayload, so it works on a full stream. The override's reason says who withdrew
-// the nightly, by the API server's own answer, and when. A promotion or a rollout is not taken back.
+// It writes only to ReleasePayloads, so it works on a full stream. The override's reason says who withdrew
+// the nightly, by the API server's own answer, and when. That bars the image under every tag. A promotion or a rollout
+// is not taken back.
 package withdraw
 
 import (
@@ -39,9 +40,10 @@ type Outcome struct {
 	Promotions []string `json:"promotions,omitempty"`
 	// Latest is the component's newest Accepted nightly without this one, or "" if none is known.
 	Latest string `json:"latest,omitempty"`
-	// SameImage and Newer are the component's other nightlies that are Accepted, or may yet be.
+	// SameImage are the image's other tags. Those that have been adopted are withdrawn too.
 	SameImage []string `json:"sameImage,omitempty"`
-	Newer     []string `json:"newer,omitempty"`
+	// Newer are the component's later nightlies that are Accepted, or may yet be.
+	Newer []string `json:"newer,omitempty"`
 }
 
 // Run rejects the nightly, unless a person has done so before.
@@ -61,6 +63,10 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	outcome.SameImage, err = j.rejectSameImage(ctx, found, n)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("%s is withdrawn, but not every other tag of its image: %w", n.Tag, err)
+	}
 	// It may have been promoted since the first read. What follows is only advice, so the first read will do too.
 	if later, same, err := j.read(ctx); err == nil {
 		found, n = later, same
@@ -68,6 +74,24 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	outcome.Promotions = n.Promotions()
 	outcome.addOthers(found, n)
 	return outcome, nil
+}
+
+// rejectSameImage withdraws the other tags of n's image. The release controller knows nothing of images, and it deletes
+// a Rejected tag sooner than an Accepted one.
+func (j Job) rejectSameImage(ctx context.Context, found *stream.Stream, n *stream.Nightly) (tags []string, _ error) {
+	for _, other := range found.Nightlies {
+		if other.Tag == n.Tag || other.Digest() != n.Digest() || n.Digest() == "" || !mayBeAccepted(&other) {
+			continue
+		}
+		tags = append(tags, other.Tag)
+		if other.State == stream.Accepted || other.State == stream.Verifying {
+			j.Tag = other.Tag
+			if _, _, err := j.reject(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return tags, nil
 }
 
 // read returns the nightly, if it has a verdict to override.
@@ -108,15 +132,14 @@ func (o *Outcome) addOthers(found *stream.Stream, withdrawn *stream.Nightly) {
 		}
 		theirs := nightly.OriginOf(n.Annotations).Component
 		ofAnotherComponent := component != "" && theirs != "" && theirs != component
-		if ofAnotherComponent || !mayBeAccepted(&n) {
+		barred := n.Digest() == withdrawn.Digest() || found.CheckNotWithdrawn(n.Image) != nil
+		if ofAnotherComponent || barred || !mayBeAccepted(&n) {
 			continue
 		}
 		if o.Latest == "" && n.State == stream.Accepted {
 			o.Latest = n.Tag
 		}
-		if n.Image == withdrawn.Image {
-			o.SameImage = append(o.SameImage, n.Tag)
-		} else if newer {
+		if newer {
 			o.Newer = append(o.Newer, n.Tag)
 		}
 	}

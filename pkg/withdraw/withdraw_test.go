@@ -1,6 +1,7 @@
 package withdraw_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strings"
@@ -47,6 +48,7 @@ func (f *fixture) allowOnPayloads(verbs string) {
 
 // add makes a candidate. Those with higher numbers arrived later.
 func (f *fixture) add(number int, digest string, annotations map[string]string) string {
+	digest = fmt.Sprintf("%x", sha256.Sum256([]byte(digest)))
 	tag, is := fmt.Sprint("1.0.", number), f.Streams.Get(sandbox.SampleStream)
 	image := &corev1.ObjectReference{Name: f.Registry.Host + "/operator@sha256:" + digest}
 	arrived := metav1.NewTime(sandbox.SampleNow.AddDate(0, 0, number))
@@ -192,6 +194,10 @@ func TestItTellsWhatItLeaves(t *testing.T) {
 	tasktest.Equal(t, outcome.Latest, good)
 	tasktest.Equal(t, outcome.SameImage, []string{twin})
 	tasktest.Equal(t, outcome.Newer, []string{newer})
+
+	// The controller deletes the withdrawn tag sooner than its twin.
+	f.job.Tag = twin
+	tasktest.Equal(t, f.nightly().Withdrawn(), true)
 }
 
 func TestAFullStream(t *testing.T) {

@@ -1,4 +1,4 @@
-// Command promote-accepted creates the Konflux Release of the newest Accepted nightly.
+// Command promote-accepted creates the Konflux Release of the newest Snapshot that has passed its gates.
 package main
 
 import (
@@ -16,10 +16,11 @@ import (
 type promoteAccepted struct {
 	params struct {
 		Plan        string `name:"releasePlan" help:"The ReleasePlan to release by, as namespace/name, or a name in the pod's namespace. It must not auto-release."`
-		Imagestream string `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream of nightlies, as namespace/name."`
+		Imagestream string `name:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"A stream of nightlies, as namespace/name. Those of the application's other components are found by the admission."`
 		Component   string `name:"component" default:"" help:"The component whose nightlies are promoted. Needed only if the stream holds several."`
-		Key         string `name:"publishKey" default:"" help:"The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name."`
-		Controller  string `name:"controller" default:"" help:"The release controller's URL, to take verdicts from there instead of the ReleasePayloads."`
+		Key         string `name:"publishKey" default:"" help:"The key in the annotation that marks a tag as promoted. If empty, the release controller's key for this plan, or else the plan's name."`
+		Controller  string `name:"controller" default:"" help:"The release controller's URL, to take verdicts from there if the ReleasePayloads may not be listed."`
+		Branch      string `name:"branch" default:"" help:"The branch that a nightly's commit must be on, unless it is on a git tag. If empty, the repository's default branch."`
 		DryRun      bool   `name:"dryRun" default:"false" help:"Check everything, and write nothing."`
 		Secret      string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-promoter-credentials" help:"The Secret whose key kubeconfig logs in to the CI cluster."`
 	}
@@ -27,7 +28,7 @@ type promoteAccepted struct {
 		Kubeconfig string `name:"ci-kubeconfig" default:"/credentials/kubeconfig" help:"The CI cluster's kubeconfig."`
 	}
 	results struct {
-		Tag     string `name:"tag" help:"The newest Accepted nightly; empty if there is none."`
+		Tag     string `name:"tag" help:"The nightly that was chosen; empty if there is none."`
 		Release string `name:"release" help:"Its Release, as namespace/name."`
 		Created bool   `name:"created" help:"Whether this run created the Release."`
 	}
@@ -37,10 +38,11 @@ func main() {
 	t := new(promoteAccepted)
 	task.Main(task.Spec{
 		Name:    "promote-accepted",
-		Summary: "Creates the Konflux Release of the newest Accepted nightly, once.",
-		Description: `It names the Release and marks the tag as the release controller would, so the two never both
-release a nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly
-that is older than one it has promoted. samples/ runs it as a CronJob.`,
+		Summary: "Creates the Konflux Release of the newest Snapshot whose gated images are all Accepted, once.",
+		Description: `It passes over an image that was withdrawn under any tag, and one whose commit was not merged. It
+refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older than one
+it has promoted. If the release controller promotes by the same plan, it leaves that to the controller. samples/ runs it
+as a CronJob.`,
 		Params:  &t.params,
 		Flags:   &t.flags,
 		Results: &t.results,
@@ -55,7 +57,8 @@ that is older than one it has promoted. samples/ runs it as a CronJob.`,
 
 func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	job := promote.Job{
-		Key: t.params.Key, DryRun: t.params.DryRun, Secret: t.params.Secret, Git: env.Git(), Log: env.Log,
+		Key: t.params.Key, DryRun: t.params.DryRun, Secret: t.params.Secret, Branch: t.params.Branch,
+		Git: env.Git(), Log: env.Log,
 		Source: stream.Source{Controller: t.params.Controller, Component: t.params.Component, Network: env.Network},
 	}
 	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)

@@ -20,7 +20,7 @@ spec:
       description: The ReleasePlan to release by, as namespace/name, or a name in the pod's namespace. It must not auto-release.
     - name: imagestream
       type: string
-      description: The stream of nightlies, as namespace/name.
+      description: A stream of nightlies, as namespace/name. Those of the application's other components are found by the admission.
       default: hypershift/hypershift-operator-main-nightly
     - name: component
       type: string
@@ -28,11 +28,15 @@ spec:
       default: ""
     - name: publishKey
       type: string
-      description: The key in the Release's name and the tag's annotation. If empty, the release controller's key for this plan, or else the plan's name.
+      description: The key in the annotation that marks a tag as promoted. If empty, the release controller's key for this plan, or else the plan's name.
       default: ""
     - name: controller
       type: string
-      description: The release controller's URL, to take verdicts from there instead of the ReleasePayloads.
+      description: The release controller's URL, to take verdicts from there if the ReleasePayloads may not be listed.
+      default: ""
+    - name: branch
+      type: string
+      description: The branch that a nightly's commit must be on, unless it is on a git tag. If empty, the repository's default branch.
       default: ""
     - name: dryRun
       type: string
@@ -71,11 +75,12 @@ spec:
       description: The name under which a failure is recorded, if the Pipeline calls this task by another than its own.
       default: ""
   description: |-
-    Creates the Konflux Release of the newest Accepted nightly, once.
+    Creates the Konflux Release of the newest Snapshot whose gated images are all Accepted, once.
 
-    It names the Release and marks the tag as the release controller would, so the two never both
-    release a nightly. It refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly
-    that is older than one it has promoted. samples/ runs it as a CronJob.
+    It passes over an image that was withdrawn under any tag, and one whose commit was not merged. It
+    refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older than one
+    it has promoted. If the release controller promotes by the same plan, it leaves that to the controller. samples/ runs it
+    as a CronJob.
   steps:
     - name: promote-accepted
       image: example.com/nightshift/promote-accepted:unpublished
@@ -87,6 +92,7 @@ spec:
         - --component=$(params.component)
         - --publishKey=$(params.publishKey)
         - --controller=$(params.controller)
+        - --branch=$(params.branch)
         - --dryRun=$(params.dryRun)
         - --ci-cluster-credentials-secret=$(params.ci-cluster-credentials-secret)
         - --caTrustConfigMapName=$(params.caTrustConfigMapName)
@@ -149,7 +155,7 @@ spec:
   results:
     - name: tag
       type: string
-      description: The newest Accepted nightly; empty if there is none.
+      description: The nightly that was chosen; empty if there is none.
     - name: release
       type: string
       description: Its Release, as namespace/name.

@@ -101,7 +101,7 @@ func (t *rolloutOperator) promotedNightly(
 		return "", nil, fmt.Errorf("Release %s has already finished: "+
 			"for a test run set dryRun, and to roll it out anyway set force", release.Name)
 	}
-	components, err := dir.Components(t.params.SnapshotPath)
+	t.components, err = dir.Components(t.params.SnapshotPath)
 	if err != nil {
 		return "", nil, err
 	}
@@ -110,7 +110,7 @@ func (t *rolloutOperator) promotedNightly(
 	if err != nil {
 		return "", nil, err
 	}
-	n, err := promote.NightlyOf(release, components, nightlies)
+	n, err := promote.NightlyOf(release, t.components, nightlies)
 	if errors.Is(err, stream.ErrWhichComponent) {
 		return "", nil, fmt.Errorf("%w; name the operator's in the setting nightshift.rollout-operator.component", err)
 	}
@@ -141,11 +141,14 @@ func (t *rolloutOperator) readStream(ctx context.Context, env *task.Env) (*strea
 }
 
 // pin reads no layer of the image, as a rollout does not need to know its source.
-func pin(ctx context.Context, env *task.Env, nightlies *stream.Stream, tag string) (rollout.Image, error) {
+func (t *rolloutOperator) pin(
+	ctx context.Context, env *task.Env, nightlies *stream.Stream, tag string,
+) (rollout.Image, error) {
 	images, err := registry.New(env.Network, env.RegistryOptions())
 	if err != nil {
 		return rollout.Image{}, err
 	}
 	pinner := rollout.Pinner{Registry: images, Log: env.Log, NoLayers: true}
+	pinner.Merged = stream.MergeCheck{Git: env.Git(), Branch: t.settings.Branch, Components: t.components}
 	return pinner.PinNightly(ctx, nightlies, tag)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
@@ -34,6 +35,7 @@ type rolloutOperator struct {
 		AllowUnchecked     bool         `json:"allowUncheckedTenants" name:"allow-unchecked-tenants" default:"false" help:"Let a wave open the next although its HostedClusters and NodePools may not be listed."`
 		Imagestream        string       `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
 		Component          string       `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
+		Branch             string       `json:"branch" help:"The branch that the nightly's commit must be on, unless it is on a git tag. If not set, the repository's default branch."`
 		Controller         string       `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
 		ControllerStream   string       `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
 		EnableCPOOverrides bool         `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
@@ -51,9 +53,10 @@ type rolloutOperator struct {
 		Verified int    `name:"verified" help:"How many clusters were seen to run it."`
 	}
 	expiries konflux.Expiries
-	// layout is set by connect if there are waves, and source by readStream.
-	layout fleet.Layout
-	source stream.Source
+	// layout is set by connect if there are waves, source by readStream, and components by promotedNightly.
+	layout     fleet.Layout
+	source     stream.Source
+	components []snapshot.Component
 }
 
 func main() {
@@ -61,7 +64,7 @@ func main() {
 	task.Main(task.Spec{
 		Name:    "rollout-operator",
 		Summary: "Rolls the nightly of a promoted Release out to clusters that ACM manages.",
-		Description: `It checks again that the nightly is Accepted and is the Snapshot's image. Then it does what
+		Description: `It checks again that the nightly may ship and is the Snapshot's image. Then it does what
 nightshift rollout configmap does: cluster by cluster or in waves, it sets the override on the hub and waits until the
 operator has rolled out. It stops at the first failure, and undoes nothing unless onFailure says so.`,
 		Params:   &t.params,
@@ -99,7 +102,7 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	image, err := pin(ctx, env, nightlies, tag)
+	image, err := t.pin(ctx, env, nightlies, tag)
 	if err != nil {
 		return err
 	}

@@ -84,9 +84,10 @@ func (h *hub) run(r release, settings string, args ...string) tasktest.Outcome {
 		status = `"completionTime": "2026-10-02T18:00:00Z"`
 	}
 	dir := tasktest.Dir(h.t, map[string]string{
-		"snapshot": fmt.Sprintf(`{"components": [{"name": %q, "containerImage": %q}]}`, r.component, r.image),
-		"data":     `{"nightshift": {"rollout-operator": {` + settings + `}}}`,
-		"release":  fmt.Sprintf(releaseFormat, r.tag, status),
+		"snapshot": fmt.Sprintf(`{"components": [{"name": %q, "containerImage": %q,
+ "source": {"git": {"url": %q, "revision": %q}}}]}`, r.component, r.image, h.sample.GitURL, h.sample.Repository.Tip()),
+		"data":    `{"nightshift": {"rollout-operator": {` + settings + `}}}`,
+		"release": fmt.Sprintf(releaseFormat, r.tag, status),
 	})
 	common := []string{
 		"--dataDir=" + dir, "--snapshotPath=snapshot", "--dataPath=data", "--releasePath=release",
@@ -239,6 +240,18 @@ func TestLateBuildOfAnOlderCommitIsSkipped(t *testing.T) {
 	late := h.addAccepted(sandbox.SampleComponent, 100, sandbox.SampleNow, sandbox.SampleNow)
 	h.run(h.accepted, unverified).Succeeded(t)
 	h.run(late, unverified).Succeeded(t, "is older than", "mc-2: skipped")
+}
+
+func TestUnmergedCodeIsNotRolledOut(t *testing.T) {
+	h := newHub(t)
+	r := h.addAccepted(sandbox.SampleComponent, 148, sandbox.SampleNow, sandbox.SampleNow)
+	tasktest.Must(h.sample.Repository.Git("branch", "next", "main"))
+	tasktest.Must(h.sample.Repository.Git("update-ref", "refs/heads/main", "main~1"))
+	for _, settings := range []string{unverified, h.viaController(unverified)} {
+		h.run(r, settings, "--force=true").Failed(t, 1, "only merged code")
+	}
+	tasktest.Equal(t, h.overrides(), nil)
+	h.run(r, unverified+`, "branch": "next"`).Succeeded(t)
 }
 
 func TestNoLayerIsFetched(t *testing.T) {

@@ -103,7 +103,7 @@ spec:
   description: |-
     Rolls the nightly of a promoted Release out to clusters that ACM manages.
 
-    It checks again that the nightly is Accepted and is the Snapshot's image. Then it does what
+    It checks again that the nightly may ship and is the Snapshot's image. Then it does what
     nightshift rollout configmap does: cluster by cluster or in waves, it sets the override on the hub and waits until the
     operator has rolled out. It stops at the first failure, and undoes nothing unless onFailure says so.
   steps:

@@ -65,6 +65,7 @@ var flagAdvice = []struct {
 	{fleet.ErrTenantsUnchecked, ", or use --allow-unchecked-tenants"},
 	{fleet.ErrSuperseded, ": use --force to go back"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
+	{stream.ErrNotMerged, ": name another branch with --branch, or a hotfix with --image"},
 	{bundle.ErrCommitUnknown, ": name it with --commit"},
 }
 

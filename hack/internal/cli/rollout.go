@@ -22,8 +22,8 @@ type rolloutFlags struct {
 	clusterFlags
 	outputFlag
 	streamFlags
-	image, nightly string
-	dryRun         bool
+	image, nightly, branch string
+	dryRun                 bool
 	// nightlies and nightlySource are set by pin, if the image is a nightly.
 	nightlies     *stream.Stream
 	nightlySource stream.Source
@@ -42,6 +42,8 @@ func (r *rolloutFlags) register(cmd *cobra.Command) {
 	r.offerComponent(cmd)
 	cmd.Flags().StringVar(&r.image, "image", "", "the operator's image, which is pinned to its index digest")
 	cmd.Flags().StringVar(&r.nightly, "nightly", "", "an Accepted nightly's tag, or latest")
+	cmd.Flags().StringVar(&r.branch, "branch", "",
+		"the branch that the nightly's commit must be on, unless it is on a git tag (default: the repository's)")
 	cmd.MarkFlagsOneRequired("image", "nightly")
 	cmd.MarkFlagsMutuallyExclusive("image", "nightly")
 }
@@ -56,8 +58,12 @@ func (r *rolloutFlags) pin(ctx context.Context, pinner rollout.Pinner) (image ro
 		return image, err
 	}
 	if r.nightly == "" {
-		return pinner.Pin(ctx, r.image)
+		if image, err = pinner.Pin(ctx, r.image); err != nil {
+			return image, err
+		}
+		return image, r.checkNotWithdrawn(ctx, image)
 	}
+	pinner.Merged = stream.MergeCheck{Git: r.git(), Branch: r.branch}
 	r.nightlies, r.nightlySource, r.nightly, err = r.readStreamOf(ctx, &r.clusterFlags, r.nightly)
 	if err != nil {
 		return image, err
@@ -67,6 +73,21 @@ func (r *rolloutFlags) pin(ctx context.Context, pinner rollout.Pinner) (image ro
 	}
 	r.stderr.line("%s is Accepted, and is %s", image.Nightly, image)
 	return image, nil
+}
+
+// checkNotWithdrawn is for a hotfix, which must work without the stream. So only a withdrawal that is seen bars it.
+func (r *rolloutFlags) checkNotWithdrawn(ctx context.Context, image rollout.Image) error {
+	if !r.namesCI() && r.controller == "" && (r.live() || len(r.sandbox.Streams.Refs()) == 0) {
+		return nil
+	}
+	briefly, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	nightlies, _, err := r.readStream(briefly, &r.clusterFlags)
+	if err != nil {
+		r.stderr.warn("cannot tell whether the image was withdrawn: " + err.Error())
+		return ctx.Err()
+	}
+	return nightlies.CheckNotWithdrawn(image.Digest)
 }
 
 // warnOfLeftovers only gives advice, so it does not wait long for the hub. It fails only if the command was stopped.

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"net/http"
 	"os"
 	"testing"
 	"time"
@@ -42,6 +43,24 @@ func TestRolloutConfigMap(t *testing.T) {
 	undone := output(t, "rollout undo -o json --settle 0 --cluster local-cluster"+konfluxOf(s))
 	tasktest.Equal(t, pick(undone, "clusters.0.[state,image]"), `["verified",""]`)
 	nightshift(t, "", line+"--nightly latest").Failed(t, 1, "backed out of this cluster: use --force")
+}
+
+func TestAHotfixIsBarredOnlyByAKnownWithdrawal(t *testing.T) {
+	t.Parallel()
+	s, _, accepted := newHub(t, "local-cluster")
+	s.Controller.Override(sampleTagIn(t, "Accepted"), "Rejected", "it eats node pools")
+	hotfix := "rollout configmap --dry-run --cluster local-cluster --image " + accepted
+	nightshift(t, "", hotfix+clusters(s)).Failed(t, 1, "was withdrawn", "it eats node pools")
+	nightshift(t, "", hotfix+konfluxOf(s), "--controller", s.Controller.URL).Failed(t, 1, "was withdrawn")
+	nightshift(t, "", hotfix+konfluxOf(s)).Succeeded(t)
+
+	s.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "ci" || server == "git" {
+			next = http.NotFoundHandler()
+		}
+		next.ServeHTTP(w, r)
+	})
+	nightshift(t, "", hotfix+clusters(s)).Succeeded(t, "cannot tell whether the image was withdrawn")
 }
 
 func TestRolloutWithTheHubAlone(t *testing.T) {

@@ -62,6 +62,9 @@ func (w *withdrawFlags) announce(out printer, outcome withdraw.Outcome) {
 		out.line("Withdrew %s, which was %s.", outcome.Tag, outcome.Was)
 	}
 	out.line("  record           %s", outcome.Record)
+	for _, tag := range outcome.SameImage {
+		out.line("  same image       %s, which is barred too", tag)
+	}
 	out.line("  newest Accepted  %s", cmp.Or(outcome.Latest, "none is known"))
 }
 
@@ -71,7 +74,7 @@ func tellWhatStays(out printer, outcome withdraw.Outcome) {
 		out.line("Its tag is not marked as promoted, but someone may have rolled it out by hand.")
 	}
 	for _, release := range outcome.Promotions {
-		out.line("It was promoted as Release %s, which stays. A rollout that has begun goes on.", release)
+		out.line("It was promoted as Release %s, which stays. Its rollout stops before the next wave.", release)
 	}
 	image := outcome.Image
 	if _, digest, pinned := strings.Cut(image, "@"); pinned {
@@ -79,9 +82,6 @@ func tellWhatStays(out printer, outcome withdraw.Outcome) {
 	}
 	out.line("To take it off the clusters that have it (for a fleet, give --waves FILE in place of --cluster):")
 	out.line("  nightshift rollout undo --context HUB --cluster CLUSTER --image %s", image)
-	for _, tag := range outcome.SameImage {
-		out.warn(tag + " is the same image, and can still be promoted: withdraw it too")
-	}
 	for _, tag := range outcome.Newer {
 		out.warn(tag + " came later and may have the same fault, but is not withdrawn")
 	}

@@ -137,6 +137,7 @@ func (r *repository) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
 	arguments := readArguments(string(tasktest.Must(io.ReadAll(req.Body))))
 	if arguments["command=ls-refs"] != nil {
+		packet(r.refs["refs/heads/main"] + " HEAD\n")
 		for _, name := range slices.Sorted(maps.Keys(r.refs)) {
 			packet(r.refs[name] + " " + name + "\n")
 		}

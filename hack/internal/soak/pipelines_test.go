@@ -162,7 +162,8 @@ func (p *pipelineRun) rolloutOperator(in pod) error {
 	if err != nil {
 		return err
 	}
-	image, err := rollout.Pinner{Registry: in.images(), NoLayers: true}.PinNightly(in.ctx, override.Nightlies, n.Tag)
+	pinner := rollout.Pinner{Registry: in.images(), NoLayers: true, Merged: stream.MergeCheck{Git: in.gitClient()}}
+	image, err := pinner.PinNightly(in.ctx, override.Nightlies, n.Tag)
 	if err != nil {
 		return err
 	}

@@ -134,7 +134,7 @@ func (w *world) report() {
 		return
 	}
 	// The verdict comes last, where the terminal still shows it.
-	const shown = 80
+	const shown = 40
 	w.t.Errorf("The last events:\n%s\n\n%s\ndocs/testing.md lists the invariants. To see all the events:\n%s",
 		strings.Join(w.journal[max(len(w.journal)-shown, 0):], "\n"), w.violation, w.commandToRepeat())
 }

@@ -26,6 +26,8 @@ type Pinner struct {
 	NoLayers bool
 	// CommitKnown says that the caller has the commit from elsewhere.
 	CommitKnown bool
+	// Merged says how PinNightly finds out whether the nightly's commit was merged.
+	Merged stream.MergeCheck
 }
 
 // Pin returns the image that spec names. See rollout.Pin.
@@ -74,12 +76,13 @@ func (p Pinner) readsLastLayer(image *registry.Image) bool {
 	return !commitKnown || changelog.HasSmallLastLayer(image)
 }
 
-// PinNightly returns the image of an Accepted nightly. See rollout.PinNightly.
+// PinNightly returns the image of a nightly that may ship. See rollout.PinNightly.
 func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag string) (Image, error) {
 	if nightlies == nil {
 		return Image{}, fmt.Errorf("no stream was given in which to look for %s", tag)
 	}
-	n, err := nightlies.Accepted(tag)
+	p.Merged.Registry, p.Merged.Log = p.Registry, p.Log
+	n, err := nightlies.Shippable(ctx, tag, p.Merged)
 	if err != nil {
 		return Image{}, err
 	}

@@ -14,6 +14,10 @@ rules:
   - apiGroups: [appstudio.redhat.com]
     resources: [releaseplans, snapshots]
     verbs: [get]
+  # The admission of the nightlies says which components are gated.
+  - apiGroups: [appstudio.redhat.com]
+    resources: [releaseplans, releaseplanadmissions]
+    verbs: [list]
   - apiGroups: [appstudio.redhat.com]
     resources: [releases]
     verbs: [list, create]
