@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/klauspost/compress/zstd"
 
@@ -48,7 +50,7 @@ func PointOf(ctx context.Context, client *registry.Client, ref name.Reference) (
 // Labelled returns what an image's labels say of its source. Either part may be "".
 func Labelled(image *registry.Image) Point {
 	return Point{
-		Repository: image.Labels["org.opencontainers.image.source"],
+		Repository: scrub.Text(image.Labels["org.opencontainers.image.source"]),
 		Commit:     cmp.Or(image.Labels["vcs-ref"], image.Labels[labelRevision]),
 	}
 }

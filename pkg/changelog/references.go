@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 	kyaml "sigs.k8s.io/yaml"
 
@@ -100,7 +102,7 @@ func parseReferences(text []byte) ([]Point, error) {
 	}
 	var points []Point
 	for _, tag := range file.Spec.Tags {
-		point := Point{Repository: tag.Annotations.Repository, Commit: tag.Annotations.Commit}
+		point := Point{Repository: scrub.Text(tag.Annotations.Repository), Commit: tag.Annotations.Commit}
 		if point.Repository != "" && point.Commit != "" && tag.From.Name != "" {
 			points = append(points, point)
 		}

@@ -11,11 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -61,7 +59,7 @@ func (d *diagnosis) promotionPlans(ctx context.Context) (plans []konflux.Release
 			named[entry.KonfluxRelease.ReleasePlan] = true
 		}
 	}
-	if last := d.lastPromoted(); last != nil {
+	if last := lastPromotedIn(d.stream); last != nil {
 		for _, name := range last.Promotions() {
 			release, err := konflux.Releases.Get(ctx, d.Konflux, kube.Ref{Namespace: d.Namespace, Name: name})
 			if err == nil {
@@ -98,29 +96,20 @@ func (d *diagnosis) rollsOut(admission *konflux.Admission) bool {
 	return settings.Exists() && (named == "" || named == d.Source.Imagestream.String())
 }
 
-func (d *diagnosis) lastPromoted() *stream.Nightly {
-	promoted := filter(d.nightlies(), func(n *stream.Nightly) bool { return len(n.Promotions()) > 0 })
-	if len(promoted) == 0 {
-		return nil
+// lastPromotedIn returns the newest nightly that is marked as promoted, or nil.
+func lastPromotedIn(found *stream.Stream) *stream.Nightly {
+	for i := range found.Nightlies {
+		if n := &found.Nightlies[i]; found.IsMeant(n) && isPromoted(n) {
+			return n
+		}
 	}
-	return &promoted[0]
+	return nil
 }
 
 func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePlan, releases []konflux.Release) Link {
-	n, err := d.stream.Accepted(stream.Latest)
-	switch {
-	case errors.Is(err, stream.ErrNoneAccepted):
-		return ok("no nightly is Accepted, so there is nothing to promote")
-	case errors.Is(err, stream.ErrWhichComponent):
-		return outOfSight("%v", err)
-	case err != nil:
-		return unknown("%v", err)
-	}
-	snapshot := nightly.OriginOf(n.Annotations).Snapshot
-	release := firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == snapshot })
-	link := d.judgePromoted(ctx, plan, n, release)
-	if release == nil && len(n.Promotions()) == 0 {
-		link = d.judgeUnpromoted(ctx, plan, n)
+	link := d.judgeChoice(ctx, plan, releases)
+	if link.State == Unknown && !link.OutOfSight {
+		return link
 	}
 	// Some promotion may always be on its way, which must not hide that they fail.
 	last := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
@@ -146,49 +135,4 @@ func currentPromotion(releases []konflux.Release) *konflux.Release {
 		}
 	}
 	return firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == last })
-}
-
-func (d *diagnosis) judgePromoted(
-	ctx context.Context, plan *konflux.ReleasePlan, n *stream.Nightly, release *konflux.Release,
-) Link {
-	switch {
-	case release == nil:
-		return outOfSight("%s was promoted, and its Release has expired", n.Tag)
-	case release.Finished():
-		return ok("%s was promoted as Release %s", n.Tag, release.Name)
-	case d.isStuck(ctx, plan, release):
-		return broken("Release %s, made %s, has not finished", release.Name, d.ago(release.CreationTimestamp.Time)).
-			withRemedy("see why it is stuck: oc describe -n %s release %s", release.Namespace, release.Name)
-	}
-	return waiting("%s was promoted, and Release %s is running", n.Tag, release.Name)
-}
-
-func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePlan, n *stream.Nightly) Link {
-	if last := d.lastPromoted(); last != nil {
-		older, err := order.Older(ctx, d.Git.History,
-			order.Of(n.Tag, n.Annotations, n.Arrived), order.Of(last.Tag, last.Annotations, last.Arrived))
-		if older {
-			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag)
-		}
-		if errors.Is(err, network.ErrUnavailable) {
-			return unknown("%v", err)
-		}
-	}
-	if d.since(cmp.Or(n.Judged, n.Adopted.Add(d.StuckAfter))) <= timeToPromote && !d.promotionHasLapsed(n) {
-		return waiting("%s is about to be promoted", n.Tag)
-	}
-	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", n.Tag, plan.Name).
-		withRemedy("see the log of the CronJob promote-accepted in %s, or the events of the release controller "+
-			"if that promotes", plan.Namespace)
-}
-
-// promotionHasLapsed reports whether the two Accepted nightlies before n were passed over too. Otherwise each new one
-// would hide, for an hour, that none is promoted. One alone may have been of an older commit.
-func (d *diagnosis) promotionHasLapsed(n *stream.Nightly) bool {
-	before := d.stream.AcceptedBefore(n)
-	if before == nil || len(before.Promotions()) > 0 {
-		return false
-	}
-	earlier := d.stream.AcceptedBefore(before)
-	return earlier != nil && len(earlier.Promotions()) == 0
 }

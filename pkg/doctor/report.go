@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -110,9 +112,8 @@ func (l Link) withRemedy(format string, args ...any) Link {
 
 // withURL takes only a web address, since it comes from an object that others may write.
 func (l Link) withURL(address string) Link {
-	parsed, err := url.Parse(address)
+	parsed, err := url.Parse(scrub.Text(address))
 	if err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") {
-		parsed.User = nil
 		l.URL = parsed.String()
 	}
 	return l

@@ -3,6 +3,8 @@ package gitsource
 import (
 	"strings"
 	"time"
+
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
 )
 
 // Contains reports whether commit is tip or one of its ancestors. It is false if tip was not fetched.
@@ -55,7 +57,7 @@ func (c *commit) firstParent() *commit {
 func (c *commit) summary() Commit {
 	text := strings.ReplaceAll(string(c.content), "\r\n", "\n")
 	_, message, _ := strings.Cut(text, "\n\n")
-	subject, body, _ := strings.Cut(strings.TrimSpace(message), "\n\n")
+	subject, body, _ := strings.Cut(scrub.Text(strings.TrimSpace(message)), "\n\n")
 	return Commit{
 		ID:      c.id,
 		Time:    time.Unix(c.time, 0).UTC(),

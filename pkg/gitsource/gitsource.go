@@ -10,7 +10,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -31,10 +32,13 @@ type Client struct {
 // Unlike in running text, a password here may have a space in it.
 var userInfo = regexp.MustCompile(`://[^/]*@`)
 
-// Canonical returns a repository's URL in a form that is fit to show and to compare: without credentials, a final
-// slash or ".git".
+// Canonical returns a repository's URL in a form that is fit to show and to compare: without credentials, a query,
+// a final slash or ".git".
 func Canonical(repository string) string {
-	repository = userInfo.ReplaceAllString(words.WithoutLogins(repository), "://")
+	repository = userInfo.ReplaceAllString(scrub.Text(repository), "://")
+	if end := strings.IndexAny(repository, "?#"); end >= 0 && strings.Contains(repository, "://") {
+		repository = repository[:end]
+	}
 	return strings.TrimSuffix(strings.TrimRight(repository, "/"), ".git")
 }
 

@@ -173,6 +173,7 @@ var fullCommitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // orgAndRepo returns the last two segments of a git URL, unless the first of them is a host with a login.
 func orgAndRepo(url string) (org, repo string, found bool) {
+	url, _, _ = strings.Cut(url, "?")
 	segments := strings.Split(strings.TrimSuffix(strings.TrimSuffix(url, "/"), ".git"), "/")
 	n := len(segments)
 	if n < 2 || strings.Contains(segments[n-2], "@") {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -27,6 +29,10 @@ func (r *Release) recordedFailures() map[string]failureRecord {
 	var records map[string]failureRecord
 	if json.Unmarshal([]byte(gjson.GetBytes(r.Status.Artifacts, "failedTasks").Raw), &records) != nil {
 		return nil // There are none, or the key is another pipeline's.
+	}
+	for task, record := range records {
+		record.Error = scrub.Text(record.Error)
+		records[task] = record
 	}
 	return records
 }

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -130,6 +132,7 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 	if err := document.Decode(reply, object); err != nil {
 		return nil, c.unreadable(r, err)
 	}
+	scrub.Messages(object)
 	return object, nil
 }
 
@@ -189,7 +192,7 @@ func (c *Client) showWarnings(resp *http.Response) {
 	warnings, _ := utilnet.ParseWarningHeaders(resp.Header.Values("Warning"))
 	for _, warning := range warnings {
 		if _, shown := c.warned.LoadOrStore(warning.Text, true); !shown {
-			logs.OrDiscard(c.policy.Log).Warnf("%s warns: %s", c.Server(), warning.Text)
+			logs.OrDiscard(c.policy.Log).Warnf("%s warns: %s", c.Server(), scrub.Text(warning.Text))
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -84,6 +86,7 @@ func readPage[T any](body io.Reader, keep func(*T) bool) (items []T, next string
 		}
 		var item T
 		err := document.Decode(text, &item)
+		scrub.Messages(&item)
 		if err == nil && (keep == nil || keep(&item)) {
 			items = append(items, item)
 		}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -109,5 +111,5 @@ func (c *Client) PodLog(ctx context.Context, pod Ref, container string, lines in
 		resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, subresource: "log",
 		query: url.Values{"container": {container}, "tailLines": {strconv.Itoa(lines)}},
 	})
-	return string(log), err
+	return scrub.Text(string(log)), err
 }

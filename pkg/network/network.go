@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/cenkalti/backoff/v5"
 	"github.com/sirupsen/logrus"
 )
@@ -97,7 +99,7 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 	var firstFault time.Time
 	faults := 0
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
-		last = op()
+		last = scrub.Error(op())
 		fault, ok := errors.AsType[*outage](last)
 		if !ok || !fault.passing {
 			return struct{}{}, nil

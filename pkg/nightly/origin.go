@@ -2,6 +2,8 @@ package nightly
 
 import (
 	"maps"
+
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
 )
 
 // The annotations on a nightly's tag. Later releases must go on reading them.
@@ -31,7 +33,7 @@ func OriginOf(annotations map[string]string) Origin {
 	return Origin{
 		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
 		Snapshot: annotations[keyKonfluxSnap], Component: annotations[keyComponent],
-		Repository: annotations[keyRepository], Revision: annotations[keyRevision],
+		Repository: scrub.Text(annotations[keyRepository]), Revision: annotations[keyRevision],
 		Manual: annotations[keyManual] == "true",
 	}
 }

@@ -72,7 +72,7 @@ func (m message) shortened() message {
 
 // shorten cuts out the middle of a line that is too long once it is escaped, since an error ends with what to do.
 func shorten(line string, limit int) string {
-	line = words.OneLine(words.WithoutLogins(line))
+	line = words.OneLine(line)
 	short := line
 	for keep := limit / 2; len(slackText.Replace(short)) > limit; keep = keep * 9 / 10 {
 		if 2*keep < len(line) {

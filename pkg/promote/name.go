@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // longestKey is the release controller's limit for a publish key.
@@ -22,32 +25,43 @@ func releaseName(tag, key, snapshot string) string {
 	return fmt.Sprintf("%s-%x", readable, hash[:4])
 }
 
-// publishKey returns the key under which a tag is marked as promoted, and whether the release controller promotes by
-// the job's plan.
-func (j Job) publishKey(gates []Gate) (key string, byController bool, err error) {
+// ByController reports whether the release controller of any of the gates promotes by a plan.
+func ByController(gates []Gate, plan *konflux.ReleasePlan) bool {
+	_, enabled := controllersKey(gates, kube.RefOf(plan))
+	return enabled
+}
+
+// controllersKey returns the key of a release controller's entry for a plan, or "". It prefers one that is enabled.
+func controllersKey(gates []Gate, plan kube.Ref) (key string, enabled bool) {
 	for _, gate := range gates {
 		entries := gate.Stream.Config.Publish
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
 			target := entries[name].KonfluxRelease
-			if target.Namespace != j.Plan.Namespace || target.ReleasePlan != j.Plan.Name {
-				continue
+			if target.Namespace == plan.Namespace && target.ReleasePlan == plan.Name && !enabled {
+				key, enabled = name, !entries[name].Disabled
 			}
-			if !entries[name].Disabled {
-				return name, true, nil
-			}
-			key = name // What the controller promoted while that entry was on still counts.
 		}
+	}
+	return key, enabled
+}
+
+// publishKey returns the key under which a tag is marked as promoted. What the controller has promoted counts even
+// after its entry has been disabled.
+func (j Job) publishKey(gates []Gate) (string, error) {
+	key, enabled := controllersKey(gates, j.Plan)
+	if enabled {
+		return key, nil
 	}
 	key = cmp.Or(j.Key, key, j.Plan.Name)
 	for _, gate := range gates {
 		if other := gate.Stream.Config.Publish[key].KonfluxRelease.ReleasePlan; other != "" && other != j.Plan.Name {
-			return "", false, fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
+			return "", fmt.Errorf("the release controller uses the publish key %s for another plan, %s: "+
 				"choose another publishKey", key, other)
 		}
 	}
 	if len(validation.IsDNS1123Label(key)) > 0 || len(key) > longestKey {
-		return "", false, fmt.Errorf("the publish key %q is not a DNS label of at most %d characters: "+
+		return "", fmt.Errorf("the publish key %q is not a DNS label of at most %d characters: "+
 			"set publishKey to one", key, longestKey)
 	}
-	return key, false, nil
+	return key, nil
 }

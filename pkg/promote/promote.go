@@ -75,11 +75,10 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	key, byController, err := j.publishKey(gates)
+	j.Key, err = j.publishKey(gates)
 	if err != nil {
 		return Outcome{}, err
 	}
-	j.Key = key
 	choice, err := Chooser{
 		Konflux: j.Konflux, Namespace: plan.Namespace, Gates: gates,
 		Merged:     stream.MergeCheck{Git: j.Git, Branch: j.Branch, Log: j.Log},
@@ -93,7 +92,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, nil
 	}
 	p := promotion{Job: j, Choice: *choice, plan: plan, mappingHidden: hidden}
-	return p.run(ctx, byController)
+	return p.run(ctx, ByController(gates, plan))
 }
 
 func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {

@@ -4,6 +4,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -13,10 +15,10 @@ func newLogger(out io.Writer) *logrus.Logger {
 	return &logrus.Logger{Out: out, Formatter: plainLines{}, Level: logrus.InfoLevel}
 }
 
-// SafeLine makes text from outside fit to show as one line. It has no control character, no password of a URL, and
+// SafeLine makes text from outside fit to show as one line. It has no control character, no secret that can be told, and
 // nothing that GitHub Actions would obey as a command.
 func SafeLine(text string) string {
-	text = words.WithoutLogins(words.OneLine(text))
+	text = scrub.Text(words.OneLine(text))
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, "::", `\::`, 1)
 	}

@@ -267,3 +267,17 @@ func TestTheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
 		tasktest.Equal(t, f.recorded("credentialExpiries"), want)
 	}
 }
+
+func TestATokenInTheGitURLIsNeitherLoggedNorStored(t *testing.T) {
+	f := newOlderCommit(t)
+	f.components[0].Source.Git.URL += ".git?private_token=hunter2&ticket=hunter2"
+	published := f.run()
+	published.Succeeded(t)
+
+	f.components[0].ReleaseVersion = ""
+	f.components[0].Source.Git.URL = f.Git.URL + "/gone?ticket=hunter2"
+	failed := f.run("--release=tenant/release", "--pipelineRun=managed/own")
+	failed.Failed(t, 1, "/gone")
+	stored := fmt.Sprint(f.Streams.Get(stream), f.Konflux.List("Release")[0].Object)
+	tasktest.Lacks(t, published.Log+failed.Log+stored, "hunter2")
+}

@@ -74,12 +74,6 @@ func OneLine(text string) string {
 	}, text)
 }
 
-// The first form allows a bare slash in the password. It cannot match a host, a port and a path with an @ in it.
-var userInfo = regexp.MustCompile(`://(?:[^/\s:\[]*:(?:/|\d*[^\d/\s])\S*|[^/\s]+)@`)
-
-// WithoutLogins takes the user and the password out of each URL in text, even out of one that does not parse.
-func WithoutLogins(text string) string { return userInfo.ReplaceAllString(text, "://") }
-
 // Ago says how long before now something was, as kubectl would.
 func Ago(then, now time.Time) string { return duration.HumanDuration(max(now.Sub(then), 0)) + " ago" }
 

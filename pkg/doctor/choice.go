@@ -1,0 +1,159 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/promote"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// gates returns the stream of each gated component, or nil if one of them could not be read.
+func (d *diagnosis) gates() (gates []promote.Gate) {
+	for _, one := range d.followed {
+		switch {
+		case one.stream == nil || one.stream.Imagestream == nil:
+			return nil
+		case one.stream.Imagestream.Config == "" && one != d.followed[0]:
+		case len(one.components) == 0:
+			gates = append(gates, promote.Gate{Source: one.Source, Stream: one.stream})
+		default:
+			for _, component := range one.components {
+				gate := promote.Gate{Source: one.Source, Stream: one.stream.Of(component)}
+				gate.Source.Component = component
+				gates = append(gates, gate)
+			}
+		}
+	}
+	return gates
+}
+
+func isPromoted(n *stream.Nightly) bool { return len(n.Promotions()) > 0 }
+
+// judgeChoice follows the Snapshot that the promoter would choose.
+func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, releases []konflux.Release) Link {
+	gates := d.gates()
+	if gates == nil {
+		return unknownWithout("imagestream")
+	}
+	if len(gates) > 1 && promote.ByController(gates, plan) {
+		return broken("the release controller promotes by ReleasePlan %s, and does not wait for the other components", plan.Name).
+			withRemedy("remove konfluxRelease from the stream's config, and let promote-accepted promote")
+	}
+	merged := stream.MergeCheck{Git: d.Git, Branch: d.Branch}
+	choice, err := promote.Chooser{
+		Konflux: d.Konflux, Namespace: d.Namespace, Gates: gates, Merged: merged, IsPromoted: isPromoted,
+	}.Choose(ctx)
+	if err != nil {
+		return unknown("%v", err)
+	}
+	if held := d.heldBack(ctx, gates, choice, merged); held != nil {
+		return broken("%s was Accepted %s, and no Snapshot has had all its gated images Accepted since",
+			held.Tag, d.ago(d.acceptedAt(held))).withRemedy("see the link acceptance of each other stream")
+	}
+	if choice == nil {
+		return ok("no nightly may ship yet, so there is nothing to promote")
+	}
+	n := choice.Newest()
+	release := firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == choice.Snapshot })
+	marked := !slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool { return !isPromoted(p.Nightly) })
+	if marked { // An image can be in several Snapshots, and its mark says which was promoted.
+		release = cmp.Or(release, firstRelease(releases, func(r konflux.Release) bool {
+			return slices.Contains(n.Promotions(), r.Name)
+		}))
+	}
+	switch {
+	case release == nil && !marked:
+		return d.judgeUnpromoted(ctx, plan, choice)
+	case release == nil:
+		return outOfSight("%s was promoted, and its Release has expired", n.Tag)
+	case release.Finished():
+		return ok("%s was promoted as Release %s", n.Tag, release.Name)
+	case d.isStuck(ctx, plan, release):
+		return broken("Release %s, made %s, has not finished", release.Name, d.ago(release.CreationTimestamp.Time)).
+			withRemedy("see why it is stuck: oc describe -n %s release %s", release.Namespace, release.Name)
+	}
+	return waiting("%s was promoted, and Release %s is running", n.Tag, release.Name)
+}
+
+func (d *diagnosis) acceptedAt(n *stream.Nightly) time.Time {
+	return cmp.Or(n.Judged, n.Adopted.Add(d.StuckAfter))
+}
+
+// heldBack returns a nightly that may ship, and has waited too long for the other components' verdicts, or nil.
+func (d *diagnosis) heldBack(
+	ctx context.Context, gates []promote.Gate, choice *promote.Choice, merged stream.MergeCheck,
+) *stream.Nightly {
+	if len(gates) == 1 {
+		return nil
+	}
+	isChosen := func(n *stream.Nightly) bool {
+		return choice != nil && slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool { return p.Digest() == n.Digest() })
+	}
+	for _, gate := range gates {
+		for _, n := range gate.Stream.In(stream.Accepted) {
+			if isChosen(n) || isPromoted(n) {
+				break
+			}
+			if d.since(d.acceptedAt(n)) <= d.StaleAfter {
+				continue
+			}
+			if _, err := gate.Stream.Shippable(ctx, n.Tag, merged); err == nil {
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePlan, choice *promote.Choice) Link {
+	var accepted time.Time
+	for _, n := range choice.Proofs {
+		if at := d.acceptedAt(n.Nightly); at.After(accepted) {
+			accepted = at
+		}
+		last := lastPromotedIn(n.Gate.Stream)
+		if last == nil || last.Digest() == n.Digest() {
+			continue
+		}
+		older, err := order.Older(ctx, d.Git.History,
+			order.Of(n.Tag, n.Annotations, n.Arrived), order.Of(last.Tag, last.Annotations, last.Arrived))
+		if older {
+			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag)
+		}
+		if errors.Is(err, network.ErrUnavailable) {
+			return unknown("%v", err)
+		}
+	}
+	n := choice.Newest()
+	if d.since(accepted) <= timeToPromote && (len(choice.Proofs) > 1 || !promotionHasLapsed(n)) {
+		return waiting("%s is about to be promoted", n.Tag)
+	}
+	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", n.Tag, plan.Name).
+		withRemedy("see the log of the CronJob promote-accepted in %s, or the events of the release controller "+
+			"if that promotes", plan.Namespace)
+}
+
+// promotionHasLapsed reports whether the two Accepted nightlies before n were passed over too. Otherwise each new one
+// would hide, for an hour, that none is promoted. One alone may have been of an older commit.
+func promotionHasLapsed(n promote.Proof) bool {
+	passedOver := 0
+	for before := n.Gate.Stream.AcceptedBefore(n.Nightly); before != nil && !isPromoted(before); {
+		// One that a person released may never have been fit to ship.
+		if !nightly.OriginOf(before.Annotations).Manual && n.Gate.Stream.CheckNotWithdrawn(before.Image) == nil {
+			passedOver++
+		}
+		if passedOver == 2 {
+			return true
+		}
+		before = n.Gate.Stream.AcceptedBefore(before)
+	}
+	return false
+}

@@ -1,0 +1,63 @@
+package scrub
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestText(t *testing.T) {
+	long := strings.Repeat("a1", 15)
+	for text, want := range map[string]string{
+		"cloning https://bot:hunter2@git.example.com/a failed": "cloning https://git.example.com/a failed",
+		"https://bot:hunter/2@git.example.com/a":               "https://git.example.com/a",
+		`Get "https://h/a.git?private_token=hunter2&x=1": EOF`: `Get "https://h/a.git?private_token=***&x=1": EOF`,
+		"https://h/blob?X-Amz-Signature=hunter2&sig=hunter2":   "https://h/blob?X-Amz-Signature=***&sig=***",
+		"DB_PASSWORD='hunter 2' make":                          "DB_PASSWORD=*** make",
+		"login --password hunter2 failed":                      "login --password *** failed",
+		"wrong password: hunter2":                              "wrong password: ***",
+		`{"access_token": "hunter2", "a": 1}`:                  `{"access_token": ***, "a": 1}`,
+		"Authorization: Basic aHVudGVyMg==":                    "Authorization: Basic ***",
+		"sent Bearer " + long:                                  "sent Bearer ***",
+		"ghp_" + long + " and sha256~" + long:                  "*** and ***",
+		"eyJ" + long + "." + long + ".x":                       "***",
+		"https://hooks.slack.com/services/T0/B0/hunter2":       "https://hooks.slack.com/***",
+	} {
+		if got := Text(text); got != want || Text(got) != want {
+			t.Errorf("%s gave %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestTextKeepsWhatIsNoSecret(t *testing.T) {
+	for _, text := range []string{
+		"replace the key kubeconfig of the secret ci: it has expired",
+		"invalid bearer token",
+		"https://registry.example.com:5000/a@sha256:abc?format=short",
+		"nightshift rotate-kubeconfig --secret ci --ci-cluster-credentials-secret=ci FILE",
+	} {
+		if got := Text(text); got != text {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+func TestErrorKeepsItsCause(t *testing.T) {
+	if err := Error(fmt.Errorf("token=hunter2: %w", io.EOF)); !errors.Is(err, io.EOF) || err.Error() != "token=*** EOF" {
+		t.Error(err)
+	}
+}
+
+func TestMessages(t *testing.T) {
+	type condition struct{ Type, Message string }
+	object := struct {
+		Conditions []condition
+		Last       *condition
+	}{Conditions: []condition{{"token=a", "token=b"}}}
+	Messages(&object)
+	if got := object.Conditions[0]; got != (condition{"token=a", "token=***"}) {
+		t.Error(got)
+	}
+}
