@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -22,21 +23,26 @@ func (k *tenant) publishAccepted(params ...string) (tag string) {
 	k.setStatus("release/"+k.release, `{conditions: [{type: Released, status: "True"}]}`)
 	tag = strings.TrimPrefix(gjson.Get(run.result("tags"), "tags.0").Str, k.stream.String()+":")
 
-	stream := streams.Get(k.stream)
+	accept(k.stream, tag)
+	return tag
+}
+
+func accept(ref kube.Ref, tag string) {
+	stream := streams.Get(ref)
 	for _, held := range stream.Spec.Tags {
 		if held.Name == tag {
-			maps.Copy(held.Annotations, sandbox.Adoption(k.stream, time.Now()))
+			maps.Copy(held.Annotations, sandbox.Adoption(ref, time.Now()))
 		}
 	}
 	streams.Put(stream)
 	apply(fmt.Sprintf(`
 apiVersion: release.openshift.io/v1alpha1
 kind: ReleasePayload
-metadata: {namespace: %s, name: %s}`, k.stream.Namespace, tag))
-	k.ci("patch", "releasepayload", tag, "--subresource=status", "--type=merge", "-p", `{"status": {
+metadata: {namespace: %s, name: %s}`, ref.Namespace, tag))
+	kubectl("", "-n", ref.Namespace, "patch", "releasepayload", tag, "--subresource=status", "--type=merge", "-p",
+		`{"status": {
  "conditions": [{"type": "PayloadAccepted", "status": "True"}],
  "blockingJobResults": [{"ciConfigurationName": "release-5.1-e2e-aks", "state": "Success"}]}}`)
-	return tag
 }
 
 // installCronJob applies a task's sample CronJob as `make publish` wrote it, with exactly the sample RBAC. Its account

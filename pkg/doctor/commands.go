@@ -31,7 +31,7 @@ func (d *diagnosis) ocAtCI(line string) string { return "oc " + line + d.Access.
 // releaseCommand names the plan unless the command is sure to find the same one.
 func (d *diagnosis) releaseCommand(snapshot string, flags ...string) string {
 	line := []string{"release", words.ForShell(d.Namespace + "/" + snapshot)}
-	isRival := func(other konflux.ReleasePlan) bool { return ofOneApplication(&other, d.plan) }
+	isRival := func(other konflux.ReleasePlan) bool { return other.SharesApplication(d.plan) }
 	if d.plan != nil && (!d.planIsSure || slices.ContainsFunc(d.plans, isRival)) {
 		line = append(line, "--plan", d.plan.Name)
 	}

@@ -39,7 +39,7 @@ func (d *diagnosis) findPlan(ctx context.Context) (Link, error) {
 		plans = likeliest(sure, possible, plans)
 	} else if !d.planIsSure && !autoReleases(&plans[0]) {
 		// The named plan may be the one that promotes the nightlies of another.
-		others := filter(all, func(p *konflux.ReleasePlan) bool { return ofOneApplication(p, &plans[0]) })
+		others := filter(all, func(p *konflux.ReleasePlan) bool { return p.SharesApplication(&plans[0]) })
 		if sure, _ := konflux.NightlyPlans(ctx, d.Konflux, others, destination); len(sure) == 1 {
 			plans, d.planIsSure = sure, true
 		}
@@ -74,11 +74,6 @@ func likeliest(sure, possible, all []konflux.ReleasePlan) []konflux.ReleasePlan 
 		}
 	}
 	return nil
-}
-
-// ofOneApplication reports whether two different plans release the same Snapshots.
-func ofOneApplication(a, b *konflux.ReleasePlan) bool {
-	return a.Name != b.Name && a.Spec.Application == b.Spec.Application && a.Spec.ComponentGroup == b.Spec.ComponentGroup
 }
 
 func autoReleases(plan *konflux.ReleasePlan) bool {

@@ -69,7 +69,7 @@ func (d *diagnosis) promotionPlans(ctx context.Context) (plans []konflux.Release
 			}
 		}
 	}
-	for _, plan := range filter(d.plans, func(p *konflux.ReleasePlan) bool { return ofOneApplication(p, d.plan) }) {
+	for _, plan := range filter(d.plans, func(p *konflux.ReleasePlan) bool { return p.SharesApplication(d.plan) }) {
 		if !named[plan.Name] && !autoReleases(&plan) {
 			admission, err := plan.Admission(ctx, d.Konflux)
 			if isOutage(err) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -42,21 +41,6 @@ func (f fetched) with(commit string) (*gitsource.History, error) {
 		return nil, fmt.Errorf("%w: %s", gitsource.ErrUnknownCommit, commit)
 	}
 	return f.history, f.err
-}
-
-// isMerged reports whether a commit of an entry's repository is on its default branch, or under a git tag.
-func (r *run) isMerged(ctx context.Context, e *entry, commit string) (bool, error) {
-	history, err := r.Git.WholeHistory(ctx, e.component.Source.Git.URL)
-	if err != nil {
-		return false, err
-	}
-	var tips []string
-	for ref, tip := range history.Heads() {
-		if ref == "HEAD" || strings.HasPrefix(ref, "refs/tags/") {
-			tips = append(tips, tip)
-		}
-	}
-	return history.AnyContains(tips, commit), nil
 }
 
 // neededCommits returns the commits of a repository that are to be described or compared, each once.

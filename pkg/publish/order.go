@@ -142,7 +142,7 @@ func (r *run) findNewer(ctx context.Context, e *entry) (tag string, _ error) {
 		older, err := order.Older(ctx, fetch, ours, theirs.Build)
 		if older && theirs.manual {
 			// A pull request holds the commit that it is based on, and is no reason to keep that from the gate.
-			older, err = r.isMerged(ctx, e, theirs.Commit)
+			older, err = r.Git.IsMerged(ctx, e.component.Source.Git.URL, theirs.Commit, "")
 		}
 		switch {
 		case errors.Is(err, gitsource.ErrUnknownCommit):

@@ -1,6 +1,9 @@
 package stream
 
-import "github.com/nightshift/nightshift/pkg/internal/words"
+import (
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+)
 
 // Command returns a line of nightshift that works on one of this stream's nightlies as it is printed, whatever the
 // reader's default stream. verb is status, withdraw or prune. For the whole stream, tag is "".
@@ -15,7 +18,7 @@ func (s *Stream) Command(verb, tag string) string {
 		line += " " + words.ForShell(tag)
 	}
 	if source.Controller != "" && verb == "status" {
-		line += " --controller " + words.ForShell(words.WithoutLogins(source.Controller)) +
+		line += " --controller " + words.ForShell(scrub.Text(source.Controller)) +
 			" --controller-stream " + words.ForShell(source.streamName(s))
 	}
 	return line
