@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
@@ -18,15 +19,18 @@ import (
 // gates returns the stream of each gated component, or nil if one of them could not be read.
 func (d *diagnosis) gates() (gates []promote.Gate) {
 	for _, one := range d.followed {
+		// If the promoter has not been told of this branch, it passes every nightly over, and that must show.
+		branches := slices.DeleteFunc(one.builtBranches(), func(name string) bool { return strings.HasPrefix(name, "refs/") })
+		merged := stream.MergeCheck{Git: d.Git, Branch: cmp.Or(append(branches, d.Branch)...)}
 		switch {
 		case one.stream == nil || one.stream.Imagestream == nil:
 			return nil
 		case one.stream.Imagestream.Config == "" && one != d.followed[0]:
 		case len(one.components) == 0:
-			gates = append(gates, promote.Gate{Source: one.Source, Stream: one.stream})
+			gates = append(gates, promote.Gate{Source: one.Source, Stream: one.stream, Merged: merged})
 		default:
 			for _, component := range one.components {
-				gate := promote.Gate{Source: one.Source, Stream: one.stream.Of(component)}
+				gate := promote.Gate{Source: one.Source, Stream: one.stream.Of(component), Merged: merged}
 				gate.Source.Component = component
 				gates = append(gates, gate)
 			}
@@ -47,14 +51,13 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 		return broken("the release controller promotes by ReleasePlan %s, and does not wait for the other components", plan.Name).
 			withRemedy("remove konfluxRelease from the stream's config, and let promote-accepted promote")
 	}
-	merged := stream.MergeCheck{Git: d.Git, Branch: d.Branch}
 	choice, err := promote.Chooser{
-		Konflux: d.Konflux, Namespace: d.Namespace, Gates: gates, Merged: merged, IsPromoted: isPromoted,
+		Konflux: d.Konflux, Namespace: d.Namespace, Gates: gates, IsPromoted: isPromoted,
 	}.Choose(ctx)
 	if err != nil {
 		return unknown("%v", err)
 	}
-	if held := d.heldBack(ctx, gates, choice, merged); held != nil {
+	if held := d.heldBack(ctx, gates, choice); held != nil {
 		return broken("%s was Accepted %s, and no Snapshot has had all its gated images Accepted since",
 			held.Tag, d.ago(d.acceptedAt(held))).withRemedy("see the link acceptance of each other stream")
 	}
@@ -78,7 +81,7 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 		return ok("%s was promoted as Release %s", n.Tag, release.Name)
 	case d.isStuck(ctx, plan, release):
 		return broken("Release %s, made %s, has not finished", release.Name, d.ago(release.CreationTimestamp.Time)).
-			withRemedy("see why it is stuck: oc describe -n %s release %s", release.Namespace, release.Name)
+			withRemedy("see why it is stuck: %s", d.ocAtKonflux("describe -n "+release.Namespace+" release "+release.Name))
 	}
 	return waiting("%s was promoted, and Release %s is running", n.Tag, release.Name)
 }
@@ -88,9 +91,7 @@ func (d *diagnosis) acceptedAt(n *stream.Nightly) time.Time {
 }
 
 // heldBack returns a nightly that may ship, and has waited too long for the other components' verdicts, or nil.
-func (d *diagnosis) heldBack(
-	ctx context.Context, gates []promote.Gate, choice *promote.Choice, merged stream.MergeCheck,
-) *stream.Nightly {
+func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *promote.Choice) *stream.Nightly {
 	if len(gates) == 1 {
 		return nil
 	}
@@ -105,7 +106,7 @@ func (d *diagnosis) heldBack(
 			if d.since(d.acceptedAt(n)) <= d.StaleAfter {
 				continue
 			}
-			if _, err := gate.Stream.Shippable(ctx, n.Tag, merged); err == nil {
+			if _, err := gate.Stream.Shippable(ctx, n.Tag, gate.Merged); err == nil {
 				return n
 			}
 		}

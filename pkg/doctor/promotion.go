@@ -122,7 +122,7 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	task, cause := last.FailedTask()
 	return broken("Release %s, which promotes Snapshot %s, failed in task %s: %s",
 		last.Name, last.Spec.Snapshot, cmp.Or(task, "(unknown)"), cause).
-		withRemedy("%s", rolloutRemedy(last, cause, &releases[0]))
+		withRemedy("%s", d.rolloutRemedy(last, cause, &releases[0]))
 }
 
 // currentPromotion returns the last Release of the Snapshot that was promoted last, or nil. The rerun of an older one

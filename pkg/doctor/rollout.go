@@ -23,9 +23,9 @@ const (
 var acknowledgeCommand = regexp.MustCompile(`nightshift rollout acknowledge --cluster [a-z0-9-]+`)
 
 // rolloutRemedy says what to do about a promotion that failed. newest is the newest Release of its plan.
-func rolloutRemedy(failed *konflux.Release, cause string, newest *konflux.Release) string {
-	rerun := fmt.Sprintf("this goes on where it stopped: nightshift release %s/%s --plan %s",
-		failed.Namespace, failed.Spec.Snapshot, failed.Spec.ReleasePlan)
+func (d *diagnosis) rolloutRemedy(failed *konflux.Release, cause string, newest *konflux.Release) string {
+	rerun := "this goes on where it stopped: " +
+		d.nightshift(fmt.Sprintf("release %s/%s --plan %s", failed.Namespace, failed.Spec.Snapshot, failed.Spec.ReleasePlan))
 	// A long error loses its middle, which may be where the command was.
 	acknowledge := "see to the tenants; no rollout goes on until you then run this on the hub: " + cmp.Or(
 		acknowledgeCommand.FindString(cause), "nightshift rollout acknowledge --cluster NAME")

@@ -48,7 +48,6 @@ type Chooser struct {
 	Konflux   *kube.Client
 	Namespace string
 	Gates     []Gate
-	Merged    stream.MergeCheck
 	// IsPromoted reports whether a tag is marked as promoted.
 	IsPromoted func(*stream.Nightly) bool
 }
@@ -78,7 +77,7 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 		if !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) }) {
 			return choice, nil
 		}
-		if merged, err := c.allMerged(ctx, choice, unmerged); merged || err != nil {
+		if merged, err := allMerged(ctx, choice, unmerged); merged || err != nil {
 			return choice, err
 		}
 	}
@@ -174,7 +173,7 @@ func (c Chooser) prove(
 }
 
 // allMerged adds to unmerged, so that git is asked about a nightly only once.
-func (c Chooser) allMerged(ctx context.Context, choice *Choice, unmerged map[*stream.Nightly]bool) (bool, error) {
+func allMerged(ctx context.Context, choice *Choice, unmerged map[*stream.Nightly]bool) (bool, error) {
 	if slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return unmerged[p.Nightly] }) {
 		return false, nil
 	}
@@ -183,9 +182,9 @@ func (c Chooser) allMerged(ctx context.Context, choice *Choice, unmerged map[*st
 			"it was not made by tag-image, so wait for one that was", choice.Newest().Tag)
 	}
 	for _, proof := range choice.Proofs {
-		_, err := proof.Gate.Stream.Shippable(ctx, proof.Tag, c.Merged)
+		_, err := proof.Gate.Stream.Shippable(ctx, proof.Tag, proof.Gate.Merged)
 		if errors.Is(err, stream.ErrNotMerged) {
-			logs.OrDiscard(c.Merged.Log).Infof("Passed over: %v", err)
+			logs.OrDiscard(proof.Gate.Merged.Log).Infof("Passed over: %v", err)
 			unmerged[proof.Nightly] = true
 			return false, nil
 		}

@@ -24,6 +24,7 @@ type Gate struct {
 	// Source needs CI and Imagestream. Its Component may be "" if that is not known.
 	Source stream.Source
 	Stream *stream.Stream
+	Merged stream.MergeCheck
 }
 
 func (g Gate) read(ctx context.Context) (_ Gate, err error) {
@@ -33,7 +34,8 @@ func (g Gate) read(ctx context.Context) (_ Gate, err error) {
 
 // readGates returns the job's own stream, and then that of each other component which a release controller tests.
 func (j Job) readGates(ctx context.Context, destinations map[string]string) ([]Gate, error) {
-	own := Gate{Source: j.Source}
+	base := Gate{Source: j.Source, Merged: stream.MergeCheck{Git: j.Git, Branch: j.Branch, Log: j.Log}}
+	own := base
 	var others []Gate
 	for _, component := range slices.Sorted(maps.Keys(destinations)) {
 		ref, err := imagestream.ParseRef(destinations[component])
@@ -42,7 +44,7 @@ func (j Job) readGates(ctx context.Context, destinations map[string]string) ([]G
 		case ref == j.Source.Imagestream && slices.Contains([]string{"", component}, own.Source.Component):
 			own.Source.Component = component
 		default:
-			other := Gate{Source: j.Source}
+			other := base
 			other.Source.Imagestream, other.Source.Component = ref, component
 			others = append(others, other)
 		}

@@ -81,7 +81,6 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	}
 	choice, err := Chooser{
 		Konflux: j.Konflux, Namespace: plan.Namespace, Gates: gates,
-		Merged:     stream.MergeCheck{Git: j.Git, Branch: j.Branch, Log: j.Log},
 		IsPromoted: func(n *stream.Nightly) bool { return j.promotedAs(n) != "" },
 	}.Choose(ctx)
 	if err != nil {
