@@ -11,10 +11,16 @@ import (
 const (
 	mask = "***"
 	// secretName ends the names of params and variables that hold a secret, such as private_token and DB_PASSWORD.
-	// A flag that ends in -secret names a Secret.
-	secretName = `(?:password|passwd|passphrase|token|(?:^|[^-])secret|credential|signature|` +
-		`(?:api|access|secret|private)[_-]?key)`
-	value = `(?:"[^"]*"|'[^']*'|[^\s&"']+)`
+	// Most flags that end in -secret name a Secret.
+	secretName = `(?:password|passwd|passphrase|_pass|_pwd|token|(?:^|[^-]|client-)secret|credentials?|signature|` +
+		keyName + `)`
+	keyName = `(?:api|access|secret|private)[_-]?key`
+	// A message that quotes another has backslashes before its quotes.
+	quote        = `\\*["']`
+	secretField  = quote + `(?:auth|[\w.-]*(?:password|token|client_?secret|` + keyName + `))` + quote + `:\s*`
+	secretHeader = `(?:private-token|job-token|auth-token|api-key):\s*`
+	// Text may be scrubbed twice, and what follows a mask must stay.
+	value = `(?:\*\*\*|\\*"[^"]*"|'[^']*'|[^\s&"']+)`
 )
 
 // A rule is tried only on text that has one of its hints, since most text has no secret and patterns are slow.
@@ -30,9 +36,20 @@ var rules = []rule{
 	{[]string{"://"}, regexp.MustCompile(`(?i)(://[^\s"]*?[?&](?:key|sig|auth|code|pwd|pass|jwt)=)[^\s&"']+`), "${1}" + mask},
 	{[]string{"hooks.slack.com"}, regexp.MustCompile(`(hooks\.slack\.com/)[\w/]+`), "${1}" + mask},
 	{
-		[]string{"passw", "passp", "token", "secret", "credential", "signature", "key"},
-		regexp.MustCompile(`(?i)(` + secretName + `=|"[\w.-]*(?:password|token)":\s*|password:\s+|--(?:password|token)\s+)` + value),
+		[]string{"passw", "passp", "_pass", "_pwd", "token", "secret", "credential", "signature", "key", `auth"`, `auth'`, `auth\`},
+		regexp.MustCompile(`(?i)(` + secretName + `=|` + secretField + `|` + secretHeader +
+			`|password(?::| =)\s*|--(?:password|token)\s+)` + value),
 		"${1}" + mask,
+	},
+	// The logins of curl, skopeo, podman and the like, as a build's log shows their command lines.
+	{
+		[]string{" -u", "--user", "creds"},
+		regexp.MustCompile(`(\s(?:-u|--user|--[\w-]*creds)[ =]["']?[^\s\d:][^\s:]*:)[^\s"']+`), "${1}" + mask,
+	},
+	{[]string{"login "}, regexp.MustCompile(`(\blogin (?:[^\n|;&]*? )?-p[ =])` + value), "${1}" + mask},
+	{
+		[]string{"private key-----"},
+		regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`), mask,
 	},
 	{
 		[]string{"authorization", "bearer"},
