@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/required"
@@ -36,7 +37,7 @@ type Outcome struct {
 	Record string `json:"record"`
 	// Already is set if the nightly had been rejected by hand before, so that nothing was written.
 	Already bool `json:"already"`
-	// Promotions are the Konflux Releases that the tag is marked with.
+	// Promotions are the Konflux Releases that any tag of the image is marked with.
 	Promotions []string `json:"promotions,omitempty"`
 	// Latest is the component's newest Accepted nightly without this one, or "" if none is known.
 	Latest string `json:"latest,omitempty"`
@@ -71,9 +72,20 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if later, same, err := j.read(ctx); err == nil {
 		found, n = later, same
 	}
-	outcome.Promotions = n.Promotions()
+	outcome.Promotions = promotionsOfImage(found, n)
 	outcome.addOthers(found, n)
 	return outcome, nil
+}
+
+func promotionsOfImage(found *stream.Stream, n *stream.Nightly) []string {
+	releases := n.Promotions()
+	for _, other := range found.Nightlies {
+		if n.Digest() != "" && other.Digest() == n.Digest() {
+			releases = append(releases, other.Promotions()...)
+		}
+	}
+	slices.Sort(releases)
+	return slices.Compact(releases)
 }
 
 // rejectSameImage withdraws the other tags of n's image. The release controller knows nothing of images, and it deletes

@@ -200,6 +200,15 @@ func TestItTellsWhatItLeaves(t *testing.T) {
 	tasktest.Equal(t, f.nightly().Withdrawn(), true)
 }
 
+func TestItTellsOfAPromotionUnderAnotherTag(t *testing.T) {
+	f := newFixture(t)
+	for number := range 2 {
+		twin := f.add(number, "bad", map[string]string{"release.openshift.io/konflux-release-prod": "promoted"})
+		f.Controller.Adopt(twin, time.Now(), sandbox.JobsPassed)
+	}
+	tasktest.Equal(t, f.run().Promotions, []string{"promoted"})
+}
+
 func TestAFullStream(t *testing.T) {
 	f := newFixture(t)
 	f.add(1, "old", map[string]string{"padding": strings.Repeat("x", 1536<<10)})
