@@ -87,7 +87,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if choice == nil {
-		j.Log.Info("No Snapshot has all its gated images Accepted, so there is nothing to promote")
+		j.Log.Info("There is nothing to promote: no Snapshot has all its gated images Accepted, merged and not withdrawn")
 		return Outcome{}, nil
 	}
 	p := promotion{Job: j, Choice: *choice, plan: plan, mappingHidden: hidden}

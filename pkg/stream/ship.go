@@ -66,14 +66,20 @@ func (s *Stream) Shippable(ctx context.Context, tag string, check MergeCheck) (*
 		}
 		return n, s.checkMerged(ctx, n, check)
 	}
-	return s.latest(func(n *Nightly) (bool, error) {
+	var newestUnmerged error
+	n, err := s.latest(func(n *Nightly) (bool, error) {
 		err := s.checkMerged(ctx, n, check)
 		if errors.Is(err, ErrNotMerged) {
 			logs.OrDiscard(check.Log).Infof("Passed over: %v", err)
+			newestUnmerged = cmp.Or(newestUnmerged, err)
 			return false, nil
 		}
 		return true, err
 	})
+	if errors.Is(err, ErrNoneAccepted) && newestUnmerged != nil {
+		return nil, fmt.Errorf("no Accepted nightly may ship: %w", newestUnmerged)
+	}
+	return n, err
 }
 
 func (s *Stream) checkMerged(ctx context.Context, n *Nightly, check MergeCheck) error {

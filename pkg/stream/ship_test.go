@@ -74,6 +74,9 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 			ships := func(tag, branch string) (*stream.Nightly, error) {
 				return f.read(f.source(cluster)).Shippable(t.Context(), tag, stream.MergeCheck{Branch: branch})
 			}
+			ofCommit(pullRequest)
+			wantError(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, "the default branch")
+
 			var newestMerged string
 			for _, commit := range []int{tip, belowATag, merged} {
 				newestMerged = ofCommit(commit)
