@@ -34,7 +34,8 @@ func newTwoGates(t *testing.T) *twoGates {
  metadata: {namespace: tenant, name: nightly}, spec: {application: app, target: managed}}
 ---
 {apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlanAdmission, metadata: {namespace: managed, name: nightly},
- spec: {applications: [app], origin: tenant, data: {mapping: {components: [{name: operator, destination-imagestream: %s},
+ spec: {applications: [app], origin: tenant, data: {mapping: {components: [
+  {name: operator, destination-imagestream: %s},
   {name: cli, destination-imagestream: %s}, {name: docs, destination-imagestream: hypershift/scratch}]}}}}`,
 		sandbox.SampleStream, cliStream))
 	return f
@@ -161,7 +162,8 @@ func TestWithoutTheAdmissionAReleaseSaysWhatIsGated(t *testing.T) {
 
 	f.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
  metadata: {namespace: tenant, name: nightly}, spec: {snapshot: first, releasePlan: nightly},
- status: {conditions: [{type: Released, status: "True"}], artifacts: {nightlies: [{component: operator, imagestream: %s}],
+ status: {conditions: [{type: Released, status: "True"}],
+  artifacts: {nightlies: [{component: operator, imagestream: %s}],
   skippedNightlies: [{component: cli, imagestream: %s}]}}}`, sandbox.SampleStream, cliStream))
 	f.wantPromotion("")
 	f.accept(cli)

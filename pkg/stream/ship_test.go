@@ -83,7 +83,8 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 				tasktest.Must(ships(newestMerged, ""))
 			}
 			unmerged := ofCommit(pullRequest)
-			ofAFork := add(nightly.Origin{Repository: f.Git.Serve("fork", fork.Dir, options), Revision: fork.Tip(), Manual: true})
+			forkURL := f.Git.Serve("fork", fork.Dir, options)
+			ofAFork := add(nightly.Origin{Repository: forkURL, Revision: fork.Tip(), Manual: true})
 			for _, tag := range []string{unmerged, ofAFork, add(nightly.Origin{})} {
 				wantError(t, errorOf(ships(tag, "")), stream.ErrNotMerged)
 			}

@@ -147,7 +147,9 @@ func TestConditionsAndOverrides(t *testing.T) {
 
 func TestAnEarlyVerdictIsNeverBelievedHoweverLongItStands(t *testing.T) {
 	t.Parallel()
-	for _, stage := range []sandbox.VerificationStage{sandbox.AcceptedWithoutJobs, sandbox.JobsRunning, sandbox.JobsFailed} {
+	for _, stage := range []sandbox.VerificationStage{
+		sandbox.AcceptedWithoutJobs, sandbox.JobsRunning, sandbox.JobsFailed,
+	} {
 		f := newFixture(t)
 		tag := f.addAdopted("operator", 48*time.Hour, stage)
 		f.CI.Patch("ReleasePayload", `status: {conditions: [{type: PayloadAccepted, status: "True"}]}`)

@@ -33,10 +33,13 @@ type rule struct {
 var rules = []rule{
 	// A URL's login. The first form allows a bare slash in the password, and cannot match a host, a port and a path.
 	{[]string{"://"}, regexp.MustCompile(`://(?:[^/\s:\[]*:(?:/|\d*[^\d/\s])\S*|[^/\s]+)@`), "://"},
-	{[]string{"://"}, regexp.MustCompile(`(?i)(://[^\s"]*?[?&](?:key|sig|auth|code|pwd|pass|jwt)=)[^\s&"']+`), "${1}" + mask},
+	{
+		[]string{"://"},
+		regexp.MustCompile(`(?i)(://[^\s"]*?[?&](?:key|sig|auth|code|pwd|pass|jwt)=)[^\s&"']+`), "${1}" + mask,
+	},
 	{[]string{"hooks.slack.com"}, regexp.MustCompile(`(hooks\.slack\.com/)[\w/]+`), "${1}" + mask},
 	{
-		[]string{"passw", "passp", "_pass", "_pwd", "token", "secret", "credential", "signature", "key", `auth"`, `auth'`, `auth\`},
+		[]string{"pass", "_pwd", "token", "secret", "credential", "signature", "key", `auth"`, `auth'`, `auth\`},
 		regexp.MustCompile(`(?i)(` + secretName + `=|` + secretField + `|` + secretHeader +
 			`|password(?::| =)\s*|--(?:password|token)\s+)` + value),
 		"${1}" + mask,
@@ -53,12 +56,14 @@ var rules = []rule{
 	},
 	{
 		[]string{"authorization", "bearer"},
-		regexp.MustCompile(`(?i)(authorization:\s*(?:basic|bearer|token)\s+)\S+|(bearer\s+)[\w.~+/=-]{20,}`), "${1}${2}" + mask,
+		regexp.MustCompile(`(?i)(authorization:\s*(?:basic|bearer|token)\s+)\S+|(bearer\s+)[\w.~+/=-]{20,}`),
+		"${1}${2}" + mask,
 	},
 	// The tokens of GitHub, GitLab, Slack, OpenShift and Kubernetes can be told by their form.
 	{
 		[]string{"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xox", "sha256~", "eyj"},
-		regexp.MustCompile(`\b(?:gh[posur]_|github_pat_|glpat-|xox[abprs]-|sha256~)[\w-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`),
+		regexp.MustCompile(`\b(?:gh[posur]_|github_pat_|glpat-|xox[abprs]-|sha256~)[\w-]{16,}|` +
+			`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`),
 		mask,
 	},
 }
