@@ -1,0 +1,51 @@
+// Package reason gives a failure a name that is recorded beside its text, so that no reader decides by the wording.
+package reason
+
+import "errors"
+
+// Code says why a task failed. Codes are stored on Releases, so one keeps its meaning for good.
+type Code string
+
+// The reasons of a rollout that call for a remedy of their own.
+const (
+	// Harm says that a cluster's tenants were hurt, and that no rollout goes on until that is acknowledged.
+	Harm Code = "harm"
+	// HarmUndone is Harm by an image that has also been backed out.
+	HarmUndone Code = "harm-undone"
+	// BackedOut says that the image was undone, by this rollout or before it.
+	BackedOut Code = "backed-out"
+)
+
+// Reason is a Code, and the name of the object that it is about, if any.
+type Reason struct {
+	Code    Code   `json:"reason,omitempty"`
+	Subject string `json:"subject,omitempty"`
+}
+
+// Error is an error that has a Reason.
+type Error interface {
+	error
+	Reason() Reason
+}
+
+// Of returns the outermost reason of an error, or the zero value if it has none.
+func Of(err error) Reason {
+	if found, ok := errors.AsType[Error](err); ok {
+		return found.Reason()
+	}
+	return Reason{}
+}
+
+// New returns a sentinel error.
+func New(code Code, text string) error { return With(errors.New(text), Reason{Code: code}) }
+
+// With gives an error a reason, which hides any that it had.
+func With(err error, r Reason) error { return &explained{err, r} }
+
+type explained struct {
+	error
+	reason Reason
+}
+
+func (e *explained) Reason() Reason { return e.reason }
+func (e *explained) Unwrap() error  { return e.error }

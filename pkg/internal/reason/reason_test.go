@@ -1,0 +1,25 @@
+package reason
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+)
+
+func TestTheOutermostReasonCounts(t *testing.T) {
+	backedOut := New(BackedOut, "was backed out")
+	wrapped := fmt.Errorf("mc-1: %w", backedOut)
+	harm := With(wrapped, Reason{Code: Harm, Subject: "mc-1"})
+	for err, want := range map[error]Reason{
+		errors.New("plain"): {},
+		wrapped:             {Code: BackedOut},
+		harm:                {Code: Harm, Subject: "mc-1"},
+	} {
+		if got := Of(err); got != want {
+			t.Errorf("%q has the reason %+v, want %+v", err, got, want)
+		}
+	}
+	if !errors.Is(harm, backedOut) || harm.Error() != wrapped.Error() {
+		t.Errorf("a reason changed the error to %q", harm)
+	}
+}
