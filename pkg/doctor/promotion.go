@@ -119,10 +119,10 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	if link.State == Broken || last == nil || !last.Failed() {
 		return link
 	}
-	task, cause := last.FailedTask()
+	failure := last.FailedTask()
 	return broken("Release %s, which promotes Snapshot %s, failed in task %s: %s",
-		last.Name, last.Spec.Snapshot, cmp.Or(task, "(unknown)"), cause).
-		withRemedy("%s", d.rolloutRemedy(last, cause, &releases[0]))
+		last.Name, last.Spec.Snapshot, cmp.Or(failure.Task, "(unknown)"), failure.Cause).
+		withRemedy("%s", d.rolloutRemedy(last, failure.Cause, &releases[0]))
 }
 
 // currentPromotion returns the last Release of the Snapshot that was promoted last, or nil. The rerun of an older one

@@ -32,10 +32,10 @@ func (d *diagnosis) checkRelease(ctx context.Context) Link {
 		return d.explainNoRelease()
 	}
 
-	task, cause := release.FailedTask()
-	if release.Failed() && task == "" && release.PipelineRun() == "" {
+	failure := release.FailedTask()
+	if release.Failed() && failure.Task == "" && release.PipelineRun() == "" {
 		d.release = nil
-		return broken("Release %s failed before its pipeline ran: %s", release.Name, cause).
+		return broken("Release %s failed before its pipeline ran: %s", release.Name, failure.Cause).
 			withRemedy("correct that, then: %s", d.releaseCommand(d.snapshot.Name))
 	}
 	// On a busy branch some Release is always running, which must not hide that they fail.
@@ -145,12 +145,12 @@ func (d *diagnosis) pageOf(release *konflux.Release) string {
 // describeFailure takes the most exact account of why a Release failed: the task's log, then what the Release recorded
 // of the task, then the TaskRun's message, and last the Release's own.
 func describeFailure(release *konflux.Release, failure taskFailure) (task, cause string) {
-	recordedTask, recordedCause := release.FailedTask()
-	task = cmp.Or(failure.task, recordedTask, "(unknown)")
-	if recordedTask != "" {
-		return task, cmp.Or(failure.errorLine, recordedCause)
+	recorded := release.FailedTask()
+	task = cmp.Or(failure.task, recorded.Task, "(unknown)")
+	if recorded.Task != "" {
+		return task, cmp.Or(failure.errorLine, recorded.Cause)
 	}
-	return task, cmp.Or(failure.errorLine, failure.message, recordedCause)
+	return task, cmp.Or(failure.errorLine, failure.message, recorded.Cause)
 }
 
 // tagOf returns the newest tag that a Release made, or nil.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -39,17 +40,28 @@ func hasFailed(condition metav1.Condition) bool {
 
 var copiedLog = regexp.MustCompile(`^task (\S+) failed: `)
 
-// FailedTask says, from the Release alone, which task failed and why. The cause is the task's ERROR line if that was
-// recorded, and otherwise what release-service noted of the attempt. task is "" if no task is named.
-func (r *Release) FailedTask() (task, cause string) {
+// TaskFailure says which task of a Release failed, and why.
+type TaskFailure struct {
+	// Task is "" if no task is named.
+	Task string
+	// Cause is the task's ERROR line if that was recorded, and otherwise what release-service noted of the attempt.
+	// The lines of other tasks that failed follow it.
+	Cause string
+	// Reason has the Code and the Subject of the first of those lines that was recorded with any.
+	Reason reason.Reason
+}
+
+// FailedTask says, from the Release alone, which task failed and why.
+func (r *Release) FailedTask() TaskFailure {
 	attempt, records := r.lastAttempt(), r.recordedFailures()
 	if meta.IsStatusConditionTrue(r.Status.Conditions, "ManagedPipelineProcessed") {
 		// A later phase failed. What the managed pipeline left is of tasks with onError: continue.
 		attempt, records = Attempt{}, nil
 	}
 	message := r.Failure()
-	task = attempt.LastTask
-	cause = cmp.Or(attempt.explain(), words.ErrorLine(message), "it gives no reason")
+	var why reason.Reason
+	task := attempt.LastTask
+	cause := cmp.Or(attempt.explain(), words.ErrorLine(message), "it gives no reason")
 	if match := copiedLog.FindStringSubmatch(message); match != nil {
 		task = match[1]
 		if !attempt.wasKilled() {
@@ -66,14 +78,15 @@ func (r *Release) FailedTask() (task, cause string) {
 		return task == "" || name == task || name == attempt.LastStep || records[name].Error == cause
 	}
 	if i := slices.IndexFunc(names, isBlamed); i >= 0 && !attempt.wasKilled() {
-		task, cause = names[i], records[names[i]].Error
+		task, cause, why = names[i], records[names[i]].Error, records[names[i]].reason()
 		names = slices.Delete(names, i, i+1)
 	}
 	// release-service names the first task that failed, even one with onError: continue.
 	for _, name := range names {
 		cause += fmt.Sprintf("; task %s failed too: %s", name, records[name].Error)
+		why = cmp.Or(why, records[name].reason())
 	}
-	return task, cause
+	return TaskFailure{Task: task, Cause: cause, Reason: why}
 }
 
 // killedBecause explains each failureReason that leaves a task no time to say anything.

@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/internal/scrub"
-
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -23,6 +24,26 @@ type failureRecord struct {
 	PipelineRun string    `json:"pipelineRun"`
 	Time        time.Time `json:"time"`
 	Error       string    `json:"error"`
+	// These are null if the error has none. In a merge patch, that removes those of an earlier try.
+	Reason  *reason.Code `json:"reason"`
+	Subject *string      `json:"subject"`
+}
+
+func newFailureRecord(pipelineRun string, cause error) *failureRecord {
+	record := &failureRecord{PipelineRun: pipelineRun, Time: time.Now().UTC(), Error: shorten(cause.Error())}
+	why := reason.Of(cause)
+	if why.Code != "" {
+		record.Reason = &why.Code
+	}
+	if why.Subject != "" {
+		record.Subject = new(shorten(scrub.Text(why.Subject)))
+	}
+	return record
+}
+
+func (f failureRecord) reason() reason.Reason {
+	subject := scrub.Text(ptr.Deref(f.Subject, ""))
+	return reason.Reason{Code: ptr.Deref(f.Reason, ""), Subject: subject}
 }
 
 func (r *Release) recordedFailures() map[string]failureRecord {
@@ -46,9 +67,9 @@ type TaskRun struct {
 	Task string
 }
 
-// Record notes why the task failed, or takes that note back if cause is "". Either way it removes the notes of earlier
-// attempts. It returns ErrNotItsRun, and writes nothing, for any run but the Release's own.
-func (t TaskRun) Record(ctx context.Context, cluster *kube.Client, cause string) error {
+// Record notes the text and the reason of cause, or takes that note back if cause is nil. Either way it removes the
+// notes of earlier attempts. It returns ErrNotItsRun, and writes nothing, for any run but the Release's own.
+func (t TaskRun) Record(ctx context.Context, cluster *kube.Client, cause error) error {
 	release, err := Releases.Get(ctx, cluster, t.Release)
 	if err != nil {
 		return err
@@ -64,8 +85,8 @@ func (t TaskRun) Record(ctx context.Context, cluster *kube.Client, cause string)
 		}
 	}
 	switch {
-	case cause != "":
-		changes[t.Task] = &failureRecord{PipelineRun: t.PipelineRun, Time: time.Now().UTC(), Error: shorten(cause)}
+	case cause != nil:
+		changes[t.Task] = newFailureRecord(t.PipelineRun, cause)
 	case len(changes) == 0:
 		return nil
 	case len(changes) == len(records):

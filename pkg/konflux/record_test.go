@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -38,7 +39,15 @@ func (r underWay) attempt(fields string) {
 	r.box.Konflux.Patch("Release", "status: {managedPipelineAttempts: [{"+fields+"}], "+fixedSentence+"}")
 }
 
+// record takes the note back if cause is "".
 func (r underWay) record(run, task, cause string) error {
+	if cause == "" {
+		return r.recordError(run, task, nil)
+	}
+	return r.recordError(run, task, errors.New(cause))
+}
+
+func (r underWay) recordError(run, task string, cause error) error {
 	cluster := r.box.Konflux.Client("pipeline", tasktest.Quick)
 	return konflux.TaskRun{Release: r.ref, PipelineRun: "tenant/" + run, Task: task}.Record(r.t.Context(), cluster, cause)
 }
@@ -48,8 +57,23 @@ func (r underWay) read() *konflux.Release {
 }
 
 func (r underWay) failure() string {
-	task, cause := r.read().FailedTask()
-	return task + ": " + cause
+	failure := r.read().FailedTask()
+	return failure.Task + ": " + failure.Cause
+}
+
+func TestAReasonIsKeptBesideItsText(t *testing.T) {
+	r := startRelease(t)
+	harm := reason.Reason{Code: reason.Harm, Subject: "mc-1"}
+	tasktest.NoError(t, r.recordError("first", "rollout", reason.With(errors.New("why"), harm)))
+	tasktest.Equal(t, r.read().FailedTask(), konflux.TaskFailure{Task: "rollout", Cause: "why", Reason: harm})
+
+	r.attempt("pipelineRun: tenant/first, lastTask: advice")
+	tasktest.Equal(t, r.read().FailedTask().Reason, harm)
+
+	r.attempt("pipelineRun: tenant/first")
+	tasktest.NoError(t, r.record("first", "rollout", "another cause"))
+	tasktest.Equal(t, r.read().FailedTask(), konflux.TaskFailure{Task: "rollout", Cause: "another cause"})
+	tasktest.Lacks(t, string(r.read().Status.Artifacts), "reason", "subject")
 }
 
 func TestTheReleaseAloneGivesTheCause(t *testing.T) {
@@ -139,7 +163,7 @@ func TestClearingKeepsWhatANeighbourHasJustRecorded(t *testing.T) {
 func TestALongCauseKeepsBothItsEnds(t *testing.T) {
 	r := startRelease(t)
 	tasktest.NoError(t, r.record("first", "tag-image", "the object"+strings.Repeat("é", 1<<20)+"the remedy"))
-	_, cause := r.read().FailedTask()
+	cause := r.read().FailedTask().Cause
 	tasktest.Contains(t, cause, "the object", "the remedy")
 	tasktest.Equal(t, len(cause) <= 2000 && !strings.ContainsRune(cause, utf8.RuneError), true)
 }

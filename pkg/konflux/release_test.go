@@ -63,8 +63,8 @@ func TestFailedTask(t *testing.T) {
 		{summary + phase + `reason: Failed, message: "task tag failed: ERROR: expired\nexit 1"}`, "tag", "expired"},
 		{summary + phase + `reason: Failed, message: "task tag failed: "}`, "tag", "it gives no reason"},
 	} {
-		task, cause := object[konflux.Release](`status: {conditions: [` + c.conditions + `]}`).FailedTask()
-		tasktest.Equal(t, []string{task, cause}, []string{c.task, c.cause})
+		failure := object[konflux.Release](`status: {conditions: [` + c.conditions + `]}`).FailedTask()
+		tasktest.Equal(t, failure, konflux.TaskFailure{Task: c.task, Cause: c.cause})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -18,7 +19,9 @@ const timeToRecord = 10 * time.Second
 
 // recordOutcome keeps the ERROR line on the Release, or clears an earlier one if errorLine is "". It reads the
 // arguments itself, since the failure may be that they could not be parsed.
-func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.FieldLogger, errorLine string) {
+func (s Spec) recordOutcome(
+	ctx context.Context, args []string, log logrus.FieldLogger, errorLine string, why reason.Reason,
+) {
 	release, err := kube.ParseRef(valueIn(args, "release"))
 	run := konflux.TaskRun{
 		Release: release, PipelineRun: valueIn(args, "pipelineRun"), Task: cmp.Or(valueIn(args, "pipelineTask"), s.Name),
@@ -26,12 +29,16 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 	if err != nil || run.PipelineRun == "" {
 		return
 	}
+	var cause error
+	if errorLine != "" {
+		cause = reason.With(errors.New(errorLine), why)
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
 	roots, _ := trustedRoots(valueIn(args, "caCertPath")) // A bad bundle may be the very failure.
 	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: roots})
 	if err == nil {
-		err = run.Record(ctx, cluster, errorLine)
+		err = run.Record(ctx, cluster, cause)
 	}
 	if err != nil && errorLine != "" && !errors.Is(err, konflux.ErrNotItsRun) {
 		log.Warnf("the cause of this failure is not recorded on Release %s: %v", release, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task"
@@ -38,6 +39,9 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 
 	run(t.Context(), failure).Failed(t, 1, "no answer; from https://host")
 	tasktest.Equal(t, gjson.Get(recorded(), "probe.error").Str, "no answer; from https://host")
+	harm := reason.With(failure, reason.Reason{Code: reason.Harm, Subject: "mc-1"})
+	run(t.Context(), fmt.Errorf("wave 1: %w", harm)).Failed(t, 1)
+	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["harm","mc-1"]`)
 	run(t.Context(), nil, "--help").Succeeded(t)
 	tasktest.Contains(t, recorded(), "no answer")
 	run(t.Context(), nil).Succeeded(t)

@@ -26,6 +26,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -97,7 +98,7 @@ func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writ
 	}
 	code, errorLine := s.explain(ctx, err)
 	if ran && ctx.Err() == nil {
-		s.recordOutcome(ctx, args, log, SafeLine(joinLines(errorLine)))
+		s.recordOutcome(ctx, args, log, SafeLine(joinLines(errorLine)), reason.Of(err))
 	}
 	if code != exitDone {
 		log.Error(errorLine)

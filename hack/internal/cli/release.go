@@ -112,8 +112,7 @@ func (r *manualRelease) announce(out printer, done *konflux.ManualRelease) *rele
 		out.line("Why it was not auto-released: %s", done.WhyNotAuto)
 	}
 	for _, failed := range done.Failed {
-		_, cause := failed.FailedTask()
-		out.line("Release %s failed earlier: %s", failed.Name, cause)
+		out.line("Release %s failed earlier: %s", failed.Name, failed.FailedTask().Cause)
 	}
 	switch {
 	case done.Created && r.dryRun:
@@ -150,11 +149,11 @@ func (report *releaseReport) conclude(out printer, release *konflux.Release) err
 	}
 	if !release.Succeeded() {
 		report.State = "failed"
-		task, cause := release.FailedTask()
-		if task == "" {
-			return fmt.Errorf("Release %s failed: %s", report.Release, cause)
+		failure := release.FailedTask()
+		if failure.Task == "" {
+			return fmt.Errorf("Release %s failed: %s", report.Release, failure.Cause)
 		}
-		return fmt.Errorf("Release %s failed in task %s: %s", report.Release, task, cause)
+		return fmt.Errorf("Release %s failed in task %s: %s", report.Release, failure.Task, failure.Cause)
 	}
 	report.State = "succeeded"
 	if len(outcome.Tags)+len(outcome.Skipped) == 0 {

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"errors"
 	"net/http"
 	"path"
 	"strings"
@@ -70,7 +71,7 @@ func TestReleaseWaitPrintsTheRecordedCause(t *testing.T) {
 			run := konflux.TaskRun{
 				Release: tasktest.Must(kube.ParseRef(sample.References.Release)), PipelineRun: "tenant/deleted", Task: "tag-image",
 			}
-			tasktest.NoError(t, run.Record(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), cause))
+			tasktest.NoError(t, run.Record(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), errors.New(cause)))
 			// The Release fails only once it is being followed.
 			s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 				if strings.Contains(r.URL.Path, "/releases/") {

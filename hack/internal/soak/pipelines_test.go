@@ -58,7 +58,7 @@ func (r *run) pipeline(of *release, name string) (task string, err error) {
 		}
 		if err != nil {
 			record := konflux.TaskRun{Release: kube.Ref{Namespace: namespace, Name: of.name}, PipelineRun: name, Task: s.task}
-			_ = record.Record(r.ctx, r.pod(0).connect("konflux", releaseService), err.Error())
+			_ = record.Record(r.ctx, r.pod(0).connect("konflux", releaseService), err)
 			return s.task, fmt.Errorf("%s: %w", s.task, err)
 		}
 	}
