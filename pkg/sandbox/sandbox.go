@@ -54,8 +54,8 @@ func New() *Sandbox {
 func Start(dir string) *Sandbox {
 	s := New()
 	s.dir, s.Git = dir, &GitServer{}
-	s.Konflux.server = s.serve("konflux", s.Konflux, (*httptest.Server).StartTLS)
-	s.CI.server = s.serve("ci", s.CI, (*httptest.Server).StartTLS)
+	s.Konflux.server = s.serve("konflux", s.Konflux, startTLS)
+	s.CI.server = s.serve("ci", s.CI, startTLS)
 	s.Registry.Host = s.serve("registry", s.Registry, (*httptest.Server).Start).Listener.Addr().String()
 	s.Git.URL = s.serve("git", s.Git, (*httptest.Server).Start).URL
 	s.Controller.URL = s.serve("controller", s.Controller.handler(), (*httptest.Server).Start).URL

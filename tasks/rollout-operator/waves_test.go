@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +19,7 @@ func (h *hub) withFleet() (fleet *acm.Fleet, settings string) {
 	fleet.Add("canary", "")
 	fleet.Add("prod-1", "env: prod")
 	fleet.Add("prod-2", "env: prod")
-	proxy := httptest.NewTLSServer(fleet)
+	proxy := sandbox.NewTLSServer(fleet)
 	h.t.Cleanup(proxy.Close)
 	return fleet, fmt.Sprintf(`"settleSeconds": 0, "clusterProxy": %q, "waves": [
  {"name": "canary", "clusters": ["canary"], "soak": "1ms"}, {"name": "rest", "selector": "env=prod", "parallel": 2}]`,

@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"bytes"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ func behindProxy(t *testing.T, s *sandbox.Sandbox, ownImage string, names ...str
 	for _, name := range names {
 		fleet.Add(name, "env: prod")
 	}
-	proxy := httptest.NewTLSServer(fleet)
+	proxy := sandbox.NewTLSServer(fleet)
 	t.Cleanup(proxy.Close)
 	return fleet, proxy.URL
 }

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -35,7 +34,7 @@ func newWavesFixture(t *testing.T) *wavesFixture {
 		env, _, _ := strings.Cut(name, "-")
 		f.fleet.Add(name, "env: "+env)
 	}
-	proxy := httptest.NewTLSServer(f.fleet)
+	proxy := sandbox.NewTLSServer(f.fleet)
 	t.Cleanup(proxy.Close)
 	f.hub = " --kubeconfig " + s.WriteFile("hub", s.Konflux.Kubeconfig(sandbox.AdminToken))
 	f.proxy = " --cluster-proxy " + proxy.URL

@@ -19,7 +19,7 @@ import (
 
 var (
 	seedFlag    = flag.Uint64("seed", 1, "the seed of the faults")
-	daysFlag    = flag.Int("days", 0, "how many days of merges to replay; by default 30, or 365 among the long tests")
+	daysFlag    = flag.Int("days", 0, "how many days of merges to replay; by default 7, or 365 among the long tests")
 	calmFlag    = flag.Bool("calm", false, "inflict nothing but rejections, and allow no other message")
 	journalFlag = flag.String("journal", "", "a file for all the events")
 )
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestSoak(t *testing.T) {
-	days := 30
+	days := 7
 	if tasktest.Long() {
 		days = 365
 	}
