@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/gate"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 )
 
 const excused = "(the base has it too, so it is only a warning)"
@@ -81,7 +81,7 @@ func TestOnlyWhatTheChangeBringsInIsAnError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, finding := range lint(t, gate.Linter{Base: with(c.base)}, with(c.changed), c.want...) {
-				tasktest.Equal(t, finding.Severity == "warning", strings.Contains(finding.Message, "the base has it too"))
+				expect.Equal(t, finding.Severity == "warning", strings.Contains(finding.Message, "the base has it too"))
 			}
 		})
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gate"
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 )
 
 const soundConfig = `{
@@ -24,9 +24,9 @@ const soundConfig = `{
 
 // with returns the sound config with a change laid over it. The change is the inside of a YAML flow mapping.
 func with(change string) []byte {
-	sound := tasktest.Must(document.Parse([]byte(soundConfig)))
-	overlay := tasktest.Must(document.Parse(tasktest.Must(kyaml.YAMLToJSON([]byte("{" + change + "}")))))
-	return tasktest.Must(document.Encode(document.Overlay(sound, overlay)))
+	sound := expect.Must(document.Parse([]byte(soundConfig)))
+	overlay := expect.Must(document.Parse(expect.Must(kyaml.YAMLToJSON([]byte("{" + change + "}")))))
+	return expect.Must(document.Encode(document.Overlay(sound, overlay)))
 }
 
 // edited returns the sound config with one piece of its text replaced.
@@ -38,7 +38,7 @@ func edited(old, replacement string) []byte {
 func lint(t *testing.T, linter gate.Linter, config []byte, phrases ...string) []gate.Finding {
 	t.Helper()
 	findings, err := linter.Lint(config)
-	tasktest.NoError(t, err)
+	expect.NoError(t, err)
 	// The cases have short keys, to be easy to read. TestShortKeys is about those.
 	findings = slices.DeleteFunc(findings, isOfShortKey)
 	phrases = slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" })
@@ -47,7 +47,7 @@ func lint(t *testing.T, linter gate.Linter, config []byte, phrases ...string) []
 		return findings
 	}
 	for i, finding := range findings {
-		tasktest.Contains(t, finding.String(), phrases[i])
+		expect.Contains(t, finding.String(), phrases[i])
 	}
 	return findings
 }
@@ -130,9 +130,9 @@ func TestShortKeys(t *testing.T) {
 		`as: Stable`: "",
 	} {
 		config := bytes.Replace(with(change), []byte(`"e2e":null,`), nil, 1)
-		findings := tasktest.Must(gate.Linter{}.Lint(config))
-		tasktest.Equal(t, len(findings), min(len(want), 1))
-		tasktest.Contains(t, fmt.Sprint(findings), want)
+		findings := expect.Must(gate.Linter{}.Lint(config))
+		expect.Equal(t, len(findings), min(len(want), 1))
+		expect.Contains(t, fmt.Sprint(findings), want)
 	}
 }
 
@@ -249,7 +249,7 @@ func TestStopsController(t *testing.T) {
 		{edited("{", "{"+strings.Repeat(" ", 17000)), false},
 	} {
 		for _, base := range [][]byte{nil, c.config} {
-			finding := slices.DeleteFunc(tasktest.Must(gate.Linter{Base: base}.Lint(c.config)), isOfShortKey)[0]
+			finding := slices.DeleteFunc(expect.Must(gate.Linter{Base: base}.Lint(c.config)), isOfShortKey)[0]
 			if finding.StopsController() != c.stops {
 				t.Errorf("StopsController is %t for %s", !c.stops, finding)
 			}
@@ -259,11 +259,11 @@ func TestStopsController(t *testing.T) {
 
 func TestRealConfigsHaveNoError(t *testing.T) {
 	t.Parallel()
-	files := tasktest.Must(filepath.Glob(tasktest.PublicData(t, "release-configs/*.json")))
-	tasktest.Equal(t, len(files) > 0, true)
+	files := expect.Must(filepath.Glob(expect.PublicData(t, "release-configs/*.json")))
+	expect.Equal(t, len(files) > 0, true)
 	for _, file := range files {
-		findings := tasktest.Must(gate.Linter{}.Lint(tasktest.ReadFile(t, file)))
-		tasktest.Lacks(t, fmt.Sprint(findings), "error ")
+		findings := expect.Must(gate.Linter{}.Lint(expect.ReadFile(t, file)))
+		expect.Lacks(t, fmt.Sprint(findings), "error ")
 	}
 }
 
@@ -271,13 +271,13 @@ func FuzzLint(f *testing.F) {
 	f.Add(with(`periodic: {a: {cron: "TZ=UTC 1 2 3 4 5"}}, publish: {a: {konfluxRelease: {data: {}}}}`))
 	f.Add(with(`periodic: {a: {cron: "TZ=UTC"}}, hide: [1]`))
 	f.Fuzz(func(t *testing.T, config []byte) {
-		if len(tasktest.Must(gate.Linter{}.Lint(config))) == 0 && !json.Valid(config) {
+		if len(expect.Must(gate.Linter{}.Lint(config))) == 0 && !json.Valid(config) {
 			t.Error("broken JSON passed")
 		}
 		if len(bytes.TrimSpace(config)) == 0 {
 			return // An empty base is no file.
 		}
-		for _, finding := range tasktest.Must(gate.Linter{Base: config}.Lint(config)) {
+		for _, finding := range expect.Must(gate.Linter{Base: config}.Lint(config)) {
 			if finding.Severity == "error" {
 				t.Errorf("nothing changed, and there is the finding %s", finding)
 			}

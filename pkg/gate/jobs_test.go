@@ -5,7 +5,7 @@ import (
 	"testing/fstest"
 
 	"github.com/nightshift/nightshift/pkg/gate"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 )
 
 const (
@@ -103,8 +103,8 @@ func TestAJobMustLaunch(t *testing.T) {
 func TestACheckoutThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	_, err := gate.Linter{ReleaseRepo: fstest.MapFS{}}.Lint(with(""))
-	tasktest.ErrorContains(t, err, "reading the checkout of openshift/release", "ci-operator/jobs")
+	expect.ErrorContains(t, err, "reading the checkout of openshift/release", "ci-operator/jobs")
 
 	_, err = gate.Linter{ReleaseRepo: fstest.MapFS{jobsFile: {Data: []byte("[periodic-e2e")}}}.Lint(with(""))
-	tasktest.ErrorContains(t, err, jobsFile)
+	expect.ErrorContains(t, err, jobsFile)
 }

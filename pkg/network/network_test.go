@@ -15,14 +15,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
+
+// quick is a policy whose retries take less than a second in all.
+var quick = network.Policy{Timeout: 2 * time.Second}
 
 func get(ctx context.Context, policy network.Policy, address string) (body []byte, err error) {
 	err = policy.Retry(ctx, func() error {
-		client := &http.Client{Transport: policy.Transport()}
-		resp, err := client.Do(tasktest.Must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil)))
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+		if err != nil {
+			return err
+		}
+		resp, err := (&http.Client{Transport: policy.Transport()}).Do(request)
 		if err != nil {
 			return err
 		}
@@ -81,8 +87,8 @@ func TestPassingFaults(t *testing.T) {
 
 			faults.Store(2)
 			body, err := get(t.Context(), policy, server.URL)
-			tasktest.NoError(t, err)
-			tasktest.Equal(t, string(body), "whole")
+			expect.NoError(t, err)
+			expect.Equal(t, string(body), "whole")
 
 			faults.Store(100)
 			if _, err = get(t.Context(), policy, server.URL); !errors.Is(err, network.ErrUnavailable) || faults.Load() < 94 {
@@ -98,8 +104,8 @@ func TestUnknownHostIsNotRetried(t *testing.T) {
 		dials++
 		return nil, &net.DNSError{Err: "no such host", IsNotFound: true}
 	}}
-	err := tasktest.Quick.Retry(t.Context(), func() error {
-		_, err := (&http.Client{Transport: tasktest.Quick.Guard(base)}).Get("http://host.invalid")
+	err := quick.Retry(t.Context(), func() error {
+		_, err := (&http.Client{Transport: quick.Guard(base)}).Get("http://host.invalid")
 		return err
 	})
 	if dials != 1 || !errors.Is(err, network.ErrUnavailable) {
@@ -125,7 +131,7 @@ func TestARequestThatCanNeverWorkIsNoOutage(t *testing.T) {
 		"tls: unknown certificate":   {mutual.URL, "made-up"},
 	} {
 		t.Run(want, func(t *testing.T) {
-			request := tasktest.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.address, nil))
+			request := expect.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.address, nil))
 			request.Header.Set("Authorization", "Bearer "+c.token)
 			// The server does not trust its own certificate in a client's hands.
 			base := network.NewTransport(&tls.Config{RootCAs: policy.RootCAs, Certificates: mutual.TLS.Certificates})
@@ -135,10 +141,10 @@ func TestARequestThatCanNeverWorkIsNoOutage(t *testing.T) {
 				_, err := policy.Guard(base).RoundTrip(request)
 				return err
 			})
-			tasktest.ErrorContains(t, err, want)
-			tasktest.Lacks(t, err.Error(), "made-up")
-			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
-			tasktest.Equal(t, tries, 1)
+			expect.ErrorContains(t, err, want)
+			expect.Lacks(t, err.Error(), "made-up")
+			expect.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+			expect.Equal(t, tries, 1)
 		})
 	}
 }
@@ -148,14 +154,14 @@ func TestPrivateCA(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	_, err := get(t.Context(), tasktest.Quick, server.URL)
-	tasktest.ErrorContains(t, err, "unknown authority", "trusted-ca")
-	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+	_, err := get(t.Context(), quick, server.URL)
+	expect.ErrorContains(t, err, "unknown authority", "trusted-ca")
+	expect.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 
 	policy := network.Policy{RootCAs: x509.NewCertPool()}
 	policy.RootCAs.AddCert(server.Certificate())
 	_, err = get(t.Context(), policy, server.URL)
-	tasktest.NoError(t, err)
+	expect.NoError(t, err)
 }
 
 func TestAnObjectTooLargeToStoreIsNoOutage(t *testing.T) {
@@ -165,8 +171,8 @@ func TestAnObjectTooLargeToStoreIsNoOutage(t *testing.T) {
 		http.Error(w, `{"kind": "Status", "message": "etcdserver: request is too large"}`, http.StatusInternalServerError)
 	}))
 	defer server.Close()
-	_, err := get(t.Context(), tasktest.Quick, server.URL)
-	tasktest.Equal(t, errors.Is(err, network.ErrTooLarge), true)
-	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
-	tasktest.Equal(t, requests.Load(), 1)
+	_, err := get(t.Context(), quick, server.URL)
+	expect.Equal(t, errors.Is(err, network.ErrTooLarge), true)
+	expect.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+	expect.Equal(t, requests.Load(), 1)
 }

@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 // outageOf returns a request to a server that answers 503 for so long, and then status. It needs a synctest bubble.
@@ -59,11 +59,11 @@ func TestPatience(t *testing.T) {
 				policy, start := network.Policy{}.WithPatience(c.patience), time.Now()
 				err := policy.Retry(t.Context(), outageOf(policy, c.outage, c.status))
 				if c.want == "" {
-					tasktest.NoError(t, err)
+					expect.NoError(t, err)
 				} else {
-					tasktest.ErrorContains(t, err, c.want)
+					expect.ErrorContains(t, err, c.want)
 				}
-				tasktest.Equal(t, time.Since(start) <= c.within, true)
+				expect.Equal(t, time.Since(start) <= c.within, true)
 			})
 		})
 	}
@@ -74,8 +74,8 @@ func TestPatienceIsSpentOnlyOnce(t *testing.T) {
 		policy, start := network.Policy{}.WithPatience(3*time.Minute), time.Now()
 		request := outageOf(policy, time.Hour, http.StatusOK)
 		for range 3 {
-			tasktest.ErrorContains(t, policy.Retry(t.Context(), request), "gave up")
+			expect.ErrorContains(t, policy.Retry(t.Context(), request), "gave up")
 		}
-		tasktest.Equal(t, time.Since(start) < 4*time.Minute, true)
+		expect.Equal(t, time.Since(start) < 4*time.Minute, true)
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/nightly"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 var at = time.Date(2026, time.October, 2, 19, 45, 0, 0, time.FixedZone("", 2*60*60))
@@ -51,8 +51,8 @@ func TestNamesAreExactlyThoseAdopted(t *testing.T) {
 		if err == nil {
 			adopted++
 			parsed, _ := nightly.Parse(want)
-			tasktest.Equal(t, name.String(), want)
-			tasktest.Equal(t, parsed, name)
+			expect.Equal(t, name.String(), want)
+			expect.Equal(t, parsed, name)
 		}
 	}
 	if adopted < 300 || adopted > 2700 {
@@ -68,7 +68,7 @@ func TestVerdictRisk(t *testing.T) {
 		{"0.1.86-148-g0bb9d28005", "fifteen-letters", ""},
 		{"1.0.0-rc.1", "e2e", "letters or a dot"},
 	} {
-		risk := tasktest.Must(nightly.New(c.version, at)).VerdictRisk([]string{c.key})
+		risk := expect.Must(nightly.New(c.version, at)).VerdictRisk([]string{c.key})
 		if (risk == "") != (c.risk == "") || !strings.Contains(risk, c.risk) {
 			t.Errorf("%s with job %s: got %q, want %q", c.version, c.key, risk, c.risk)
 		}
@@ -86,8 +86,8 @@ func TestStoredAnnotations(t *testing.T) {
 	origin := nightly.Origin{
 		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v", Manual: true,
 	}
-	tasktest.Equal(t, nightly.OriginOf(stored), origin)
-	tasktest.Equal(t, origin.Annotations(), stored)
+	expect.Equal(t, nightly.OriginOf(stored), origin)
+	expect.Equal(t, origin.Annotations(), stored)
 }
 
 func FuzzParse(f *testing.F) {
@@ -95,7 +95,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("0.0.1-0.nightly-2026-10-02-174500.1")
 	f.Fuzz(func(t *testing.T, tag string) {
 		if name, ok := nightly.Parse(tag); ok {
-			tasktest.Equal(t, name.String(), tag)
+			expect.Equal(t, name.String(), tag)
 		}
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -19,20 +19,20 @@ func Example() {
 
 func TestVersionReadAsANumber(t *testing.T) {
 	_, err := snapshot.Parse([]byte(`{"components": [{"name": "operator", "release-version": 1.1}]}`))
-	tasktest.ErrorContains(t, err, "component operator", "release-version must be text", "put it in quotes")
+	expect.ErrorContains(t, err, "component operator", "release-version must be text", "put it in quotes")
 }
 
 func TestKeysAreCaseSensitive(t *testing.T) {
 	const spec = `{"components": [{"containerImage": "built", "containerimage": "other"}]}`
-	components := tasktest.Must(snapshot.Parse([]byte(spec)))
-	tasktest.Equal(t, components[0].ContainerImage, "built")
+	components := expect.Must(snapshot.Parse([]byte(spec)))
+	expect.Equal(t, components[0].ContainerImage, "built")
 }
 
 func TestRevisionEndingInANewline(t *testing.T) {
 	id := strings.Repeat("a", 40)
 	spec := `{"components": [{"source": {"git": {"url": "u", "revision": "` + id + `\n"}}}]}`
-	components := tasktest.Must(snapshot.Parse([]byte(spec)))
-	tasktest.Equal(t, tasktest.Must(components[0].Commit()).Revision, id)
+	components := expect.Must(snapshot.Parse([]byte(spec)))
+	expect.Equal(t, expect.Must(components[0].Commit()).Revision, id)
 }
 
 func TestOnlyAFullCommitIDWillDo(t *testing.T) {
@@ -42,6 +42,6 @@ func TestOnlyAFullCommitIDWillDo(t *testing.T) {
 		`"abc1234", which is not`: {URL: "u", Revision: "abc1234"},
 	} {
 		_, err := snapshot.Component{Source: snapshot.Source{Git: git}}.Commit()
-		tasktest.ErrorContains(t, err, complaint)
+		expect.ErrorContains(t, err, complaint)
 	}
 }

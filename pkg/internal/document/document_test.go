@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 )
 
 func Example() {
@@ -40,8 +40,8 @@ func objects(depth int) *rapid.Generator[document.Object] {
 
 // randomObject returns an object as Parse gives it. The same seed gives the same object.
 func randomObject(seed int) document.Object {
-	text := tasktest.Must(json.Marshal(objects(3).Example(seed)))
-	return tasktest.Must(document.Parse(text))
+	text := expect.Must(json.Marshal(objects(3).Example(seed)))
+	return expect.Must(document.Parse(text))
 }
 
 // The rule of collect-data, and that of apply-mapping, in jq's own terms.
@@ -55,17 +55,17 @@ const mergeInJQ = `def merge($weak; $strong):
 
 func TestMergeAgreesWithJQ(t *testing.T) {
 	t.Parallel()
-	jq := tasktest.Witness(t, "jq")
+	jq := expect.Witness(t, "jq")
 	var input []byte
 	var ours []string
 	for seed := range 2000 {
 		a, b := randomObject(2*seed), randomObject(2*seed+1)
-		ours = append(ours, string(tasktest.Must(document.Encode([]any{document.Merge(a, b), document.Overlay(a, b)}))))
-		input = append(input, tasktest.Must(document.Encode([]any{a, b}))...)
+		ours = append(ours, string(expect.Must(document.Encode([]any{document.Merge(a, b), document.Overlay(a, b)}))))
+		input = append(input, expect.Must(document.Encode([]any{a, b}))...)
 	}
-	file := filepath.Join(tasktest.Dir(t, map[string]string{"pairs": string(input)}), "pairs")
-	theirs := tasktest.Command(t, nil, jq, "--compact-output", "--sort-keys", mergeInJQ, file)
-	tasktest.Equal(t, ours, slices.Collect(strings.Lines(theirs)))
+	file := filepath.Join(expect.Dir(t, map[string]string{"pairs": string(input)}), "pairs")
+	theirs := expect.Command(t, nil, jq, "--compact-output", "--sort-keys", mergeInJQ, file)
+	expect.Equal(t, ours, slices.Collect(strings.Lines(theirs)))
 }
 
 func TestMergingChangesNeitherArgument(t *testing.T) {
@@ -74,8 +74,8 @@ func TestMergingChangesNeitherArgument(t *testing.T) {
 		a, b := randomObject(seed), randomObject(seed+1)
 		document.Merge(a, b)
 		document.Overlay(a, b)
-		tasktest.Equal(t, a, randomObject(seed))
-		tasktest.Equal(t, b, randomObject(seed+1))
+		expect.Equal(t, a, randomObject(seed))
+		expect.Equal(t, b, randomObject(seed+1))
 	}
 }
 
@@ -94,21 +94,21 @@ func TestParseRefuses(t *testing.T) {
 		{deepLists, "limit of 100 levels"},
 	} {
 		_, err := document.Parse([]byte(c.text))
-		tasktest.ErrorContains(t, err, c.complaint)
+		expect.ErrorContains(t, err, c.complaint)
 	}
 }
 
 func TestNothingIsAnEmptyObject(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"", " \n", "null"} {
-		tasktest.Equal(t, tasktest.Must(document.Parse([]byte(text))), document.Object{})
+		expect.Equal(t, expect.Must(document.Parse([]byte(text))), document.Object{})
 	}
 }
 
 func TestValuesAreWrittenAsTheyWereRead(t *testing.T) {
 	t.Parallel()
 	const text = `{"a":1.10,"b":12345678901234567890,"c":"<&>"}` + "\n"
-	tasktest.Equal(t, string(tasktest.Must(document.Encode(tasktest.Must(document.Parse([]byte(text)))))), text)
+	expect.Equal(t, string(expect.Must(document.Encode(expect.Must(document.Parse([]byte(text)))))), text)
 }
 
 type settings struct {
@@ -131,29 +131,29 @@ func TestAWrongTypeIsExplained(t *testing.T) {
 		{`[]`, "the value must be an object"},
 		{`{`, "unexpected end"},
 	} {
-		tasktest.ErrorContains(t, document.Decode([]byte(c.text), new(settings)), c.complaint)
+		expect.ErrorContains(t, document.Decode([]byte(c.text), new(settings)), c.complaint)
 	}
 }
 
 func TestQuotesAreAdvisedOnlyWhereTheyHelp(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{`{"text": []}`, `{"list": 1}`} {
-		tasktest.Lacks(t, document.Decode([]byte(text), new(settings)).Error(), "put it in quotes")
+		expect.Lacks(t, document.Decode([]byte(text), new(settings)).Error(), "put it in quotes")
 	}
 }
 
 func TestKeysAreCaseSensitive(t *testing.T) {
 	t.Parallel()
 	var got settings
-	tasktest.NoError(t, document.Convert(document.Object{"Text": "a", "count": 1}, &got))
-	tasktest.Equal(t, got, settings{Count: 1})
+	expect.NoError(t, document.Convert(document.Object{"Text": "a", "count": 1}, &got))
+	expect.Equal(t, got, settings{Count: 1})
 }
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"a": [1.10, {"b": null}], "c": "<"}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if object, err := document.Parse(text); err == nil {
-			tasktest.Equal(t, tasktest.Must(document.Parse(tasktest.Must(document.Encode(object)))), object)
+			expect.Equal(t, expect.Must(document.Parse(expect.Must(document.Encode(object)))), object)
 		}
 	})
 }

@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 // answerAfter is a request that takes a while, unless it is cut off.
@@ -91,7 +91,7 @@ func TestUntil(t *testing.T) {
 					return c.server(ctx, time.Since(start))
 				})
 				got := ending{err != nil, errors.Is(err, poll.ErrTimeout), errors.Is(err, network.ErrUnavailable)}
-				tasktest.Equal(t, got, c.want)
+				expect.Equal(t, got, c.want)
 				if took := time.Since(start); took > c.within {
 					t.Errorf("it took %s of the simulated time, and may take %s", took, c.within)
 				}
