@@ -177,7 +177,7 @@ func TestExpiredThenRotatedThenRenamedSecret(t *testing.T) {
 
 	k.kubectl("delete", "secret", ciSecret)
 	k.setSecret("renamed", k.ciKubeconfig(k.taggerToken()))
-	k.manual(singlePod, "ci-cluster-credentials-secret=renamed").failed("tag-image", "has its own PipelineRun")
+	k.manual(singlePod, "ci-cluster-credentials-secret=renamed").failed("release", "has its own PipelineRun")
 	for _, pipeline := range []string{fivePods, singlePod} {
 		k.wantNightly(k.manual(pipeline, "ci-cluster-credentials-secret=renamed", "force=true"), k.stream)
 	}

@@ -7,10 +7,12 @@
 // Each only reads, and returns an Edit to show or to write. An Edit changes only the lines that must change.
 package bundle
 
-import "github.com/nightshift/nightshift/pkg/internal/operand"
+import (
+	"github.com/nightshift/nightshift/pkg/rollout"
+)
 
-// Image is the same type as rollout.Image, which rollout.Pin and rollout.PinNightly return.
-type Image = operand.Image
+// Image is the same type as rollout.Image, which rollout.Pinner returns.
+type Image = rollout.Image
 
 // cliKey names the image that is built from the same commit as the operator's.
 const cliKey = "hypershift_cli"

@@ -26,7 +26,7 @@ func Example() {
 		return
 	}
 
-	// For a real image, use rollout.Pin.
+	// For a real image, use rollout.Pinner.
 	image := bundle.Image{Repository: "example.com/team/operator", Digest: "sha256:" + strings.Repeat("a", 64)}
 	edit, err := bundle.EditManifest(context.Background(), path, image, nil)
 	if err != nil {

@@ -58,13 +58,7 @@ func rolloutSettings(admission *konflux.Admission) gjson.Result {
 }
 
 func (c *Credential) clustersOf(ctx context.Context, section gjson.Result) (clusters []Cluster, _ error) {
-	var settings struct {
-		Clusters              []string     `json:"clusters"`
-		Waves                 []fleet.Wave `json:"waves"`
-		Proxy                 string       `json:"clusterProxy"`
-		AllowUnverified       bool         `json:"allowUnverified"`
-		AllowUncheckedTenants bool         `json:"allowUncheckedTenants"`
-	}
+	var settings fleet.Settings
 	if err := document.Decode([]byte(section.Raw), &settings); err != nil {
 		return nil, err
 	}
@@ -78,8 +72,8 @@ func (c *Credential) clustersOf(ctx context.Context, section gjson.Result) (clus
 	}
 	for _, name := range names {
 		clusters = append(clusters, Cluster{
-			Name: name, Proxy: settings.Proxy, AllowUnverified: settings.AllowUnverified,
-			InWaves: len(settings.Waves) > 0, AllowUncheckedTenants: settings.AllowUncheckedTenants,
+			Name: name, Proxy: settings.ClusterProxy, AllowUnverified: settings.AllowUnverified,
+			InWaves: len(settings.Waves) > 0, AllowUncheckedTenants: settings.AllowUnchecked,
 		})
 	}
 	return clusters, nil

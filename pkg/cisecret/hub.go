@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -128,7 +127,7 @@ func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
 	for _, name := range slices.Sorted(maps.Keys(contexts)) {
 		needed.add("the context "+name, contexts[name].CI, Cluster{Name: name}.permissions(true))
 	}
-	return cmp.Or(parallel.Each(needed.all, fleet.AtOnce, func(p *proof) error {
+	return cmp.Or(parallel.Each(needed.all, rollout.AtOnce, func(p *proof) error {
 		if err := require(ctx, p.client, p.permissions); err != nil {
 			return fmt.Errorf("%s: %w", p.where, err)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// StillAccepted returns a BeforeWave that stops the rollout of a nightly which has been withdrawn. A rollout takes
+// stillAccepted returns a check that stops the rollout of a nightly which has been withdrawn. A rollout takes
 // hours. If the stream or the verdict cannot be read, it only warns.
-func StillAccepted(source stream.Source, tag string, log logrus.FieldLogger) func(context.Context) error {
+func stillAccepted(source stream.Source, tag string, log logrus.FieldLogger) func(context.Context) error {
 	return func(ctx context.Context) error {
 		nightlies, err := source.Read(ctx)
 		var n *stream.Nightly

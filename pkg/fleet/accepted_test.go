@@ -1,9 +1,8 @@
-package fleet_test
+package fleet
 
 import (
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -18,13 +17,13 @@ func TestStillAccepted(t *testing.T) {
 	}
 	tag := tasktest.Must(source(sandbox.AdminToken).Read(t.Context())).In(stream.Accepted)[0].Tag
 	log, logged := tasktest.Log()
-	check := fleet.StillAccepted(source(sandbox.AdminToken), tag, log)
+	check := stillAccepted(source(sandbox.AdminToken), tag, log)
 	tasktest.NoError(t, check(t.Context()))
 	tasktest.Equal(t, logged.String(), "")
 
 	for _, unknown := range [][2]string{{"expired", tag}, {"no-verdicts", tag}, {sandbox.AdminToken, "pruned"}} {
 		logged.Reset()
-		tasktest.NoError(t, fleet.StillAccepted(source(unknown[0]), unknown[1], log)(t.Context()))
+		tasktest.NoError(t, stillAccepted(source(unknown[0]), unknown[1], log)(t.Context()))
 		tasktest.Contains(t, logged.String(), "cannot tell whether "+unknown[1]+" is still Accepted")
 	}
 

@@ -91,7 +91,7 @@ func simulate(t *testing.T, plan string, test func(*fixture)) {
 		policy := network.Policy{}.WithTransport(sandbox.InProcess(http.HandlerFunc(f.serve)))
 		override := &f.rollout.Override
 		override.Hub = tasktest.Must(kube.New(&rest.Config{Host: "https://hub.invalid", BearerToken: token}, policy))
-		override.Settle, override.Poll, f.rollout.Interval = settle, time.Minute, 5*time.Minute
+		override.Settle, override.Poll, f.rollout.Options.Interval = settle, time.Minute, 5*time.Minute
 		override.Log, f.log = tasktest.Log()
 		f.rollout.Layout = tasktest.Must(tasktest.Must(fleet.ParsePlan([]byte(plan))).Resolve(t.Context(), override.Hub))
 		tasktest.Must(override.Connect(t.Context(), kube.Kubeconfig{}, policy, "https://proxy.invalid", f.all()))

@@ -103,7 +103,7 @@ func TestWhatHasShownTooLittleOpensNoWave(t *testing.T) {
 			f.wantFailure(imageA, "on canary the tenants were not checked")
 			f.wantChanged(imageA, "canary")
 		}
-		f.rollout.AllowUncheckedTenants = true
+		f.rollout.Options.AllowUncheckedTenants = true
 		f.mustRun(imageA)
 		f.wantSoaked(imageA)
 	})
@@ -112,9 +112,8 @@ func TestWhatHasShownTooLittleOpensNoWave(t *testing.T) {
 	for cluster, phrase := range map[string]string{"canary": "a newer nightly has been", "stage-2": "stage-2 skipped"} {
 		simulate(t, threeWaves, func(f *fixture) {
 			tasktest.Must(f.rollout.Override.Apply(f.t.Context(), newer, cluster))
-			f.rollout.Override.ForwardOnly = true
 			err := f.failure(older, phrase)
-			tasktest.Equal(f.t, errors.Is(err, fleet.ErrSuperseded), cluster == "canary")
+			tasktest.Equal(f.t, errors.Is(err, rollout.ErrSuperseded), cluster == "canary")
 			f.wantRunning(byDefault, inWaves[2]...)
 		})
 	}
@@ -169,7 +168,7 @@ func TestADigestBackedOutOfOneClusterIsRefusedForAll(t *testing.T) {
 		tasktest.Must(f.rollout.Override.Undo(f.t.Context(), "prod-2"))
 		f.wantFailure(imageA, "cluster prod-2: ", "was backed out")
 		f.wantChanged(imageA, "prod-2")
-		f.rollout.Override.Force = true
+		f.rollout.Options.Force = true
 		f.mustRun(imageA)
 	})
 }
@@ -182,7 +181,7 @@ func TestWhatHappensMeanwhileStopsTheNextWave(t *testing.T) {
 	})
 	simulate(t, threeWaves, func(f *fixture) {
 		waves := 0
-		f.rollout.BeforeWave = func(context.Context) error {
+		f.rollout.Options.StillWanted = func(context.Context) error {
 			if waves++; waves > 1 {
 				return errors.New("withdrawn")
 			}
@@ -215,13 +214,13 @@ func TestANewerRolloutWaitsForALiveOneAndTakesOverFromADeadOne(t *testing.T) {
 	})
 }
 
-func TestARunThatWasTakenForDeadStops(t *testing.T) {
+func TestARunWhoseLeaseHasExpiredStops(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(10*time.Minute, func() {
 			f.Hub.Patch("Lease", fmt.Sprintf(`spec: {holderIdentity: other/run, leaseDurationSeconds: 86400, renewTime: %q}`,
 				time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
 		})
-		f.wantFailure(imageA, "taken for dead")
+		f.wantFailure(imageA, "Lease expired")
 		f.wantChanged(imageA, "canary")
 		tasktest.Contains(f.t, fmt.Sprint(f.Hub.List("Lease")[0]), "other/run")
 	})
@@ -235,7 +234,7 @@ func TestADigestBackedOutOfAClusterInNoWaveIsRefused(t *testing.T) {
 		f.wantFailure(imageA, "cluster dev: ", "was backed out")
 		f.wantChanged(imageA, "dev")
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary")) // Without waves, only the named clusters count.
-		f.rollout.Override.Force = true
+		f.rollout.Options.Force = true
 		f.mustRun(imageA)
 	})
 }

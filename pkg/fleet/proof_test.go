@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -108,9 +107,7 @@ func TestRaceAgainstTheSameImage(t *testing.T) {
 func TestRaceAgainstUndo(t *testing.T) {
 	var undid bool
 	raceAtEveryRequest(t, func(f *fixture) {
-		override := f.rollout.Override
-		override.UndoOnly, override.Parallel = imageA.Digest, fleet.AtOnce
-		results, _ := override.Undo(f.t.Context(), f.all()...)
+		results, _ := rollout.Undo{Override: f.rollout.Override, Image: imageA.Digest}.Run(f.t.Context(), f.all()...)
 		undid = results[0].State != rollout.Skipped
 	}, func(f *fixture) {
 		if undid {

@@ -151,7 +151,7 @@ func TestReplacedNodesAreNotUndoneOnceAcknowledged(t *testing.T) {
 		f.wantFailure(imageA, "is replacing its nodes")
 		tasktest.Must(override.Acknowledge(f.t.Context(), "canary"))
 		f.SetEffect(imageA.String(), acm.FailsInstall)
-		f.wantFailure(imageA, "the install job failed", "nothing was undone, as the image has replaced nodes on canary")
+		f.wantFailure(imageA, "the install job failed", "nothing was undone, as cluster canary: the image has replaced")
 		// The rerun has no undo to finish, so it goes as far as the failure again.
 		f.wantFailure(imageA, "wave stage: cluster stage-")
 		f.wantRunning(imageA, "canary")

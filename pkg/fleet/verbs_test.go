@@ -60,15 +60,14 @@ func TestUndoOfADigestThatNoClusterHad(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary"))
-		override.UndoOnly = imageB.Digest
-		_, err := override.Undo(f.t.Context(), f.all()...)
+		_, err := rollout.Undo{Override: override, Image: imageB.Digest}.Run(f.t.Context(), f.all()...)
 		tasktest.ErrorContains(f.t, err, "no cluster has had a rollout of "+imageB.Digest)
-		override.UndoOnly = imageA.Digest
+		undo := rollout.Undo{Override: override, Image: imageA.Digest}
 		for range 2 {
-			tasktest.Must(override.Undo(f.t.Context(), f.all()...))
+			tasktest.Must(undo.Run(f.t.Context(), f.all()...))
 		}
 		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
-		tasktest.Must(override.Undo(f.t.Context(), f.all()...))
+		tasktest.Must(undo.Run(f.t.Context(), f.all()...))
 		f.wantRunning(imageB, "canary")
 	})
 }
@@ -86,20 +85,18 @@ func TestClearAfterTwoRollouts(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
 		status := func() rollout.Status { return tasktest.Must(override.Statuses(f.t.Context(), "canary"))[0] }
-		override.EnableCPOOverrides = true
+		apply := rollout.Apply{Override: override, Options: rollout.Options{EnableCPOOverrides: true}}
 		nightly := imageB
 		nightly.Nightly = "1.0.0-0.nightly-1999-01-01-000000"
-		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary"))
+		tasktest.Must(apply.Run(f.t.Context(), imageA, rollout.List("canary")))
 		requested := time.Now().UTC()
-		tasktest.Must(override.Apply(f.t.Context(), nightly, "canary"))
+		tasktest.Must(apply.Run(f.t.Context(), nightly, rollout.List("canary")))
 		tasktest.Equal(f.t, status(), rollout.Status{
 			Cluster: "canary", Requested: imageB.String(), Running: imageB.String(), RolledOut: true,
 			Nightly: nightly.Nightly, Since: requested, Verified: time.Now().UTC(), Undo: imageA.String(),
 		})
 
-		override.EnableCPOOverrides = false
 		results := tasktest.Must(override.Clear(f.t.Context(), "canary", "stage-1"))
-		tasktest.Contains(f.t, results[0].Warnings[0], "may go back in time")
 		tasktest.Contains(f.t, results[0].Diff, "-  installFlagsToAdd: --enable-cpo-overrides")
 		tasktest.Equal(f.t, results[1], rollout.Result{Cluster: "stage-1", State: rollout.Verified})
 		got := status()
@@ -110,8 +107,7 @@ func TestClearAfterTwoRollouts(t *testing.T) {
 		f.Hub.Patch("ConfigMap", "data: {hypershift-operator: theirs}")
 		_, err := override.Clear(f.t.Context(), "canary")
 		tasktest.Equal(f.t, errors.Is(err, rollout.ErrNotOurs), true)
-		override.Force = true
-		tasktest.Must(override.Clear(f.t.Context(), "canary"))
+		tasktest.Must(rollout.Clear{Override: override, Force: true}.Run(f.t.Context(), "canary"))
 	})
 }
 
@@ -151,7 +147,8 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
 		tasktest.Equal(f.t, tasktest.Must(cluster().Status(f.t.Context())).Running, imageA.String())
 		f.Hub.Patch("NodePool", updating)
-		tasktest.ErrorContains(f.t, cluster().CheckNodes(f.t.Context()), "is replacing its nodes")
+		_, err = override.Apply(f.t.Context(), imageA, "renamed")
+		tasktest.ErrorContains(f.t, err, "is replacing its nodes")
 	})
 }
 
@@ -174,8 +171,7 @@ func TestUndoFailsForAClusterThatAnEarlierUndoGaveTheImage(t *testing.T) {
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary", "stage-1"))
 		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
 		tasktest.Must(override.Undo(f.t.Context(), "canary"))
-		override.UndoOnly = imageA.Digest
-		_, err := override.Undo(f.t.Context(), "canary", "stage-1")
+		_, err := rollout.Undo{Override: override, Image: imageA.Digest}.Run(f.t.Context(), "canary", "stage-1")
 		tasktest.ErrorContains(f.t, err, "cluster canary: it keeps "+imageA.String(), "nightshift rollout clear")
 		f.wantRunning(byDefault, "stage-1")
 	})

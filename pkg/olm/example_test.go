@@ -17,7 +17,7 @@ import (
 
 // This moves a hub to the build of MCE that is in a new index.
 func Example() {
-	// For a real image, use rollout.Pin.
+	// For a real image, use rollout.Pinner.
 	image := olm.Image{Repository: "example.com/team/operator", Digest: "sha256:" + strings.Repeat("a", 64)}
 
 	// A sandbox stands in for the hub. For a real one, use kube.Kubeconfig.

@@ -4,7 +4,9 @@
 // It has met only stand-ins for OLM and for ACM's operator.
 package olm
 
-import "github.com/nightshift/nightshift/pkg/internal/operand"
+import (
+	"github.com/nightshift/nightshift/pkg/rollout"
+)
 
-// Image is the same type as rollout.Image, which rollout.Pin and rollout.PinNightly return.
-type Image = operand.Image
+// Image is the same type as rollout.Image, which rollout.Pinner returns.
+type Image = rollout.Image

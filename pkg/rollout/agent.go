@@ -75,8 +75,8 @@ type addonConfig struct {
 	} `json:"spec"`
 }
 
-func (v *visit) readAddon(ctx context.Context) (*managedAddon, error) {
-	return addons.Get(ctx, v.Hub, kube.Ref{Namespace: v.cluster, Name: "hypershift-addon"})
+func (c *Cluster) readAddon(ctx context.Context) (*managedAddon, error) {
+	return addons.Get(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: "hypershift-addon"})
 }
 
 func isTrue(variables []corev1.EnvVar, name string) bool {
@@ -85,69 +85,77 @@ func isTrue(variables []corev1.EnvVar, name string) bool {
 	})
 }
 
-// checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that.
-func (v *visit) checkAgent(ctx context.Context) error {
-	addon, err := v.checkAddon(ctx)
-	if err != nil {
-		return err
-	}
-	if err := v.checkAddonConfig(ctx, addon.config()); err != nil {
-		return err
-	}
-	if image, known := v.defaultImage(ctx); known && image == "" {
-		return fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
-			imageListName, overrideKey)
-	}
-	if v.hosting == nil {
-		return nil
-	}
-	if err := v.checkOperatorIsManaged(ctx); err != nil {
-		return err
-	}
-	return v.checkAgentDeployment(ctx)
+// An agentView is how a cluster was when its agent was checked.
+type agentView struct {
+	// degraded is what the addon reported.
+	degraded bool
+	// operator is nil if there is none, or the cluster cannot be reached.
+	operator *appsv1.Deployment
 }
 
-// checkAddon returns the addon, which is empty if it may not be read. It also sets v.agentNamespace.
-func (v *visit) checkAddon(ctx context.Context) (*managedAddon, error) {
-	addon, err := v.readAddon(ctx)
+// checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that.
+func (c *Cluster) checkAgent(ctx context.Context) (view agentView, _ error) {
+	addon, err := c.checkAddon(ctx)
+	if err != nil {
+		return view, err
+	}
+	c.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
+	view.degraded = meta.IsStatusConditionTrue(addon.Status.Conditions, "Degraded")
+	if err := c.checkAddonConfig(ctx, addon.config()); err != nil {
+		return view, err
+	}
+	if image, known := c.defaultImage(ctx); known && image == "" {
+		return view, fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
+			imageListName, overrideKey)
+	}
+	if c.hosting == nil {
+		return view, nil
+	}
+	if view.operator, err = c.managedOperator(ctx); err != nil {
+		return view, err
+	}
+	return view, c.checkAgentDeployment(ctx)
+}
+
+// checkAddon returns the addon, which is empty if it may not be read.
+func (c *Cluster) checkAddon(ctx context.Context) (*managedAddon, error) {
+	addon, err := c.readAddon(ctx)
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, v.noAddon()
+		return nil, c.noAddon()
 	case apierrors.IsUnauthorized(err) || errors.Is(err, network.ErrUnavailable):
 		return nil, fmt.Errorf("the hub could not be asked: %w", err)
 	case err != nil:
-		v.warn("the addon's health is unknown: %v", err)
+		c.warn("the addon's health is unknown: %v", err)
 		return &managedAddon{}, nil
 	case meta.IsStatusConditionFalse(addon.Status.Conditions, "Available"):
 		return nil, errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
 	}
-	v.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
-	v.degraded = meta.IsStatusConditionTrue(addon.Status.Conditions, "Degraded")
 	return addon, nil
 }
 
-func (v *visit) noAddon() error {
+func (c *Cluster) noAddon() error {
 	return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
-		"check the cluster's name, and that this is its hub", v.cluster)
+		"check the cluster's name, and that this is its hub", c.name)
 }
 
 // checkName tells a misspelt name from that of a cluster which has never had an override.
-func (v *visit) checkName(ctx context.Context, override setting) error {
+func (c *Cluster) checkName(ctx context.Context, override setting) error {
 	if override.stored != nil {
 		return nil
 	}
-	if _, err := v.readAddon(ctx); apierrors.IsNotFound(err) {
-		return v.noAddon()
+	if _, err := c.readAddon(ctx); apierrors.IsNotFound(err) {
+		return c.noAddon()
 	}
 	return nil
 }
 
-func (v *visit) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
-	config, err := addonConfigs.Get(ctx, v.Hub, ref)
+func (c *Cluster) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
+	config, err := addonConfigs.Get(ctx, c.way.Hub, ref)
 	if err != nil {
 		// On the hosting cluster, the agent's Deployment shows the same setting.
-		if !apierrors.IsNotFound(err) && v.hosting == nil {
-			v.warn("cannot tell whether the agent manages the operator: %v", err)
+		if !apierrors.IsNotFound(err) && c.hosting == nil {
+			c.warn("cannot tell whether the agent manages the operator: %v", err)
 		}
 		return nil
 	}
@@ -157,38 +165,37 @@ func (v *visit) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
 	return nil
 }
 
-// checkOperatorIsManaged also sets v.operator.
-func (v *visit) checkOperatorIsManaged(ctx context.Context) error {
+// managedOperator returns the operator's Deployment, or nil if there is none. It refuses one that the agent ignores.
+func (c *Cluster) managedOperator(ctx context.Context) (*appsv1.Deployment, error) {
 	const notByMCE = "hypershift.open-cluster-management.io/not-by-mce"
-	operator, err := deployments.Get(ctx, v.hosting, operatorRef)
+	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil
+		return nil, nil
 	case err != nil:
-		return fmt.Errorf("the hosting cluster's Deployment %s could not be read: %w", operatorRef, err)
+		return nil, fmt.Errorf("the hosting cluster's Deployment %s could not be read: %w", operatorRef, err)
 	case strings.EqualFold(operator.Annotations[notByMCE], "true"):
-		return fmt.Errorf("the agent leaves the operator alone: Deployment %s has the annotation %s",
+		return nil, fmt.Errorf("the agent leaves the operator alone: Deployment %s has the annotation %s",
 			operatorRef, notByMCE)
 	}
-	v.operator = operator
-	return nil
+	return operator, nil
 }
 
-func (v *visit) checkAgentDeployment(ctx context.Context) error {
-	ref := kube.Ref{Namespace: v.agentNamespace, Name: agentName}
-	agent, err := deployments.Get(ctx, v.hosting, ref)
+func (c *Cluster) checkAgentDeployment(ctx context.Context) error {
+	ref := kube.Ref{Namespace: c.agentNamespace, Name: agentName}
+	agent, err := deployments.Get(ctx, c.hosting, ref)
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", v.hosting.Server(), ref)
+		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", c.hosting.Server(), ref)
 	}
 	if err != nil {
-		return v.warnUnlessOutage("the agent's settings are unknown", err)
+		return c.warnUnlessOutage("the agent's settings are unknown", err)
 	}
 	container := containerOf(agent.Spec.Template.Spec, agentName)
 	for _, arg := range container.Args {
 		name, found := strings.CutPrefix(arg, "--cluster-name=")
-		if found && name != v.cluster {
+		if found && name != c.name {
 			return fmt.Errorf("%s is the managed cluster %s: correct the context named %s",
-				v.hosting.Server(), name, v.cluster)
+				c.hosting.Server(), name, c.name)
 		}
 	}
 	switch {

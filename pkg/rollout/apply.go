@@ -3,164 +3,180 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
+	"strings"
+	"time"
 
-	"k8s.io/utils/ptr"
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// A request is one image on its way to a cluster.
-type request struct {
-	image Image
-	wave  string
-	order *nightlyOrder
+// Wave is a group of clusters. It begins only when each cluster of the one before is verified, and has stayed so for
+// its soak.
+type Wave struct {
+	Name     string
+	Clusters []string
+	// Parallel is how many of its clusters change at once; one if zero.
+	Parallel int
+	Soak     time.Duration
 }
 
-func (v *visit) request(ctx context.Context, req request) (*verification, error) {
-	image := req.image.String()
-	v.result.Image = image
-	check := &verification{visit: v, override: &image}
-	if err := check.prepare(ctx); err != nil {
-		return nil, fmt.Errorf("nothing was changed, as %w", err)
-	}
-	err := retryOnConflict(func() (err error) {
-		check.verifiedBefore, err = v.writeOverride(ctx, req)
-		return err
-	})
-	if err == nil && v.EnableCPOOverrides {
-		err = v.addCPOFlag(ctx)
-	}
+// List returns the one wave of a rollout that changes these clusters in turn.
+func List(clusters ...string) Wave { return Wave{Clusters: clusters} }
+
+// Options are a rollout's own. The zero value is the safest.
+type Options struct {
+	// EnableCPOOverrides has the agent install the operator with CPO overrides turned on.
+	EnableCPOOverrides bool
+	// Force allows a digest that has been backed out, and a nightly that is older than a cluster's.
+	Force bool
+	// MayGoBack allows only the latter. It is for a person who names the nightly and the clusters.
+	MayGoBack bool
+	// UndoOnFailure takes the rollout back if the image is at fault.
+	UndoOnFailure bool
+	// AllowUncheckedTenants lets the next wave start although this one's tenants may not be listed.
+	AllowUncheckedTenants bool
+	// Nightlies and Git tell which of two nightlies is the older: their commits decide, or else the times at which they
+	// reached the stream. For a nightly that Nightlies lacks, the time in its name is used.
+	Nightlies *stream.Stream
+	Git       gitsource.Client
+	// StillWanted, if set, can stop the rollout before each wave, as when the nightly has been withdrawn meanwhile.
+	StillWanted func(context.Context) error
+	// Interval is how often the clusters that are soaking are looked at; 20 seconds if zero. The Lease of a run that
+	// has been silent for three intervals expires.
+	Interval time.Duration
+}
+
+// Apply rolls an image out.
+type Apply struct {
+	Override Override
+	Options  Options
+}
+
+// A run is an Apply under way.
+type run struct {
+	request
+	way      Override
+	policy   policy
+	log      logrus.FieldLogger
+	waves    []*wave
+	clusters Clusters
+	// lease is nil if the policy takes none.
+	lease *lease
+}
+
+// Run starts no more clusters after a failure. Once it has begun, it returns a result for every cluster, also with an
+// error.
+func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, error) {
+	r, err := a.newRun(image, waves)
 	if err != nil {
 		return nil, err
 	}
-	v.result.State = Requested
-	return check, nil
-}
-
-// writeOverride reports whether the hub has the rollout as verified already.
-func (v *visit) writeOverride(ctx context.Context, req request) (verified bool, err error) {
-	image := req.image
-	current, last, err := v.readOverride(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := v.admit(current, last, image); err != nil {
-		return false, err
-	}
-	if v.ForwardOnly {
-		if err := v.checkOrder(ctx, req, last.currentNightly()); err != nil {
-			return false, err
-		}
-	}
-	next, err := v.nextRecord(ctx, current, last, image)
-	if err != nil {
-		return false, err
-	}
-	stored, err := current.progress()
-	if err != nil {
-		return false, err
-	}
-	if v.progress, err = v.nextProgress(ctx, stored, last, next, req.wave, current.is(&next.Image)); err != nil {
-		return false, fmt.Errorf("nothing was changed, as %w", err)
-	}
-	// A cluster of a wave that did not stay verified must settle again.
-	verified = next.Verified && (req.wave == "" || !v.progress.Verified.IsZero())
-	if current.is(&next.Image) && reflect.DeepEqual(next, last) && v.progress == stored {
-		return verified, nil
-	}
-	beside := notes{recordAnnotation: next, progressAnnotation: v.progress}
-	if err := v.change(ctx, current, &next.Image, beside); err != nil {
-		return false, err
-	}
-	if !v.DryRun {
-		v.Log.Infof("%s: requested %s; undo would go back to %s", v.cluster, image, ptr.Deref(next.Previous, ownImage))
-	}
-	return verified, nil
-}
-
-const ownImage = "MCE's own image"
-
-// nextProgress goes on with the stored progress if this is the same rollout again.
-func (v *visit) nextProgress(
-	ctx context.Context, stored progress, last, next record, wave string, unchanged bool,
-) (p progress, err error) {
-	p = stored
-	goesOn := unchanged && !last.Undone && stored.Format != 0
-	if !goesOn {
-		p = newProgress(&next.Image)
-		p.WasDegraded = v.degraded
-	}
-	if !unchanged {
-		p.Wave = wave
-	}
-	p.Blamed = ""
-	p.OurFlag = stored.OurFlag || next.AddedFlag
-	watched := p.Soaked || (wave == "" && next.Verified)
-	if p.Tenants == nil && !watched {
-		p.Tenants, err = v.noteTenants(ctx, stored.Tenants)
-		// A first note that is taken after the change would show any harm as how the tenants always were.
-		late := goesOn && !p.TenantsChecked && v.operator != nil && sameImage(operatorContainer(v.operator).Image, p.Image)
-		if late && p.Tenants != nil {
-			v.warn("the tenants were not checked: they could be listed only after the change")
-		}
-		p.TenantsChecked = p.Tenants != nil && !late
-	}
-	return p, err
-}
-
-// A relation says what a new rollout is to the last one, which decides what its undo goes back to.
-type relation int
-
-const (
-	// follows is a step of its own: undo goes back to what the cluster has now.
-	follows relation = iota
-	// repeats is the last rollout again: undo goes back to what was there before that one.
-	repeats
-	// replaces takes the place of a rollout that the cluster never ran: undo goes back to what was there before that.
-	replaces
-)
-
-func (v *visit) relationTo(last record, current setting, image Image) relation {
 	switch {
-	case last.Undone || !current.is(&last.Image):
-		return follows
-	case last.Image == image.String():
-		return repeats
-	case last.Verified:
-		return follows
-	case v.operator != nil && whyNotRolledOut(v.operator, last.Image) != "":
-		return replaces
+	case r.way.DryRun:
+		err = r.dryRun(ctx)
+	case r.policy.takesLease:
+		err = r.lease.during(ctx, r.log, r.roll)
+	default:
+		err = r.roll(ctx)
 	}
-	return follows
+	return r.clusters.Results(), err
 }
 
-// nextRecord returns the record of a rollout of image, given the override and the record that the hub has.
-func (v *visit) nextRecord(ctx context.Context, current setting, last record, image Image) (record, error) {
-	next := last
-	switch v.relationTo(last, current, image) {
-	case follows:
-		next = record{Nightly: image.Nightly, Previous: current.value, PreviousNightly: last.currentNightly()}
-	case repeats:
-		next.Nightly = cmp.Or(image.Nightly, last.Nightly)
-	case replaces:
-		next.Nightly = image.Nightly
+func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
+	fields := required.Fields{
+		"Hub": a.Override.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
 	}
-	next.Format = recordFormat
-	next.Image = image.String()
-	next.BackedOut = slices.DeleteFunc(slices.Clone(last.BackedOut), func(digest string) bool {
-		return digest == image.Digest
-	})
-	if !v.EnableCPOOverrides {
-		return next, nil
+	if err := fields.Check("rollout.Override"); err != nil {
+		return nil, err
 	}
-	flags, err := v.readFlags(ctx)
+	a.Options.Interval = cmp.Or(a.Options.Interval, 20*time.Second)
+	way, _ := a.Override.withDefaults()
+	r := &run{request: newRequest(image, a.Options), way: way, policy: policyOf(waves), log: way.Log}
+	if r.policy.tellsWaves {
+		r.way.Log = warningsOnly{r.log}
+	}
+	if r.policy.takesLease {
+		r.lease = newLease(way.Hub, image.Digest, r.Interval)
+	}
+	for _, planned := range waves {
+		members, err := r.way.Clusters(planned.Clusters...)
+		if err != nil {
+			return nil, err
+		}
+		if len(members) == 0 {
+			return nil, fmt.Errorf("%s lists no cluster", strings.TrimSpace("wave "+planned.Name))
+		}
+		for _, c := range members {
+			c.result.Wave = planned.Name
+		}
+		planned.Parallel = max(planned.Parallel, 1)
+		r.waves = append(r.waves, &wave{run: r, Wave: planned, members: members, position: len(r.clusters)})
+		r.clusters = append(r.clusters, members...)
+	}
+	return r, nil
+}
+
+// dryRun has the hub check every write, and waits for nothing.
+func (r *run) dryRun(ctx context.Context) error {
+	if _, err := r.admit(ctx); err != nil {
+		return err
+	}
+	if err := r.lease.hold(ctx); err != nil {
+		r.log.Warnf("a real run would not begin now: %v", err)
+	}
+	return parallel.Summary(r.clusters.each(func(c *Cluster) error {
+		if err := c.request(ctx, r.request); err != nil {
+			return err
+		}
+		return c.verify(ctx)
+	}))
+}
+
+func (r *run) roll(ctx context.Context) error {
+	statuses, err := r.admit(ctx)
+	if r.wasUndoing(statuses) {
+		return r.takeBack(ctx, cmp.Or(err, fmt.Errorf("an earlier run found %s at fault", r.image)))
+	}
 	if err != nil {
-		return record{}, err
+		return err
 	}
-	if !hasCPOFlag(flags) {
-		next.AddedFlag = true
-		next.MadeFlags = flags.stored == nil
+	for i, w := range r.waves {
+		if i > 0 {
+			statuses, err = r.admit(ctx)
+		}
+		if err == nil {
+			err = w.roll(ctx, statuses)
+		}
+		if r.undoes(err) {
+			return r.takeBack(ctx, err)
+		}
+		if err != nil {
+			return r.advise(err)
+		}
 	}
-	return next, nil
+	if len(r.waves) > 1 {
+		r.log.Infof("All %d waves are done", len(r.waves))
+	} else if r.policy.tellsWaves {
+		r.log.Info("The wave is done")
+	}
+	return nil
+}
+
+// advise says what can be done after a failure that leaves the image on some clusters.
+func (r *run) advise(err error) error {
+	_, hurt := errors.AsType[*Harm](err)
+	explained := []error{ErrSuperseded, ErrTenantsUnchecked, ErrUnverified, ErrBackedOut, ErrUnacknowledged, ErrOverwritten}
+	changed := r.clusters.where(func(c *Cluster) bool { return c.goal != nil })
+	if hurt || len(changed) == 0 || slices.ContainsFunc(explained, func(known error) bool { return errors.Is(err, known) }) {
+		return err
+	}
+	return fmt.Errorf("%w; no more clusters were started, and the override stays: run again to go on, or back out on "+
+		"the same hub with nightshift rollout undo %s --image %s", err, r.policy.scope(changed.names()), r.image.Digest)
 }

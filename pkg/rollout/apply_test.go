@@ -116,18 +116,20 @@ func TestHubVerifiesItself(t *testing.T) {
 	tasktest.ErrorContains(t, err, "is the managed cluster mc-1")
 }
 
-func TestConnectHosting(t *testing.T) {
+func TestConnect(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
 	text := s.CI.Kubeconfig(sandbox.AdminToken) // Its one context is named sandbox.
 	clusters := []string{"mc-2", "sandbox", "local-cluster"}
-	hosting, missing, err := rollout.ConnectHosting(kube.Kubeconfig{Text: text}, tasktest.Quick, clusters)
+	override := rollout.Override{Hub: s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)}
+	missing, err := override.Connect(t.Context(), kube.Kubeconfig{Text: text}, tasktest.Quick, "", clusters)
+	hosting := override.Hosting
 	tasktest.NoError(t, err)
 	tasktest.Equal(t, missing, []string{"mc-2"})
 	tasktest.Equal(t, len(hosting), 1)
 	tasktest.Contains(t, string(text), hosting["sandbox"].Server())
 
-	_, _, err = rollout.ConnectHosting(kube.Kubeconfig{Text: []byte("[")}, tasktest.Quick, clusters)
+	_, err = override.Connect(t.Context(), kube.Kubeconfig{Text: []byte("[")}, tasktest.Quick, "", clusters)
 	tasktest.ErrorContains(t, err, "connecting to the hosting clusters: it is not a kubeconfig")
 }
 
@@ -161,7 +163,7 @@ func TestConflictsAreNotRetriedForEver(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	tasktest.ErrorContains(t, f.apply(imageA), "writing ConfigMap mc-1/"+overridesMap, "has been modified")
-	tasktest.Equal(t, writes.Load(), 5)
+	tasktest.Equal(t, writes.Load(), 10)
 }
 
 func TestRefusedRequestFailsTheRollout(t *testing.T) {
@@ -242,7 +244,7 @@ func TestWhatHappensBetweenVerifyingAndNotingIt(t *testing.T) {
 			result := f.mustApply(imageA)
 			tasktest.Equal(t, result.State, rollout.Verified)
 			tasktest.Equal[any](t, f.versions(), versions.Load())
-			wantWarnings(t, result, append(c.warnings, cpoInactive)...)
+			wantWarnings(t, result, append([]string{cpoInactive}, c.warnings...)...)
 		})
 	}
 }

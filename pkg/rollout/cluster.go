@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,125 +13,149 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/logs"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // Cluster is one managed cluster in one rollout. Its three verbs are Request, Verify and Status. Different Clusters may
 // be used at the same time.
 type Cluster struct {
-	visit *visit
-	// order is shared by the clusters of a rollout.
-	order *nightlyOrder
-	// check is nil until something has been requested.
-	check *verification
+	// way is how the hub and the cluster are reached and waited for.
+	way  Override
+	name string
+	// hosting is nil if there is only the hub.
+	hosting        *kube.Client
+	agentNamespace string
+
+	// goal is nil until something has been requested.
+	goal     *goal
+	standing standing
+	// progress is as it was last read or written.
+	progress progress
+	// sickSince is when each HostedCluster that is unhealthy was first seen so.
+	sickSince map[string]time.Time
+	result    Result
 }
 
 // Clusters are those of one rollout, in order.
 type Clusters []*Cluster
 
-// Clusters returns the named clusters. It makes no request.
-func (o Override) Clusters(names ...string) (Clusters, error) {
+func (o Override) withDefaults() (Override, error) {
 	if err := (required.Fields{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
-		return nil, err
+		return o, err
 	}
 	o.Log = logs.OrDiscard(o.Log)
 	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
 	if o.DryRun {
 		o.Hub = o.Hub.DryRun()
 	}
-	var clusters Clusters
-	order := &nightlyOrder{Turn: parallel.NewTurn(), olderThan: map[string]bool{}}
+	return o, nil
+}
+
+// Clusters returns the named clusters. It makes no request.
+func (o Override) Clusters(names ...string) (clusters Clusters, err error) {
+	if o, err = o.withDefaults(); err != nil {
+		return nil, err
+	}
 	for _, name := range names {
 		if len(validation.IsDNS1123Label(name)) > 0 {
 			return nil, fmt.Errorf("%q is not the name of a managed cluster", name)
 		}
-		clusters = append(clusters, &Cluster{order: order, visit: &visit{
-			Override: o, cluster: name, hosting: o.Hosting[name], agentNamespace: defaultAgentNamespace,
+		clusters = append(clusters, &Cluster{
+			way: o, name: name, hosting: o.Hosting[name], agentNamespace: defaultAgentNamespace,
 			result: Result{Cluster: name, State: Untouched},
-		}})
+		})
 	}
 	return clusters, nil
 }
 
 // Result says how far the cluster has come.
-func (c *Cluster) Result() Result { return c.visit.result }
+func (c *Cluster) Result() Result { return c.result }
 
 // Results returns each cluster's Result.
 func (all Clusters) Results() []Result {
 	results := make([]Result, len(all))
 	for i, cluster := range all {
-		results[i] = cluster.Result()
+		results[i] = cluster.result
 	}
 	return results
 }
 
 // each goes on after a failure.
 func (all Clusters) each(do func(*Cluster) error) []error {
-	if len(all) == 0 {
-		return nil
+	return parallel.Each(all, AtOnce, func(c *Cluster) error { return c.conclude(do(c)) })
+}
+
+// gather is each for a step that gives a value. The values are in the order of the clusters.
+func gather[T any](all Clusters, get func(*Cluster) (T, error)) ([]T, []error) {
+	values, positions := make([]T, len(all)), make(map[*Cluster]int, len(all))
+	for i, c := range all {
+		positions[c] = i
 	}
-	return parallel.Each(all, all[0].visit.Parallel, func(c *Cluster) error { return c.conclude(do(c)) })
+	return values, all.each(func(c *Cluster) (err error) {
+		values[positions[c]], err = get(c)
+		return err
+	})
+}
+
+func (all Clusters) where(keep func(*Cluster) bool) Clusters {
+	return slices.DeleteFunc(slices.Clone(all), func(c *Cluster) bool { return !keep(c) })
+}
+
+func (all Clusters) names() (names []string) {
+	for _, c := range all {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 // conclude puts the outcome of a step in the result. A skip is no error.
 func (c *Cluster) conclude(err error) error {
-	v := c.visit
-	if reason, skipped := errors.AsType[skip](err); skipped {
-		v.result.State, v.result.Image = Skipped, ""
-		c.check = nil
-		v.warn("%s", reason)
+	if why, skipped := errors.AsType[skip](err); skipped {
+		c.result.State, c.result.Image, c.goal = Skipped, "", nil
+		c.warn("%s", why)
 		return nil
 	}
 	if err == nil {
 		return nil
 	}
-	v.result.State = Failed
-	return fmt.Errorf("cluster %s: %w", v.cluster, err)
+	c.result.State = Failed
+	return fmt.Errorf("cluster %s: %w", c.name, err)
 }
 
-// Request has the hub ask the cluster to run image, unless its agent would ignore that. It first notes how the tenants
-// are. wave is the name of the cluster's wave, or "". With one, the tenants are watched until EndSoak.
-func (c *Cluster) Request(ctx context.Context, image Image, wave string) (err error) {
-	c.visit.result.Wave = wave
-	c.check, err = c.visit.request(ctx, request{image: image, wave: wave, order: c.order})
-	return c.conclude(err)
+// warn gives each warning once, however often a wait meets its cause.
+func (c *Cluster) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if !slices.Contains(c.result.Warnings, text) {
+		c.result.Warnings = append(c.result.Warnings, text)
+		c.way.Log.Warnf("%s: %s", c.name, text)
+	}
 }
 
-// Verify waits until the cluster runs what was requested, and has done so for the settling time. A cluster that has
-// been verified before, and still is, passes at once; so call it again to see that it stays so. If the image is at
-// fault the error matches ErrBadImage, and if tenants are hurt it holds a *Harm.
-func (c *Cluster) Verify(ctx context.Context) error {
-	if c.check == nil {
-		return nil
+// warnUnlessOutage makes a warning of a refused read, since not every account may read everything. An outage stays an
+// error, so that a check is not passed only because the server was down.
+func (c *Cluster) warnUnlessOutage(what string, err error) error {
+	if errors.Is(err, network.ErrUnavailable) {
+		return fmt.Errorf("%s: %w", what, err)
 	}
-	return c.conclude(c.check.verify(ctx))
+	c.warn("%s: %v", what, err)
+	return nil
 }
 
-// EndSoak records that the tenants need no more watching.
-func (c *Cluster) EndSoak(ctx context.Context) error {
-	if c.visit.progress.Soaked {
-		return nil
+func (c *Cluster) readOverride(ctx context.Context) (setting, record, error) {
+	current, err := readSetting(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: overridesName}, overrideKey)
+	if err != nil {
+		return current, record{}, err
 	}
-	return c.conclude(c.visit.updateProgress(ctx, func(_ *record, p *progress) { p.Soaked, p.Tenants = true, nil }))
+	r, err := current.record()
+	return current, r, err
 }
 
-// Blame records that the image is at fault on this cluster, so that a run which is stopped in the middle of undoing it
-// can be finished. Status shows that.
-func (c *Cluster) Blame(ctx context.Context) error {
-	return c.visit.updateProgress(ctx, func(_ *record, p *progress) { p.Blamed = digestOf(p.Image) })
-}
-
-// CheckNodes returns a *Harm if a NodePool has begun to replace its nodes since the request, whichever run made that.
-func (c *Cluster) CheckNodes(ctx context.Context) error {
-	v := c.visit
-	current, _, err := v.readOverride(ctx)
-	if err == nil {
-		v.progress, err = current.progress()
+// change writes a setting as setting.write does, and adds the difference to the result.
+func (c *Cluster) change(ctx context.Context, s setting, value *string, beside notes) error {
+	if err := s.write(ctx, c.way.Hub, value, beside); err != nil {
+		return err
 	}
-	if err == nil {
-		err = v.findHosting(ctx)
-	}
-	if err == nil {
-		_, err = v.compareTenants(ctx)
-	}
-	return c.conclude(err)
+	c.result.Diff += s.diff(value)
+	return nil
 }

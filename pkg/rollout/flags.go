@@ -24,17 +24,17 @@ func hasFlag(args []string, flag string) bool {
 }
 
 // readFlags returns the extra flags with which the agent installs the operator.
-func (v *visit) readFlags(ctx context.Context) (setting, error) {
-	return readSetting(ctx, v.Hub, kube.Ref{Namespace: v.cluster, Name: flagsName}, "installFlagsToAdd")
+func (c *Cluster) readFlags(ctx context.Context) (setting, error) {
+	return readSetting(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: flagsName}, "installFlagsToAdd")
 }
 
 func hasCPOFlag(flags setting) bool {
 	return hasFlag(strings.Fields(ptr.Deref(flags.value, "")), cpoFlag)
 }
 
-func (v *visit) addCPOFlag(ctx context.Context) error {
-	return retryOnConflict(func() error {
-		flags, err := v.readFlags(ctx)
+func (c *Cluster) addCPOFlag(ctx context.Context) error {
+	return kube.RetryOnConflict(func() error {
+		flags, err := c.readFlags(ctx)
 		if err != nil || hasCPOFlag(flags) {
 			return err
 		}
@@ -42,7 +42,7 @@ func (v *visit) addCPOFlag(ctx context.Context) error {
 		if others := ptr.Deref(flags.value, ""); others != "" {
 			value = others + " " + cpoFlag
 		}
-		return v.change(ctx, flags, &value, nil)
+		return c.change(ctx, flags, &value, nil)
 	})
 }
 
@@ -50,22 +50,22 @@ func (v *visit) addCPOFlag(ctx context.Context) error {
 var addedFlag = regexp.MustCompile(`(?:^|\s)` + cpoFlag + `(\s|$)`)
 
 // removeCPOFlag keeps all other flags and keys. It deletes the ConfigMap if the rollout made it and nothing is left.
-func (v *visit) removeCPOFlag(ctx context.Context, r record) error {
-	return retryOnConflict(func() error {
-		flags, err := v.readFlags(ctx)
+func (c *Cluster) removeCPOFlag(ctx context.Context, r record) error {
+	return kube.RetryOnConflict(func() error {
+		flags, err := c.readFlags(ctx)
 		if err != nil || flags.value == nil {
 			return err
 		}
 		others := addedFlag.ReplaceAllString(*flags.value, "$1")
 		if others != "" {
-			return v.change(ctx, flags, &others, nil)
+			return c.change(ctx, flags, &others, nil)
 		}
-		if err := v.change(ctx, flags, nil, nil); err != nil {
+		if err := c.change(ctx, flags, nil, nil); err != nil {
 			return err
 		}
 		if r.MadeFlags && len(flags.stored.Data) == 1 {
 			// The account may lack the right to delete, and an empty ConfigMap does no harm.
-			_ = configMaps.Delete(ctx, v.Hub, flags.ref, flags.stored.UID)
+			_ = configMaps.Delete(ctx, c.way.Hub, flags.ref, flags.stored.UID)
 		}
 		return nil
 	})
@@ -77,20 +77,20 @@ func hasCPOOverrides(operator *appsv1.Deployment) bool {
 	})
 }
 
-func (v *visit) warnOfInactiveCPOOverrides(ctx context.Context) {
-	active, err := v.cpoOverridesActive(ctx)
+func (c *Cluster) warnOfInactiveCPOOverrides(ctx context.Context) {
+	active, err := c.cpoOverridesActive(ctx)
 	if err != nil {
-		v.warn("cannot tell whether CPO overrides are active: %v", err)
+		c.warn("cannot tell whether CPO overrides are active: %v", err)
 	} else if !active {
-		v.warn("CPO overrides are inactive: the operator is installed without %s", cpoFlag)
+		c.warn("CPO overrides are inactive: the operator is installed without %s", cpoFlag)
 	}
 }
 
 // cpoOverridesActive looks at the running operator if that is the new one, and otherwise at the install flags.
-func (v *visit) cpoOverridesActive(ctx context.Context) (bool, error) {
-	if v.result.State == Verified {
-		return hasCPOOverrides(v.operator), nil
+func (c *Cluster) cpoOverridesActive(ctx context.Context) (bool, error) {
+	if c.result.State == Verified {
+		return c.standing.installed.cpoOverrides, nil
 	}
-	flags, err := v.readFlags(ctx)
+	flags, err := c.readFlags(ctx)
 	return hasCPOFlag(flags), err
 }

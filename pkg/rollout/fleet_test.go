@@ -61,6 +61,9 @@ const (
 type fleet struct {
 	*sandbox.Sandbox
 	rollout.Override
+	rollout.Options
+	// undoOnly is the image to undo.
+	undoOnly     string
 	t            *testing.T
 	hub, hosting *sandbox.Cluster
 	agent        *acm.Agent
@@ -202,6 +205,14 @@ func (f *fleet) stopRun() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stop()
+}
+
+func (f *fleet) Apply(ctx context.Context, image rollout.Image, names ...string) ([]rollout.Result, error) {
+	return rollout.Apply{Override: f.Override, Options: f.Options}.Run(ctx, image, rollout.List(names...))
+}
+
+func (f *fleet) Undo(ctx context.Context, names ...string) ([]rollout.Result, error) {
+	return rollout.Undo{Override: f.Override, Image: f.undoOnly}.Run(ctx, names...)
 }
 
 func (f *fleet) apply(image rollout.Image) error {

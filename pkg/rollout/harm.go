@@ -2,17 +2,13 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
-	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
-
-// ErrUnacknowledged matches the refusal of any rollout while the hub has a record of harm. Acknowledge lifts it.
-var ErrUnacknowledged = errors.New("no rollout goes on until a person has acknowledged that")
 
 // Harm is what a rollout did to a cluster's tenants. It is recorded on the hub, and is also the rollout's error.
 type Harm struct {
@@ -25,7 +21,7 @@ type Harm struct {
 }
 
 func (h *Harm) Error() string {
-	advice := "see to the tenants"
+	advice := "check the affected HostedClusters"
 	if h.ReplacesNodes {
 		advice = "it is not undone, since going back would replace the nodes again: decide which image stays"
 	}
@@ -35,6 +31,9 @@ func (h *Harm) Error() string {
 
 // Is makes harm that an undo can mend the image's fault.
 func (h *Harm) Is(target error) bool { return target == ErrBadImage && !h.ReplacesNodes }
+
+// Reason lets the Release say which cluster must be acknowledged.
+func (h *Harm) Reason() reason.Reason { return reason.Reason{Code: reason.Harm, Subject: h.Cluster} }
 
 type storedHarm struct {
 	Format int `json:"format"`
@@ -59,9 +58,9 @@ func (s setting) replacedNodes() bool {
 }
 
 // warnIfNodesGoBack is for an undo or a clear, which a person may ask for anyway.
-func (v *visit) warnIfNodesGoBack(current setting) {
+func (c *Cluster) warnIfNodesGoBack(current setting) {
 	if current.replacedNodes() {
-		v.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
+		c.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
 	}
 }
 
@@ -70,28 +69,30 @@ func (s setting) refuseIfHarmed() error {
 	if harm == nil {
 		return err
 	}
-	return fmt.Errorf("at %s, %s hurt the tenants of %s (%s), and %w: nightshift rollout acknowledge --cluster %[3]s",
+	refusal := fmt.Errorf("at %s, %s hurt the tenants of %s (%s), and %w: nightshift rollout acknowledge --cluster %[3]s",
 		harm.Time.Format(time.RFC3339), harm.Image, harm.Cluster, harm.What, ErrUnacknowledged)
+	return reason.With(refusal, harm.Reason())
 }
 
 // recordHarm returns the harm as an error. If the hub cannot be told, it still has the note from which the next run
 // finds the same.
-func (v *visit) recordHarm(ctx context.Context, what []string, replacesNodes bool) error {
+func (c *Cluster) recordHarm(ctx context.Context, cause finding) error {
 	harm := &Harm{
-		Cluster: v.cluster, Image: v.progress.Image, Time: now(), What: words.List(what), ReplacesNodes: replacesNodes,
+		Cluster: c.name, Image: c.progress.Image, Time: now(), What: cause.text,
+		ReplacesNodes: cause.evidence == nodesReplaced,
 	}
-	err := retryOnConflict(func() error {
-		current, _, err := v.readOverride(ctx)
+	err := kube.RetryOnConflict(func() error {
+		current, _, err := c.readOverride(ctx)
 		if err != nil || current.stored == nil {
 			return err
 		}
 		if earlier, _ := current.harm(); earlier != nil && earlier.ReplacesNodes {
 			return nil
 		}
-		return current.write(ctx, v.Hub, current.value, notes{harmAnnotation: storedHarm{progressFormat, harm}})
+		return current.write(ctx, c.way.Hub, current.value, notes{harmAnnotation: storedHarm{progressFormat, harm}})
 	})
 	if err != nil {
-		v.warn("the harm is not recorded: %v", err)
+		c.warn("the harm is not recorded: %v", err)
 	}
 	return harm
 }
@@ -103,13 +104,9 @@ func (o Override) Acknowledge(ctx context.Context, names ...string) ([]Harm, err
 	if err != nil {
 		return nil, err
 	}
-	found := make([]*Harm, len(clusters))
-	failures := clusters.each(func(c *Cluster) (err error) {
-		found[slices.Index(clusters, c)], err = c.visit.acknowledge(ctx)
-		return err
-	})
+	recorded, failures := gather(clusters, func(c *Cluster) (*Harm, error) { return c.acknowledge(ctx) })
 	removed := []Harm{}
-	for _, harm := range found {
+	for _, harm := range recorded {
 		if harm != nil {
 			removed = append(removed, *harm)
 		}
@@ -117,27 +114,27 @@ func (o Override) Acknowledge(ctx context.Context, names ...string) ([]Harm, err
 	return removed, parallel.Summary(failures)
 }
 
-func (v *visit) acknowledge(ctx context.Context) (harm *Harm, err error) {
-	err = retryOnConflict(func() error {
-		current, _, err := v.readOverride(ctx)
+func (c *Cluster) acknowledge(ctx context.Context) (harm *Harm, err error) {
+	err = kube.RetryOnConflict(func() error {
+		current, _, err := c.readOverride(ctx)
 		if err != nil {
 			return err
 		}
-		if err := v.checkName(ctx, current); err != nil {
+		if err := c.checkName(ctx, current); err != nil {
 			return err
 		}
-		found, err := current.harm()
-		if found == nil {
+		recorded, err := current.harm()
+		if recorded == nil {
 			return err
 		}
-		harm = found
+		harm = recorded
 		beside := notes{harmAnnotation: nil}
 		if p, _ := current.progress(); p.Format != 0 {
 			p.Tenants, p.Verified, p.Soaked, p.Blamed = nil, time.Time{}, false, ""
 			p.ReplacedNodes = current.replacedNodes()
 			beside[progressAnnotation] = p
 		}
-		return current.write(ctx, v.Hub, current.value, beside)
+		return current.write(ctx, c.way.Hub, current.value, beside)
 	})
 	if err != nil {
 		return nil, err

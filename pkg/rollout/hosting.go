@@ -34,13 +34,13 @@ func isHub(ctx context.Context, hub *kube.Client, cluster string) (bool, error) 
 }
 
 // findHosting takes the hub for a cluster that has no client and is the hub.
-func (v *visit) findHosting(ctx context.Context) error {
-	if v.hosting != nil {
+func (c *Cluster) findHosting(ctx context.Context) error {
+	if c.hosting != nil {
 		return nil
 	}
-	itself, err := isHub(ctx, v.Hub, v.cluster)
+	itself, err := isHub(ctx, c.way.Hub, c.name)
 	if itself {
-		v.hosting = v.Hub
+		c.hosting = c.way.Hub
 	}
 	return err
 }
@@ -56,7 +56,7 @@ func (o *Override) Connect(
 	if proxy != "" {
 		return nil, o.connectThrough(proxy, clusters)
 	}
-	o.Hosting, missing, err = ConnectHosting(kubeconfig, policy, clusters)
+	o.Hosting, missing, err = connectHosting(kubeconfig, policy, clusters)
 	if err != nil || len(missing) == 0 {
 		return nil, err
 	}
@@ -84,9 +84,9 @@ func (o *Override) connectThrough(address string, clusters []string) error {
 	return nil
 }
 
-// ConnectHosting connects to each cluster through the kubeconfig's context of that name. missing lists the clusters
+// connectHosting connects to each cluster through the kubeconfig's context of that name. missing lists the clusters
 // that have no context. local-cluster is never among them, as it needs none.
-func ConnectHosting(
+func connectHosting(
 	kubeconfig kube.Kubeconfig, policy network.Policy, clusters []string,
 ) (hosting map[string]*kube.Client, missing []string, err error) {
 	hosting, err = kubeconfig.ConnectEach(policy, clusters)

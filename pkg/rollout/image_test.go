@@ -57,13 +57,13 @@ func TestPin(t *testing.T) {
 	repository, digest, _ := strings.Cut(pinned, "@")
 	for spec, tag := range map[string]string{repository + ":v1": "v1", pinned: "", repository + ":v0@" + digest: "v0"} {
 		log, logged := tasktest.Log()
-		image := tasktest.Must(rollout.Pin(t.Context(), images, spec, log))
+		image := tasktest.Must(rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), spec))
 		tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Tag: tag})
 		tasktest.Equal(t, logged.String(), "")
 	}
 
 	log, logged := tasktest.Log()
-	tasktest.Must(rollout.Pin(t.Context(), images, s.Registry.Push("team/operator", sandbox.Image{}), log))
+	tasktest.Must(rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), s.Registry.Push("team/operator", sandbox.Image{})))
 	tasktest.Contains(t, logged.String(), "is for linux/amd64 alone")
 }
 
@@ -72,7 +72,7 @@ func TestPinRefusals(t *testing.T) {
 	repository := s.Registry.Host + "/team/operator"
 	s.Registry.Push("team/operator:v1", sandbox.Image{})
 	pin := func(spec string) error {
-		_, err := rollout.Pin(t.Context(), images, spec, nil)
+		_, err := rollout.Pinner{Registry: images}.Pin(t.Context(), spec)
 		return err
 	}
 	tasktest.ErrorContains(t, pin(repository+":not a tag"), "not a tag")
@@ -81,7 +81,7 @@ func TestPinRefusals(t *testing.T) {
 
 	_, err := rollout.Pinner{}.Pin(t.Context(), repository+":v1")
 	tasktest.ErrorContains(t, err, "rollout.Pinner lacks required fields: Registry")
-	_, err = rollout.PinNightly(t.Context(), images, nil, stream.Latest, nil)
+	_, err = rollout.Pinner{Registry: images}.PinNightly(t.Context(), nil, stream.Latest)
 	tasktest.ErrorContains(t, err, "no stream was given")
 }
 
@@ -90,11 +90,11 @@ func TestOnlyADigestIsTakenUnseen(t *testing.T) {
 	pinned := s.Registry.Push("team/operator:v1", sandbox.Image{})
 	handlePath(s, "/manifests/", answerWith(http.StatusForbidden))
 	log, logged := tasktest.Log()
-	image := tasktest.Must(rollout.Pin(t.Context(), images, pinned, log))
+	image := tasktest.Must(rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), pinned))
 	tasktest.Equal(t, image.String(), pinned)
 	tasktest.Contains(t, logged.String(), "cannot tell whether "+pinned+" exists")
 
-	_, err := rollout.Pin(t.Context(), images, image.Repository+":v1", log)
+	_, err := rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), image.Repository+":v1")
 	tasktest.ErrorContains(t, err, "looking for the image")
 }
 
@@ -112,7 +112,7 @@ func TestStoppedPinFails(t *testing.T) {
 				stop()
 				sandbox.Hang.Inflict(w, r, next)
 			})
-			_, err := rollout.Pin(ctx, images, spec, nil)
+			_, err := rollout.Pinner{Registry: images}.Pin(ctx, spec)
 			wantOutage(t, err, "canceled")
 		})
 	}
@@ -169,7 +169,7 @@ func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
 func TestImageThatNamesNoSourceKeepsItsLabels(t *testing.T) {
 	s, images := newRegistry(t)
 	spec := s.Registry.Push("team/operator", sandbox.Image{Labels: map[string]string{"vcs-ref": "abc1234"}})
-	image := tasktest.Must(rollout.Pin(t.Context(), images, spec, nil))
+	image := tasktest.Must(rollout.Pinner{Registry: images}.Pin(t.Context(), spec))
 	tasktest.Equal(t, image.Source, changelog.Point{Commit: "abc1234"})
 }
 
@@ -183,13 +183,14 @@ func TestPinNightly(t *testing.T) {
 	}}
 	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
 	source := changelog.Point{Repository: s.Git.Serve("operator", merged.Dir, sandbox.GitOptions{}), Commit: merged.Tip()}
+	origin := nightly.Origin{Repository: source.Repository, Revision: source.Commit}
 	for i := range nightlies.Nightlies {
-		nightlies.Nightlies[i].Annotations = nightly.Origin{Repository: source.Repository, Revision: source.Commit}.Annotations()
+		nightlies.Nightlies[i].Annotations = origin.Annotations()
 	}
-	image := tasktest.Must(rollout.PinNightly(t.Context(), images, nightlies, stream.Latest, nil))
+	image := tasktest.Must(rollout.Pinner{Registry: images}.PinNightly(t.Context(), nightlies, stream.Latest))
 	tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Nightly: "accepted", Source: source})
 	for tag, complaint := range map[string]string{"rejected": "was Rejected", "deleted": "looking for the image"} {
-		_, err := rollout.PinNightly(t.Context(), images, nightlies, tag, nil)
+		_, err := rollout.Pinner{Registry: images}.PinNightly(t.Context(), nightlies, tag)
 		tasktest.ErrorContains(t, err, complaint)
 	}
 }

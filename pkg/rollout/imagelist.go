@@ -12,8 +12,8 @@ import (
 
 // defaultImage returns what the agent installs when there is no override, or "" if its list of images has no operator.
 // known is false if that list cannot be read.
-func (v *visit) defaultImage(ctx context.Context) (image string, known bool) {
-	text, err := v.readImageList(ctx)
+func (c *Cluster) defaultImage(ctx context.Context) (image string, known bool) {
+	text, err := c.readImageList(ctx)
 	if err != nil {
 		return "", false
 	}
@@ -26,15 +26,15 @@ func (v *visit) defaultImage(ctx context.Context) (image string, known bool) {
 }
 
 // readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
-func (v *visit) readImageList(ctx context.Context) ([]byte, error) {
-	if v.hosting == nil {
-		list, err := configMaps.Get(ctx, v.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
+func (c *Cluster) readImageList(ctx context.Context) ([]byte, error) {
+	if c.hosting == nil {
+		list, err := configMaps.Get(ctx, c.way.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
 		if err != nil {
 			return nil, err
 		}
 		return []byte(list.Data["imagestream"]), nil
 	}
-	list, err := configMaps.Get(ctx, v.hosting, kube.Ref{Namespace: v.agentNamespace, Name: imageListName})
+	list, err := configMaps.Get(ctx, c.hosting, kube.Ref{Namespace: c.agentNamespace, Name: imageListName})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func imageOfJob(job batchv1.Job) string {
 }
 
 // installJobs returns the agent's jobs, newest first. If the account may not list them, it returns none.
-func (c *verification) installJobs(ctx context.Context) ([]batchv1.Job, error) {
+func (c *Cluster) installJobs(ctx context.Context) ([]batchv1.Job, error) {
 	if c.hosting == nil {
 		return nil, nil
 	}
@@ -40,62 +39,63 @@ func (c *verification) installJobs(ctx context.Context) ([]batchv1.Job, error) {
 	return all, nil
 }
 
-// lookAtJobs returns the job to wait for, if there is one. Of the jobs for image only the newest counts, since the
-// agent starts another if one is slow or fails.
-func (c *verification) lookAtJobs(ctx context.Context, image string) (waitingFor string, err error) {
+// lookAtJobs finds the job to wait for, if there is one. Of the jobs for image only the newest counts, since the agent
+// starts another if one is slow or fails.
+func (c *Cluster) lookAtJobs(ctx context.Context, image string) (finding, error) {
 	all, err := c.installJobs(ctx)
 	if err != nil {
-		return "", err
+		return finding{}, err
 	}
 	for _, job := range all {
-		if hasEnded(job) || sameImage(imageOfJob(job), image) {
-			continue
-		}
 		// A job for another image would replace the operator after it was verified, unless that job can never start.
-		if c.checkJobPull(ctx, job) == nil {
-			return fmt.Sprintf("the install job %s, which is for %s, to end", job.Name, imageOfJob(job)), nil
+		if !hasEnded(job) && !sameImage(imageOfJob(job), image) && c.lookAtPullOf(ctx, job).effect() == passes {
+			return found(notInstalled, "the install job %s, which is for %s, to end", job.Name, imageOfJob(job)), nil
 		}
 	}
 	for _, job := range all {
-		if !c.oldJobs[job.UID] && sameImage(imageOfJob(job), image) {
-			return c.lookAtJob(ctx, job)
+		if !c.goal.oldJobs[job.UID] && sameImage(imageOfJob(job), image) {
+			return c.lookAtJob(ctx, job), nil
 		}
 	}
-	return "", nil
+	return finding{evidence: operatorWell}, nil
 }
 
-func (c *verification) lookAtJob(ctx context.Context, job batchv1.Job) (waitingFor string, err error) {
+func (c *Cluster) lookAtJob(ctx context.Context, job batchv1.Job) finding {
 	switch {
 	case job.Status.Succeeded > 0:
-		return "", nil
+		return finding{evidence: operatorWell}
 	case job.Status.Failed > 0:
-		return "", imageFault{fmt.Errorf("the install job failed: see oc logs -n %s job/%s on the hosting cluster",
-			job.Namespace, job.Name)}
+		return found(installFailed, "the install job failed: see oc logs -n %s job/%s on the hosting cluster",
+			job.Namespace, job.Name)
 	}
-	return "the install job " + job.Name, c.checkJobPull(ctx, job)
+	if pull := c.lookAtPullOf(ctx, job); pull.effect() != passes {
+		return pull
+	}
+	return found(notInstalled, "the install job %s", job.Name)
 }
 
-func (c *verification) checkJobPull(ctx context.Context, job batchv1.Job) error {
-	return c.checkPulls(ctx, job.Namespace, "job-name="+job.Name, imageOfJob(job))
+func (c *Cluster) lookAtPullOf(ctx context.Context, job batchv1.Job) finding {
+	return c.lookAtPulls(ctx, job.Namespace, "job-name="+job.Name, imageOfJob(job))
 }
 
-// checkPulls returns an error if a pod has given up pulling image.
-func (c *verification) checkPulls(ctx context.Context, namespace, selector, image string) error {
-	found, _ := pods.List(ctx, c.hosting, namespace, selector) // Without them a failure only takes longer to show.
-	for _, pod := range found {
+// lookAtPulls finds a pod that has given up pulling image.
+func (c *Cluster) lookAtPulls(ctx context.Context, namespace, selector, image string) finding {
+	all, _ := pods.List(ctx, c.hosting, namespace, selector) // Without them a failure only takes longer to show.
+	for _, pod := range all {
 		for _, status := range pod.Status.ContainerStatuses {
 			waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
 			// ErrImagePull alone is a first try.
 			stuck := waiting.Reason == "ImagePullBackOff" || waiting.Reason == "InvalidImageName"
-			if stuck && pod.DeletionTimestamp == nil && sameImage(containerOf(pod.Spec, status.Name).Image, image) {
-				err := fmt.Errorf("pod %s cannot pull %s with the addon's pull secret: %s",
-					kube.RefOf(&pod), image, cmp.Or(waiting.Message, waiting.Reason))
-				if words.DescribesOutage(waiting.Message) {
-					return err
-				}
-				return imageFault{err}
+			if !stuck || pod.DeletionTimestamp != nil || !sameImage(containerOf(pod.Spec, status.Name).Image, image) {
+				continue
 			}
+			kind := installFailed
+			if words.DescribesOutage(waiting.Message) {
+				kind = registryDown
+			}
+			return found(kind, "pod %s cannot pull %s with the addon's pull secret: %s",
+				kube.RefOf(&pod), image, cmp.Or(waiting.Message, waiting.Reason))
 		}
 	}
-	return nil
+	return finding{evidence: operatorWell}
 }

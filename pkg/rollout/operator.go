@@ -12,54 +12,63 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (c *verification) lookAtOperator(ctx context.Context) (waitingFor string, err error) {
+// lookAtInstall looks at the hub, the agent's jobs, the operator and the addon, and finds the first that is not well.
+func (c *Cluster) lookAtInstall(ctx context.Context) (seen sight, err error) {
+	if err := c.checkOverride(ctx); err != nil {
+		return seen, err
+	}
 	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
 	if apierrors.IsNotFound(err) {
 		operator = new(appsv1.Deployment)
 	} else if err != nil {
-		return "", fmt.Errorf("reading Deployment %s: %w", operatorRef, err)
+		return seen, fmt.Errorf("reading Deployment %s: %w", operatorRef, err)
 	}
-	c.operator = operator
-	c.unwell = false
-	running := operatorContainer(operator).Image
-	wanted := c.image
-	if wanted == "" && !sameImage(running, c.backedOut) {
+	seen.installed = install{operator.Generation, hasCPOOverrides(operator)}
+	seen.finding, err = c.lookAtOperator(ctx, operator)
+	if err == nil && seen.effect() == passes {
+		seen.finding, err = c.lookAtAddon(ctx)
+	}
+	return seen, err
+}
+
+func (c *Cluster) lookAtOperator(ctx context.Context, operator *appsv1.Deployment) (finding, error) {
+	running, wanted := operatorContainer(operator).Image, c.goal.image
+	if wanted == "" && !sameImage(running, c.goal.backedOut) {
 		wanted = running
 	}
 	job, err := c.lookAtJobs(ctx, wanted)
-	if err != nil {
-		return "", err
-	}
-	needsCPOOverrides := c.EnableCPOOverrides && c.backedOut == ""
 	switch {
+	case err != nil || job.effect() > holds:
+		return job, err
 	case running == "" || !sameImage(running, wanted):
-		installer := cmp.Or(job, "the agent, which looks every two minutes")
-		return fmt.Sprintf("%s; %s is still running", installer, cmp.Or(running, "no operator")), nil
-	case job != "":
+		installer := cmp.Or(job.text, "the agent, which looks every two minutes")
+		return found(notInstalled, "%s; %s is still running", installer, cmp.Or(running, "no operator")), nil
+	case job.effect() == holds:
 		return job, nil
-	case needsCPOOverrides && !hasCPOOverrides(operator):
-		return "the agent to install it with " + cpoFlag + ", which takes MCE 2.3 or later", nil
+	case c.goal.needsCPOOverrides && !hasCPOOverrides(operator):
+		return found(notInstalled, "the agent to install it with %s, which takes MCE 2.3 or later", cpoFlag), nil
 	}
-	return c.lookAtReplicas(ctx, wanted)
+	return c.lookAtReplicas(ctx, operator, wanted), nil
 }
 
-func (c *verification) lookAtReplicas(ctx context.Context, image string) (waitingFor string, err error) {
-	waitingFor = whyNotRolledOut(c.operator, image)
+func (c *Cluster) lookAtReplicas(ctx context.Context, operator *appsv1.Deployment, image string) finding {
+	waitingFor := whyNotRolledOut(operator, image)
 	if waitingFor == "" {
-		return "", nil
+		return finding{evidence: operatorWell}
 	}
-	c.unwell = hasCurrentStatus(c.operator) && ptr.Deref(c.operator.Spec.Replicas, 1) > 0
 	// This comes first, since a registry that is down makes the Deployment pass its deadline too.
-	if err := c.checkPulls(ctx, operatorRef.Namespace, "", image); err != nil {
-		return "", err
+	if pull := c.lookAtPulls(ctx, operatorRef.Namespace, "", image); pull.effect() != passes {
+		return pull
 	}
-	for _, condition := range c.operator.Status.Conditions {
-		if condition.Reason == "ProgressDeadlineExceeded" && hasCurrentStatus(c.operator) {
-			err := fmt.Errorf("Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
-			return "", imageFault{err}
+	if !hasCurrentStatus(operator) || ptr.Deref(operator.Spec.Replicas, 1) == 0 {
+		return finding{notInstalled, waitingFor}
+	}
+	for _, condition := range operator.Status.Conditions {
+		if condition.Reason == "ProgressDeadlineExceeded" {
+			return found(installFailed, "Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
 		}
 	}
-	return waitingFor, nil
+	return finding{notWorking, waitingFor}
 }
 
 // hasCurrentStatus is false while the status still describes an earlier spec.
@@ -83,21 +92,22 @@ func whyNotRolledOut(operator *appsv1.Deployment, image string) string {
 	return ""
 }
 
-// lookAtAddon waits while the addon is Degraded. A healthy addon proves nothing by itself: its condition names no
-// image, and stays healthy while the old one runs.
-func (c *verification) lookAtAddon(ctx context.Context) (waitingFor string, err error) {
+// lookAtAddon holds the cluster back while the addon is Degraded. A healthy addon proves nothing by itself: its
+// condition names no image, and stays healthy while the old one runs.
+func (c *Cluster) lookAtAddon(ctx context.Context) (finding, error) {
 	addon, err := c.readAddon(ctx)
 	if err != nil {
-		return "", c.warnUnlessOutage("the addon's health is unknown", err)
+		return finding{evidence: operatorWell}, c.warnUnlessOutage("the addon's health is unknown", err)
 	}
-	const wanted = "the addon to report that HyperShift is deployed; it reports "
+	const wanted = "the addon to report that HyperShift is deployed; it reports %s"
 	degraded := meta.FindStatusCondition(addon.Status.Conditions, "Degraded")
 	switch {
 	case degraded == nil:
-		return wanted + "nothing", nil
-	case degraded.Status != metav1.ConditionFalse:
-		c.unwell = degraded.Status == metav1.ConditionTrue && !c.progress.WasDegraded
-		return wanted + degraded.Reason, nil
+		return found(notInstalled, wanted, "nothing"), nil
+	case degraded.Status == metav1.ConditionFalse:
+		return finding{evidence: operatorWell}, nil
+	case degraded.Status == metav1.ConditionTrue && !c.progress.WasDegraded:
+		return found(notWorking, wanted, degraded.Reason), nil
 	}
-	return "", nil
+	return found(notInstalled, wanted, degraded.Reason), nil
 }

@@ -17,10 +17,9 @@ type nightlyOrder struct {
 }
 
 // checkOrder returns a skip if the requested image is older than given, the tag of the cluster's nightly.
-func (v *visit) checkOrder(ctx context.Context, req request, given string) error {
-	if req.image.Nightly == "" && given != "" {
-		return skip(fmt.Sprintf("%s is no nightly, so it may be older than %s, which was rolled out before it",
-			req.image, given))
+func (c *Cluster) checkOrder(ctx context.Context, req request, given string) error {
+	if req.Force || req.MayGoBack || req.image.Nightly == "" {
+		return nil
 	}
 	if err := req.order.Take(ctx); err != nil {
 		return err
@@ -29,13 +28,13 @@ func (v *visit) checkOrder(ctx context.Context, req request, given string) error
 	older, known := req.order.olderThan[given]
 	if !known {
 		var err error
-		older, err = order.Older(ctx, v.Git.History, v.buildOf(req.image.Nightly), v.buildOf(given))
+		older, err = order.Older(ctx, req.Git.History, req.buildOf(req.image.Nightly), req.buildOf(given))
 		if err != nil && ctx.Err() != nil {
 			return err
 		}
 		// A git server that is down must not stop a rollout.
 		if err != nil {
-			v.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
+			c.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
 		}
 		req.order.olderThan[given] = older
 	}
@@ -46,7 +45,7 @@ func (v *visit) checkOrder(ctx context.Context, req request, given string) error
 }
 
 // buildOf returns what is known of a nightly's age. Of a tag that has been pruned, only the name is left.
-func (o Override) buildOf(tag string) order.Build {
+func (o Options) buildOf(tag string) order.Build {
 	if o.Nightlies != nil {
 		if n, err := o.Nightlies.Find(tag); err == nil {
 			return order.Of(n.Tag, n.Annotations, n.Arrived)

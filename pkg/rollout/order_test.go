@@ -29,9 +29,8 @@ func asNightly(image rollout.Image, named time.Time) rollout.Image {
 func newForwardFleet(t *testing.T) *fleet {
 	f := newFleet(t)
 	f.Hosting = nil
-	f.ForwardOnly = true
 	f.Nightlies = &stream.Stream{}
-	f.Override.Git = gitsource.Client{Network: tasktest.Quick}
+	f.Options.Git = gitsource.Client{Network: tasktest.Quick}
 	f.set(flagsMap, "{installFlagsToAdd: --enable-cpo-overrides}")
 	return f
 }
@@ -80,7 +79,7 @@ func TestWithoutAStreamTheTimesInTheNamesDecide(t *testing.T) {
 	older.Nightly = strings.Replace(older.Nightly, "0.0.1", "9.0.0", 1)
 	f.wantForwardOnly(older, newer)
 
-	f.ForwardOnly = false
+	f.MayGoBack = true
 	tasktest.Equal(t, f.mustApply(older).State, rollout.Requested)
 }
 
@@ -182,19 +181,19 @@ func TestWhichNightlyAClusterHas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newForwardFleet(t)
 			f.mustApply(given)
-			f.ForwardOnly = false
+			f.MayGoBack = true
 			happen(f)
-			f.ForwardOnly = true
+			f.MayGoBack = false
 			f.wantSkip(oldest, given)
 			tasktest.Equal(t, f.mustApply(between).State, rollout.Requested)
 		})
 	}
 }
 
-func TestAnImageThatIsNoNightlyDoesNotGoForward(t *testing.T) {
+func TestAHotfixMayFollowAnyNightly(t *testing.T) {
 	f := newForwardFleet(t)
 	f.mustApply(asNightly(imageA, daysAgo(1)))
-	tasktest.Equal(t, f.mustApply(imageB).State, rollout.Skipped)
+	tasktest.Equal(t, f.mustApply(imageB).State, rollout.Requested)
 }
 
 func TestRepeatedRolloutLearnsItsNightly(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // These stand beside the record, which keeps its format. Later releases must go on reading them.
@@ -72,11 +74,11 @@ func (s setting) readNote(key string, into any) error {
 	return nil
 }
 
-// updateProgress changes what the hub has recorded of the visit's rollout. If the hub has moved on to another, the
-// error matches errOverwritten.
-func (v *visit) updateProgress(ctx context.Context, change func(*record, *progress)) error {
-	return retryOnConflict(func() error {
-		current, r, err := v.readOverride(ctx)
+// updateProgress changes what the hub has recorded of the cluster's rollout. If the hub has moved on to another, the
+// error matches ErrOverwritten.
+func (c *Cluster) updateProgress(ctx context.Context, change func(*record, *progress)) error {
+	return kube.RetryOnConflict(func() error {
+		current, r, err := c.readOverride(ctx)
 		if err != nil {
 			return err
 		}
@@ -84,17 +86,17 @@ func (v *visit) updateProgress(ctx context.Context, change func(*record, *progre
 		if err != nil {
 			return err
 		}
-		if !current.is(&v.progress.Image) || r.Undone || r.Image != v.progress.Image || p.Format == 0 {
-			return fmt.Errorf("%w from %s to %s", errOverwritten, v.progress.Image, describeOverride(current.value))
+		if !current.is(&c.progress.Image) || r.Undone || r.Image != c.progress.Image || p.Format == 0 {
+			return fmt.Errorf("%w from %s to %s", ErrOverwritten, c.progress.Image, describeOverride(current.value))
 		}
 		nextRecord, next := r, p
 		change(&nextRecord, &next)
 		if nextRecord.Verified != r.Verified || next != p {
-			err = current.write(ctx, v.Hub, current.value, notes{recordAnnotation: nextRecord, progressAnnotation: next})
+			err = current.write(ctx, c.way.Hub, current.value, notes{recordAnnotation: nextRecord, progressAnnotation: next})
 		}
 		if err == nil {
-			v.progress = next
-			v.result.VerifiedSince = next.Verified
+			c.progress = next
+			c.result.VerifiedSince = next.Verified
 		}
 		return err
 	})

@@ -1,10 +1,8 @@
-// Package rollout takes a HyperShift operator image to the clusters that ACM manages. Override sets it in each
-// cluster's ConfigMap on the hub, verifies it, and can undo it.
+// Package rollout takes a HyperShift operator image to the clusters that ACM manages, through each cluster's ConfigMap
+// on the hub. Apply rolls it out, to a list of clusters or in waves. Undo and Clear go back.
 //
-// There are other ways: the package bundle edits the files from which ACM and MCE are built, and the package olm has
-// them installed afresh. Pin and PinNightly give the Image for all three.
-//
-// It has met only stand-ins for ACM.
+// All that a run knows is on the hub, so one that was stopped goes on where it was when it is run again. What it makes
+// of each thing that it sees is in evidence.go, and how a cluster moves on is in standing.go.
 package rollout
 
 import "github.com/nightshift/nightshift/pkg/internal/operand"

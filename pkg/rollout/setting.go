@@ -110,14 +110,3 @@ func renderData(data map[string]string) string {
 	}
 	return text
 }
-
-// retryOnConflict repeats a read and a guarded write if someone else writes between them.
-func retryOnConflict(readAndWrite func() error) (err error) {
-	for range 5 {
-		err = readAndWrite()
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			break
-		}
-	}
-	return err
-}

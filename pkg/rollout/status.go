@@ -37,31 +37,30 @@ type Status struct {
 	ReplacedNodes bool `json:"replacedNodes,omitempty"`
 }
 
-// Requests reports whether the hub asks the cluster to run image.
-func (s Status) Requests(image Image) bool { return sameImage(s.Requested, image.String()) }
+// requests reports whether the hub asks the cluster to run image.
+func (s Status) requests(image Image) bool { return sameImage(s.Requested, image.String()) }
 
 // Status reads the hub and the cluster. Only what the hub does not give is an error.
 func (c *Cluster) Status(ctx context.Context) (Status, error) {
-	v := c.visit
-	current, r, err := v.readOverride(ctx)
+	current, r, err := c.readOverride(ctx)
 	if err == nil {
-		err = v.checkName(ctx, current)
+		err = c.checkName(ctx, current)
 	}
 	if err == nil {
-		err = v.findHosting(ctx)
+		err = c.findHosting(ctx)
 	}
 	if err != nil {
-		return Status{Cluster: v.cluster}, err
+		return Status{Cluster: c.name}, err
 	}
 	status, err := statusOf(current, r)
 	if err != nil {
 		return status, err
 	}
-	if v.hosting == nil {
+	if c.hosting == nil {
 		status.Unseen = "there is no kubeconfig context of that name, and no cluster proxy"
 		return status, nil
 	}
-	operator, err := deployments.Get(ctx, v.hosting, operatorRef)
+	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
 	if err != nil {
 		status.Unseen = fmt.Sprintf("reading Deployment %s: %v", operatorRef, err)
 		return status, ctx.Err()
@@ -71,11 +70,11 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-// HubStatus is Status without what the cluster itself says. Unlike the others, it may be called at any time.
-func (c *Cluster) HubStatus(ctx context.Context) (Status, error) {
-	current, r, err := c.visit.readOverride(ctx)
+// hubStatus is Status without what the cluster itself says. It may be called while the cluster is being changed.
+func (c *Cluster) hubStatus(ctx context.Context) (Status, error) {
+	current, r, err := c.readOverride(ctx)
 	if err != nil {
-		return Status{Cluster: c.visit.cluster}, err
+		return Status{Cluster: c.name}, err
 	}
 	return statusOf(current, r)
 }
@@ -106,13 +105,12 @@ func (o Override) Statuses(ctx context.Context, names ...string) ([]Status, erro
 	if err != nil {
 		return nil, err
 	}
-	statuses := make([]Status, len(clusters))
-	failures := clusters.each(func(c *Cluster) error {
+	statuses, failures := gather(clusters, func(c *Cluster) (Status, error) {
 		status, err := c.Status(ctx)
-		if err == nil {
-			statuses[slices.Index(clusters, c)] = status
+		if err != nil {
+			return Status{}, err
 		}
-		return err
+		return status, nil
 	})
 	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Cluster == "" }), parallel.Summary(failures)
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // tenants is the note of how a cluster's tenants were before a change. Each is under namespace/name.
@@ -26,10 +28,10 @@ type notedTenant struct {
 }
 
 // listTenants finds none on a cluster that does not have their kinds yet.
-func (v *visit) listTenants(ctx context.Context) (hosted, pools []tenant, err error) {
-	hosted, err = hostedClusters.List(ctx, v.hosting, "", "")
+func (c *Cluster) listTenants(ctx context.Context) (hosted, pools []tenant, err error) {
+	hosted, err = hostedClusters.List(ctx, c.hosting, "", "")
 	if err == nil {
-		pools, err = nodePools.List(ctx, v.hosting, "", "")
+		pools, err = nodePools.List(ctx, c.hosting, "", "")
 	}
 	if apierrors.IsNotFound(err) {
 		err = nil
@@ -39,13 +41,13 @@ func (v *visit) listTenants(ctx context.Context) (hosted, pools []tenant, err er
 
 // noteTenants returns nil if they may not be listed. What an earlier note says of a tenant stays until its owner edits
 // it: the rollout that wrote that note did not watch to the end, and may have done harm that has not been seen.
-func (v *visit) noteTenants(ctx context.Context, earlier *tenants) (*tenants, error) {
-	if v.hosting == nil {
+func (c *Cluster) noteTenants(ctx context.Context, earlier *tenants) (*tenants, error) {
+	if c.hosting == nil {
 		return nil, nil
 	}
-	hosted, pools, err := v.listTenants(ctx)
+	hosted, pools, err := c.listTenants(ctx)
 	if err != nil {
-		return nil, v.warnUnlessOutage("the tenants were not checked", err)
+		return nil, c.warnUnlessOutage("the tenants were not checked", err)
 	}
 	earlier = cmp.Or(earlier, &tenants{})
 	note := &tenants{HostedClusters: map[string]notedTenant{}, NodePools: map[string]notedTenant{}}
@@ -73,16 +75,16 @@ func (n notedTenant) or(present notedTenant) notedTenant {
 	return present
 }
 
-// compareTenants returns the conditions of the HostedClusters that were healthy and are not, by name. If a NodePool is
-// replacing its nodes with no edit by its owner, it records that and returns the *Harm.
-func (v *visit) compareTenants(ctx context.Context) (sick map[string]string, err error) {
-	note := v.progress.Tenants
-	if note == nil || v.hosting == nil {
-		return nil, nil
+// compareTenants returns the conditions of the HostedClusters that were healthy and are not, by name. It also finds
+// the NodePools that are replacing their nodes with no edit by their owner.
+func (c *Cluster) compareTenants(ctx context.Context) (sick map[string]string, nodes finding, err error) {
+	note := c.progress.Tenants
+	if note == nil || c.hosting == nil {
+		return nil, nodes, nil
 	}
-	hosted, pools, err := v.listTenants(ctx)
+	hosted, pools, err := c.listTenants(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the tenants: %w", err)
+		return nil, nodes, fmt.Errorf("listing the tenants: %w", err)
 	}
 	sick = map[string]string{}
 	editions := map[string]string{}
@@ -107,29 +109,38 @@ func (v *visit) compareTenants(ctx context.Context) (sick map[string]string, err
 		}
 	}
 	if replacing != nil {
-		return nil, v.recordHarm(ctx, replacing, true)
+		nodes = finding{nodesReplaced, words.List(replacing)}
 	}
-	return sick, nil
+	return sick, nodes, nil
 }
 
-// lookAtTenants waits while a HostedCluster is unhealthy, and finds harm once one has been for the settling time.
-func (c *verification) lookAtTenants(ctx context.Context) (waitingFor string, err error) {
-	sick, err := c.compareTenants(ctx)
-	if err != nil {
-		return "", err
+// checkNodes records and returns a *Harm if a NodePool has begun to replace its nodes since the note.
+func (c *Cluster) checkNodes(ctx context.Context) error {
+	_, nodes, err := c.compareTenants(ctx)
+	if nodes.evidence == nodesReplaced {
+		return c.recordHarm(ctx, nodes)
 	}
-	since := map[string]time.Time{}
+	return err
+}
+
+// lookAtTenants takes a HostedCluster for hurt once it has been unhealthy for the settling time.
+func (c *Cluster) lookAtTenants(ctx context.Context) (sight, error) {
+	sick, nodes, err := c.compareTenants(ctx)
+	if err != nil || nodes.evidence == nodesReplaced {
+		return sight{finding: nodes}, err
+	}
+	worst, since := finding{evidence: tenantsWell}, map[string]time.Time{}
 	var hurt []string
 	for _, name := range slices.Sorted(maps.Keys(sick)) {
 		since[name] = cmp.Or(c.sickSince[name], time.Now())
-		waitingFor = fmt.Sprintf("HostedCluster %s, which has %s", name, sick[name])
-		if time.Since(since[name]) >= c.Settle {
+		worst = found(tenantUnwell, "HostedCluster %s, which has %s", name, sick[name])
+		if time.Since(since[name]) >= c.way.Settle {
 			hurt = append(hurt, fmt.Sprintf("HostedCluster %s was healthy, and now has %s", name, sick[name]))
 		}
 	}
 	c.sickSince = since
 	if hurt != nil {
-		return "", c.recordHarm(ctx, hurt, false)
+		worst = finding{tenantHurt, words.List(hurt)}
 	}
-	return waitingFor, nil
+	return sight{finding: worst}, nil
 }

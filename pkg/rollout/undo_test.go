@@ -194,13 +194,14 @@ func TestUndoSparesClustersThatTheRolloutNeverReached(t *testing.T) {
 	tasktest.Equal(t, errors.Is(err, rollout.ErrRolloutsDiffer), true)
 
 	f.connect(impatient)
-	f.handle(overridesMap, outage())
+	f.handle(overridesMap, answerWith(http.StatusServiceUnavailable))
 	_, err = f.Undo(f.begin(), "mc-1", "mc-2")
+	f.handle(overridesMap, nil)
 	wantOutage(t, err, "reading ConfigMap")
 	tasktest.Equal(t, f.versions(), before)
 
 	for _, only := range []string{failsInstall.Digest, failsInstall.String()} {
-		f.UndoOnly = only
+		f.undoOnly = only
 		results := tasktest.Must(f.Undo(f.begin(), "mc-2", "mc-3", "mc-1"))
 		tasktest.Equal(t, statesOf(results), []rollout.State{rollout.Skipped, rollout.Skipped, rollout.Verified})
 		wantWarnings(t, results[0], "it has no rollout of "+only)

@@ -51,11 +51,14 @@ func (h *hubFlags) statuses(cmd *cobra.Command, c *clusterFlags) ([]rollout.Stat
 	if len(h.clusters) == 0 {
 		return nil, fmt.Errorf("%s has no cluster with hypershift-addon: check that it is the hub", hub.Server())
 	}
-	override := rollout.Override{Hub: hub, Parallel: fleet.AtOnce}
-	if err := h.reach(cmd.Context(), &override, h.kubeconfig.Path, c.policy(), h.clusters); err != nil {
+	f, err := fleet.Job{
+		Settings: fleet.Settings{Clusters: h.clusters, ClusterProxy: h.proxy},
+		Hub:      hub, Contexts: h.contexts(h.kubeconfig.Path), Network: c.policy(),
+	}.Connect(cmd.Context())
+	if err = cmp.Or(err, h.checkReached(f)); err != nil {
 		return nil, err
 	}
-	return override.Statuses(cmd.Context(), h.clusters...)
+	return f.Override.Statuses(cmd.Context(), h.clusters...)
 }
 
 var clusterAnswers = map[lineage.State]coloured{

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
-	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -62,8 +61,8 @@ var flagAdvice = []struct {
 	{changelog.ErrRepository, ": name one that has the commits with --repo"},
 	{rollout.ErrRolloutsDiffer, " with --image"},
 	{rollout.ErrNotOurs, ": ask whoever set it, or use --force"},
-	{fleet.ErrTenantsUnchecked, ", or use --allow-unchecked-tenants"},
-	{fleet.ErrSuperseded, ": use --force to go back"},
+	{rollout.ErrTenantsUnchecked, ", or use --allow-unchecked-tenants"},
+	{rollout.ErrSuperseded, ": use --force to go back"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
 	{stream.ErrNotMerged, ": name another branch with --branch, or a hotfix with --image"},
 	{bundle.ErrCommitUnknown, ": name it with --commit"},

@@ -2,15 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 // hostingFlags say how the hosting clusters of a hub are reached.
@@ -25,15 +23,16 @@ func (h *hostingFlags) registerHosting(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("hosting-kubeconfig", "cluster-proxy")
 }
 
-// reach gives override a client for each cluster that can be reached.
-func (h *hostingFlags) reach(
-	ctx context.Context, override *rollout.Override, hubKubeconfig string, policy network.Policy, clusters []string,
-) error {
-	kubeconfig := kube.Kubeconfig{Path: cmp.Or(h.hosting, hubKubeconfig)}
-	missing, err := override.Connect(ctx, kubeconfig, policy, h.proxy, clusters)
-	if h.hosting != "" && len(missing) > 0 {
-		return fmt.Errorf("%s has no context named %s: rename one with oc config rename-context",
-			h.hosting, strings.Join(missing, ", "))
+// contexts returns the kubeconfig that has a context for each cluster.
+func (h *hostingFlags) contexts(hubKubeconfig string) *kube.Kubeconfig {
+	return &kube.Kubeconfig{Path: cmp.Or(h.hosting, hubKubeconfig)}
+}
+
+// checkReached refuses a kubeconfig that was named for the clusters, and lacks one of them.
+func (h *hostingFlags) checkReached(f fleet.Fleet) error {
+	if h.hosting == "" || len(f.Unreached) == 0 {
+		return nil
 	}
-	return err
+	return fmt.Errorf("%s has no context named %s: rename one with oc config rename-context",
+		h.hosting, strings.Join(f.Unreached, ", "))
 }

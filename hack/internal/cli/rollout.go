@@ -7,8 +7,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/rollout"
-	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 func rolloutCommand() *cobra.Command {
@@ -24,9 +24,6 @@ type rolloutFlags struct {
 	streamFlags
 	image, nightly, branch string
 	dryRun                 bool
-	// nightlies and nightlySource are set by pin, if the image is a nightly.
-	nightlies     *stream.Stream
-	nightlySource stream.Source
 }
 
 func (r *rolloutFlags) registerHub(cmd *cobra.Command) {
@@ -53,41 +50,35 @@ func (r *rolloutFlags) log() logrus.FieldLogger { return r.stderr.logger(logrus.
 
 // pin returns the image that the flags name. pinner says how much of it may be downloaded.
 func (r *rolloutFlags) pin(ctx context.Context, pinner rollout.Pinner) (image rollout.Image, err error) {
-	pinner.Log = r.log()
-	if pinner.Registry, err = r.registry(); err != nil {
+	job := fleet.Job{Log: r.log()}
+	if err := r.nameImage(&job); err != nil {
 		return image, err
 	}
-	if r.nightly == "" {
-		if image, err = pinner.Pin(ctx, r.image); err != nil {
-			return image, err
-		}
-		return image, r.checkNotWithdrawn(ctx, image)
-	}
-	pinner.Merged = stream.MergeCheck{Git: r.git(), Branch: r.branch}
-	r.nightlies, r.nightlySource, r.nightly, err = r.readStreamOf(ctx, &r.clusterFlags, r.nightly)
-	if err != nil {
-		return image, err
-	}
-	if image, err = pinner.PinNightly(ctx, r.nightlies, r.nightly); err != nil {
-		return image, err
-	}
-	r.stderr.line("%s is Accepted, and is %s", image.Nightly, image)
-	return image, nil
+	image, _, err = job.ChooseImage(ctx, pinner)
+	return image, err
 }
 
-// checkNotWithdrawn is for a hotfix, which must work without the stream. So only a withdrawal that is seen bars it.
-func (r *rolloutFlags) checkNotWithdrawn(ctx context.Context, image rollout.Image) error {
-	if !r.namesCI() && r.controller == "" && (r.live() || len(r.sandbox.Streams.Refs()) == 0) {
+// nameImage tells a job which image is meant, and where the stream is. A hotfix can do without the stream.
+func (r *rolloutFlags) nameImage(job *fleet.Job) (err error) {
+	job.Image, job.Nightly, job.Settings.Branch, job.Git = r.image, r.nightly, r.branch, r.git()
+	if job.Registry, err = r.registry(); err != nil {
+		return err
+	}
+	hasStream := r.namesCI() || r.controller != "" || r.imagestream != "" ||
+		(!r.live() && len(r.sandbox.Streams.Refs()) > 0)
+	if r.nightly == "" && !hasStream {
 		return nil
 	}
-	briefly, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	nightlies, _, err := r.readStream(briefly, &r.clusterFlags)
-	if err != nil {
-		r.stderr.warn("cannot tell whether the image was withdrawn: " + err.Error())
-		return ctx.Err()
+	if err := r.chooseStreamOf(r.nightly); err != nil {
+		return err
 	}
-	return nightlies.CheckNotWithdrawn(image.Digest)
+	source, err := r.completeSource(&r.clusterFlags)
+	if err != nil && r.nightly == "" {
+		r.stderr.warn("cannot tell whether the image was withdrawn: " + err.Error())
+		return nil
+	}
+	job.Source = &source
+	return err
 }
 
 // warnOfLeftovers only gives advice, so it does not wait long for the hub. It fails only if the command was stopped.

@@ -16,12 +16,18 @@ func acknowledgeCommand() *cobra.Command {
 		Long: `Harm to tenants stops every later rollout, since the next nightly carries the same change.
 Acknowledge it once that change is reverted or understood. The tenants are then taken as they are.`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
-			if err := o.connectHub(cmd, args); err != nil {
+			job, err := o.job(cmd, args)
+			if err != nil {
 				return err
 			}
-			removed, failure := o.override.Acknowledge(cmd.Context(), o.clusters...)
+			job.Contexts = nil // The record is on the hub.
+			f, err := job.Connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			removed, failure := f.Override.Acknowledge(cmd.Context(), f.Layout.Clusters()...)
 			verb := "acknowledged"
-			if o.override.DryRun {
+			if job.DryRun {
 				verb = "would acknowledge"
 			}
 			return cmp.Or(failure, o.print(out, map[string][]rollout.Harm{"acknowledged": removed}, func() {

@@ -64,7 +64,7 @@ func (a *addonFlags) changelogFrom(ctx context.Context, replaced string) (*chang
 		if err != nil {
 			return nil, err
 		}
-		old, _ := rollout.Pin(ctx, images, replaced, nil) // If this fails, the commit stays unknown.
+		old, _ := rollout.Pinner{Registry: images}.Pin(ctx, replaced) // If this fails, the commit stays unknown.
 		from.Commit = old.Source.Commit
 	}
 	to := a.release.Operator.Source

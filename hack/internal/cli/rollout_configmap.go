@@ -3,12 +3,12 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/fleet"
 )
 
 func configMapCommand() *cobra.Command {
 	o := new(overrideFlags)
-	var allowUnchecked bool
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "configmap (--cluster NAME... | --waves FILE) (--image IMAGE | --nightly TAG)",
 		Short: "Override the operator of single clusters, or of a fleet in waves, and verify it",
@@ -28,27 +28,31 @@ A run that was stopped goes on where it was when it is run again. The file looks
 		Example: `  nightshift rollout configmap --context hub --ci-context app.ci --nightly latest --cluster mc-1 mc-2
   nightshift rollout configmap --context hub --ci-context app.ci --nightly latest --waves waves.yaml --dry-run`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
-			if err := o.connect(cmd, args); err != nil {
-				return err
+			job, err := o.job(cmd, args)
+			if err == nil {
+				err = o.nameImage(&job)
 			}
-			image, err := o.pin(cmd.Context(), rollout.Pinner{NoLayers: true})
 			if err != nil {
 				return err
 			}
-			if o.waves != "" {
-				return o.rollWaves(cmd.Context(), out, image, allowUnchecked)
+			job.Force = force
+			job.OnConnect = func(f fleet.Fleet) error {
+				if o.waves != "" && job.DryRun && !o.json {
+					describeLayout(out, f.Layout)
+				}
+				return o.checkReached(f)
 			}
-			results, err := o.override.Apply(cmd.Context(), image, o.clusters...)
-			return o.report(out, results, err)
+			outcome, err := job.Run(cmd.Context())
+			return o.report(out, outcome.Layout, outcome.Results, err)
 		}),
 	}
 	o.register(cmd)
 	o.registerChange(cmd)
-	cmd.Flags().BoolVar(&o.override.EnableCPOOverrides, "enable-cpo-overrides", false,
+	cmd.Flags().BoolVar(&o.settings.EnableCPOOverrides, "enable-cpo-overrides", false,
 		"install the operator with that flag, without which its overrides are inactive")
-	cmd.Flags().BoolVar(&o.override.Force, "force", false,
+	cmd.Flags().BoolVar(&force, "force", false,
 		"roll out a digest that was backed out, or with --waves a nightly that is older than a cluster's")
-	cmd.Flags().BoolVar(&allowUnchecked, "allow-unchecked-tenants", false,
-		"let a wave open the next although its HostedClusters and NodePools may not be listed")
+	cmd.Flags().BoolVar(&o.settings.AllowUnchecked, "allow-unchecked-tenants", false,
+		"let the next wave start although this one's HostedClusters and NodePools may not be listed")
 	return cmd
 }

@@ -15,16 +15,14 @@ import (
 type overrideFlags struct {
 	rolloutFlags
 	hostingFlags
-	override rollout.Override
-	clusters []string
-	waves    string
-	// layout is set by connect if there is a file of waves.
-	layout fleet.Layout
+	settings        fleet.Settings
+	waves           string
+	timeout, settle time.Duration
 }
 
 func (o *overrideFlags) registerClusters(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.clusters, "cluster", nil, "the managed clusters, in order; local-cluster is the hub itself")
+	flags.StringSliceVar(&o.settings.Clusters, "cluster", nil, "the managed clusters, in order; local-cluster is the hub itself")
 	flags.StringVar(&o.waves, "waves", "", "a file of waves, which names the clusters")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "waves")
 }
@@ -33,69 +31,79 @@ func (o *overrideFlags) registerClusters(cmd *cobra.Command) {
 func (o *overrideFlags) registerChange(cmd *cobra.Command) {
 	o.registerClusters(cmd)
 	o.registerHosting(cmd)
-	cmd.Flags().DurationVar(&o.override.Timeout, "timeout", 15*time.Minute, "how long to wait for each cluster")
-	cmd.Flags().DurationVar(&o.override.Settle, "settle", 30*time.Second, "how long the operator must stay rolled out")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long to wait for each cluster")
+	cmd.Flags().DurationVar(&o.settle, "settle", 30*time.Second, "how long the operator must stay rolled out")
 	cmd.MarkFlagsOneRequired("cluster", "waves")
 }
 
-// connectHub also settles the clusters. It takes the arguments for more of them, as in --cluster mc-1 mc-2. If no flag
-// names any, they are all of the hub's hosting clusters.
-func (o *overrideFlags) connectHub(cmd *cobra.Command, args []string) (err error) {
-	named := cmd.Flag("cluster").Changed
-	o.clusters = append(o.clusters, args...)
+// job returns what the flags say of the hub and its clusters. It takes the arguments for more of them, as in
+// --cluster mc-1 mc-2. If no flag names any, they are all of the hub's hosting clusters.
+func (o *overrideFlags) job(cmd *cobra.Command, args []string) (job fleet.Job, err error) {
+	job = fleet.Job{Settings: o.settings, DryRun: o.dryRun || !o.live(), Network: o.policy(), Log: o.log()}
+	settings, named := &job.Settings, cmd.Flag("cluster").Changed
+	settings.Clusters = append(settings.Clusters, args...)
 	switch {
 	case !named && len(args) > 0:
-		return usagef("unexpected argument %q: clusters follow --cluster", args[0])
-	case named && len(o.clusters) == 0:
-		return usagef("--cluster names no cluster")
+		return job, usagef("unexpected argument %q: clusters follow --cluster", args[0])
+	case named && len(settings.Clusters) == 0:
+		return job, usagef("--cluster names no cluster")
 	case cmd.Flag("waves").Changed && o.waves == "":
-		return usagef("--waves names no file")
+		return job, usagef("--waves names no file")
 	}
-	o.override.Log = o.log()
-	o.override.Git = o.git()
-	o.override.Parallel = fleet.AtOnce
-	o.override.DryRun = o.dryRun || !o.live()
+	settings.TimeoutMinutes, settings.SettleSeconds = o.timeout.Minutes(), o.settle.Seconds()
+	// What was only requested is reported at the end, with an exit code of its own.
+	settings.ClusterProxy, settings.AllowUnverified = o.proxy, true
+	if o.live() {
+		job.Contexts = o.contexts(o.kubeconfig.Path)
+	}
 	o.treatUnsavedAsUnknown("configmaps")
-	if o.override.Hub, err = o.cluster(); err != nil {
-		return err
+	if job.Hub, err = o.cluster(); err != nil || named {
+		return job, err
 	}
 	if o.waves != "" {
-		return o.readWaves(cmd)
+		plan, err := readPlan(o.waves, cmd.InOrStdin())
+		settings.Waves, settings.OnFailure = plan.Waves, plan.OnFailure
+		return job, err
 	}
-	if !named {
-		o.clusters, err = fleet.HostingClusters(cmd.Context(), o.override.Hub)
+	if settings.Clusters, err = fleet.HostingClusters(cmd.Context(), job.Hub); err == nil && settings.Clusters == nil {
+		err = fmt.Errorf("%s has no cluster with hypershift-addon: check that it is the hub", job.Hub.Server())
 	}
-	return err
+	return job, err
 }
 
-// connect is connectHub, and then reaches the clusters themselves.
-func (o *overrideFlags) connect(cmd *cobra.Command, args []string) error {
-	if err := o.connectHub(cmd, args); err != nil || !o.live() {
-		return err
+// connect reaches the clusters of the job.
+func (o *overrideFlags) connect(cmd *cobra.Command, args []string) (fleet.Fleet, error) {
+	job, err := o.job(cmd, args)
+	if err != nil {
+		return fleet.Fleet{}, err
 	}
-	return o.reach(cmd.Context(), &o.override, o.kubeconfig.Path, o.policy(), o.clusters)
+	f, err := job.Connect(cmd.Context())
+	return f, cmp.Or(err, o.checkReached(f))
 }
 
 // report prints what became of each cluster, even after a failure, and returns that failure.
-func (o *overrideFlags) report(out printer, results []rollout.Result, failure error) error {
+func (o *overrideFlags) report(out printer, layout fleet.Layout, results []rollout.Result, failure error) error {
 	if results == nil {
 		return failure
+	}
+	if o.waves == "" {
+		layout = fleet.Layout{}
 	}
 	outcome := struct {
 		Clusters   []rollout.Result `json:"clusters"`
 		Waves      []fleet.Wave     `json:"waves,omitempty"`
 		Unassigned []string         `json:"unassigned,omitempty"`
 		OnFailure  string           `json:"onFailure,omitempty"`
-	}{results, o.layout.Waves, o.layout.Unassigned, o.layout.OnFailure}
+	}{results, layout.Waves, layout.Unassigned, layout.OnFailure}
 	err := o.print(out, outcome, func() {
 		for _, result := range results {
-			if o.override.DryRun {
+			if o.dryRun || !o.live() {
 				out.diff(result.Diff)
 			}
 			out.line("%s: %s", result.Cluster, colourOutcome(result.State))
 		}
 	})
-	if failure != nil && !errors.Is(failure, fleet.ErrUnverified) {
+	if failure != nil && !errors.Is(failure, rollout.ErrUnverified) {
 		return failure
 	}
 	if unverified := cmp.Or(failure, rollout.Unverified(results)); unverified != nil {

@@ -22,10 +22,11 @@ func rolloutStatusCommand() *cobra.Command {
 
 Without --cluster or --waves it shows every hosting cluster of the hub. -o json gives the whole digests.`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
-			if err := o.connect(cmd, args); err != nil {
+			f, err := o.connect(cmd, args)
+			if err != nil {
 				return err
 			}
-			statuses, failure := o.override.Statuses(cmd.Context(), o.clusters...)
+			statuses, failure := f.Override.Statuses(cmd.Context(), f.Layout.Clusters()...)
 			if failure != nil && len(statuses) == 0 {
 				return failure
 			}

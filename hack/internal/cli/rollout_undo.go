@@ -4,58 +4,59 @@ import (
 	"regexp"
 
 	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 var endsInDigest = regexp.MustCompile(`(^|@)sha256:[0-9a-f]{64}$`)
 
 func undoCommand() *cobra.Command {
+	var undo rollout.Undo
 	o := new(overrideFlags)
 	cmd := &cobra.Command{
 		Use:   "undo (--cluster NAME... | --waves FILE)",
 		Short: "Give clusters what they had before the last rollout configmap, and verify it",
 		Long: `Give clusters what they had before the last rollout configmap, and verify it.
-That rollout's digest is then refused, short of --force.
+That rollout's digest is then refused unless you give --force.
 
 If the clusters' last rollouts differ, as when one stopped part of the way, name the one to undo with --image.`,
 		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
-			if only := o.override.UndoOnly; cmd.Flag("image").Changed && !endsInDigest.MatchString(only) {
-				return usagef("--image takes a digest, or a pull spec with one, not %q", only)
+			if cmd.Flag("image").Changed && !endsInDigest.MatchString(undo.Image) {
+				return usagef("--image takes a digest, or a pull spec with one, not %q", undo.Image)
 			}
-			if err := o.connect(cmd, args); err != nil {
+			f, err := o.connect(cmd, args)
+			if err != nil {
 				return err
 			}
-			if err := o.chooseRollout(cmd.Context()); err != nil {
-				return err
-			}
-			results, err := o.override.Undo(cmd.Context(), o.clusters...)
-			return o.report(out, results, err)
+			undo.Override, undo.SkipUntouched = f.Override, o.waves != ""
+			results, err := undo.Run(cmd.Context(), f.Layout.Clusters()...)
+			return o.report(out, f.Layout, results, err)
 		}),
 	}
 	o.registerHub(cmd)
-	cmd.Flags().StringVar(&o.override.UndoOnly, "image", "",
+	cmd.Flags().StringVar(&undo.Image, "image", "",
 		"undo only rollouts of this digest, and skip the other clusters")
 	o.registerChange(cmd)
 	return cmd
 }
 
 func clearCommand() *cobra.Command {
+	var force bool
 	o := new(overrideFlags)
 	cmd := &cobra.Command{
 		Use:   "clear (--cluster NAME... | --waves FILE)",
 		Short: "Remove the override, so that MCE's own image returns, and verify that",
-		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) (err error) {
-			if err := o.connect(cmd, args); err != nil {
+		RunE: o.run(func(cmd *cobra.Command, out printer, args []string) error {
+			f, err := o.connect(cmd, args)
+			if err != nil {
 				return err
 			}
-			if o.override.Registry, err = o.registry(); err != nil {
-				return err
-			}
-			results, err := o.override.Clear(cmd.Context(), o.clusters...)
-			return o.report(out, results, err)
+			results, err := rollout.Clear{Override: f.Override, Force: force}.Run(cmd.Context(), f.Layout.Clusters()...)
+			return o.report(out, f.Layout, results, err)
 		}),
 	}
 	o.registerHub(cmd)
 	o.registerChange(cmd)
-	cmd.Flags().BoolVar(&o.override.Force, "force", false, "also remove an override that someone else has set")
+	cmd.Flags().BoolVar(&force, "force", false, "also remove an override that someone else has set")
 	return cmd
 }

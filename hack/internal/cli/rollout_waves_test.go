@@ -86,7 +86,7 @@ func TestWavesRefusals(t *testing.T) {
 	}
 	tasktest.Equal(t, len(f.Konflux.List("ConfigMap")), 0)
 
-	nightshift(t, "", line+f.waves).Failed(t, 3, "the next wave does not begin", "--cluster-proxy")
+	nightshift(t, "", line+f.waves).Failed(t, 3, "the next wave does not start", "--cluster-proxy")
 	f.wantRunning(f.fleet.Default, "prod-1", "prod-2")
 }
 
@@ -115,7 +115,7 @@ func TestWavesStatusAndClear(t *testing.T) {
 
 	tasktest.Contains(t, f.change("clear --dry-run").Stdout, "-  hypershift-operator: "+b, "prod-2: planned")
 	f.wantRunning(b, "canary")
-	f.change("clear").Succeeded(t, "may go back in time")
+	f.change("clear").Succeeded(t, "canary: the operator runs")
 	f.wantRunning(f.fleet.Default, "canary", "prod-1", "prod-2")
 	f.change("clear").Succeeded(t)
 

@@ -35,11 +35,13 @@ var bugs = map[string]bug{
 			"	} else if err := r.readStreams(ctx); err != nil {", 365, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
-		"pkg/rollout/undo.go", "	first := min(len(all), 1)\n", `	for _, c := range all {
+		"pkg/rollout/goback.go", "	first := min(len(all), 1)\n", `	for _, c := range all {
 		if err := c.conclude(onHub(c)); err != nil {
 			return err
-		} else if c.check != nil {
-			if err := cmp.Or(c.check.prepare(ctx), c.check.verifyReturn(ctx)); err != nil {
+		} else if c.goal != nil {
+			if _, err := c.prepare(ctx, c.goal); err != nil {
+				return err
+			} else if err := c.verifyReturn(ctx); err != nil {
 				return err
 			}
 		}
@@ -49,7 +51,7 @@ var bugs = map[string]bug{
 `, 365, 3,
 	},
 	"undo takes back whatever came last": {
-		"pkg/rollout/undo.go", "v.undoOnHub(ctx, current, r, image)", "v.undoOnHub(ctx, current, r, r.Image)", 365, 3,
+		"pkg/rollout/undo.go", "switch image := u.Image; {", "switch image := r.Image; {", 365, 3,
 	},
 	"nothing is pruned": {
 		"pkg/prune/prune.go", "	if len(due) == 0 {", "	if len(due) >= 0 {", 3 * 365, 5,

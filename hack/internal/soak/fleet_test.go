@@ -9,7 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 )
@@ -112,11 +114,10 @@ func (w *world) checkUndo(cluster, from, to string, by *run) {
 func (w *world) undo(image string) {
 	began, had := time.Now(), maps.Clone(w.given)
 	w.start("undo", w.builds[image].String(), day, func(r *run) error {
-		override, err := r.pod(0).override(person)
+		f, err := r.pod(0).rolloutJob(person, fleet.Settings{Clusters: w.clusters}).Connect(r.ctx)
 		if err == nil {
 			r.locked(func() { r.image = image })
-			override.UndoOnly = image
-			_, err = override.Undo(r.ctx, w.clusters...)
+			_, err = rollout.Undo{Override: f.Override, Image: image}.Run(r.ctx, w.clusters...)
 		}
 		return err
 	}, func(err error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/mapping"
-	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/provenance"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -138,52 +137,31 @@ func (p *pipelineRun) tagImage(in pod) error {
 }
 
 func (p *pipelineRun) rolloutOperator(in pod) error {
-	plan := settings[fleet.Plan](p, "rollout-operator")
-	plan.Waves[0].Clusters = in.clusters[:1]
-	override, err := in.override(hubSecret)
-	if err != nil {
-		return err
-	}
-	layout, err := plan.Resolve(in.ctx, override.Hub)
-	if err != nil {
-		return err
-	}
-	source := stream.Source{
+	job := in.rolloutJob(hubSecret, settings[fleet.Settings](p, "rollout-operator"))
+	job.Settings.Waves[0].Clusters = in.clusters[:1]
+	job.Release, job.Components = &p.found.Release, p.components
+	job.Source = &stream.Source{
 		CI: in.connectSecret("ci", rolloutReadSecret), Imagestream: sandbox.SampleStream, Network: in.network,
 	}
-	expiries := konflux.Expiries{}
-	expiries.Add(hubSecret, override.Hub)
-	expiries.Add(rolloutReadSecret, source.CI)
-	p.record(in, expiries.Artifacts())
-	if override.Nightlies, err = source.Read(in.ctx); err != nil {
-		return err
-	}
-	n, err := promote.NightlyOf(&p.found.Release, p.components, override.Nightlies)
-	if err != nil {
-		return err
-	}
-	pinner := rollout.Pinner{Registry: in.images(), NoLayers: true, Merged: stream.MergeCheck{Git: in.gitClient()}}
-	image, err := pinner.PinNightly(in.ctx, override.Nightlies, n.Tag)
-	if err != nil {
-		return err
-	}
-	in.locked(func() { in.image = p.release.build.image })
-	override.ForwardOnly, override.EnableCPOOverrides = true, true
-	_, err = fleet.Rollout{
-		Override: override, Layout: layout, Interval: 30 * time.Minute, BeforeWave: fleet.StillAccepted(source, n.Tag, nil),
-	}.Run(in.ctx, image)
-	if errors.Is(err, fleet.ErrSuperseded) {
+	job.OnConnect = func(fleet.Fleet) error {
+		expiries := konflux.Expiries{}
+		expiries.Add(hubSecret, job.Hub)
+		expiries.Add(rolloutReadSecret, job.Source.CI)
+		p.record(in, expiries.Artifacts())
+		in.locked(func() { in.image = p.release.build.image })
 		return nil
 	}
-	return err
+	if _, err := job.Run(in.ctx); !errors.Is(err, rollout.ErrSuperseded) {
+		return err
+	}
+	return nil
 }
 
-// override looks at the clusters less often than the task does.
-func (p pod) override(account string) (rollout.Override, error) {
-	override := rollout.Override{
-		Hub: p.connectSecret("hub", account), Git: p.gitClient(),
-		Settle: 30 * time.Second, Poll: agentDelay, Parallel: fleet.AtOnce,
+// rolloutJob looks at the clusters less often than the task does.
+func (p pod) rolloutJob(account string, settings fleet.Settings) fleet.Job {
+	settings.ClusterProxy, settings.SettleSeconds = "https://proxy.invalid", 30
+	return fleet.Job{
+		Settings: settings, Hub: p.connectSecret("hub", account), Contexts: &kube.Kubeconfig{},
+		Registry: p.images(), Git: p.gitClient(), Network: p.network, Poll: agentDelay, Interval: 30 * time.Minute,
 	}
-	_, err := override.Connect(p.ctx, kube.Kubeconfig{}, p.network, "https://proxy.invalid", p.clusters)
-	return override, err
 }

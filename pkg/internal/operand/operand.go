@@ -1,13 +1,10 @@
-// Package operand has the HyperShift operator's image, which MCE calls an operand, for the packages rollout, bundle and
-// olm. They export Image, and rollout exports Pinner, so both types are promises.
+// Package operand has the names of the HyperShift operator's image, which MCE calls an operand.
 package operand
 
 import (
 	"cmp"
 	"regexp"
 	"strings"
-
-	"github.com/nightshift/nightshift/pkg/changelog"
 )
 
 // Key is the image's name in MCE's bundle. It is matched exactly: hypershift_addon_operator is another image.
@@ -15,32 +12,6 @@ const Key = "hypershift_operator"
 
 // Variable returns the variable from which MCE's operator takes the image that has this key.
 func Variable(key string) string { return "OPERAND_IMAGE_" + strings.ToUpper(key) }
-
-// Image is an image that has been pinned to a digest.
-type Image struct {
-	// Repository has the registry's host, and Digest is that of the index.
-	Repository, Digest string
-	// Tag is the one that it was named by, if any.
-	Tag string
-	// Nightly is its tag in the stream, if it came from there.
-	Nightly string
-	// Source is what is known of its commit.
-	Source changelog.Point
-}
-
-// String is the pull spec.
-func (i Image) String() string { return i.Repository + "@" + i.Digest }
-
-// splitSpec takes a pull spec apart. Unlike registry.ParseReference, it keeps the repository as it was written.
-func splitSpec(spec string) Image {
-	name, digest, _ := strings.Cut(spec, "@")
-	colon := strings.LastIndex(name, ":")
-	// A colon before the last slash is that of the registry's port.
-	if colon > strings.LastIndex(name, "/") {
-		return Image{Repository: name[:colon], Tag: name[colon+1:], Digest: digest}
-	}
-	return Image{Repository: name, Digest: digest}
-}
 
 // DigestOf returns "" if spec has no digest.
 func DigestOf(spec string) string {

@@ -1,4 +1,4 @@
-package fleet
+package rollout
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -67,13 +68,25 @@ func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
 	}
 }
 
-// rehearse has the hub check that the lease could be taken.
-func (l *lease) rehearse(ctx context.Context) error {
-	return newLease(l.hub.DryRun(), l.image, l.interval).hold(ctx)
+// during runs work under the lease, and stops it if the lease is lost.
+func (l *lease) during(ctx context.Context, log logrus.FieldLogger, work func(context.Context) error) error {
+	if err := l.await(ctx, log); err != nil {
+		return err
+	}
+	defer l.release(ctx)
+	ctx, stop := context.WithCancelCause(ctx)
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer stop(nil)
+	keeping.Go(func() { stop(l.keep(ctx)) })
+	return work(ctx)
 }
 
-// hold takes the lease or renews it, unless that was done just now.
-func (l *lease) hold(ctx context.Context) (err error) {
+// hold takes the lease or renews it, unless that was done just now. A nil lease needs neither.
+func (l *lease) hold(ctx context.Context) error {
+	if l == nil {
+		return nil
+	}
 	if err := l.turn.Take(ctx); err != nil {
 		return err
 	}
@@ -81,14 +94,10 @@ func (l *lease) hold(ctx context.Context) (err error) {
 	if time.Since(l.renewed) < l.interval {
 		return nil
 	}
-	for range 5 {
-		began := time.Now()
-		if err = l.write(ctx, began); err == nil {
-			l.renewed = began
-		}
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			break
-		}
+	began := time.Now()
+	err := kube.RetryOnConflict(func() error { return l.write(ctx, began) })
+	if err == nil {
+		l.renewed = began
 	}
 	if err != nil && !errors.Is(err, errTaken) {
 		return fmt.Errorf("taking the Lease %s on the hub, which keeps rollouts apart: %w", leaseRef, err)
@@ -127,7 +136,7 @@ func (l *lease) write(ctx context.Context, now time.Time) error {
 func (l *lease) keep(ctx context.Context) error {
 	for poll.Sleep(ctx, l.interval) == nil {
 		if err := l.hold(ctx); errors.Is(err, errTaken) {
-			return fmt.Errorf("this run was taken for dead, and %w", err)
+			return fmt.Errorf("this run's Lease expired, and %w", err)
 		}
 	}
 	return nil

@@ -1,14 +1,16 @@
-package operand
+package rollout
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -30,7 +32,8 @@ type Pinner struct {
 	Merged stream.MergeCheck
 }
 
-// Pin returns the image that spec names. See rollout.Pin.
+// Pin looks an image up in its registry, and returns it by digest. An image that is named by digest may be in a
+// registry that only the clusters can read. So if that registry refuses or does not answer, Pin only logs a warning.
 func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 	if err := (required.Fields{"Registry": p.Registry != nil}).Check("rollout.Pinner"); err != nil {
 		return Image{}, err
@@ -72,11 +75,11 @@ func (p Pinner) readsLastLayer(image *registry.Image) bool {
 	if p.NoLayers {
 		return false
 	}
-	commitKnown := p.CommitKnown || IsFullCommit(changelog.Labelled(image).Commit)
+	commitKnown := p.CommitKnown || operand.IsFullCommit(changelog.Labelled(image).Commit)
 	return !commitKnown || changelog.HasSmallLastLayer(image)
 }
 
-// PinNightly returns the image of a nightly that may ship. See rollout.PinNightly.
+// PinNightly returns the image of a nightly that may ship. tag may be stream.Latest.
 func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag string) (Image, error) {
 	if nightlies == nil {
 		return Image{}, fmt.Errorf("no stream was given in which to look for %s", tag)
@@ -101,4 +104,24 @@ func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag st
 	image.Nightly = n.Tag
 	image.Tag = ""
 	return image, nil
+}
+
+// PinHotfix is Pin for an image that is named by hand. A hotfix must work without the stream, so it is barred only by a
+// withdrawal that can be seen. source is nil if there is no stream to ask.
+func (p Pinner) PinHotfix(ctx context.Context, spec string, source *stream.Source) (Image, error) {
+	image, err := p.Pin(ctx, spec)
+	if err != nil || source == nil {
+		return image, err
+	}
+	briefly, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	nightlies, err := source.Read(briefly)
+	if err == nil {
+		err = nightlies.CheckExists()
+	}
+	if err != nil {
+		logs.OrDiscard(p.Log).Warnf("cannot tell whether the image was withdrawn: %v", err)
+		return image, ctx.Err()
+	}
+	return image, nightlies.CheckNotWithdrawn(image.Digest)
 }

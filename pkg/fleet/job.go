@@ -1,0 +1,170 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/promote"
+	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/stream"
+)
+
+// ErrNoContext matches the refusal of a cluster that could not be verified. Settings.AllowUnverified lifts it.
+var ErrNoContext = reason.New("no-context", "so the rollout could not be verified")
+
+// Job is one rollout, as the task, the command and the simulation all run it. It needs Hub, and to run also Registry
+// and one of Release, Nightly and Image.
+type Job struct {
+	Settings Settings
+	// WavesFrom, if set, tells the reader of an error where the waves are written.
+	WavesFrom string
+	Hub       *kube.Client
+	// Contexts has one for each cluster, unless the settings name the proxy. If it is nil, no cluster is reached.
+	Contexts      *kube.Kubeconfig
+	DryRun, Force bool
+
+	// Release promotes a Snapshot, which has these Components.
+	Release    *konflux.Release
+	Components []snapshot.Component
+	// Nightly is any name that stream.Stream.Resolve takes. Image is a pull spec.
+	Nightly, Image string
+	// Source is where the stream is. Only Image can do without it.
+	Source *stream.Source
+
+	Registry *registry.Client
+	Git      gitsource.Client
+	Network  network.Policy
+	Log      logrus.FieldLogger
+	// Interval and Poll are those of package rollout.
+	Interval, Poll time.Duration
+	// OnConnect, if set, is called before the stream is read. An error ends the job.
+	OnConnect func(Fleet) error
+}
+
+// Fleet is a Job's clusters, and the way to them.
+type Fleet struct {
+	Override rollout.Override
+	Layout   Layout
+	// Unreached have no context.
+	Unreached []string
+}
+
+// Outcome is what a Job did. After a failure it has as much as was known.
+type Outcome struct {
+	Layout  Layout
+	Image   rollout.Image
+	Results []rollout.Result
+}
+
+// Connect finds the clusters and reaches them. It changes nothing, and also serves the ways back.
+func (j Job) Connect(ctx context.Context) (f Fleet, err error) {
+	if err := (required.Fields{"Hub": j.Hub != nil}).Check("fleet.Job"); err != nil {
+		return f, err
+	}
+	if f.Layout, err = j.Settings.Layout(ctx, j.Hub); err != nil {
+		if j.WavesFrom != "" && len(j.Settings.Waves) > 0 {
+			err = fmt.Errorf("%s: %w", j.WavesFrom, err)
+		}
+		return f, err
+	}
+	for _, warning := range f.Layout.Warnings {
+		logs.OrDiscard(j.Log).Warn(warning)
+	}
+	f.Override = rollout.Override{
+		Hub: j.Hub, DryRun: j.DryRun, Timeout: j.Settings.timeout(), Settle: j.Settings.settle(), Poll: j.Poll, Log: j.Log,
+	}
+	if j.Contexts != nil {
+		f.Unreached, err = f.Override.Connect(ctx, *j.Contexts, j.Network, j.Settings.ClusterProxy, f.Layout.Clusters())
+	}
+	return f, err
+}
+
+// Run rolls the image out.
+func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
+	j.Log = logs.OrDiscard(j.Log)
+	if j.Release != nil && j.Release.Finished() && !j.DryRun && !j.Force {
+		return outcome, fmt.Errorf("Release %s has already finished: "+
+			"for a test run set dryRun, and to roll it out anyway set force", j.Release.Name)
+	}
+	f, err := j.Connect(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Layout = f.Layout
+	if len(f.Unreached) > 0 && !j.Settings.AllowUnverified {
+		return outcome, fmt.Errorf("the kubeconfig has no context named %s, %w", words.List(f.Unreached), ErrNoContext)
+	}
+	if j.OnConnect != nil {
+		if err := j.OnConnect(f); err != nil {
+			return outcome, err
+		}
+	}
+	options := rollout.Options{
+		EnableCPOOverrides: j.Settings.EnableCPOOverrides, AllowUncheckedTenants: j.Settings.AllowUnchecked,
+		Force: j.Force, Git: j.Git, Interval: j.Interval,
+		// A promotion, or the rerun of waves, must not take clusters back from a nightly that has overtaken it.
+		MayGoBack: j.Release == nil && len(j.Settings.Waves) == 0,
+	}
+	if outcome.Image, options.Nightlies, err = j.ChooseImage(ctx, rollout.Pinner{NoLayers: true}); err != nil {
+		return outcome, err
+	}
+	if outcome.Image.Nightly != "" {
+		options.StillWanted = stillAccepted(*j.Source, outcome.Image.Nightly, j.Log)
+	}
+	outcome.Results, err = Rollout{Override: f.Override, Layout: f.Layout, Options: options}.Run(ctx, outcome.Image)
+	return outcome, err
+}
+
+// ChooseImage returns the job's image, and the stream if it is a nightly. pinner says how much of it may be downloaded.
+func (j Job) ChooseImage(
+	ctx context.Context, pinner rollout.Pinner,
+) (image rollout.Image, nightlies *stream.Stream, err error) {
+	pinner.Registry, pinner.Log = j.Registry, logs.OrDiscard(j.Log)
+	pinner.Merged = stream.MergeCheck{Git: j.Git, Branch: j.Settings.Branch, Components: j.Components}
+	if j.Image != "" {
+		image, err = pinner.PinHotfix(ctx, j.Image, j.Source)
+		return image, nil, err
+	}
+	fields := required.Fields{"Source": j.Source != nil, "Release, Nightly or Image": j.Release != nil || j.Nightly != ""}
+	if err := fields.Check("fleet.Job"); err != nil {
+		return image, nil, err
+	}
+	if nightlies, err = j.Source.Read(ctx); err != nil {
+		return image, nil, err
+	}
+	tag, err := j.chooseNightly(nightlies)
+	if err == nil {
+		image, err = pinner.PinNightly(ctx, nightlies, tag)
+	}
+	if err == nil {
+		pinner.Log.Infof("%s is Accepted, and is %s", image.Nightly, image)
+	}
+	return image, nightlies, err
+}
+
+func (j Job) chooseNightly(nightlies *stream.Stream) (tag string, _ error) {
+	if err := nightlies.CheckExists(); err != nil {
+		return "", err
+	}
+	if j.Release == nil {
+		return nightlies.Resolve(j.Nightly)
+	}
+	n, err := promote.NightlyOf(j.Release, j.Components, nightlies)
+	if err != nil {
+		return "", err
+	}
+	return n.Tag, nil
+}

@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// Settings are the section nightshift.rollout-operator of an admission. The command's flags fill in the same.
+type Settings struct {
+	Clusters           []string `json:"clusters" help:"The managed clusters, in order. Either this or waves is required."`
+	Waves              []Wave   `json:"waves" sep:"none" placeholder:"JSON" help:"The waves, each with a name, clusters or a selector, and perhaps exclude, parallel and soak."`
+	OnFailure          string   `json:"onFailure" default:"stop" enum:"stop,undo" help:"With waves: undo takes the rollout back if the image is at fault."`
+	ClusterProxy       string   `json:"clusterProxy" help:"The URL of ACM's cluster proxy, to reach each cluster with the hub's credential and no context."`
+	AllowUnchecked     bool     `json:"allowUncheckedTenants" name:"allow-unchecked-tenants" default:"false" help:"Let the next wave start although this one's HostedClusters and NodePools may not be listed."`
+	Imagestream        string   `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
+	Component          string   `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
+	Branch             string   `json:"branch" help:"The branch that the nightly's commit must be on, unless it is on a git tag. If not set, the repository's default branch."`
+	Controller         string   `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
+	ControllerStream   string   `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
+	EnableCPOOverrides bool     `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
+	AllowUnverified    bool     `json:"allowUnverified" default:"false" help:"Succeed for a cluster that has no context, where the change is requested but not verified."`
+	TimeoutMinutes     float64  `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster."`
+	SettleSeconds      float64  `json:"settleSeconds" default:"30" help:"How long the operator must stay rolled out."`
+}
+
+func (s Settings) check() error {
+	inWaves, listed := len(s.Waves) > 0, len(s.Clusters) > 0
+	switch {
+	case !inWaves && !listed:
+		return errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters or waves in its data")
+	case inWaves && listed:
+		return errors.New("the admission has both clusters and waves in nightshift.rollout-operator: keep one")
+	case listed && s.OnFailure == Undo:
+		return errors.New("onFailure: undo works only with waves: put the admission's clusters in one")
+	}
+	return nil
+}
+
+// Layout returns the waves with the clusters that the hub has now. A list of clusters is one wave, which has no name.
+func (s Settings) Layout(ctx context.Context, hub *kube.Client) (Layout, error) {
+	if err := s.check(); err != nil {
+		return Layout{}, err
+	}
+	if len(s.Waves) == 0 {
+		return Layout{Waves: []Wave{{Clusters: s.Clusters}}}, nil
+	}
+	return Plan{Waves: s.Waves, OnFailure: s.OnFailure}.Resolve(ctx, hub)
+}
+
+func (s Settings) timeout() time.Duration {
+	return time.Duration(s.TimeoutMinutes * float64(time.Minute))
+}
+
+func (s Settings) settle() time.Duration {
+	return time.Duration(s.SettleSeconds * float64(time.Second))
+}

@@ -1,0 +1,42 @@
+package rollout
+
+import (
+	"errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+)
+
+// The refusals and failures that a caller may want to tell apart.
+var (
+	// ErrBadImage matches a failure that is the image's fault, unlike an outage or an agent that is down.
+	ErrBadImage = errors.New("the image is at fault")
+	// ErrBackedOut matches the refusal of an image whose rollout was undone. Options.Force lifts it.
+	ErrBackedOut = reason.New(reason.BackedOut, "was backed out of this cluster")
+	// ErrUnacknowledged matches the refusal of any rollout while the hub has a record of harm. Acknowledge lifts it.
+	ErrUnacknowledged = errors.New("no rollout goes on until a person has acknowledged that")
+	// ErrSuperseded matches a rollout that changed nothing, as its first wave has been given a newer nightly.
+	ErrSuperseded = reason.New("superseded", "a newer nightly has been rolled out")
+	// ErrUnverified matches a cluster that cannot be reached. After its wave, the next does not start.
+	ErrUnverified = reason.New("unverified", string(Requested))
+	// ErrTenantsUnchecked matches a wave whose tenants may not be listed. Options.AllowUncheckedTenants lifts it.
+	ErrTenantsUnchecked = reason.New("tenants-unchecked", "the tenants were not checked")
+	// ErrOverwritten matches the failure of a cluster whose override was changed while it was being watched.
+	ErrOverwritten = reason.New("overwritten", "someone else changed the override")
+	// ErrRolloutsDiffer matches the refusal to undo several rollouts at once. Undo.Image chooses one.
+	ErrRolloutsDiffer = errors.New("the clusters' last rollouts differ")
+	// ErrNotOurs matches the refusal to clear an override that no rollout set. Clear.Force lifts it.
+	ErrNotOurs = errors.New("was not set by a rollout")
+)
+
+// An imageFault matches ErrBadImage, and keeps its own message.
+type imageFault struct{ error }
+
+func (f imageFault) Unwrap() error        { return f.error }
+func (f imageFault) Is(target error) bool { return target == ErrBadImage }
+
+func (imageFault) Reason() reason.Reason { return reason.Reason{Code: "bad-image"} }
+
+// A skip is the reason to leave one cluster as it is, and go on to the next.
+type skip string
+
+func (s skip) Error() string { return string(s) }

@@ -1,0 +1,59 @@
+package rollout
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestNext(t *testing.T) {
+	const settle = time.Minute
+	start := time.Date(2026, 10, 2, 3, 0, 0, 0, time.UTC)
+	see := func(kind evidence, second int) sight {
+		return sight{finding: finding{evidence: kind}, at: start.Add(time.Duration(second) * time.Second)}
+	}
+	edited := see(operatorWell, 60)
+	edited.installed.generation = 2
+	timeout := sight{timedOut: true}
+	isSettled := []sight{see(operatorWell, 0), see(operatorWell, 60)}
+	isVerified := []sight{see(operatorWell, 0), see(operatorWell, 60), see(tenantsWell, 60)}
+	relapse := func(second int) []sight {
+		return []sight{
+			see(notWorking, second), see(operatorWell, second+1), see(operatorWell, second+61), see(tenantsWell, second+61),
+		}
+	}
+	then := func(first []sight, rest ...sight) []sight { return slices.Concat(first, rest) }
+
+	for name, c := range map[string]struct {
+		sights []sight
+		want   phase
+	}{
+		"the agent has not begun":        {then(nil, see(notInstalled, 0)), installing},
+		"the agent never begins":         {then(nil, see(notInstalled, 0), timeout), stopped},
+		"the operator never works":       {then(nil, see(notWorking, 0), timeout), blamed},
+		"the install fails":              {then(nil, see(installFailed, 0)), blamed},
+		"the registry is down":           {then(nil, see(registryDown, 0)), stopped},
+		"well, for too short a time":     {then(nil, see(operatorWell, 0), see(operatorWell, 59)), settling},
+		"well, for the settling time":    {isSettled, settled},
+		"edited while it settles":        {then(nil, see(operatorWell, 0), edited), settling},
+		"unseen while it settles":        {then(nil, see(operatorWell, 0), see(outage, 30), see(operatorWell, 60)), settling},
+		"a tenant is unwell":             {then(isSettled, see(tenantUnwell, 60)), settled},
+		"a tenant is hurt":               {then(isSettled, see(tenantHurt, 60)), blamed},
+		"nodes are replaced":             {then(isSettled, see(nodesReplaced, 60)), stopped},
+		"the tenants are well":           {isVerified, verified},
+		"verified, and then an outage":   {then(isVerified, see(outage, 70), see(operatorWell, 80)), settled},
+		"verified, and then not working": {then(isVerified, see(notWorking, 70), see(operatorWell, 80)), settling},
+		"verified anew, twice":           {slices.Concat(isVerified, relapse(100), relapse(200)), verified},
+		"verified anew, and a third relapse": {
+			then(slices.Concat(isVerified, relapse(100), relapse(200)), see(notWorking, 300)), blamed,
+		},
+	} {
+		var s standing
+		for _, seen := range c.sights {
+			s = s.next(seen, settle)
+		}
+		if s.phase != c.want {
+			t.Errorf("%s: the phase is %d, want %d", name, s.phase, c.want)
+		}
+	}
+}
