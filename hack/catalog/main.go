@@ -15,8 +15,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/catalog"
-	"github.com/nightshift/nightshift/hack/internal/checkout"
 )
 
 type commands struct {

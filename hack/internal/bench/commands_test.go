@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )

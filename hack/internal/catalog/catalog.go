@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/task"

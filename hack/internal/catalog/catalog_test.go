@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/catalog"
-	"github.com/nightshift/nightshift/hack/internal/checkout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 

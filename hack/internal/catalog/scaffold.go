@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 

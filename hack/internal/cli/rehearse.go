@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/catalog"
-	"github.com/nightshift/nightshift/hack/internal/checkout"
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/saved"
 	"github.com/nightshift/nightshift/hack/internal/tekton"

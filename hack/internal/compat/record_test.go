@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"

@@ -20,7 +20,7 @@ import (
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nightshift/nightshift/hack/internal/checkout"
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"

@@ -72,11 +72,17 @@ func Run(t testing.TB, env []string, args ...string) Outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return RunProgram(t, self, append([]string{actAsTask + "=1"}, env...), args...)
+}
+
+// RunProgram is Run for a task that has been built already. It needs no Main.
+func RunProgram(t testing.TB, program string, env []string, args ...string) Outcome {
+	t.Helper()
 	results := t.TempDir()
 	var stdout, log strings.Builder
-	task := exec.CommandContext(t.Context(), self, append([]string{"--results-dir=" + results}, args...)...)
+	task := exec.CommandContext(t.Context(), program, append([]string{"--results-dir=" + results}, args...)...)
 	task.Env = append([]string{
-		actAsTask + "=1", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "NIGHTSHIFT_REQUEST_TIMEOUT=3s",
+		"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "NIGHTSHIFT_REQUEST_TIMEOUT=3s",
 		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // Under go test -cover, a task without it ends with a warning.
 	}, env...)
 	task.Stdout, task.Stderr = &stdout, &log

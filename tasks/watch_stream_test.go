@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"encoding/json"
@@ -14,13 +14,11 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
-func TestTheTaskWithTheSampleRights(t *testing.T) {
+func TestWatchStream_TheTaskWithTheSampleRights(t *testing.T) {
 	s, _ := tasktest.History(t)
 	for file, cluster := range map[string]*sandbox.Cluster{"rbac-konflux.yaml": s.Konflux, "rbac-ci.yaml": s.CI} {
 		var role rbacv1.Role
-		text := tasktest.Must(sandbox.Objects(string(tasktest.ReadFile(t, "samples", file)))[1].MarshalJSON())
+		text := tasktest.Must(sandbox.Objects(string(tasktest.ReadFile(t, "watch-stream/samples", file)))[1].MarshalJSON())
 		tasktest.NoError(t, json.Unmarshal(text, &role))
 		tasktest.Lacks(t, string(text), "secrets", "imagestreamtags", "*")
 		cluster.Grant("watcher", role.Rules...)
@@ -35,7 +33,7 @@ func TestTheTaskWithTheSampleRights(t *testing.T) {
 	}))
 	defer hooks.Close()
 	run := func(more ...string) tasktest.Outcome {
-		return tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig("watcher"))},
+		return runTask(t, "watch-stream", []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig("watcher"))},
 			append([]string{
 				"--releasePlan=" + sandbox.SampleNamespace + "/hypershift-nightly", "--format=json", "--stuck-after=1000000h",
 				"--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig("watcher")),

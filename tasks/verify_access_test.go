@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"testing"
@@ -7,13 +7,11 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
 func TestVerifyAccess(t *testing.T) {
 	s, sample := tasktest.Sample(t)
 	run := func(args ...string) tasktest.Outcome {
 		env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig("pipeline"))}
-		return tasktest.Run(t, env, append(tasktest.ReferenceArgs(sample.References), args...)...)
+		return runTask(t, "verify-access", env, append(tasktest.ReferenceArgs(sample.References), args...)...)
 	}
 	const group = "appstudio.redhat.com"
 

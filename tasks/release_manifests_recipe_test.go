@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"os"
@@ -14,7 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-const recipe = "samples/Containerfile"
+const recipe = "release-manifests/samples/Containerfile"
 
 var committed = time.Unix(1000000000, 0)
 
@@ -36,7 +36,7 @@ func runRecipe(t *testing.T, arguments []string) (dir, printed string, err error
 	return command.Dir, string(out), err
 }
 
-func TestTheRecipeRendersWhatTheLibraryDoes(t *testing.T) {
+func TestReleaseManifests_TheRecipeRendersWhatTheLibraryDoes(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the recipe is written for the date of Linux")
 	}

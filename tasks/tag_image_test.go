@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"crypto/rand"
@@ -18,9 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
-var stream = kube.Ref{Namespace: "team", Name: "nightly"}
+var teamStream = kube.Ref{Namespace: "team", Name: "nightly"}
 
 // A fixture is a Release that is about to be run.
 type fixture struct {
@@ -38,14 +36,14 @@ func newFixture(t *testing.T, components int) *fixture {
 	t.Parallel()
 	f := &fixture{t: t, Sandbox: tasktest.Sandbox(t), settings: "{}"}
 	if components == 1 { // Several may share only a stream that no controller watches.
-		f.Streams.Watch(stream, sandbox.SampleConfig)
+		f.Streams.Watch(teamStream, sandbox.SampleConfig)
 	}
 	f.grantOnReleases("get,patch")
 	image := f.Registry.Push("tenant/operator", sandbox.Image{})
 	for i := range components {
 		f.components = append(f.components, snapshot.Component{
 			Name: fmt.Sprint("component-", i), ContainerImage: image,
-			Destination: stream.String(), ReleaseVersion: fmt.Sprint("0.0.", i),
+			Destination: teamStream.String(), ReleaseVersion: fmt.Sprint("0.0.", i),
 		})
 	}
 	return f
@@ -73,7 +71,7 @@ func (f *fixture) run(args ...string) tasktest.Outcome {
 		"--ci-kubeconfig=" + f.WriteFile("ci", f.CI.Kubeconfig(sandbox.AdminToken)),
 	}
 	env := []string{"KUBECONFIG=" + f.WriteFile("konflux", f.Konflux.Kubeconfig("pipeline"))}
-	return tasktest.Run(f.t, env, append(usual, args...)...)
+	return runTask(f.t, "tag-image", env, append(usual, args...)...)
 }
 
 // recorded reads a gjson path in the Release's status.artifacts.
@@ -89,14 +87,17 @@ func (f *fixture) saved(path string) string {
 
 func (f *fixture) wantTagCount(want int) {
 	f.t.Helper()
-	tasktest.Equal(f.t, len(f.Streams.Get(stream).Spec.Tags), want)
+	tasktest.Equal(f.t, len(f.Streams.Get(teamStream).Spec.Tags), want)
 }
 
-func TestManyTagsFitInTheResults(t *testing.T) {
+func TestTagImage_ManyTagsFitInTheResults(t *testing.T) {
 	f := newFixture(t, 200)
 	outcome := f.run()
 	outcome.Succeeded(t, "team/nightly:0.0.199-0.nightly-"+outcome.Results["timestamp"])
-	var list tagList
+	var list struct {
+		Count int      `json:"count"`
+		Tags  []string `json:"tags"`
+	}
 	tasktest.NoError(t, json.Unmarshal([]byte(outcome.Results["tags"]), &list))
 	if list.Count != 200 || len(list.Tags) < 20 || len(outcome.Results["tags"]) > 1900 {
 		t.Errorf("got %s", outcome.Results["tags"])
@@ -104,7 +105,7 @@ func TestManyTagsFitInTheResults(t *testing.T) {
 	tasktest.Equal(t, f.saved("nightlies.#"), "200")
 }
 
-func TestDryRunSaysSo(t *testing.T) {
+func TestTagImage_DryRunSaysSo(t *testing.T) {
 	f := newFixture(t, 1)
 	outcome := f.run("--dryRun=true", "--pipelineRun=managed/own")
 	outcome.Succeeded(t, "Dry run: would publish")
@@ -114,7 +115,7 @@ func TestDryRunSaysSo(t *testing.T) {
 	f.wantTagCount(0)
 }
 
-func TestMissingInputs(t *testing.T) {
+func TestTagImage_MissingInputs(t *testing.T) {
 	f := newFixture(t, 1)
 	for arg, complaint := range map[string]string{
 		"--ci-kubeconfig=" + t.TempDir() + "/absent": "create that secret",
@@ -127,7 +128,7 @@ func TestMissingInputs(t *testing.T) {
 	}
 }
 
-func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
+func TestTagImage_OnlyItsOwnRunMarksTheRelease(t *testing.T) {
 	f := newFixture(t, 1)
 	f.run("--pipelineRun=managed/test").Failed(t, 1, "has its own PipelineRun, managed/own")
 	f.wantTagCount(0)
@@ -142,7 +143,7 @@ func TestOnlyItsOwnRunMarksTheRelease(t *testing.T) {
 	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
 }
 
-func TestFailureReportsWhatWasPublished(t *testing.T) {
+func TestTagImage_FailureReportsWhatWasPublished(t *testing.T) {
 	f := newFixture(t, 2)
 	f.components[1].ContainerImage = f.Registry.Push("tenant/private", sandbox.Image{})
 	f.Streams.SetImporter(func(image string) (string, error) {
@@ -170,7 +171,7 @@ func newOlderCommit(t *testing.T) *fixture {
 	return f
 }
 
-func TestOlderCommitIsPublishedOrRefused(t *testing.T) {
+func TestTagImage_OlderCommitIsPublishedOrRefused(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		settings        string
@@ -196,7 +197,7 @@ func TestOlderCommitIsPublishedOrRefused(t *testing.T) {
 	}
 }
 
-func TestOlderCommitIsSkipped(t *testing.T) {
+func TestTagImage_OlderCommitIsSkipped(t *testing.T) {
 	f := newOlderCommit(t)
 	f.automated = true
 	outcome := f.run("--pipelineRun=managed/own")
@@ -210,7 +211,7 @@ func TestOlderCommitIsSkipped(t *testing.T) {
 	tasktest.EqualJSON(t, f.saved("skippedNightlies"), f.recorded("skippedNightlies"))
 }
 
-func TestMisspeltDestination(t *testing.T) {
+func TestTagImage_MisspeltDestination(t *testing.T) {
 	f := newFixture(t, 1)
 	f.automated = true
 	f.components[0].Destination = "team/nighty"
@@ -221,16 +222,16 @@ func TestMisspeltDestination(t *testing.T) {
 	f.run().Succeeded(t, "nothing will verify")
 }
 
-func TestUnknownValueOfOlder(t *testing.T) {
+func TestTagImage_UnknownValueOfOlder(t *testing.T) {
 	f := newFixture(t, 1)
 	f.settings = `{"older": "ignore"}`
 	f.run().Failed(t, 1, "older", "skip")
 	f.wantTagCount(0)
 }
 
-func TestFullStreamIsNoOutage(t *testing.T) {
+func TestTagImage_FullStreamIsNoOutage(t *testing.T) {
 	f := newFixture(t, 1)
-	full := f.Streams.Get(stream)
+	full := f.Streams.Get(teamStream)
 	full.Annotations["padding"] = strings.Repeat("x", 1536<<10-full.Size()-100)
 	f.Streams.Put(full)
 	outcome := f.run()
@@ -238,7 +239,7 @@ func TestFullStreamIsNoOutage(t *testing.T) {
 	tasktest.Lacks(t, outcome.Log, "outage", "Trying again", "may have been stored")
 }
 
-func TestImageAsKonfluxBuildsItGetsNoWarning(t *testing.T) {
+func TestTagImage_ImageAsKonfluxBuildsItGetsNoWarning(t *testing.T) {
 	f := newFixture(t, 1)
 	binary := make([]byte, 1100<<10)
 	_, _ = rand.Read(binary)
@@ -255,7 +256,7 @@ func TestImageAsKonfluxBuildsItGetsNoWarning(t *testing.T) {
 	tasktest.Lacks(t, outcome.Log, "WARNING")
 }
 
-func TestTheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
+func TestTagImage_TheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
 	f := newFixture(t, 1)
 	token := "a." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 4102444800}`)) + ".c"
 	f.CI.Grant(token, sandbox.Rule("*", "*", "*"))
@@ -268,7 +269,7 @@ func TestTheCredentialsExpiryIsRecordedOnItsOwnRelease(t *testing.T) {
 	}
 }
 
-func TestATokenInTheGitURLIsNeitherLoggedNorStored(t *testing.T) {
+func TestTagImage_ATokenInTheGitURLIsNeitherLoggedNorStored(t *testing.T) {
 	f := newOlderCommit(t)
 	f.components[0].Source.Git.URL += ".git?private_token=hunter2&ticket=hunter2"
 	published := f.run()
@@ -278,6 +279,6 @@ func TestATokenInTheGitURLIsNeitherLoggedNorStored(t *testing.T) {
 	f.components[0].Source.Git.URL = f.Git.URL + "/gone?ticket=hunter2"
 	failed := f.run("--release=tenant/release", "--pipelineRun=managed/own")
 	failed.Failed(t, 1, "/gone")
-	stored := fmt.Sprint(f.Streams.Get(stream), f.Konflux.List("Release")[0].Object)
+	stored := fmt.Sprint(f.Streams.Get(teamStream), f.Konflux.List("Release")[0].Object)
 	tasktest.Lacks(t, published.Log+failed.Log+stored, "hunter2")
 }

@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestNoSecretFromOutsideReachesAnyOutput(t *testing.T) {
+func TestWatchStream_NoSecretFromOutsideReachesAnyOutput(t *testing.T) {
 	const leak = "cloning https://bot:hunter2@git.example.com/a?private_token=hunter2 with DB_PASSWORD=hunter2"
 	s, sample := tasktest.History(t)
 	s.Konflux.Patch("PipelineRun", fmt.Sprintf(`{status: {conditions: [{type: Succeeded, status: "False", message: %q}]},
@@ -36,7 +36,8 @@ func TestNoSecretFromOutsideReachesAnyOutput(t *testing.T) {
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(&sent, r.Body)
 	}))
-	outcome := tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))},
+	env := []string{"KUBECONFIG=" + s.WriteFile("konflux", s.Konflux.Kubeconfig(sandbox.AdminToken))}
+	outcome := runTask(t, "watch-stream", env,
 		"--releasePlan="+sandbox.SampleNamespace+"/hypershift-nightly", "--format=json", "--request-timeout=1s",
 		"--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)),
 		"--webhook-file="+s.WriteFile("webhook", []byte(webhook.URL)))

@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"encoding/base64"
@@ -25,8 +25,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
-
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 // A hub manages itself and mc-2, for which there is no context. The sandbox's Konflux cluster stands in for it.
 type hub struct {
@@ -95,7 +93,7 @@ func (h *hub) run(r release, settings string, args ...string) tasktest.Outcome {
 		"--ci-kubeconfig=" + h.WriteFile("ci", h.CI.Kubeconfig(sandbox.AdminToken)),
 	}
 	env := []string{"KUBECONFIG=" + h.WriteFile("konflux", h.Konflux.Kubeconfig(sandbox.AdminToken))}
-	return tasktest.Run(h.t, env, append(common, args...)...)
+	return runTask(h.t, "rollout-operator", env, append(common, args...)...)
 }
 
 // viaController adds the setting that has the release controller asked, instead of the CI cluster.
@@ -144,7 +142,7 @@ func (h *hub) addAccepted(component string, commit int, named, arrived time.Time
 	return release{tag: tag, component: component, image: image}
 }
 
-func TestRollout(t *testing.T) {
+func TestRolloutOperator_Rollout(t *testing.T) {
 	h := newHub(t)
 	done := h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"], "allowUnverified": true,
  "settleSeconds": 1, "enableCpoOverrides": true`)
@@ -155,7 +153,7 @@ func TestRollout(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), []string{h.accepted.image, h.accepted.image})
 }
 
-func TestRefusalsAndADryRunChangeNothing(t *testing.T) {
+func TestRolloutOperator_RefusalsAndADryRunChangeNothing(t *testing.T) {
 	h := newHub(t)
 	untagged, changed, finished := h.rejected, h.accepted, h.accepted
 	untagged.tag = ""
@@ -179,7 +177,7 @@ func TestRefusalsAndADryRunChangeNothing(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), nil)
 }
 
-func TestForce(t *testing.T) {
+func TestRolloutOperator_Force(t *testing.T) {
 	h := newHub(t)
 	h.run(h.accepted, unverified).Succeeded(t)
 	h.run(h.older, unverified).Succeeded(t, "is older than", "mc-2: skipped")
@@ -197,7 +195,7 @@ func TestForce(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }
 
-func TestStreamOfTwoComponents(t *testing.T) {
+func TestRolloutOperator_StreamOfTwoComponents(t *testing.T) {
 	for _, source := range []string{"CI cluster", "controller"} {
 		t.Run(source, func(t *testing.T) {
 			h := newHub(t)
@@ -224,7 +222,7 @@ func TestStreamOfTwoComponents(t *testing.T) {
 	}
 }
 
-func TestNameThatLiesAheadBlocksNothing(t *testing.T) {
+func TestRolloutOperator_NameThatLiesAheadBlocksNothing(t *testing.T) {
 	h := newHub(t)
 	ahead := h.addAccepted(sandbox.SampleComponent, -1, time.Now().AddDate(0, 0, 30), sandbox.SampleNow.AddDate(0, 0, -9))
 	for _, settings := range []string{unverified, h.viaController(unverified)} {
@@ -235,14 +233,14 @@ func TestNameThatLiesAheadBlocksNothing(t *testing.T) {
 	h.run(ahead, unverified).Succeeded(t, "mc-2: skipped")
 }
 
-func TestLateBuildOfAnOlderCommitIsSkipped(t *testing.T) {
+func TestRolloutOperator_LateBuildOfAnOlderCommitIsSkipped(t *testing.T) {
 	h := newHub(t)
 	late := h.addAccepted(sandbox.SampleComponent, 100, sandbox.SampleNow, sandbox.SampleNow)
 	h.run(h.accepted, unverified).Succeeded(t)
 	h.run(late, unverified).Succeeded(t, "is older than", "mc-2: skipped")
 }
 
-func TestUnmergedCodeIsNotRolledOut(t *testing.T) {
+func TestRolloutOperator_UnmergedCodeIsNotRolledOut(t *testing.T) {
 	h := newHub(t)
 	r := h.addAccepted(sandbox.SampleComponent, 148, sandbox.SampleNow, sandbox.SampleNow)
 	tasktest.Must(h.sample.Repository.Git("branch", "next", "main"))
@@ -254,7 +252,7 @@ func TestUnmergedCodeIsNotRolledOut(t *testing.T) {
 	h.run(r, unverified+`, "branch": "next"`).Succeeded(t)
 }
 
-func TestNoLayerIsFetched(t *testing.T) {
+func TestRolloutOperator_NoLayerIsFetched(t *testing.T) {
 	h := newHub(t)
 	r := h.addAccepted(sandbox.SampleComponent, -1, sandbox.SampleNow, sandbox.SampleNow)
 	image := tasktest.Must(remote.Image(tasktest.Must(registry.ParseReference(r.image))))
@@ -268,7 +266,7 @@ func TestNoLayerIsFetched(t *testing.T) {
 	h.run(r, unverified).Succeeded(t)
 }
 
-func TestImageThatIsGoneIsNotRolledOut(t *testing.T) {
+func TestRolloutOperator_ImageThatIsGoneIsNotRolledOut(t *testing.T) {
 	h := newHub(t)
 	h.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if server == "registry" && strings.Contains(r.URL.Path, "/manifests/") {
@@ -281,7 +279,7 @@ func TestImageThatIsGoneIsNotRolledOut(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), nil)
 }
 
-func TestTheReleaseSaysWhenTheCredentialsExpire(t *testing.T) {
+func TestRolloutOperator_TheReleaseSaysWhenTheCredentialsExpire(t *testing.T) {
 	h := newHub(t)
 	h.Konflux.Delete("Release")
 	h.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,

@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"net/http"
@@ -16,28 +16,28 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
+const prunerToken = "made-up-pruner"
 
-const token = "made-up-pruner"
-
-func sampleRules(t *testing.T, file string) []rbacv1.PolicyRule {
+func prunerRules(t *testing.T, file string) []rbacv1.PolicyRule {
 	var role rbacv1.Role
-	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "samples", file)))[1]
+	shipped := sandbox.Objects(string(tasktest.ReadFile(t, "prune-nightlies/samples", file)))[1]
 	tasktest.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(shipped.Object, &role))
 	return role.Rules
 }
 
-// setUp returns the sample's history, and a way to run the task on it with the rights of the sample's Role.
-func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
+// setUpPruner returns the sample's history, and a way to run the task on it with the rights of the sample's Role.
+func setUpPruner(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
 	t.Parallel()
 	s, _ = tasktest.History(t)
-	s.CI.Grant(token, sampleRules(t, "rbac-ci.yaml")...)
-	kubeconfig := "--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(token))
-	return s, func(args ...string) tasktest.Outcome { return tasktest.Run(t, nil, append(args, kubeconfig)...) }
+	s.CI.Grant(prunerToken, prunerRules(t, "rbac-ci.yaml")...)
+	kubeconfig := "--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(prunerToken))
+	return s, func(args ...string) tasktest.Outcome {
+		return runTask(t, "prune-nightlies", nil, append(args, kubeconfig)...)
+	}
 }
 
-func TestPrunesOnce(t *testing.T) {
-	_, run := setUp(t)
+func TestPruneNightlies_PrunesOnce(t *testing.T) {
+	_, run := setUpPruner(t)
 	run("--older-than=876000h").Succeeded(t, "Deleted 0 of the 7 tags")
 	run("--older-than=1h", "--dryRun=true").Succeeded(t, "would delete 0.1.86-104-", "would delete 0.1.86-136-")
 	first, second := run("--older-than=1h"), run("--older-than=1h")
@@ -47,17 +47,17 @@ func TestPrunesOnce(t *testing.T) {
 	tasktest.Equal(t, second.Results, map[string]string{"deleted": "0", "remaining": "5"})
 }
 
-func TestItsAccountCannotCreateOrChangeATag(t *testing.T) {
-	s, _ := setUp(t)
-	pruner, tag := s.CI.Client(token, tasktest.Quick), s.Streams.Get(sandbox.SampleStream).Spec.Tags[0]
+func TestPruneNightlies_ItsAccountCannotCreateOrChangeATag(t *testing.T) {
+	s, _ := setUpPruner(t)
+	pruner, tag := s.CI.Client(prunerToken, tasktest.Quick), s.Streams.Get(sandbox.SampleStream).Spec.Tags[0]
 	err := imagestream.Create(t.Context(), pruner, sandbox.SampleStream, imagestream.Tag{Name: "t", Image: tag.From.Name})
 	tasktest.Equal(t, apierrors.IsForbidden(err), true)
 	err = imagestream.Annotate(t.Context(), pruner, sandbox.SampleStream, tag.Name, map[string]string{"a": "b"})
 	tasktest.Equal(t, apierrors.IsForbidden(err), true)
 }
 
-func TestRefusals(t *testing.T) {
-	s, run := setUp(t)
+func TestPruneNightlies_Refusals(t *testing.T) {
+	s, run := setUpPruner(t)
 	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
 	run("--older-than=0s").Failed(t, 1, "must be above zero")
 	run("--component=mistyped").Failed(t, 1, "correct the param component")
@@ -67,11 +67,11 @@ func TestRefusals(t *testing.T) {
 	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
 }
 
-func TestEveryDestinationOfTheAdmissionIsPruned(t *testing.T) {
+func TestPruneNightlies_EveryDestinationOfTheAdmissionIsPruned(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.History(t)
-	s.CI.Grant(token, sampleRules(t, "rbac-ci.yaml")...)
-	s.Konflux.Grant(token, sampleRules(t, "rbac-konflux.yaml")...)
+	s.CI.Grant(prunerToken, prunerRules(t, "rbac-ci.yaml")...)
+	s.Konflux.Grant(prunerToken, prunerRules(t, "rbac-konflux.yaml")...)
 	second, _ := s.AddComponent(sample, "second", snapshot.Git{Revision: "a"})
 	denied, _ := s.AddComponent(sample, "denied", snapshot.Git{Revision: "a"})
 	unmapped := kube.Ref{Namespace: second.Namespace, Name: "unmapped"}
@@ -87,10 +87,10 @@ func TestEveryDestinationOfTheAdmissionIsPruned(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	inTenant := strings.Replace(string(s.Konflux.Kubeconfig(token)),
+	inTenant := strings.Replace(string(s.Konflux.Kubeconfig(prunerToken)),
 		"    user: sandbox", "    user: sandbox\n    namespace: "+sandbox.SampleNamespace, 1)
-	outcome := tasktest.Run(t, []string{"KUBECONFIG=" + s.WriteFile("konflux", []byte(inTenant))},
-		"--older-than=1h", "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(token)))
+	outcome := runTask(t, "prune-nightlies", []string{"KUBECONFIG=" + s.WriteFile("konflux", []byte(inTenant))},
+		"--older-than=1h", "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(prunerToken)))
 	outcome.Succeeded(t, denied.String()+" is not pruned")
 	tasktest.Equal(t, outcome.Results, map[string]string{"deleted": "4", "remaining": "10"})
 	tasktest.Equal(t, len(s.Streams.Get(second).Spec.Tags), 5)

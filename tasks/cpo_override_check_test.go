@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"crypto/ecdsa"
@@ -18,8 +18,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
 // entry returns a file with one override, on line 4.
 func entry(image string) string {
 	return fmt.Sprintf("platforms:\n  aws:\n    overrides:\n    - {version: 4.20.1, cpoImage: %q}\n", image)
@@ -31,8 +29,8 @@ func publicKey() string {
 	return string(pem.EncodeToMemory(block))
 }
 
-// A nightly is one run of the task in the Pipeline, and how it should end.
-type nightly struct {
+// An overridesCase is one run of the task in the Pipeline, and how it should end.
+type overridesCase struct {
 	// file is the overrides file, if there is one. settings is the inside of the task's JSON object.
 	file, settings string
 	gitDown        bool
@@ -44,7 +42,7 @@ type nightly struct {
 	phrase string
 }
 
-func (n nightly) run(t *testing.T) tasktest.Outcome {
+func (n overridesCase) run(t *testing.T) tasktest.Outcome {
 	files := map[string]string{"README.md": "hello"}
 	if n.file != "" {
 		files[sandbox.OverridesPath] = n.file
@@ -62,16 +60,16 @@ func (n nightly) run(t *testing.T) tasktest.Outcome {
 		"data.json":     `{"nightshift": {"cpo-override-check": {` + n.settings + `}}}`,
 		"snapshot.json": `{"components": [{"name": "operator", "source": ` + source + `}]}`,
 	})
-	return tasktest.Run(t, nil, "--dataDir="+dir, "--snapshotPath=snapshot.json", "--dataPath=data.json")
+	return runTask(t, "cpo-override-check", nil, "--dataDir="+dir, "--snapshotPath=snapshot.json", "--dataPath=data.json")
 }
 
-func TestInTheNightly(t *testing.T) {
+func TestCPOOverrideCheck_InTheNightly(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
 	good := entry(s.Registry.Push("team/good", sandbox.CPOImage("4.20")))
 	amd64Only := entry(s.Registry.Push("team/cpo", sandbox.Image{Labels: sandbox.CPOImage("4.20").Labels}))
 	const broken = "platforms: {AWS: {}}"
-	for name, n := range map[string]nightly{
+	for name, n := range map[string]overridesCase{
 		"good": {file: good, results: "pass 0 0 SUCCESS"},
 		"empty": {
 			file:    "platforms: {aws: null, azure: {overrides: null}}",
@@ -138,10 +136,10 @@ func TestInTheNightly(t *testing.T) {
 func checkOffline(t *testing.T, file string, args ...string) tasktest.Outcome {
 	dir := tasktest.Dir(t, map[string]string{"a,b.yaml": file, "base.yaml": ""})
 	files := []string{"--offline", "--file", filepath.Join(dir, "a,b.yaml"), "--base", filepath.Join(dir, "base.yaml")}
-	return tasktest.Run(t, nil, append(files, args...)...)
+	return runTask(t, "cpo-override-check", nil, append(files, args...)...)
 }
 
-func TestOutputs(t *testing.T) {
+func TestCPOOverrideCheck_Outputs(t *testing.T) {
 	t.Parallel()
 	file := entry("example.com/cpo:new")
 	text := checkOffline(t, file).Stdout
@@ -159,10 +157,10 @@ func TestOutputs(t *testing.T) {
 }
 
 // GitHub reads standard error as well as standard output.
-func TestTheFileGivesNoWorkflowCommand(t *testing.T) {
+func TestCPOOverrideCheck_TheFileGivesNoWorkflowCommand(t *testing.T) {
 	t.Parallel()
 	file := entry("x\n::stop-commands::a ##[stop-commands]b")
-	outcomes := []tasktest.Outcome{nightly{file: file}.run(t)}
+	outcomes := []tasktest.Outcome{overridesCase{file: file}.run(t)}
 	for _, output := range []string{"text", "github", "json"} {
 		outcomes = append(outcomes, checkOffline(t, file, "--output="+output))
 	}
@@ -172,17 +170,17 @@ func TestTheFileGivesNoWorkflowCommand(t *testing.T) {
 	}
 }
 
-func TestFilesThatFlagsName(t *testing.T) {
+func TestCPOOverrideCheck_FilesThatFlagsName(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
 	file := s.WriteFile("overrides.yaml", []byte(entry(s.Registry.Push("team/cpo", sandbox.CPOImage("4.20")))))
 	key := s.WriteFile("cosign.pub", []byte(publicKey()))
 	missing := filepath.Join(t.TempDir(), "missing")
 
-	tasktest.Run(t, nil, "--file", file, "--public-keys", key).Failed(t, 1, "error unsigned")
-	tasktest.Run(t, nil, "--file", file, "--public-keys", missing).Failed(t, 1, "reading a public key")
-	tasktest.Run(t, nil, "--file", file, "--base", missing).Failed(t, 1, missing)
-	tasktest.Run(t, nil, "--file", file, "--enabled=false").Failed(t, 1, "remove one")
-	tasktest.Run(t, nil, "--file", missing).Failed(t, 1, missing)
-	tasktest.Contains(t, tasktest.Run(t, nil, "--file=-").Stdout, "pass: the operator gets no overrides")
+	runTask(t, "cpo-override-check", nil, "--file", file, "--public-keys", key).Failed(t, 1, "error unsigned")
+	runTask(t, "cpo-override-check", nil, "--file", file, "--public-keys", missing).Failed(t, 1, "reading a public key")
+	runTask(t, "cpo-override-check", nil, "--file", file, "--base", missing).Failed(t, 1, missing)
+	runTask(t, "cpo-override-check", nil, "--file", file, "--enabled=false").Failed(t, 1, "remove one")
+	runTask(t, "cpo-override-check", nil, "--file", missing).Failed(t, 1, missing)
+	tasktest.Contains(t, runTask(t, "cpo-override-check", nil, "--file=-").Stdout, "pass: the operator gets no overrides")
 }

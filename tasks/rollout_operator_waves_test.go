@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ func (h *hub) withFleet() (fleet *acm.Fleet, settings string) {
 		proxy.URL)
 }
 
-func TestWaves(t *testing.T) {
+func TestRolloutOperator_Waves(t *testing.T) {
 	h := newHub(t)
 	_, waves := h.withFleet()
 	h.run(h.accepted, waves, "--dryRun=true").Succeeded(t, "In no wave: local-cluster, mc-2", "prod-2: planned")
@@ -42,7 +42,7 @@ func TestWaves(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), slices.Repeat([]string{h.accepted.image}, 3))
 }
 
-func TestOnFailure(t *testing.T) {
+func TestRolloutOperator_OnFailure(t *testing.T) {
 	h := newHub(t)
 	fleet, waves := h.withFleet()
 	fleet.SetEffect(h.older.image, acm.FailsInstall)
@@ -55,7 +55,7 @@ func TestOnFailure(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }
 
-func TestANightlyThatIsWithdrawnOpensNoMoreWaves(t *testing.T) {
+func TestRolloutOperator_ANightlyThatIsWithdrawnOpensNoMoreWaves(t *testing.T) {
 	h := newHub(t)
 	_, waves := h.withFleet()
 	h.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -68,7 +68,7 @@ func TestANightlyThatIsWithdrawnOpensNoMoreWaves(t *testing.T) {
 	tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
 }
 
-func TestAllowUncheckedTenants(t *testing.T) {
+func TestRolloutOperator_AllowUncheckedTenants(t *testing.T) {
 	h := newHub(t)
 	fleet, waves := h.withFleet()
 	h.Konflux.Grant("narrow", sandbox.Rule("*", "*", "*"))
@@ -81,7 +81,7 @@ func TestAllowUncheckedTenants(t *testing.T) {
 	h.run(h.accepted, waves+`, "allowUncheckedTenants": true`, narrow).Succeeded(t, "All 2 waves are done")
 }
 
-func TestSettingsThatAreRefused(t *testing.T) {
+func TestRolloutOperator_SettingsThatAreRefused(t *testing.T) {
 	h := newHub(t)
 	const wave = `"waves": [{"name": "a", "clusters": ["mc-2"]%s}]`
 	good := fmt.Sprintf(wave, "")

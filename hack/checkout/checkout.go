@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,7 +94,17 @@ func (c Checkout) buildTasks(ctx context.Context, ldflags string, env []string) 
 	for _, name := range names {
 		packages = append(packages, "./tasks/"+name)
 	}
+	c.listSources()
 	return dir, c.build(ctx, dir, ldflags, env, packages)
+}
+
+// listSources looks at all that the tasks are built from. `go test` does not see what another process reads, so without
+// this it would reuse the result of a test that runs the tasks after they had changed.
+func (c Checkout) listSources() {
+	_, _ = os.Stat(c.Path("go.mod"))
+	for _, dir := range []string{"pkg", "tasks"} {
+		_ = filepath.WalkDir(c.Path(dir), func(string, fs.DirEntry, error) error { return nil })
+	}
 }
 
 func (c Checkout) build(ctx context.Context, out, ldflags string, env, packages []string) error {

@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"fmt"
@@ -12,9 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
-func TestTheTask(t *testing.T) {
+func TestVerifyProvenance(t *testing.T) {
 	s, sample := tasktest.Sample(t)
 	chains := s.SignSample(sample)
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
@@ -27,7 +25,7 @@ func TestTheTask(t *testing.T) {
 			"run/release_plan_admission.json": `{"metadata": {"namespace": "` + sandbox.SampleNamespace + `"},
 				"spec": {"policy": "hypershift-nightly"}}`,
 		})
-		return tasktest.Run(t, env,
+		return runTask(t, "verify-provenance", env,
 			append(args, "--dataDir="+dir, "--snapshotPath=run/snapshot.json", "--dataPath=run/data.json")...)
 	}
 	want := func(outcome tasktest.Outcome, verdict, result string) {

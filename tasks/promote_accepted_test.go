@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"encoding/base64"
@@ -10,12 +10,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
 var noResults = map[string]string{"tag": "", "release": "", "created": "false"}
 
-// setUp returns a sandbox whose newest Accepted nightly is ready to be promoted, and a way to run the task on it.
-func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
+// setUpPromoter returns a sandbox whose newest Accepted nightly is ready to be promoted, and a way to run the task.
+func setUpPromoter(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.Outcome) {
 	s, sample := tasktest.History(t)
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: {release.appstudio.openshift.io/auto-release: "false"}}`)
 	s.Konflux.Delete("Release")
@@ -24,12 +22,14 @@ func setUp(t *testing.T) (s *sandbox.Sandbox, run func(args ...string) tasktest.
 		"--releasePlan=" + sample.References.ReleasePlan,
 		"--ci-kubeconfig=" + s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken)),
 	}
-	return s, func(args ...string) tasktest.Outcome { return tasktest.Run(t, env, append(common, args...)...) }
+	return s, func(args ...string) tasktest.Outcome {
+		return runTask(t, "promote-accepted", env, append(common, args...)...)
+	}
 }
 
-func TestPromotesOnce(t *testing.T) {
+func TestPromoteAccepted_PromotesOnce(t *testing.T) {
 	t.Parallel()
-	s, run := setUp(t)
+	s, run := setUpPromoter(t)
 	run("--dryRun=true").Succeeded(t, "would promote 0.1.86-118-")
 	tasktest.Equal(t, len(s.Konflux.List("Release")), 0)
 
@@ -46,9 +46,9 @@ func TestPromotesOnce(t *testing.T) {
 	tasktest.Equal(t, second.Results, want)
 }
 
-func TestRefusals(t *testing.T) {
+func TestPromoteAccepted_Refusals(t *testing.T) {
 	t.Parallel()
-	s, run := setUp(t)
+	s, run := setUpPromoter(t)
 	run("--releasePlan=a/b/c").Failed(t, 1, "the param releasePlan")
 	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
 	run("--publishKey=Prod").Failed(t, 1, "is not a DNS label")
@@ -58,9 +58,9 @@ func TestRefusals(t *testing.T) {
 	tasktest.Equal(t, refused.Results, noResults)
 }
 
-func TestAMixedStreamNeedsTheParamComponent(t *testing.T) {
+func TestPromoteAccepted_AMixedStreamNeedsTheParamComponent(t *testing.T) {
 	t.Parallel()
-	s, run := setUp(t)
+	s, run := setUpPromoter(t)
 	is := s.Streams.Get(sandbox.SampleStream)
 	for _, tag := range is.Spec.Tags {
 		if tag.Name == s.CI.List("ReleasePayload")[0].GetName() {
@@ -76,9 +76,9 @@ func TestAMixedStreamNeedsTheParamComponent(t *testing.T) {
 	run("--component="+sandbox.SampleComponent).Succeeded(t, "Promoted 0.1.86-98-")
 }
 
-func TestTheControllersEarlyVerdictIsNotBelieved(t *testing.T) {
+func TestPromoteAccepted_TheControllersEarlyVerdictIsNotBelieved(t *testing.T) {
 	t.Parallel()
-	s, run := setUp(t)
+	s, run := setUpPromoter(t)
 	s.CI.Grant(sandbox.AdminToken, sandbox.Rule("get,patch", "image.openshift.io", "imagestreams,imagestreamtags"))
 	const newest = "0.1.86-148-g1280fcaacd.nightly-2026-10-02-174000"
 	s.Controller.Adopt(newest, time.Now(), sandbox.AcceptedWithoutJobs)
@@ -88,9 +88,9 @@ func TestTheControllersEarlyVerdictIsNotBelieved(t *testing.T) {
 	run("--controller="+s.Controller.URL).Succeeded(t, "Promoted "+newest)
 }
 
-func TestTheReleaseSaysWhenTheCredentialExpires(t *testing.T) {
+func TestPromoteAccepted_TheReleaseSaysWhenTheCredentialExpires(t *testing.T) {
 	t.Parallel()
-	s, run := setUp(t)
+	s, run := setUpPromoter(t)
 	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 4102444800}`)) + ".signature"
 	s.CI.Grant(token, sandbox.Rule("*", "*", "*"))
 	run("--ci-kubeconfig="+s.WriteFile("expiring", s.CI.Kubeconfig(token))).Succeeded(t, "Promoted")

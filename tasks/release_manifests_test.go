@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"strings"
@@ -8,12 +8,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
-func TestRenders(t *testing.T) {
+func TestReleaseManifests_Renders(t *testing.T) {
 	dir, commit := t.TempDir(), strings.Repeat("1", 40)
 	run := func(args ...string) tasktest.Outcome {
-		return tasktest.Run(t, nil, append([]string{
+		return runTask(t, "release-manifests", nil, append([]string{
 			"--dataDir=" + dir, "--repository=https://user:secret@git.example.com/a/b.git", "--commit=" + commit + "\n",
 			"--commitTime=1000000000", "--image=example.com/operator:" + commit,
 		}, args...)...)

@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"encoding/json"
@@ -18,26 +18,24 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
-
 // collect runs the task, and returns its data directory too.
 func collect(t testing.TB, s *sandbox.Sandbox, refs konflux.References, args ...string) (tasktest.Outcome, string) {
 	dir := t.TempDir()
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
 	args = slices.Concat(tasktest.ReferenceArgs(refs), []string{"--dataDir=" + dir}, args)
-	return tasktest.Run(t, env, args...), dir
+	return runTask(t, "collect-data", env, args...), dir
 }
 
 // Konflux lets the Releases of these cases, by number, override a key of the admission. We refuse them.
 var refused = map[string]string{"03": "destination-imagestream", "04": "containerImage", "05": "release-version"}
 
 // The want files are what Konflux's own task gave.
-func TestSameAsKonflux(t *testing.T) {
-	for _, entry := range tasktest.Must(os.ReadDir("testdata")) {
+func TestCollectData_SameAsKonflux(t *testing.T) {
+	for _, entry := range tasktest.Must(os.ReadDir("collect-data/testdata")) {
 		t.Run(entry.Name(), func(t *testing.T) {
 			t.Parallel()
 			read := func(name string) string {
-				text, _ := os.ReadFile(filepath.Join("testdata", entry.Name(), name))
+				text, _ := os.ReadFile(filepath.Join("collect-data/testdata", entry.Name(), name))
 				return string(text)
 			}
 			s := tasktest.Sandbox(t)
@@ -86,7 +84,7 @@ func TestSameAsKonflux(t *testing.T) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
+func TestCollectData_Warnings(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.Sample(t)
 	s.Konflux.Delete("ReleaseServiceConfig")
@@ -97,7 +95,7 @@ func TestWarnings(t *testing.T) {
 		`policy "hypershift-nightly" is not evaluated`)
 }
 
-func TestSubdirectoryStaysInside(t *testing.T) {
+func TestCollectData_SubdirectoryStaysInside(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.Sample(t)
 	absolute := filepath.Join(t.TempDir(), "a")
@@ -110,7 +108,7 @@ func TestSubdirectoryStaysInside(t *testing.T) {
 	}
 }
 
-func TestPushSecret(t *testing.T) {
+func TestCollectData_PushSecret(t *testing.T) {
 	t.Parallel()
 	s, sample := tasktest.Sample(t)
 	s.Registry.RequireLogin("user", "secret")

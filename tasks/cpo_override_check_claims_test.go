@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"os"
@@ -24,7 +24,7 @@ func hotfix(t *testing.T, s *sandbox.Sandbox) (repository *sandbox.Repository, o
 	return repository, file(repository.Commits[0]), file(repository.Commits[1])
 }
 
-func TestRepoAndWants(t *testing.T) {
+func TestCPOOverrideCheck_RepoAndWants(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
 	repository, olderText, fixedText := hotfix(t, s)
@@ -33,7 +33,7 @@ func TestRepoAndWants(t *testing.T) {
 	url := s.Git.Serve("team/operator", repository.Dir, sandbox.GitOptions{User: "me", Password: "hunter2"})
 	url = strings.Replace(url, "://", "://me:hunter2@", 1)
 	relative := tasktest.Must(filepath.Rel(tasktest.Must(os.Getwd()), repository.Dir))
-	run := func(args ...string) tasktest.Outcome { return tasktest.Run(t, nil, args...) }
+	run := func(args ...string) tasktest.Outcome { return runTask(t, "cpo-override-check", nil, args...) }
 
 	inCheckout := filepath.Join(t.TempDir(), "assets")
 	tasktest.Must(repository.Git("clone", "--quiet", ".", filepath.Dir(inCheckout)))
@@ -62,14 +62,14 @@ func TestRepoAndWants(t *testing.T) {
 }
 
 // The sample's last step runs as it is written. A function in the task's place notes its arguments.
-func TestTheSampleWorkflow(t *testing.T) {
+func TestCPOOverrideCheck_TheSampleWorkflow(t *testing.T) {
 	t.Parallel()
 	var workflow struct {
 		Jobs map[string]struct {
 			Steps []struct{ Run string }
 		}
 	}
-	tasktest.NoError(t, yaml.Unmarshal(tasktest.ReadFile(t, "samples", "pull-request.yaml"), &workflow))
+	tasktest.NoError(t, yaml.Unmarshal(tasktest.ReadFile(t, "cpo-override-check/samples", "pull-request.yaml"), &workflow))
 	steps := workflow.Jobs["check"].Steps
 	script := steps[len(steps)-1].Run
 	tasktest.Lacks(t, script, "${{")
@@ -92,7 +92,7 @@ func TestTheSampleWorkflow(t *testing.T) {
 		args := tasktest.Command(t, env, tasktest.Witness(t, "bash"), "-ec", prelude+script, checkout)
 		tasktest.Equal(t, string(tasktest.ReadFile(t, temp, "description.md")), description+"\n")
 		args = strings.Replace(args, "overrides.yaml", filepath.Join(checkout, "overrides.yaml"), 1)
-		return tasktest.Run(t, nil, strings.Split(strings.TrimSpace(args), "\n")...)
+		return runTask(t, "cpo-override-check", nil, strings.Split(strings.TrimSpace(args), "\n")...)
 	}
 	outcome := run("It's \"$(echo text)\"\r\nbranch: 4.20 wants: #12")
 	outcome.Succeeded(t)

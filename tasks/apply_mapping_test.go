@@ -1,4 +1,4 @@
-package main
+package tasks_test
 
 import (
 	"fmt"
@@ -9,8 +9,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
-
-func TestMain(m *testing.M) { tasktest.Main(m, main) }
 
 const mappingKey = `"mapping": {"components": [{"name": "op"}, {"name": "gone"}]}`
 
@@ -23,14 +21,14 @@ func apply(t *testing.T, data string, args ...string) (outcome tasktest.Outcome,
 	usual := []string{
 		"--dataDir=" + dir, "--snapshotPath=snapshot.json", "--dataPath=data.json", "--failOnEmptyResult=true",
 	}
-	outcome = tasktest.Run(t, nil, append(usual, args...)...)
+	outcome = runTask(t, "apply-mapping", nil, append(usual, args...)...)
 	if outcome.Code == 0 {
 		tasktest.Equal(t, string(tasktest.ReadFile(t, dir, "snapshot.json.orig")), before)
 	}
 	return outcome, before, string(tasktest.ReadFile(t, dir, "snapshot.json"))
 }
 
-func TestMaps(t *testing.T) {
+func TestApplyMapping_Maps(t *testing.T) {
 	outcome, _, mapped := apply(t, "{"+mappingKey+"}")
 	outcome.Succeeded(t, "WARNING: Dropped from the mapping")
 	tasktest.Equal(t, outcome.Results, map[string]string{"mapped": "true", "sourceDataArtifact": ""})
@@ -38,13 +36,13 @@ func TestMaps(t *testing.T) {
 		`[["op","application/vnd.oci.image.config.v1+json"]]`)
 }
 
-func TestImagesNeedNotBeInspected(t *testing.T) {
+func TestApplyMapping_ImagesNeedNotBeInspected(t *testing.T) {
 	outcome, _, mapped := apply(t, "{"+mappingKey+"}", "--inspectImages=false")
 	outcome.Succeeded(t)
 	tasktest.Lacks(t, mapped, "metadata")
 }
 
-func TestNoMappingKeepsTheSnapshot(t *testing.T) {
+func TestApplyMapping_NoMappingKeepsTheSnapshot(t *testing.T) {
 	for dataPath, phrase := range map[string]string{
 		"data.json": "no mapping key",
 		"absent":    "No data JSON file was found.",
@@ -58,7 +56,7 @@ func TestNoMappingKeepsTheSnapshot(t *testing.T) {
 	}
 }
 
-func TestFailureKeepsTheSnapshot(t *testing.T) {
+func TestApplyMapping_FailureKeepsTheSnapshot(t *testing.T) {
 	for complaint, data := range map[string]string{
 		"Resulting snapshot contains 0 components": `{"mapping": {"components": [{"name": "other"}]}}`,
 		"the Snapshot lacks: gone":                 `{"nightshift": {"apply-mapping": {"strict": true}}, ` + mappingKey + "}",
@@ -72,7 +70,7 @@ func TestFailureKeepsTheSnapshot(t *testing.T) {
 	}
 }
 
-func TestMissingSnapshot(t *testing.T) {
+func TestApplyMapping_MissingSnapshot(t *testing.T) {
 	outcome, _, _ := apply(t, "{}", "--snapshotPath=absent")
 	outcome.Failed(t, 1, "No valid snapshot file was found.")
 }

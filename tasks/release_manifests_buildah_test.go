@@ -1,6 +1,6 @@
 //go:build long
 
-package main
+package tasks_test
 
 import (
 	"bytes"
@@ -51,7 +51,7 @@ RUN ["/bin/busybox", "--install", "-s", "/bin"]`})
 	return "localhost/base"
 }
 
-func TestOcMakesAChangelogOfWhatTheRecipeBuilds(t *testing.T) {
+func TestReleaseManifests_OcMakesAChangelogOfWhatTheRecipeBuilds(t *testing.T) {
 	oc := tasktest.Witness(t, "oc")
 	b := builder{program: tasktest.Witness(t, "buildah"), store: t.TempDir()}
 	base := b.buildBase(t)
