@@ -9,14 +9,13 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 type commands struct {
@@ -28,19 +27,10 @@ type commands struct {
 	ReleaseCheck releaseCheck `cmd:"" help:"Fail if a Task has outgrown its pinned image."`
 }
 
-// The exit codes are the tasks'.
-const (
-	exitDone = iota
-	exitFailed
-	exitUsage
-	exitStopped
-)
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := execute(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr})
-	stop()
-	os.Exit(code)
+	exit.Main(func(ctx context.Context) int {
+		return execute(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr})
+	})
 }
 
 // execute runs one command line and returns its exit code.
@@ -56,18 +46,13 @@ func execute(ctx context.Context, args []string, term console) int {
 	command, err := parser.Parse(args)
 	if err != nil {
 		parser.Errorf("%v", err)
-		return exitUsage
+		return exit.Usage
 	}
-	err = command.Run()
-	switch {
-	case ctx.Err() != nil:
-		parser.Errorf("stopped before it had finished (%v), and can be run again", context.Cause(ctx))
-		return exitStopped
-	case err != nil:
+	err = exit.NoteStop(ctx, command.Run())
+	if err != nil {
 		parser.Errorf("%v", err)
-		return exitFailed
 	}
-	return exitDone
+	return exit.Code(err)
 }
 
 // A console is a command's standard output, and its standard error for progress.

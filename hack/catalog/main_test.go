@@ -15,6 +15,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 func TestPublish(t *testing.T) {
@@ -102,7 +103,7 @@ func TestRefusals(t *testing.T) {
 	y.refuses("is not a platform", "images", "--platforms=arm64")
 	y.refuses("no platform was named", "images", "--platforms= ")
 	y.refuses("there is no pipelines/absent", "try", "--pipeline=absent")
-	tasktest.Equal(t, y.run(t.Context(), "pubilsh").Code, exitUsage)
+	tasktest.Equal(t, y.run(t.Context(), "pubilsh").Code, exit.Usage)
 
 	y.replace(toyPipeline, "{name: greet-world}", `{resolver: git, params: [
     {name: url, value: $(params.taskGitUrl)}, {name: pathInRepo, value: tasks/absent/absent.yaml}]}`)
@@ -145,14 +146,14 @@ func TestLostOutputIsAFailure(t *testing.T) {
 	for _, line := range []string{"images", "try", "publish", "new-task check-labels"} {
 		var log strings.Builder
 		code := execute(t.Context(), strings.Fields(line), console{out: fullDisk{}, log: &log})
-		tasktest.Equal(t, code, exitFailed)
+		tasktest.Equal(t, code, exit.Failed)
 		tasktest.Contains(t, log.String(), "writing to standard output: no space left")
 	}
 }
 
 func (y toy) wantStopped(outcome tasktest.Outcome) {
 	y.t.Helper()
-	tasktest.Equal(y.t, outcome.Code, exitStopped)
+	tasktest.Equal(y.t, outcome.Code, exit.Unavailable)
 	tasktest.Equal(y.t, outcome.Stdout, "")
 	tasktest.Equal(y.t, y.changes(), "")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 const (
@@ -30,7 +31,9 @@ var toyFiles = map[string]string{
 	"images/lock.yaml":   "version: 0.1.0\n",
 	"tasks/greet-world/main.go": `package main
 
-import "syscall"
+import (
+	"syscall"
+)
 
 func main() { syscall.Write(1, []byte("{\"name\": \"greet-world\", \"memoryMiB\": 64}")) }
 `,
@@ -129,7 +132,7 @@ func (y toy) refuses(phrase string, args ...string) {
 	y.t.Helper()
 	before := y.changes()
 	outcome := y.run(y.t.Context(), args...)
-	tasktest.Equal(y.t, outcome.Code, exitFailed)
+	tasktest.Equal(y.t, outcome.Code, exit.Failed)
 	tasktest.Contains(y.t, outcome.Log, phrase)
 	tasktest.Lacks(y.t, outcome.Log, "Pushed")
 	tasktest.Equal(y.t, y.changes(), before)

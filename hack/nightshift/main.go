@@ -4,15 +4,11 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/nightshift/nightshift/hack/internal/cli"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := cli.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	stop()
-	os.Exit(code)
+	exit.Main(func(ctx context.Context) int { return cli.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr) })
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // History is some commits with all their ancestors, and the tags among them.
@@ -96,7 +98,7 @@ func checkIDs(ids ...string) error {
 		return errors.New("no commit was named")
 	}
 	for _, id := range ids {
-		if len(id) != 40 || strings.Trim(id, "0123456789abcdef") != "" {
+		if !words.IsCommitID(id) {
 			return fmt.Errorf("%q is not a full commit id", id)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // IsMerged reports whether a commit is on a branch, or on any tag. If branch is "", it is the default branch. A forge
@@ -19,8 +21,7 @@ func (c Client) IsMerged(ctx context.Context, repository, commit, branch string)
 }
 
 func (c Client) isMerged(ctx context.Context, repository, commit, branch string) (bool, error) {
-	const shortestID = 7
-	if len(commit) < shortestID {
+	if !words.IsCommitPrefix(commit) {
 		return false, fmt.Errorf("%q is not a commit id", commit)
 	}
 	s, err := c.connect(ctx, repository)

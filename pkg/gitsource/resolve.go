@@ -9,17 +9,16 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
-var (
-	refName = regexp.MustCompile(`^[\w./+-]{1,255}$`)
-	shortID = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
-)
+var refName = regexp.MustCompile(`^[\w./+-]{1,255}$`)
 
 // Resolve returns a commit's full id. The revision may be that id, a tag, a branch, HEAD, or the first seven or more
 // digits of the id of a commit on any branch or under any tag. If it names no commit, the error is ErrUnknownCommit.
 func (c Client) Resolve(ctx context.Context, repository, revision string) (string, error) {
-	if checkIDs(revision) == nil {
+	if words.IsCommitID(revision) {
 		return revision, nil
 	}
 	id, err := c.resolve(ctx, repository, revision)
@@ -44,7 +43,7 @@ func (c Client) resolve(ctx context.Context, repository, revision string) (strin
 	if id := cmp.Or(s.heads[revision], s.tags[revision].commit, s.heads[branch], s.heads[remoteBranch]); id != "" {
 		return id, nil
 	}
-	if !shortID.MatchString(revision) {
+	if !words.IsCommitPrefix(revision) {
 		return "", ErrUnknownCommit
 	}
 	return s.expandID(ctx, revision)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // Since returns the first-parent line from tip back to what one of the known commits holds, newest first. It fetches
@@ -47,7 +49,7 @@ func (c Client) fetchSince(ctx context.Context, repository, tip string, known []
 
 // fetchSince fetches the commits that lead to the tips, less those that the server knows the known ones to hold.
 func (s *session) fetchSince(ctx context.Context, tips, known []string) (map[string]*commit, error) {
-	fullIDs := slices.DeleteFunc(sortedSet(known), func(id string) bool { return checkIDs(id) != nil })
+	fullIDs := slices.DeleteFunc(sortedSet(known), func(id string) bool { return !words.IsCommitID(id) })
 	pack, err := s.fetch(ctx, fetchRequest{objects: tips, known: fullIDs, filter: "tree:0"})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // A server refuses a whole request for one commit that it lacks, and names only that one. After this many refusals
@@ -39,7 +41,7 @@ func (c Client) wholeHistory(ctx context.Context, repository string, commits []s
 	if len(s.tips()) == 0 {
 		return nil, errors.New("the repository is empty")
 	}
-	fullIDs := slices.DeleteFunc(sortedSet(commits), func(id string) bool { return checkIDs(id) != nil })
+	fullIDs := slices.DeleteFunc(sortedSet(commits), func(id string) bool { return !words.IsCommitID(id) })
 	history, err := s.fetchTipsAnd(ctx, fullIDs)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 const (
@@ -19,13 +21,6 @@ const (
 )
 
 var errHelpShown = errors.New("help was shown")
-
-type usageError struct{ error }
-
-func isUsage(err error) bool {
-	_, usage := errors.AsType[usageError](err)
-	return usage
-}
 
 // A commandLine is a Spec whose structs have been filled from arguments.
 type commandLine struct {
@@ -57,14 +52,14 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	}
 	if err != nil {
 		line.common.ResultsDir = valueIn(args, "results-dir")
-		return line, usageError{err}
+		return line, exit.With(err, exit.Usage)
 	}
 	for _, step := range parsed.Path {
 		line.given[step.Flag] = true
 	}
 	for _, flag := range line.flags {
 		if err := checkDuration("--"+flag.Name, flag.Target); err != nil {
-			return line, usageError{err}
+			return line, exit.With(err, exit.Usage)
 		}
 	}
 	if line.common.PrintInterface || line.standalone() {
@@ -122,7 +117,7 @@ func (l *commandLine) checkRequired() error {
 		}
 	}
 	if missing != nil {
-		return usageError{fmt.Errorf("missing required params: %s", strings.Join(missing, ", "))}
+		return exit.With(fmt.Errorf("missing required params: %s", strings.Join(missing, ", ")), exit.Usage)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/textfile"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // Env is what a running task knows of its surroundings.
@@ -70,7 +71,7 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 	for _, pair := range strings.FieldsFunc(strings.Join(line.common.Checkouts, "\n"), isLineBreak) {
 		url, dir, ok := strings.Cut(pair, "=")
 		if !ok {
-			return nil, usageError{fmt.Errorf("--git takes URL=DIR, not %q", pair)}
+			return nil, exit.With(fmt.Errorf("--git takes URL=DIR, not %q", pair), exit.Usage)
 		}
 		env.Checkouts[url] = dir
 	}

@@ -17,11 +17,9 @@ import (
 // The record is only advice, so a Konflux that does not answer holds a task up for no longer than this.
 const timeToRecord = 10 * time.Second
 
-// recordOutcome keeps the ERROR line on the Release, or clears an earlier one if errorLine is "". It reads the
+// recordOutcome keeps the ERROR line on the Release, or clears an earlier one if failure is nil. It reads the
 // arguments itself, since the failure may be that they could not be parsed.
-func (s Spec) recordOutcome(
-	ctx context.Context, args []string, log logrus.FieldLogger, errorLine string, why reason.Reason,
-) {
+func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.FieldLogger, failure error) {
 	release, err := kube.ParseRef(valueIn(args, "release"))
 	run := konflux.TaskRun{
 		Release: release, PipelineRun: valueIn(args, "pipelineRun"), Task: cmp.Or(valueIn(args, "pipelineTask"), s.Name),
@@ -29,18 +27,17 @@ func (s Spec) recordOutcome(
 	if err != nil || run.PipelineRun == "" {
 		return
 	}
-	var cause error
-	if errorLine != "" {
-		cause = reason.With(errors.New(errorLine), why)
+	if failure != nil {
+		failure = reason.With(errors.New(SafeLine(joinLines(failure.Error()))), reason.Of(failure))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
 	roots, _ := trustedRoots(valueIn(args, "caCertPath")) // A bad bundle may be the very failure.
 	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: roots})
 	if err == nil {
-		err = run.Record(ctx, cluster, cause)
+		err = run.Record(ctx, cluster, failure)
 	}
-	if err != nil && errorLine != "" && !errors.Is(err, konflux.ErrNotItsRun) {
+	if err != nil && failure != nil && !errors.Is(err, konflux.ErrNotItsRun) {
 		log.Warnf("the cause of this failure is not recorded on Release %s: %v", release, err)
 	}
 }

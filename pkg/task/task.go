@@ -12,22 +12,17 @@
 package task
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
-	"time"
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/nightshift/nightshift/pkg/internal/reason"
-	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // Spec declares a task. Params, Settings, Flags and Results each point to a struct, or are nil. Every field has a
@@ -72,54 +67,34 @@ type Secret struct {
 	Flag string `json:"flag"`
 }
 
-const (
-	exitDone = iota
-	exitFailed
-	exitUsage
-	exitUnavailable
-)
-
 // Main runs the task with the process's arguments, and exits.
 func Main(spec Spec) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	code := spec.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	stop()
-	os.Exit(code)
+	exit.Main(func(ctx context.Context) int { return spec.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr) })
 }
 
 // Execute runs the task with the given arguments and returns its exit code. The log goes to stderr.
 func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	log := newLogger(stderr)
-	// This holds nothing back, but remembers a write that failed.
-	checked := bufio.NewWriterSize(stdout, 1)
-	ran, err := s.execute(ctx, args, log, checked)
-	if failure := checked.Flush(); failure != nil && !errors.Is(err, failure) {
-		err = errors.Join(err, fmt.Errorf("writing to standard output: %w", failure))
-	}
-	code, errorLine := s.explain(ctx, err)
+	log, output := newLogger(stderr), exit.Watch(stdout)
+	ran, err := s.execute(ctx, args, log, output)
+	err = s.advise(ctx, output.NoteFailure(err))
 	if ran && ctx.Err() == nil {
-		s.recordOutcome(ctx, args, log, SafeLine(joinLines(errorLine)), reason.Of(err))
+		s.recordOutcome(ctx, args, log, err)
 	}
-	if code != exitDone {
-		log.Error(errorLine)
+	if err != nil {
+		log.Error(err)
 	}
-	return code
+	return exit.Code(err)
 }
 
-// explain returns the exit code for how a run ended, and the text of its ERROR line.
-func (s Spec) explain(ctx context.Context, err error) (code int, errorLine string) {
+// advise adds what to do next, if the harness knows that.
+func (s Spec) advise(ctx context.Context, err error) error {
 	switch {
-	case isUsage(err):
-		return exitUsage, fmt.Sprintf("%v; see %s --help", err, s.Name)
-	case ctx.Err() != nil:
-		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
-		return exitUnavailable, errors.Join(stopped, err).Error()
-	case errors.Is(err, network.ErrUnavailable):
-		return exitUnavailable, fmt.Sprintf("%v; this is an outage, so run it again later", err)
-	case err != nil:
-		return exitFailed, err.Error()
+	case exit.Code(err) == exit.Usage:
+		return fmt.Errorf("%w; see %s --help", err, s.Name)
+	case ctx.Err() == nil && exit.Code(err) == exit.Unavailable:
+		return fmt.Errorf("%w; this is an outage, so run it again later", err)
 	}
-	return exitDone, ""
+	return exit.NoteStop(ctx, err)
 }
 
 // execute reports whether the arguments asked for a run, and not for a description.
@@ -131,29 +106,9 @@ func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, st
 	case err == nil && line.common.PrintInterface:
 		return false, json.NewEncoder(stdout).Encode(line.describe())
 	case err == nil:
-		err = s.runUntilStopped(ctx, line, log, stdout)
+		err = exit.Await(ctx, func() error { return s.run(ctx, line, log, stdout) })
 	}
-	return true, errors.Join(err, line.writeResults(stdout, isUsage(err)))
-}
-
-// A task that was stopped gets this long to end by itself.
-const timeToStop = 2 * time.Second
-
-// runUntilStopped leaves behind a task that waits for something that no context can end, such as standard input.
-func (s Spec) runUntilStopped(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) error {
-	ended := make(chan error, 1)
-	go func() { ended <- s.run(ctx, line, log, stdout) }()
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-ended:
-		return err
-	case <-time.After(timeToStop):
-		return nil
-	}
+	return true, errors.Join(err, line.writeResults(stdout, exit.Code(err) == exit.Usage))
 }
 
 func (s Spec) run(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) (err error) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
@@ -36,9 +36,11 @@ func (t *overrideCheck) checkFile(ctx context.Context, env *task.Env, checker cp
 			return err
 		}
 	}
-	checker.Repository, err = absoluteIfCheckout(t.flags.Repo)
-	if err != nil {
-		return err
+	checker.Repository = t.flags.Repo
+	if gitsource.IsPath(t.flags.Repo) {
+		if checker.Repository, err = gitsource.FindCheckout(t.flags.Repo); err != nil {
+			return fmt.Errorf("--repo takes an https URL or a checkout, and %w", err)
+		}
 	}
 	checker.Git = env.Git()
 	checker.Policy = t.settings.Policy
@@ -67,31 +69,6 @@ func readInput(path string) ([]byte, error) {
 		path = os.Stdin.Name()
 	}
 	return cpo.ReadFile(path)
-}
-
-func absoluteIfCheckout(repository string) (string, error) {
-	if repository == "" || strings.Contains(repository, "://") {
-		return repository, nil
-	}
-	if info, err := os.Stat(repository); err != nil || !info.IsDir() {
-		return "", errors.New("--repo is neither a directory nor a URL: give a checkout, or an address with https://")
-	}
-	dir, err := filepath.Abs(repository)
-	if err != nil {
-		return "", err
-	}
-	// As in git, any directory of a checkout names it. A bare repository has objects in place of .git.
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if has(top, ".git") || has(top, "objects") && has(top, "HEAD") {
-			return top, nil
-		}
-	}
-	return "", fmt.Errorf("--repo names %s, which is not in a git checkout: give one, or an address with https://", dir)
-}
-
-func has(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
 }
 
 // readKeyFiles replaces each path with what the file holds. It runs before the admission's settings are read, so

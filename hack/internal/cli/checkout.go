@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
@@ -18,29 +17,23 @@ func (c *clusterFlags) repository(
 	ctx context.Context, repo, fallbackURL string,
 ) (git gitsource.Client, url string, err error) {
 	git = c.git()
-	if !isCheckout(repo) {
+	if !gitsource.IsPath(repo) {
 		return git, cmp.Or(repo, fallbackURL), nil
 	}
-	dir, err := filepath.Abs(repo)
+	dir, err := gitsource.FindCheckout(repo)
 	if err != nil {
-		return git, "", err
-	}
-	gitDir := askGit(ctx, dir, "rev-parse", "--absolute-git-dir")
-	if gitDir == "" {
-		return git, "", fmt.Errorf("--repo takes an https URL or a checkout, and git finds none at %s", repo)
+		return git, "", fmt.Errorf("--repo takes an https URL or a checkout, and %w", err)
 	}
 	url = cmp.Or(fallbackURL, askGit(ctx, dir, "remote", "get-url", "origin"), dir)
-	git.Checkouts = map[string]string{url: gitDir}
+	git.Checkouts = map[string]string{url: dir}
 	return git, url, nil
 }
-
-func isCheckout(repo string) bool { return repo != "" && !strings.Contains(repo, "://") }
 
 // changesBetween lists what went in between two builds. repo is the flag --repo.
 func (c *clusterFlags) changesBetween(
 	ctx context.Context, repo string, from, to changelog.Point,
 ) (*changelog.Changelog, error) {
-	if !isCheckout(repo) {
+	if !gitsource.IsPath(repo) {
 		return changelog.BetweenBuilds(ctx, c.git(), repo, from, to)
 	}
 	git, url, err := c.repository(ctx, repo, cmp.Or(to.Repository, from.Repository))

@@ -6,36 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // Execute runs one command line and returns its exit code. When ctx ends, the command stops.
 func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	checked := &checkedWriter{to: stdout}
+	output := exit.Watch(stdout)
 	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(checked)
+	root.SetOut(output)
 	root.SetErr(stderr)
 
-	ended := make(chan error, 1)
-	go func() {
-		err := runCommand(ctx, root)
-		if checked.failure != nil && !errors.Is(err, checked.failure) {
-			err = errors.Join(err, fmt.Errorf("writing to standard output: %w", checked.failure))
-		}
-		ended <- err
-	}()
-	err := awaitEnd(ctx, ended)
-	if ctx.Err() != nil {
-		stopped := fmt.Errorf("stopped before it had finished (%w), and can be run again", context.Cause(ctx))
-		err = codedError{errors.Join(stopped, err), exitUnavailable}
-	}
+	err := exit.Await(ctx, func() error { return runCommand(ctx, root) })
+	err = exit.NoteStop(ctx, output.NoteFailure(err))
 	if err == nil {
-		return 0
+		return exit.Done
 	}
 	return reportError(newPrinter(stderr), err)
 }
@@ -61,8 +51,8 @@ func runCommand(ctx context.Context, root *cobra.Command) error {
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && (!started || exitCodeOf(err) == exitUsage) {
-		return usageError{err, cmd.CommandPath()}
+	if err != nil && (!started || exit.Code(err) == exit.Usage) {
+		return exit.With(usageError{err, cmd.CommandPath()}, exit.Usage)
 	}
 	return err
 }
@@ -75,38 +65,6 @@ func checkDurations(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-// A command that was stopped gets this long to clean up.
-const timeToStop = 2 * time.Second
-
-// awaitEnd leaves behind a stopped command that waits for something which no context can end, such as a pipe.
-func awaitEnd(ctx context.Context, ended <-chan error) error {
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-ended:
-		return err
-	case <-time.After(timeToStop):
-		return nil
-	}
-}
-
-// A checkedWriter remembers that a write failed, so that no print needs a check of its own.
-type checkedWriter struct {
-	to      io.Writer
-	failure error
-}
-
-func (w *checkedWriter) Write(text []byte) (int, error) {
-	n, err := w.to.Write(text)
-	if err != nil {
-		w.failure = err
-	}
-	return n, err
 }
 
 func needSubcommand(*cobra.Command, []string) error { return usagef("a subcommand is needed") }

@@ -16,6 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // clusterFlags say where a command finds its objects: on a live cluster, or in saved files that a sandbox serves.
@@ -128,7 +129,7 @@ func (c *clusterFlags) ref(text string) (kube.Ref, error) {
 	}
 	ref, err := kube.ParseRef(text)
 	if err != nil {
-		return ref, codedError{err, exitUsage}
+		return ref, exit.With(err, exit.Usage)
 	}
 	return ref, nil
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/pkg/delivery"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 type containment struct {
@@ -58,7 +60,7 @@ func oneChange(cmd *cobra.Command, args []string) error {
 func (c *containment) show(cmd *cobra.Command, out printer, args []string) error {
 	name, err := lineage.ParseName(args[0])
 	if err != nil {
-		return codedError{err, exitUsage}
+		return exit.With(err, exit.Usage)
 	}
 	clusters, err := c.hub.statuses(cmd, &c.clusterFlags)
 	if err != nil {
@@ -81,7 +83,7 @@ func (c *containment) show(cmd *cobra.Command, out printer, args []string) error
 		return err
 	}
 	if errors.Is(report.Err(), delivery.ErrUnknown) {
-		return codedError{report.Err(), exitUnavailable}
+		return exit.With(report.Err(), exit.Unavailable)
 	}
 	return report.Err()
 }
@@ -92,7 +94,7 @@ func (c *containment) tracker(ctx context.Context, nightlies *stream.Stream) (de
 		return delivery.Tracker{}, err
 	}
 	var builtFrom string
-	if c.repo == "" || isCheckout(c.repo) {
+	if c.repo == "" || gitsource.IsPath(c.repo) {
 		// A checkout can do without it, but its origin may be a fork, to which no pull request's URL points.
 		builtFrom, err = delivery.RepositoryOf(ctx, nightlies, images)
 		if err != nil && c.repo == "" {

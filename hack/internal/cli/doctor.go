@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
 	"github.com/nightshift/nightshift/pkg/doctor"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 func doctorCommand() *cobra.Command {
@@ -86,7 +87,7 @@ func diagnose(out printer, output outputFlag, report doctor.Report) error {
 	case unknown != nil:
 		err := fmt.Errorf("nothing that could be seen is broken, but the link %s is unknown: %s",
 			unknown.Label(), unknown.Message)
-		return codedError{err, exitUnavailable}
+		return exit.With(err, exit.Unavailable)
 	}
 	return err
 }

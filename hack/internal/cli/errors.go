@@ -8,47 +8,19 @@ import (
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
-
-// The exit codes are the tasks'.
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitUnavailable = 3
-)
-
-// A codedError chooses its exit code.
-type codedError struct {
-	error
-	code int
-}
-
-func (e codedError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error {
-	return codedError{fmt.Errorf(format, args...), exitUsage}
+	return exit.With(fmt.Errorf(format, args...), exit.Usage)
 }
 
 // A usageError is a mistake in the command line, with the command whose help would have prevented it.
 type usageError struct {
 	error
 	command string
-}
-
-func exitCodeOf(err error) int {
-	if coded, ok := errors.AsType[codedError](err); ok {
-		return coded.code
-	}
-	if _, ok := errors.AsType[usageError](err); ok {
-		return exitUsage
-	}
-	if errors.Is(err, network.ErrUnavailable) {
-		return exitUnavailable
-	}
-	return exitFailed
 }
 
 // The library knows no flags, so its errors are completed here.
@@ -80,5 +52,5 @@ func reportError(stderr printer, err error) int {
 	if usage, ok := errors.AsType[usageError](err); ok {
 		stderr.line("See '%s --help'.", usage.command)
 	}
-	return exitCodeOf(err)
+	return exit.Code(err)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // A printer writes text in which nothing from outside can start a line, act on the terminal, or command a CI system.
@@ -26,8 +27,8 @@ func newPrinter(out io.Writer) printer {
 }
 
 func isTerminal(out io.Writer) bool {
-	if checked, ok := out.(*checkedWriter); ok {
-		out = checked.to
+	if watched, ok := out.(*exit.Output); ok {
+		out = watched.Unwrap()
 	}
 	file, isFile := out.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))

@@ -24,6 +24,7 @@ import (
 	"github.com/nightshift/nightshift/pipelines"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 	"github.com/nightshift/nightshift/tasks"
 )
 
@@ -97,7 +98,7 @@ func (r *rehearse) stageAndRun(cmd *cobra.Command, run rehearsal.Rehearsal) (err
 		return err
 	}
 	if err := rehearsal.CheckParams(run.Pipeline, run.Params); err != nil {
-		return codedError{err, exitUsage}
+		return exit.With(err, exit.Usage)
 	}
 	if r.printRun {
 		return r.printPipelineRun(ctx, out, run)

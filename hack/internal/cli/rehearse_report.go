@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // perform runs the rehearsal, and shows each task as it ends.
@@ -33,11 +34,11 @@ func (r *rehearse) perform(ctx context.Context, out printer, run rehearsal.Rehea
 		showTags(out, report)
 	}
 	if failure := report.Failure(); failure != nil {
-		code := exitFailed
-		if failure.ExitCode == exitUnavailable {
-			code = exitUnavailable
+		code := exit.Failed
+		if failure.ExitCode == exit.Unavailable {
+			code = exit.Unavailable
 		}
-		return codedError{fmt.Errorf("task %s failed: %s", failure.Name, failure.Error), code}
+		return exit.With(fmt.Errorf("task %s failed: %s", failure.Name, failure.Error), code)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 type overrideFlags struct {
@@ -109,7 +110,7 @@ func (o *overrideFlags) report(out printer, layout fleet.Layout, results []rollo
 	if unverified := cmp.Or(failure, rollout.Unverified(results)); unverified != nil {
 		const remedy = "give the kubeconfig a context named after each cluster, " +
 			"or use --hosting-kubeconfig or --cluster-proxy"
-		return codedError{fmt.Errorf("%w: %s", unverified, remedy), exitUnavailable}
+		return exit.With(fmt.Errorf("%w: %s", unverified, remedy), exit.Unavailable)
 	}
 	return err
 }

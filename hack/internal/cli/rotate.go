@@ -15,6 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/cisecret"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // A token that has less time left than this gets a warning.
@@ -143,7 +144,7 @@ func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, names
 	for _, text := range r.streams {
 		ref, err := imagestream.ParseRef(text)
 		if err != nil {
-			return nil, codedError{err, exitUsage}
+			return nil, exit.With(err, exit.Usage)
 		}
 		named = append(named, ref)
 	}

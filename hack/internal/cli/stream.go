@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // streamFlags say where the stream of nightlies is.
@@ -78,7 +79,7 @@ func (f *streamFlags) source(c *clusterFlags) (source stream.Source, err error) 
 	}
 	if f.imagestream != "" {
 		if source.Imagestream, err = imagestream.ParseRef(f.imagestream); err != nil {
-			return source, codedError{err, exitUsage}
+			return source, exit.With(err, exit.Usage)
 		}
 		return source, nil
 	}
