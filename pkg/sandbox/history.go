@@ -47,11 +47,13 @@ var pastNightlies = []pastNightly{
 	{commit: 98, minutesAgo: 2700, fate: tagAdopted, stage: JobsPassed},
 }
 
+// pastRepository has no overrides. They would name the registry's port, and so change the commits from run to run.
+var pastRepository = reusedRepository{commits: func() []Commit { return sampleHistory("platforms: {}\n") }}
+
 // AddHistory is AddSample with two days behind it: a stream with a nightly in every state, and the build and the
 // Release of the newest, which went well. The phase annotations lag at Ready, as real ones can.
 func (s *Sandbox) AddHistory() (*Sample, error) {
-	// Overrides would name the registry's port, and the commits and tags would differ from run to run.
-	sample, err := s.addSample("platforms: {}\n")
+	sample, err := s.addSample(pastRepository.makeIn)
 	if err != nil {
 		return nil, err
 	}

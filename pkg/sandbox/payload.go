@@ -8,6 +8,7 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -171,8 +172,8 @@ func (c *Controller) runJob(key, state string, attempts int, installLog string) 
 	return job
 }
 
-// addJobDetails adds the wanted jobs, and a time for each attempt. The real controller sorts attempts by the names of their
-// ProwJobs, which puts the first one last.
+// addJobDetails adds the wanted jobs, and a time for each attempt. The real controller sorts attempts by the names
+// of their ProwJobs, which puts the first one last.
 func (p *releasePayload) addJobDetails(adopted time.Time) {
 	p.Spec.Jobs.Blocking = []payloadJob{{Key: blockingJob}}
 	p.Spec.Jobs.Informing = []payloadJob{{Key: informingJob}}
@@ -189,7 +190,9 @@ func (p *releasePayload) addJobDetails(adopted time.Time) {
 }
 
 func (c *Controller) putPayload(payload *releasePayload) {
-	c.sandbox.CI.PutYAML(string(value(json.Marshal(payload))))
+	var object unstructured.Unstructured
+	must(object.UnmarshalJSON(value(json.Marshal(payload))))
+	c.sandbox.CI.Put(&object)
 }
 
 // payloads are by name, which is all that the real controller goes by.

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -95,7 +94,7 @@ func (i Image) Build(platform string) v1.Image {
 		Config: v1.Config{Labels: i.Labels, Env: i.Env},
 	}))
 	for _, files := range i.Layers {
-		image = value(mutate.Append(image, mutate.Addendum{Layer: value(crane.Layer(files)), MediaType: types.OCILayer}))
+		image = value(mutate.Append(image, mutate.Addendum{Layer: layerOf(files), MediaType: types.OCILayer}))
 	}
 	image = mutate.ConfigMediaType(image, cmp.Or(types.MediaType(i.ConfigType), types.OCIConfigJSON))
 	return mutate.Annotations(image, i.Annotations).(v1.Image)

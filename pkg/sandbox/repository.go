@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -38,15 +39,25 @@ type Repository struct {
 // NewRepository makes a repository in dir. Its ids depend only on the commits.
 func NewRepository(dir string, commits ...Commit) (*Repository, error) {
 	r := &Repository{Dir: dir}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := initBare(dir); err != nil {
 		return nil, err
 	}
-	if _, err := r.Git("init", "--quiet", "--bare", "--initial-branch=main", "--template="); err != nil {
-		return nil, err
-	}
-	ids, err := r.git(importScript(commits), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+	ids, err := r.git(importScript(commits),
+		"-c", "fastimport.unpackLimit=0", "-c", "core.fsync=none", "fast-import", "--quiet")
 	r.Commits = strings.Fields(ids)
 	return r, err
+}
+
+// initBare does what `git init --bare` does, without the cost of a process.
+func initBare(dir string) error {
+	for _, inner := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags"} {
+		if err := os.MkdirAll(filepath.Join(dir, inner), 0o700); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
+		os.WriteFile(filepath.Join(dir, "config"), []byte("[core]\nrepositoryformatversion = 0\nbare = true\n"), 0o600))
 }
 
 // importScript returns the input for git fast-import, which then prints each commit's id.
@@ -109,5 +120,6 @@ func gitEnv() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_COMMITTER_NAME=Sandbox", "GIT_COMMITTER_EMAIL=sandbox@example.com",
+		"MALLOC_TOP_PAD_=4194304", // Otherwise glibc returns zlib's memory after each object, which is slow.
 	}
 }

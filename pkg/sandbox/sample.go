@@ -39,11 +39,11 @@ type Sample struct {
 // AddSample fills the sandbox with a git history, an overrides file, images, Konflux's five objects and an empty
 // stream that a release controller watches.
 func (s *Sandbox) AddSample() (*Sample, error) {
-	return s.addSample(sampleOverrides(s.Registry))
+	return s.addSample(withOverrides(s.Registry))
 }
 
-func (s *Sandbox) addSample(overrides string) (*Sample, error) {
-	sample, err := buildSample(s.dir, s.Registry, s.Git, overrides)
+func (s *Sandbox) addSample(makeRepository repositoryMaker) (*Sample, error) {
+	sample, err := buildSample(s.dir, s.Registry, s.Git, makeRepository)
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +54,20 @@ func (s *Sandbox) addSample(overrides string) (*Sample, error) {
 
 // BuildSample makes the sample's history and images on servers of your own.
 func BuildSample(dir string, registry *Registry, git *GitServer) (*Sample, error) {
-	return buildSample(dir, registry, git, sampleOverrides(registry))
+	return buildSample(dir, registry, git, withOverrides(registry))
 }
 
-func buildSample(dir string, registry *Registry, git *GitServer, overrides string) (*Sample, error) {
-	repository, err := NewRepository(filepath.Join(dir, "hypershift.git"), sampleHistory(overrides)...)
+type repositoryMaker func(dir string) (*Repository, error)
+
+// withOverrides makes the sample's repository, with an overrides file whose images are in registry.
+func withOverrides(registry *Registry) repositoryMaker {
+	return func(dir string) (*Repository, error) {
+		return NewRepository(dir, sampleHistory(sampleOverrides(registry))...)
+	}
+}
+
+func buildSample(dir string, registry *Registry, git *GitServer, makeRepository repositoryMaker) (*Sample, error) {
+	repository, err := makeRepository(filepath.Join(dir, "hypershift.git"))
 	if err != nil {
 		return nil, fmt.Errorf("making the sample's history, which needs git: %w", err)
 	}
