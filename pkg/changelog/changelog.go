@@ -42,6 +42,9 @@ type Entry struct {
 // Between fetches the commits of a repository, and lists those that to has and from lacks. Each is a full commit id,
 // or anything else that gitsource.Client.Resolve takes.
 func Between(ctx context.Context, git gitsource.Client, repository, from, to string) (*Changelog, error) {
+	if repository == "" {
+		return nil, ErrRepository
+	}
 	from, err := git.Resolve(ctx, repository, from)
 	if err != nil {
 		return nil, err
@@ -71,18 +74,14 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 // ErrRepository matches the error of two builds that name no repository, or different ones.
 var ErrRepository = errors.New("the repository is not known")
 
-// BetweenBuilds is Between for the commits of two builds. They are read from repository or, if that is "", from the
-// repository that the builds name.
-func BetweenBuilds(ctx context.Context, git gitsource.Client, repository string, from, to Point) (*Changelog, error) {
-	if repository == "" {
-		older, newer := gitsource.Canonical(from.Repository), gitsource.Canonical(to.Repository)
-		if older != "" && newer != "" && older != newer {
-			return nil, fmt.Errorf("%w, as the two are of different repositories, %s and %s", ErrRepository, older, newer)
-		}
-		repository = cmp.Or(to.Repository, from.Repository)
+// RepositoryOf returns the repository that two builds name. One of them may name none. An error matches ErrRepository.
+func RepositoryOf(from, to Point) (string, error) {
+	older, newer := gitsource.Canonical(from.Repository), gitsource.Canonical(to.Repository)
+	switch {
+	case older == "" && newer == "":
+		return "", ErrRepository
+	case older != "" && newer != "" && older != newer:
+		return "", fmt.Errorf("%w, as the two are of different repositories, %s and %s", ErrRepository, older, newer)
 	}
-	if repository == "" {
-		return nil, ErrRepository
-	}
-	return Between(ctx, git, repository, from.Commit, to.Commit)
+	return cmp.Or(to.Repository, from.Repository), nil
 }

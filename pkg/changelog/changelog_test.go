@@ -106,29 +106,24 @@ func TestTheEndsOfARange(t *testing.T) {
 	}
 }
 
-func TestBetweenBuildsChoosesTheRepository(t *testing.T) {
+func TestTheRepositoryOfTwoBuilds(t *testing.T) {
 	t.Parallel()
-	s := tasktest.Sandbox(t)
-	url, repository := history{{}, {Message: "a change (#2)"}}.serve(t, s)
-	other := s.Git.URL + "/gone"
-	for _, c := range []struct{ given, from, to, refusal string }{
+	const url, other = "https://git.invalid/operator", "https://git.invalid/other"
+	for _, c := range []struct{ from, to, refusal string }{
 		{from: url, to: url},
-		{from: gitsource.Canonical(url) + ".git", to: gitsource.Canonical(url) + "/"},
+		{from: url + ".git", to: url + "/"},
 		{from: url},
 		{to: url},
-		{given: url, from: other, to: other + "-too"},
 		{refusal: "the repository is not known"},
 		{from: strings.Replace(other, "://", "://user:secret@", 1), to: url, refusal: "different repositories, " + other},
 	} {
-		from := changelog.Point{Repository: c.from, Commit: repository.Commits[0]}
-		to := changelog.Point{Repository: c.to, Commit: repository.Tip()}
-		log, err := changelog.BetweenBuilds(t.Context(), gitsource.Client{}, c.given, from, to)
+		got, err := changelog.RepositoryOf(changelog.Point{Repository: c.from}, changelog.Point{Repository: c.to})
 		if c.refusal != "" {
 			tasktest.ErrorContains(t, err, c.refusal)
 			tasktest.Equal(t, errors.Is(err, changelog.ErrRepository), true)
 		} else {
 			tasktest.NoError(t, err)
-			tasktest.Equal(t, summary(log), []string{"2 [] a change (#2)"})
+			tasktest.Equal(t, gitsource.Canonical(got), url)
 		}
 	}
 }

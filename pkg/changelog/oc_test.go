@@ -47,7 +47,7 @@ func changelogs(t *testing.T, h history) (ours, ocs []string) {
 		number, subject := commit.Get("pullID").Int(), commit.Get("subject").Str
 		ocs = append(ocs, fmt.Sprintf("%d %v %s", number, slices.Sorted(maps.Keys(issues)), subject))
 	}
-	return summary(tasktest.Must(changelog.BetweenBuilds(t.Context(), gitsource.Client{}, "", from, to))), ocs
+	return summary(tasktest.Must(changelog.Between(t.Context(), gitsource.Client{}, url, from.Commit, to.Commit))), ocs
 }
 
 func TestSameAsOc(t *testing.T) {

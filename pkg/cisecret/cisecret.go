@@ -2,38 +2,21 @@
 package cisecret
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // DefaultName is the Secret that the shipped Pipelines mount.
-const DefaultName = "hypershift-ci-cluster-credentials"
-
-const key = "kubeconfig"
-
-var secrets = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
-
-// Read returns the Secret's kubeconfig, which is empty if it has no such key.
-func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, error) {
-	secret, err := secrets.Get(ctx, konflux, ref)
-	if err != nil {
-		return nil, fmt.Errorf("reading the secret %s: %w", ref, err)
-	}
-	return append([]byte{}, secret.Data[key]...), nil
-}
+const DefaultName = account.TaggerSecret
 
 // Credential is a kubeconfig that a task could use.
 type Credential struct {
@@ -48,38 +31,16 @@ type Credential struct {
 
 // Parse reads a kubeconfig, and refuses one that would not work in a pod. It makes no request.
 func Parse(kubeconfig []byte, policy network.Policy) (*Credential, error) {
-	if len(bytes.TrimSpace(kubeconfig)) == 0 {
-		return nil, errors.New("it is missing or empty")
-	}
-	client, err := kube.Kubeconfig{Text: kubeconfig}.Connect(policy)
+	client, err := account.Connect(kubeconfig, policy)
 	if err != nil {
 		return nil, err
 	}
 	return &Credential{CI: client, Expires: client.Expires(), text: kubeconfig, policy: policy}, nil
 }
 
-// ErrNoStream says that a credential may tag, but on a cluster that lacks the stream: perhaps the wrong one.
-var ErrNoStream = errors.New("has no imagestream")
-
-// Prove has the CI cluster show, by a dry run, that the credential can tag each stream. If it can, but a stream does
-// not exist, the error matches ErrNoStream.
+// Prove shows by a dry run on the CI cluster that the credential can tag each stream, and that each exists.
 func (c *Credential) Prove(ctx context.Context, streams ...kube.Ref) error {
-	var missing error
-	for _, stream := range streams {
-		exists, err := imagestream.Probe(ctx, c.CI, stream)
-		switch {
-		case apierrors.IsUnauthorized(err):
-			return fmt.Errorf("it has expired or was revoked: %w", err)
-		case apierrors.IsForbidden(err):
-			return fmt.Errorf("it needs get on imagestreams and create on imagestreamtags in namespace %s: %w",
-				stream.Namespace, err)
-		case err != nil:
-			return err
-		case !exists:
-			missing = fmt.Errorf("%s %w %s", c.CI.Server(), ErrNoStream, stream)
-		}
-	}
-	return missing
+	return account.ProveTagger(ctx, c.CI, streams...)
 }
 
 // isForTheClusterOf reports whether another kubeconfig names the same server.

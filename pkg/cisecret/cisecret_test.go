@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -83,7 +84,8 @@ func TestRotate(t *testing.T) {
 			konflux := s.Konflux.Client(sandbox.AdminToken, tasktest.Quick)
 
 			credential := tasktest.Must(cisecret.Parse(r.next, tasktest.Quick))
-			changed, err := credential.Rotate(t.Context(), konflux, secret, r.streams...)
+			use := cisecret.Use{Purpose: cisecret.Tagger, Streams: r.streams}
+			changed, err := credential.Rotate(t.Context(), konflux, secret, use)
 			want := r.next
 			if c.complaint == "" {
 				tasktest.NoError(t, err)
@@ -92,7 +94,7 @@ func TestRotate(t *testing.T) {
 				want = r.current
 			}
 			tasktest.Equal(t, changed, c.complaint == "" && !c.unchanged)
-			tasktest.Equal(t, tasktest.Must(cisecret.Read(t.Context(), konflux, secret)), want)
+			tasktest.Equal(t, tasktest.Must(account.Read(t.Context(), konflux, secret)), want)
 			other, _, _ := unstructured.NestedString(s.Konflux.List("Secret")[0].Object, "data", "other")
 			tasktest.Equal(t, other, "a2VwdA==")
 			tasktest.Equal(t, len(s.Streams.Get(stream).Spec.Tags), 0)

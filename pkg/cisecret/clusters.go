@@ -25,7 +25,7 @@ type Cluster struct {
 
 // permissions returns those that a rollout to the cluster needs on the cluster itself, or else those on the hub.
 func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
-	applies := map[occasion]bool{always: true, inWaves: c.InWaves, toCheckTenants: c.InWaves && !c.AllowUncheckedTenants}
+	applies := map[requiredWhen]bool{always: true, inWaves: c.InWaves, toCheckTenants: c.InWaves && !c.AllowUncheckedTenants}
 	for _, r := range accounts[Hub].needs {
 		if r.onHosting == onHosting && applies[r.needed] {
 			permissions = append(permissions, r.in(c.Name)...)

@@ -55,7 +55,7 @@ func (c *Credential) contexts() (all map[string]*Credential, current string, err
 // FirstExpiry is the earliest time at which the token of any context expires, or zero if none says.
 func (c *Credential) FirstExpiry() time.Time {
 	first := c.Expires
-	all, _, _ := c.contexts() // RotateFor refuses a hub's kubeconfig with a context that cannot be read.
+	all, _, _ := c.contexts() // Rotate refuses a hub's kubeconfig with a context that cannot be read.
 	for _, other := range all {
 		if first.IsZero() || !other.Expires.IsZero() && other.Expires.Before(first) {
 			first = other.Expires

@@ -3,6 +3,9 @@ package cisecret
 import (
 	"maps"
 	"slices"
+
+	"github.com/nightshift/nightshift/pkg/internal/account"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 )
 
 // Purpose is what a kubeconfig is for, which decides the rights that it must have, and those that it must lack.
@@ -10,13 +13,13 @@ type Purpose string
 
 // The purposes. All but Hub are accounts on the CI cluster.
 const (
-	Tagger   Purpose = "tagger"
-	Promoter Purpose = "promoter"
-	Reader   Purpose = "reader"
-	Watcher  Purpose = "watcher"
-	Pruner   Purpose = "pruner"
+	Tagger   Purpose = account.Tagger
+	Promoter Purpose = account.Promoter
+	Reader   Purpose = account.Reader
+	Watcher  Purpose = account.Watcher
+	Pruner   Purpose = account.Pruner
 	// Hub has the hub as its current context and, without a cluster proxy, a context named after each hosting cluster.
-	Hub Purpose = "hub"
+	Hub Purpose = account.Hub
 )
 
 // A right is some verbs on a resource, or on one object of it.
@@ -27,14 +30,14 @@ type right struct {
 	namespace string
 	// onHosting is set if each hosting cluster is asked, and not the cluster of the current context.
 	onHosting bool
-	needed    occasion
+	needed    requiredWhen
 }
 
-// An occasion is when the hub's account must have a right.
-type occasion int
+// requiredWhen says when the hub's account must have a right.
+type requiredWhen int
 
 const (
-	always occasion = iota
+	always requiredWhen = iota
 	inWaves
 	// toCheckTenants is in waves, unless they may go on without that check.
 	toCheckTenants
@@ -63,33 +66,29 @@ func onTags(all ...string) right {
 }
 
 var (
-	listPayloads  = right{verbs: verbs("list"), group: "release.openshift.io", resource: "releasepayloads"}
+	listPayloads  = right{verbs: verbs("list"), group: releasecontroller.Group, resource: releasecontroller.Payloads.Resource}
 	readImageTags = right{verbs: verbs("get"), group: imageGroup, resource: "imagetags"}
 )
 
-// accounts has each purpose's Secret and rights. A test holds needs equal to the samples' RBAC. An update can create a
+// accounts has each purpose's rights. A test holds needs equal to the samples' RBAC. An update can create a
 // tag, and so can any change to the imagestream.
 var accounts = map[Purpose]struct {
-	secret         string
 	needs, refuses []right
 }{
-	Tagger: {secret: DefaultName, needs: []right{onStreams("get"), onTags("create")}},
+	Tagger: {needs: []right{onStreams("get"), onTags("create")}},
 	Promoter: {
-		secret: "hypershift-ci-promoter-credentials",
-		needs:  []right{onStreams("get"), onTags("patch"), listPayloads},
+		needs: []right{onStreams("get"), onTags("patch"), listPayloads},
 	},
-	Reader: {secret: "hypershift-ci-reader-credentials", needs: []right{onStreams("get"), listPayloads}},
+	Reader: {needs: []right{onStreams("get"), listPayloads}},
 	Watcher: {
-		secret:  "hypershift-ci-watcher-credentials",
 		needs:   []right{onStreams("get"), listPayloads},
 		refuses: []right{onTags("create", "update", "patch", "delete"), onStreams("update", "patch", "delete")},
 	},
 	Pruner: {
-		secret:  "hypershift-ci-pruner-credentials",
 		needs:   []right{onStreams("get"), onTags("delete"), readImageTags},
 		refuses: []right{onTags("create", "update"), onStreams("update", "patch")},
 	},
-	Hub: {secret: "hypershift-hub-credentials", needs: []right{
+	Hub: {needs: []right{
 		{verbs: verbs("get", "patch"), resource: "configmaps", name: "hypershift-override-images"},
 		{verbs: verbs("get", "patch"), resource: "configmaps", name: "hypershift-operator-install-flags"},
 		{verbs: verbs("create"), resource: "configmaps"},
@@ -141,14 +140,10 @@ var accounts = map[Purpose]struct {
 func Purposes() []Purpose { return slices.Sorted(maps.Keys(accounts)) }
 
 // Secret returns the default name of the Secret that holds such a kubeconfig. It is "" for an unknown purpose.
-func (p Purpose) Secret() string { return accounts[p].secret }
+func (p Purpose) Secret() string { return account.SecretOf(string(p)) }
 
 // PurposeOf returns the purpose of the Secret that has a default name.
 func PurposeOf(secret string) (purpose Purpose, found bool) {
-	for purpose, account := range accounts {
-		if account.secret == secret {
-			return purpose, true
-		}
-	}
-	return "", false
+	purpose = Purpose(account.OfSecret(secret))
+	return purpose, purpose != ""
 }

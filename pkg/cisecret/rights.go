@@ -8,10 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// proveOnCI asks the CI cluster about each right. As in Prove, an error that matches ErrNoStream comes last.
+// proveOnCI asks the CI cluster about each right. As in Prove, an error that matches account.ErrNoStream comes last.
 func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
 	var missing error
 	for _, ref := range use.Streams {
@@ -35,7 +36,7 @@ func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
 			return err
 		}
 		if !stream.Exists {
-			missing = fmt.Errorf("%s %w %s", c.CI.Server(), ErrNoStream, ref)
+			missing = fmt.Errorf("%s %w %s", c.CI.Server(), account.ErrNoStream, ref)
 		}
 	}
 	return missing

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -20,22 +21,15 @@ type Use struct {
 	Clusters []Cluster
 }
 
-// Rotate is RotateFor, for the tagger of these streams.
-func (c *Credential) Rotate(
-	ctx context.Context, konflux *kube.Client, ref kube.Ref, streams ...kube.Ref,
-) (changed bool, err error) {
-	return c.RotateFor(ctx, konflux, ref, Use{Purpose: Tagger, Streams: streams})
-}
-
-// RotateFor proves that the credential is fit for a use, and only then stores it in the Secret that ref names. The
+// Rotate proves that the credential is fit for a use, and only then stores it in the Secret that ref names. The
 // Secret's other keys stay. changed is false if the Secret held the credential already.
-func (c *Credential) RotateFor(
+func (c *Credential) Rotate(
 	ctx context.Context, konflux *kube.Client, ref kube.Ref, use Use,
 ) (changed bool, err error) {
 	if err := c.checkUse(use); err != nil {
 		return false, err
 	}
-	current, err := Read(ctx, konflux, ref)
+	current, err := account.Read(ctx, konflux, ref)
 	if err != nil {
 		return false, err
 	}
@@ -48,7 +42,7 @@ func (c *Credential) RotateFor(
 		err = c.proveOnCI(ctx, use)
 	}
 	// A stream that does not exist yet is no sign of the wrong cluster, if the cluster stays the same.
-	if errors.Is(err, ErrNoStream) && c.isForTheClusterOf(current) {
+	if errors.Is(err, account.ErrNoStream) && c.isForTheClusterOf(current) {
 		err = nil
 	}
 	if err != nil {
@@ -57,10 +51,8 @@ func (c *Credential) RotateFor(
 	if bytes.Equal(current, c.text) {
 		return false, nil
 	}
-	if _, err := secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: c.text}}); err != nil {
-		return false, fmt.Errorf("writing the secret %s: %w", ref, err)
-	}
-	return true, nil
+	err = account.Write(ctx, konflux, ref, c.text)
+	return err == nil, err
 }
 
 // checkUse makes no request.

@@ -8,7 +8,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// Change is the way of one pull request or commit.
+// Change says how far one pull request or commit has got.
 type Change struct {
 	// Commit is the one that was named, or else the one that merged the pull request.
 	Commit string `json:"commit"`

@@ -14,7 +14,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
-	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -29,6 +28,16 @@ type Cluster struct {
 	Running string `json:"running,omitempty"`
 	Nightly string `json:"nightly,omitempty"`
 	Commit  string `json:"commit,omitempty"`
+}
+
+// Deployment is what was seen of the operator on one hosting cluster.
+type Deployment struct {
+	Cluster string
+	// Running is the operator's image. If that could not be read, Unseen says why.
+	Running, Unseen string
+	RolledOut       bool
+	// Requested is the image that the hub asks for, and Nightly is its tag. Either may be "".
+	Requested, Nightly string
 }
 
 // An operator is an image that some cluster runs.
@@ -92,7 +101,7 @@ func (t Tracker) readCommit(ctx context.Context, image string) (string, error) {
 }
 
 // judgeCluster is given a nil operator if the cluster's was not seen.
-func (r *Report) judgeCluster(graph *lineage.Graph, status rollout.Status, o *operator) Cluster {
+func (r *Report) judgeCluster(graph *lineage.Graph, status Deployment, o *operator) Cluster {
 	c := Cluster{Name: status.Cluster, State: lineage.Unknown, Running: status.Running}
 	if o == nil {
 		c.Detail = cmp.Or(status.Unseen, "its Deployment has no container named operator")

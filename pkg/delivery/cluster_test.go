@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/delivery"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
-	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -23,12 +23,12 @@ func TestClusters(t *testing.T) {
 	nightlies := streamOf(commits, "7A")
 	nightlies.Nightlies[0].Image = "mirror.invalid/operator@sha256:" + strings.Repeat("7", 64)
 
-	runs := func(image string) rollout.Status { return rollout.Status{Running: image, RolledOut: true} }
-	recorded := func(requested, tag, running string) rollout.Status {
-		return rollout.Status{Requested: requested, Nightly: tag, Running: running, RolledOut: true}
+	runs := func(image string) delivery.Deployment { return delivery.Deployment{Running: image, RolledOut: true} }
+	recorded := func(requested, tag, running string) delivery.Deployment {
+		return delivery.Deployment{Requested: requested, Nightly: tag, Running: running, RolledOut: true}
 	}
 	type expectation struct {
-		status rollout.Status
+		status delivery.Deployment
 		state  lineage.State
 		detail string
 	}
@@ -46,8 +46,8 @@ func TestClusters(t *testing.T) {
 		"requested, not running":  {recorded(gone("7"), nameOf(commits[7]), built(commits[0])), lineage.Absent, ""},
 		"requested, another gone": {recorded(gone("7"), nameOf(commits[7]), gone("3")), lineage.Unknown, "not known"},
 		"named by a tag":          {runs(byTag), lineage.Unknown, "may have moved"},
-		"not rolled out":          {rollout.Status{Running: gone("7")}, lineage.Unknown, "has not rolled out"},
-		"out of reach":            {rollout.Status{Requested: gone("7"), Unseen: "no way"}, lineage.Unknown, "no way"},
+		"not rolled out":          {delivery.Deployment{Running: gone("7")}, lineage.Unknown, "has not rolled out"},
+		"out of reach":            {delivery.Deployment{Requested: gone("7"), Unseen: "no way"}, lineage.Unknown, "no way"},
 	}
 	tracker := local(repository.Dir)
 	tracker.Registry = tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
@@ -64,7 +64,7 @@ func TestClusters(t *testing.T) {
 		}
 	}
 
-	tracker.Registry, tracker.Clusters = nil, []rollout.Status{runs(gone("7")), runs(gone("2"))}
+	tracker.Registry, tracker.Clusters = nil, []delivery.Deployment{runs(gone("7")), runs(gone("2"))}
 	for name, want := range map[string]lineage.State{"#99": lineage.Absent, "0123456789": lineage.Unknown} {
 		clusters := track(t, tracker, nightlies, name).Clusters
 		tasktest.Equal(t, []lineage.State{clusters[0].State, clusters[1].State}, []lineage.State{want, lineage.Unknown})

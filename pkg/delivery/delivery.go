@@ -12,7 +12,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
-	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -25,8 +24,8 @@ type Tracker struct {
 	Branch string
 	// Registry, unless it is nil, gives the commit of a nightly whose tag does not, and of an image that a cluster runs.
 	Registry *registry.Client
-	// Clusters, as rollout.Override.Statuses returns them, are those that the report should say something about too.
-	Clusters []rollout.Status
+	// Clusters are those that the report should cover too.
+	Clusters []Deployment
 }
 
 // Track says where the changes that a name means stand in a stream. That a change is not in, or that this cannot be

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -69,7 +68,7 @@ func (t Tracker) survey(ctx context.Context, nightlies *stream.Stream, commits [
 
 func buildsOf(nightlies *stream.Stream) (builds []*build) {
 	for i := range slices.Backward(nightlies.Nightlies) {
-		if n := &nightlies.Nightlies[i]; nightlies.IsMeant(n) && n.State != stream.ImportFailed {
+		if n := &nightlies.Nightlies[i]; nightlies.MatchesComponent(n) && n.State != stream.ImportFailed {
 			builds = append(builds, &build{Nightly: n, commit: n.Commit})
 		}
 	}
@@ -78,18 +77,13 @@ func buildsOf(nightlies *stream.Stream) (builds []*build) {
 
 // readImages finds the commits that no tag gives. The name of a git tag's build has none.
 func (t Tracker) readImages(ctx context.Context, builds []*build) {
-	var group errgroup.Group
-	group.SetLimit(registry.Parallelism)
-	for _, b := range builds {
+	parallel.Each(builds, registry.Parallelism, func(b *build) error {
 		if b.commit == "" && t.Registry != nil {
-			group.Go(func() error {
-				point, _ := b.Point(ctx, t.Registry) // The report lists each nightly whose commit stays unknown.
-				b.commit = point.Commit
-				return nil
-			})
+			point, _ := b.Point(ctx, t.Registry) // The report lists each nightly whose commit stays unknown.
+			b.commit = point.Commit
 		}
-	}
-	_ = group.Wait()
+		return nil
+	})
 }
 
 // tipOf prefers what a checkout has fetched: its own branch may be behind, and its HEAD may be anyone's work.
@@ -132,7 +126,7 @@ func (s *survey) unseen() (unseen []string) {
 // RepositoryOf returns the repository of the newest nightly whose tag names one. If no tag does, it reads the newest
 // image. An error matches changelog.ErrRepository or stream.ErrWhichComponent.
 func RepositoryOf(ctx context.Context, nightlies *stream.Stream, images *registry.Client) (string, error) {
-	if _, err := nightlies.Accepted(stream.Latest); errors.Is(err, stream.ErrWhichComponent) {
+	if err := nightlies.CheckComponent(); err != nil {
 		return "", err
 	}
 	builds := buildsOf(nightlies)

@@ -263,11 +263,11 @@ func TestAMaintainerSeesAHealthyStream(t *testing.T) {
 	f := newFixture(t, remove("PipelineRun"), remove("Release"), forbid("/secrets/hypershift-ci-cluster-credentials"))
 	report := tasktest.Must(f.doctor.Examine(t.Context()))
 	tasktest.Equal(t, report.First(doctor.Broken), nil)
-	tasktest.Equal(t, report.Obscured(), nil)
+	tasktest.Equal(t, report.FirstUnchecked(), nil)
 	tasktest.Equal(t, linkOf(report, "kubeconfig").State, doctor.Unknown)
 
 	report = tasktest.Must(newFixture(t, forbid("/releaseplans")).doctor.Examine(t.Context()))
-	tasktest.Equal(t, report.Obscured().Name, "plan")
+	tasktest.Equal(t, report.FirstUnchecked().Name, "plan")
 }
 
 func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
@@ -307,8 +307,8 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 	} {
 		report := tasktest.Must(newFixture(t, changes...).doctor.Examine(t.Context()))
 		var warnings []string
-		for _, link := range report {
-			warnings = append(warnings, link.Warnings()...)
+		for _, link := range report.Links {
+			warnings = append(warnings, link.Warnings.Lines()...)
 		}
 		tasktest.Equal(t, report.First(doctor.Broken), nil)
 		if strings.HasPrefix(want, "#") {

@@ -29,7 +29,7 @@ func (d *diagnosis) findBuilds(ctx context.Context) Link {
 func (d *diagnosis) checkBuild(ctx context.Context) Link {
 	all := filter(d.builds, func(r *run) bool { return d.isOurs(r.component()) })
 	if len(all) == 0 {
-		return outOfSight("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
+		return expectedGap("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
 	builds := filter(all, func(r *run) bool { return !r.cancelled() })
 	cancelled := waiting("%s, started %s, was cancelled, so its commit waits for the next build",

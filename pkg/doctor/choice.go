@@ -76,7 +76,7 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 	case release == nil && !marked:
 		return d.judgeUnpromoted(ctx, plan, choice)
 	case release == nil:
-		return outOfSight("%s was promoted, and its Release has expired", n.Tag)
+		return expectedGap("%s was promoted, and its Release has expired", n.Tag)
 	case release.Finished():
 		return ok("%s was promoted as Release %s", n.Tag, release.Name)
 	case d.isStuck(ctx, plan, release):

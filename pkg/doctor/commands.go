@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -40,13 +40,13 @@ func (d *diagnosis) releaseCommand(snapshot string, flags ...string) string {
 
 // rotateCommand adds what the command cannot tell from the secret: the purpose of one that has not its default name,
 // and the streams if their admission is in another namespace. purpose is "" if it is not known.
-func (d *diagnosis) rotateCommand(secret kube.Ref, purpose cisecret.Purpose) string {
+func (d *diagnosis) rotateCommand(secret kube.Ref, purpose string) string {
 	line := "rotate-kubeconfig -n " + secret.Namespace + " --secret " + words.ForShell(secret.Name) + " FILE"
-	byName, _ := cisecret.PurposeOf(secret.Name)
+	byName := account.OfSecret(secret.Name)
 	if byName == "" && purpose != "" {
-		line += " --purpose " + string(purpose)
+		line += " --purpose " + purpose
 	}
-	if d.admission != nil && d.admission.Namespace != secret.Namespace && byName != cisecret.Hub {
+	if d.admission != nil && d.admission.Namespace != secret.Namespace && byName != account.Hub {
 		for _, ref := range d.destinations {
 			line += " --stream " + ref.String()
 		}

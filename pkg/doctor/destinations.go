@@ -2,13 +2,11 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // chooseStreams returns the streams to follow: the caller's, and then the admission's other destinations. If neither
@@ -55,7 +53,7 @@ func (d *diagnosis) componentsOf(ref kube.Ref) []string {
 }
 
 // follow reads the streams, sets d.followed and d.stream, and returns the link "stream" of each.
-func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Report) {
+func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Links) {
 	var followed []*diagnosis
 	for i, ref := range streams {
 		one := *d
@@ -77,7 +75,7 @@ func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Repor
 	for i, one := range followed {
 		one.followed = followed
 		one.narrowToComponent()
-		links[i] = one.atCI("stream", links[i])
+		links[i] = one.atCI(LinkStream, links[i])
 	}
 	return links
 }
@@ -92,7 +90,7 @@ func (d *diagnosis) narrowToComponent() {
 	if d.stream == nil || d.Source.Component != "" || len(d.components) != 1 {
 		return
 	}
-	if _, err := d.stream.Accepted(stream.Latest); errors.Is(err, stream.ErrWhichComponent) {
+	if d.stream.CheckComponent() != nil {
 		d.Source.Component = d.components[0]
 		d.stream = d.stream.Of(d.components[0])
 	}
@@ -106,7 +104,7 @@ func (d *diagnosis) isOurs(component string) bool {
 	return slices.Contains(d.components, component)
 }
 
-func (d *diagnosis) ofEachStream(name string, check func(*diagnosis) Link) (links Report) {
+func (d *diagnosis) ofEachStream(name string, check func(*diagnosis) Link) (links Links) {
 	for _, one := range d.followed {
 		links = append(links, one.atCI(name, check(one)))
 	}
@@ -115,9 +113,9 @@ func (d *diagnosis) ofEachStream(name string, check func(*diagnosis) Link) (link
 
 // ofEachComponent checks a link on the Konflux cluster for each stream that a component is mapped to. If finding the
 // objects gave a link, that stands for them all.
-func (d *diagnosis) ofEachComponent(name string, notFound Link, check func(*diagnosis) Link) (links Report) {
+func (d *diagnosis) ofEachComponent(name string, notFound Link, check func(*diagnosis) Link) (links Links) {
 	if notFound.State != "" {
-		return Report{d.atKonflux(name, notFound)}
+		return Links{d.atKonflux(name, notFound)}
 	}
 	for _, one := range d.followed {
 		if len(d.followed) == 1 || len(one.components) > 0 {

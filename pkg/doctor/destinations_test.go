@@ -53,8 +53,8 @@ func oneRepository(dir string, commits ...sandbox.Commit) change {
 
 // trouble lists the links that are broken, or unknown although they should not be.
 func trouble(report doctor.Report) (labels []string) {
-	for _, link := range report {
-		if link.State == doctor.Broken || (link.State == doctor.Unknown && !link.OutOfSight && !link.Consequence) {
+	for _, link := range report.Links {
+		if link.State == doctor.Broken || (link.State == doctor.Unknown && !link.Expected && !link.Consequence) {
 			labels = append(labels, strings.NewReplacer(ourStream, "first", second.String(), "second").Replace(link.Label()))
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/cisecret"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -27,7 +27,7 @@ type Doctor struct {
 	// Source says where the stream is. Every destination of the admission is examined, and its Imagestream comes
 	// first. Without CI, the Secret's credential is used.
 	Source stream.Source
-	// Secret names the Secret that holds the CI kubeconfig; cisecret.DefaultName if it is "".
+	// Secret names the Secret that holds the CI kubeconfig; the one that the shipped Pipelines mount if "".
 	Secret string
 	// Offline keeps the Secret's credential from being tried on the cluster that it names.
 	Offline bool
@@ -97,45 +97,32 @@ type diagnosis struct {
 	followed []*diagnosis
 }
 
-// Examine returns the links build, snapshot, plan, admission, release, pipeline, kubeconfig, stream, tags, cadence,
-// verification, freshness, acceptance, room and promotion. With several streams, build, snapshot and the links from
-// stream to room come once for each. If several plans may be meant, the error matches konflux.ErrWhichPlan.
-func (d Doctor) Examine(ctx context.Context) (Report, error) {
-	report, _, err := d.ExamineStreams(ctx)
-	return report, err
-}
-
-// Seen is a stream as the doctor saw it.
-type Seen struct {
-	Source stream.Source
-	Stream *stream.Stream
-}
-
-// ExamineStreams is Examine, and also returns the streams that could be read. If ctx ends, it returns that error with
+// Examine checks every link. With several streams, build, snapshot and the links from stream to room come once for
+// each. If several plans may be meant, the error matches konflux.ErrWhichPlan. If ctx ends, it returns that error with
 // a report in which the links that were cut short are unknown.
-func (d Doctor) ExamineStreams(ctx context.Context) (report Report, seen []Seen, err error) {
+func (d Doctor) Examine(ctx context.Context) (report Report, err error) {
 	fields := required.Fields{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
 	if err := fields.Check("doctor.Doctor"); err != nil {
-		return nil, nil, err
+		return Report{}, err
 	}
-	d.Secret = cmp.Or(d.Secret, cisecret.DefaultName)
+	d.Secret = cmp.Or(d.Secret, account.TaggerSecret)
 	d.StuckAfter = cmp.Or(d.StuckAfter, 12*time.Hour)
 	d.StaleAfter = cmp.Or(d.StaleAfter, 72*time.Hour)
 	if d.Now == nil {
 		d.Now = time.Now
 	}
 	found := &diagnosis{Doctor: d, now: d.Now()}
-	report, err = found.checkChain(ctx)
+	report.Links, err = found.checkChain(ctx)
 	for _, one := range found.followed {
 		if one.stream != nil {
-			seen = append(seen, Seen{one.Source, one.stream})
+			report.Streams = append(report.Streams, Seen{one.Source, one.stream})
 		}
 	}
-	return report, seen, err
+	return report, err
 }
 
 // checkChain does not go in the order of the chain, since each check uses what the earlier ones found.
-func (d *diagnosis) checkChain(ctx context.Context) (Report, error) {
+func (d *diagnosis) checkChain(ctx context.Context) (Links, error) {
 	plan, err := d.findPlan(ctx)
 	if err != nil {
 		return nil, err
@@ -153,23 +140,23 @@ func (d *diagnosis) checkChain(ctx context.Context) (Report, error) {
 	release := d.checkRelease(ctx)
 	kubeconfig := d.checkKubeconfig(ctx)
 	streamLinks := d.follow(ctx, streams)
-	builds := d.ofEachComponent("build", noBuilds, func(d *diagnosis) Link { return d.checkBuild(ctx) })
-	snapshots := d.ofEachComponent("snapshot", noSnapshots, (*diagnosis).checkSnapshot)
+	builds := d.ofEachComponent(LinkBuild, noBuilds, func(d *diagnosis) Link { return d.checkBuild(ctx) })
+	snapshots := d.ofEachComponent(LinkSnapshot, noSnapshots, (*diagnosis).checkSnapshot)
 	pipeline, promotion := d.checkPipeline(ctx), d.checkPromotion(ctx)
 	return slices.Concat(builds, snapshots,
-		Report{
-			d.atKonflux("plan", plan), d.atKonflux("admission", admission), d.atKonflux("release", release),
-			d.atKonflux("pipeline", pipeline), d.atKonflux("kubeconfig", kubeconfig),
+		Links{
+			d.atKonflux(LinkPlan, plan), d.atKonflux(LinkAdmission, admission), d.atKonflux(LinkRelease, release),
+			d.atKonflux(LinkPipeline, pipeline), d.atKonflux(LinkKubeconfig, kubeconfig),
 		},
 		streamLinks,
-		d.ofEachStream("tags", (*diagnosis).checkTags),
-		d.ofEachStream("cadence", (*diagnosis).checkCadence),
-		d.ofEachStream("verification", func(d *diagnosis) Link { return d.checkVerification(ctx) }),
+		d.ofEachStream(LinkTags, (*diagnosis).checkTags),
+		d.ofEachStream(LinkCadence, (*diagnosis).checkCadence),
+		d.ofEachStream(LinkVerification, func(d *diagnosis) Link { return d.checkVerification(ctx) }),
 		// Git is asked late, so that a server which is silent until ctx ends hides no other link.
-		d.ofEachStream("freshness", func(d *diagnosis) Link { return d.checkFreshness(ctx) }),
-		d.ofEachStream("acceptance", func(d *diagnosis) Link { return d.checkAcceptance(ctx) }),
-		d.ofEachStream("room", (*diagnosis).checkRoom),
-		Report{d.atKonflux("promotion", promotion)},
+		d.ofEachStream(LinkFreshness, func(d *diagnosis) Link { return d.checkFreshness(ctx) }),
+		d.ofEachStream(LinkAcceptance, func(d *diagnosis) Link { return d.checkAcceptance(ctx) }),
+		d.ofEachStream(LinkRoom, (*diagnosis).checkRoom),
+		Links{d.atKonflux(LinkPromotion, promotion)},
 	), ctx.Err()
 }
 

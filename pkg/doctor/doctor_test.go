@@ -16,7 +16,7 @@ func TestTheSampleIsHealthy(t *testing.T) {
 	tasktest.Equal(t, linkOf(report, "kubeconfig").Message, "the secret hypershift-ci-cluster-credentials can tag")
 	tasktest.Equal(t, linkOf(report, "stream").Message, "a release controller watches "+ourStream)
 	var got []string
-	for _, link := range report {
+	for _, link := range report.Links {
 		got = append(got, link.Name+" "+string(link.State))
 	}
 	tasktest.Equal(t, got, []string{
@@ -30,7 +30,7 @@ func TestWhatCannotBeSeenIsUnknown(t *testing.T) {
 	f := newFixture(t)
 	f.doctor.Konflux = f.Konflux.Client("stranger", tasktest.Quick)
 	report := tasktest.Must(f.doctor.Examine(t.Context()))
-	for _, link := range report {
+	for _, link := range report.Links {
 		tasktest.Equal(t, link.State, doctor.Unknown)
 	}
 	tasktest.Contains(t, linkOf(report, "plan").Message, "listing the ReleasePlans", "Unauthorized")

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -16,20 +17,51 @@ import (
 // warnBefore leaves time for a holiday.
 const warnBefore = 14 * 24 * time.Hour
 
+// Warning is about a credential that will soon expire.
+type Warning struct {
+	Secret  kube.Ref
+	Expires time.Time
+	// Text is one line. It names the secret, and the time in RFC 3339.
+	Text string
+}
+
+// Warnings are one string in JSON, with a line for each.
+type Warnings []Warning
+
+// Lines returns the text of each.
+func (w Warnings) Lines() (lines []string) {
+	for _, warning := range w {
+		lines = append(lines, warning.Text)
+	}
+	return lines
+}
+
+// MarshalText joins the lines.
+func (w Warnings) MarshalText() ([]byte, error) { return []byte(strings.Join(w.Lines(), "\n")), nil }
+
+// UnmarshalText gives each warning its Text alone.
+func (w *Warnings) UnmarshalText(text []byte) error {
+	*w = nil
+	for line := range strings.Lines(string(text)) {
+		*w = append(*w, Warning{Text: strings.TrimSpace(line)})
+	}
+	return nil
+}
+
 // expiryWarning returns one warning, or none if the credential has time left.
-func (d *diagnosis) expiryWarning(secret kube.Ref, purpose cisecret.Purpose, expires time.Time) []string {
+func (d *diagnosis) expiryWarning(secret kube.Ref, purpose string, expires time.Time) Warnings {
 	if expires.IsZero() || expires.Sub(d.now) > warnBefore {
 		return nil
 	}
-	return []string{words.OneLine(fmt.Sprintf("the credential in the secret %s expires at %s: "+
-		"make a new kubeconfig, then: %s",
-		secret, expires.UTC().Format(time.RFC3339), d.rotateCommand(secret, purpose)))}
+	text := fmt.Sprintf("the credential in the secret %s expires at %s: make a new kubeconfig, then: %s",
+		secret, expires.UTC().Format(time.RFC3339), d.rotateCommand(secret, purpose))
+	return Warnings{{Secret: secret, Expires: expires, Text: words.OneLine(text)}}
 }
 
 // recordedExpiries warns by what the tasks left on a plan's Releases. A rotation shows there with the next Release.
 func (d *diagnosis) recordedExpiries(
-	namespace string, purpose cisecret.Purpose, releases []konflux.Release,
-) (warnings []string) {
+	namespace string, purpose string, releases []konflux.Release,
+) (warnings Warnings) {
 	expiries := konflux.LatestExpiries(releases)
 	for _, secret := range slices.Sorted(maps.Keys(expiries)) {
 		ref := kube.Ref{Namespace: namespace, Name: secret}
@@ -40,19 +72,19 @@ func (d *diagnosis) recordedExpiries(
 
 // promotionExpiries tells the two namespaces apart. The promoter, which annotates a Release, has its Secret in the
 // tenant's. The pipeline, which writes the status, has its own in the plan's target.
-func (d *diagnosis) promotionExpiries(plan *konflux.ReleasePlan, releases []konflux.Release) []string {
+func (d *diagnosis) promotionExpiries(plan *konflux.ReleasePlan, releases []konflux.Release) Warnings {
 	byPromoter, byPipeline := slices.Clone(releases), slices.Clone(releases)
 	for i := range releases {
 		byPromoter[i].Status.Artifacts = nil
 		byPipeline[i].Annotations = nil
 	}
-	return append(d.recordedExpiries(plan.Namespace, cisecret.Promoter, byPromoter),
+	return append(d.recordedExpiries(plan.Namespace, account.Promoter, byPromoter),
 		d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), "", byPipeline)...)
 }
 
-func (d *diagnosis) ownExpiry() []string {
+func (d *diagnosis) ownExpiry() Warnings {
 	if d.OwnSecret == "" || d.Source.CI == nil {
 		return nil
 	}
-	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, cisecret.Watcher, d.Source.CI.Expires())
+	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, account.Watcher, d.Source.CI.Expires())
 }

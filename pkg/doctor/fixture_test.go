@@ -125,7 +125,7 @@ func (c cases) run(t *testing.T, name string, more func(*testing.T, doctor.Repor
 }
 
 func linkOf(report doctor.Report, name string) *doctor.Link {
-	return &report[slices.IndexFunc(report, func(l doctor.Link) bool { return l.Name == name })]
+	return &report.Links[slices.IndexFunc(report.Links, func(l doctor.Link) bool { return l.Name == name })]
 }
 
 // A change is made to the fixture before the doctor looks at it.

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func (d *diagnosis) nightlies() []stream.Nightly {
 		return nil
 	}
 	return filter(d.stream.Nightlies, func(n *stream.Nightly) bool {
-		return d.stream.IsMeant(n) && !n.Ignored && n.State != stream.ImportFailed && n.State != stream.Importing
+		return d.stream.MatchesComponent(n) && !n.Ignored && n.State != stream.ImportFailed && n.State != stream.Importing
 	})
 }
 
@@ -36,14 +35,14 @@ func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 		}
 	}
 	repository := d.repository()
-	_, whichComponent := d.stream.Accepted(stream.Latest)
+	whichComponent := d.stream.CheckComponent()
 	switch {
-	case len(built) == 0 && errors.Is(whichComponent, stream.ErrWhichComponent):
+	case len(built) == 0 && whichComponent != nil:
 		return unknown("%v", whichComponent)
 	case len(built) == 0:
 		return d.explainNoNightly()
 	case repository == "" && d.snapshot != nil:
-		return outOfSight("neither the nightlies nor the Snapshot name a git repository")
+		return expectedGap("neither the nightlies nor the Snapshot name a git repository")
 	case repository == "" || cmp.Or(built...) == "":
 		return unknown("no nightly says which commit it is of")
 	}
@@ -104,7 +103,7 @@ func (d *diagnosis) judgeCommits(ctx context.Context, repository, branch, tip st
 // skippedAmong returns the newest skipped nightly of any of the commits, or nil.
 func (d *diagnosis) skippedAmong(commits []gitsource.Commit) *stream.Nightly {
 	for _, n := range d.stream.In(stream.Skipped) {
-		if d.stream.IsMeant(n) && slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.ID == n.Commit }) {
+		if d.stream.MatchesComponent(n) && slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.ID == n.Commit }) {
 			return n
 		}
 	}

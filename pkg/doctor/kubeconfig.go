@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -18,11 +18,11 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
 	recorded := d.recordedExpiries(secret.Namespace, "", d.releases)
 	if d.NoSecrets {
-		return outOfSight("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
+		return expectedGap("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
 	}
-	text, err := cisecret.Read(ctx, d.Konflux, secret)
+	text, err := account.Read(ctx, d.Konflux, secret)
 	if apierrors.IsForbidden(err) {
-		return outOfSight("%v", err).withWarnings(recorded)
+		return expectedGap("%v", err).withWarnings(recorded)
 	}
 	if apierrors.IsNotFound(err) {
 		return broken("there is no secret %s", secret).
@@ -31,25 +31,25 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 	if err != nil {
 		return unknown("%v", err).withWarnings(recorded)
 	}
-	credential, err := cisecret.Parse(text, d.Source.Network)
+	ci, err := account.Connect(text, d.Source.Network)
 	switch {
 	case err != nil:
 		return broken("the key kubeconfig of the secret %s: %v", secret, err).
 			withRemedy("%s", d.rotate(secret))
-	case !credential.Expires.IsZero() && credential.Expires.Before(d.now):
-		return broken("the token in the secret %s expired %s", secret, d.ago(credential.Expires)).
+	case !ci.Expires().IsZero() && ci.Expires().Before(d.now):
+		return broken("the token in the secret %s expired %s", secret, d.ago(ci.Expires())).
 			withRemedy("%s", d.rotate(secret))
 	case d.Offline:
-		return outOfSight("the secret %s holds a kubeconfig, which is not tried from saved objects", secret).
-			withWarnings(d.expiryWarning(secret, "", credential.Expires))
+		return expectedGap("the secret %s holds a kubeconfig, which is not tried from saved objects", secret).
+			withWarnings(d.expiryWarning(secret, "", ci.Expires()))
 	case len(d.destinations) == 0:
 		return unknownWithout("admission's destination")
 	}
-	link := d.tryCredential(ctx, secret, credential)
+	link := d.tryCredential(ctx, secret, ci)
 	if link.State == OK && d.Source.CI == nil {
-		d.Source.CI, d.borrowedCI = credential.CI, true
+		d.Source.CI, d.borrowedCI = ci, true
 	}
-	return link.withWarnings(d.expiryWarning(secret, "", credential.Expires))
+	return link.withWarnings(d.expiryWarning(secret, "", ci.Expires()))
 }
 
 // rotate is the remedy for a credential that is of no use.
@@ -58,25 +58,25 @@ func (d *diagnosis) rotate(secret kube.Ref) string {
 }
 
 // tryCredential tags each destination in a dry run.
-func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, credential *cisecret.Credential) Link {
-	err := credential.Prove(ctx, d.destinations...)
+func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, ci *kube.Client) Link {
+	err := account.ProveTagger(ctx, ci, d.destinations...)
 	switch {
 	case apierrors.IsUnauthorized(err):
 		return broken("the secret %s: %v", secret, err).withRemedy("%s", d.rotate(secret))
 	case apierrors.IsForbidden(err):
 		return broken("the secret %s: %v", secret, err).
-			withRemedy("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", credential.CI.Server())
-	case errors.Is(err, cisecret.ErrNoStream):
+			withRemedy("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", ci.Server())
+	case errors.Is(err, account.ErrNoStream):
 		// If it is the right cluster, the stream's link reports the missing stream.
-		if d.Source.CI != nil && d.Source.CI.Server() != credential.CI.Server() {
+		if d.Source.CI != nil && d.Source.CI.Server() != ci.Server() {
 			return broken("the secret %s is for another cluster than %s: %v", secret, d.Source.CI.Server(), err).
 				withRemedy("%s", d.rotate(secret))
 		}
 	case err != nil:
 		return unknown("trying the secret %s: %v", secret, err)
 	}
-	if credential.Expires.IsZero() {
+	if ci.Expires().IsZero() {
 		return ok("the secret %s can tag", secret.Name)
 	}
-	return ok("the secret %s can tag until %s", secret.Name, credential.Expires.Format(time.DateOnly))
+	return ok("the secret %s can tag until %s", secret.Name, ci.Expires().Format(time.DateOnly))
 }

@@ -33,15 +33,15 @@ func (d *diagnosis) findPlan(ctx context.Context) (Link, error) {
 	if d.Source.Imagestream.Name != "" {
 		destination = d.Source.Imagestream.String()
 	}
-	sure, possible := konflux.NightlyPlans(ctx, d.Konflux, plans, destination)
-	d.planIsSure = len(sure) > 0
+	choice := konflux.ChooseNightlyPlan(ctx, d.Konflux, plans, destination)
+	d.planIsSure = len(choice.Mapped) > 0
 	if d.Plan == "" {
-		plans = likeliest(sure, possible, plans)
+		plans = choice.Likeliest
 	} else if !d.planIsSure && !autoReleases(&plans[0]) {
 		// The named plan may be the one that promotes the nightlies of another.
 		others := filter(all, func(p *konflux.ReleasePlan) bool { return p.SharesApplication(&plans[0]) })
-		if sure, _ := konflux.NightlyPlans(ctx, d.Konflux, others, destination); len(sure) == 1 {
-			plans, d.planIsSure = sure, true
+		if mapped := konflux.ChooseNightlyPlan(ctx, d.Konflux, others, destination).Mapped; len(mapped) == 1 {
+			plans, d.planIsSure = mapped, true
 		}
 	}
 	switch len(plans) {
@@ -57,23 +57,6 @@ func (d *diagnosis) findPlan(ctx context.Context) (Link, error) {
 		names = append(names, plan.Name)
 	}
 	return Link{}, fmt.Errorf("%w: name one of %s", konflux.ErrWhichPlan, words.List(names))
-}
-
-// likeliest returns the plans that are most likely meant to publish nightlies. It prefers those that auto-release,
-// since the plan that promotes nightlies never does.
-func likeliest(sure, possible, all []konflux.ReleasePlan) []konflux.ReleasePlan {
-	for _, plans := range [][]konflux.ReleasePlan{
-		filter(sure, autoReleases),
-		sure,
-		filter(possible, autoReleases),
-		filter(all, autoReleases), // Its admission maps to no such stream, which may be the mistake.
-		possible,
-	} {
-		if len(plans) > 0 {
-			return plans
-		}
-	}
-	return nil
 }
 
 func autoReleases(plan *konflux.ReleasePlan) bool {
@@ -105,7 +88,7 @@ func (d *diagnosis) checkPlan() Link {
 			withRemedy("%s", d.ocAtKonflux("label -n "+d.Namespace+" releaseplan "+name+" --overwrite "+attribution+"=true"))
 	case expression != "" && !released:
 		d.expectRelease = false
-		return outOfSight("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s",
+		return expectedGap("ReleasePlan %s auto-releases by a CEL expression, which is not evaluated here: %s",
 			name, expression)
 	}
 	return ok("ReleasePlan %s auto-releases", name)

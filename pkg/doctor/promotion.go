@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -36,7 +35,7 @@ func (d *diagnosis) checkPromotion(ctx context.Context) Link {
 		return unknown("%v", err)
 	}
 	worst := ok("it is not set up")
-	var warnings []string
+	var warnings Warnings
 	for i, plan := range plans {
 		releases, err := plan.Releases(ctx, d.Konflux)
 		if err != nil {
@@ -91,15 +90,14 @@ func isOutage(err error) bool {
 
 // rollsOut reports whether an admission rolls out this stream's nightlies.
 func (d *diagnosis) rollsOut(admission *konflux.Admission) bool {
-	settings := gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator")
-	named := settings.Get("imagestream").Str
-	return settings.Exists() && (named == "" || named == d.Source.Imagestream.String())
+	rollout := admission.Rollout()
+	return rollout != nil && (rollout.Imagestream == "" || rollout.Imagestream == d.Source.Imagestream.String())
 }
 
 // lastPromotedIn returns the newest nightly that is marked as promoted, or nil.
 func lastPromotedIn(found *stream.Stream) *stream.Nightly {
 	for i := range found.Nightlies {
-		if n := &found.Nightlies[i]; found.IsMeant(n) && isPromoted(n) {
+		if n := &found.Nightlies[i]; found.MatchesComponent(n) && isPromoted(n) {
 			return n
 		}
 	}
@@ -108,7 +106,7 @@ func lastPromotedIn(found *stream.Stream) *stream.Nightly {
 
 func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePlan, releases []konflux.Release) Link {
 	link := d.judgeChoice(ctx, plan, releases)
-	if link.State == Unknown && !link.OutOfSight {
+	if link.State == Unknown && !link.Expected {
 		return link
 	}
 	// Some promotion may always be on its way, which must not hide that they fail.

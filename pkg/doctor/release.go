@@ -63,7 +63,7 @@ func (d *diagnosis) explainNoRelease() Link {
 		return broken("Snapshot %s was passed over, and will never be auto-released: %s", s.Name, refusal).
 			withRemedy("%s", d.releaseCommand(s.Name))
 	case overdue && released:
-		return outOfSight("Snapshot %s was auto-released, but this plan has no Release of it: "+
+		return expectedGap("Snapshot %s was auto-released, but this plan has no Release of it: "+
 			"it has expired, or was another plan's", s.Name)
 	case overdue && d.expectRelease:
 		return broken("Snapshot %s is eligible, but integration-service has made no Release", s.Name).
@@ -75,7 +75,7 @@ func (d *diagnosis) explainNoRelease() Link {
 func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 	r := d.release
 	if r == nil {
-		return outOfSight("no Release was found that ran the pipeline")
+		return expectedGap("no Release was found that ran the pipeline")
 	}
 	skipped := publish.OutcomeOf(r).Skipped
 	switch {

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/scrub"
-
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // State is how one link of the chain stands.
@@ -22,6 +21,25 @@ const (
 	Unknown State = "unknown"
 )
 
+// The names of the links, in the order of the chain. The watcher stores them.
+const (
+	LinkBuild        = "build"
+	LinkSnapshot     = "snapshot"
+	LinkPlan         = "plan"
+	LinkAdmission    = "admission"
+	LinkRelease      = "release"
+	LinkPipeline     = "pipeline"
+	LinkKubeconfig   = "kubeconfig"
+	LinkStream       = "stream"
+	LinkTags         = "tags"
+	LinkCadence      = "cadence"
+	LinkVerification = "verification"
+	LinkFreshness    = "freshness"
+	LinkAcceptance   = "acceptance"
+	LinkRoom         = "room"
+	LinkPromotion    = "promotion"
+)
+
 // Link is one step on the way to a nightly.
 type Link struct {
 	Name string `json:"name"`
@@ -33,11 +51,10 @@ type Link struct {
 	Remedy string `json:"remedy,omitempty"`
 	// URL is a page to open. It is set for a broken link.
 	URL string `json:"url,omitempty"`
-	// OutOfSight is set for an unknown link that is so in a healthy stream too, as when Konflux has archived a build.
-	OutOfSight bool `json:"outOfSight,omitempty"`
-	// Warning has a line for each credential that will soon expire. A line keeps its text from one day to the next.
-	Warning string `json:"warning,omitempty"`
-	// Consequence is set for an unknown link that is so only because another is.
+	// Expected is set for an unknown link if a healthy stream also lacks this information, such as an archived build.
+	Expected bool     `json:"outOfSight,omitempty"`
+	Warnings Warnings `json:"warning,omitempty"`
+	// Consequence is set for a link that is unknown only because another is.
 	Consequence bool `json:"-"`
 }
 
@@ -49,28 +66,37 @@ func (l Link) Label() string {
 	return l.Name + " of " + l.Stream
 }
 
-// Warnings returns the lines of Warning.
-func (l Link) Warnings() []string {
-	return strings.FieldsFunc(l.Warning, func(r rune) bool { return r == '\n' })
+// Report is what Examine found.
+type Report struct {
+	Links
+	// Streams are those that could be read.
+	Streams []Seen
 }
 
-// Report is the chain, in order.
-type Report []Link
+// Seen is a stream as the doctor saw it.
+type Seen struct {
+	Source stream.Source
+	Stream *stream.Stream
+}
+
+// Links are the chain, in order.
+type Links []Link
 
 // First returns the first link in a state, or nil.
-func (r Report) First(state State) *Link {
+func (r Links) First(state State) *Link {
 	if i := slices.IndexFunc(r, func(l Link) bool { return l.State == state }); i >= 0 {
 		return &r[i]
 	}
 	return nil
 }
 
-// Obscured returns the link that best says why some are unknown, or nil if only those are that are out of sight.
-func (r Report) Obscured() *Link {
+// FirstUnchecked returns the first check that could not run, or nil. It ignores expected gaps, and prefers a cause to
+// its consequences.
+func (r Links) FirstUnchecked() *Link {
 	var fallback *Link
 	for i, link := range r {
 		switch {
-		case link.State != Unknown || link.OutOfSight:
+		case link.State != Unknown || link.Expected:
 		case !link.Consequence:
 			return &r[i]
 		case fallback == nil:
@@ -95,9 +121,9 @@ func consequence(format string, args ...any) Link {
 	return link
 }
 
-func outOfSight(format string, args ...any) Link {
+func expectedGap(format string, args ...any) Link {
 	link := unknown(format, args...)
-	link.OutOfSight = true
+	link.Expected = true
 	return link
 }
 
@@ -129,8 +155,8 @@ func (l Link) orURL(addresses ...string) Link {
 	return l
 }
 
-func (l Link) withWarnings(warnings []string) Link {
-	l.Warning = strings.Join(append(l.Warnings(), warnings...), "\n")
+func (l Link) withWarnings(warnings Warnings) Link {
+	l.Warnings = slices.Concat(l.Warnings, warnings)
 	return l
 }
 

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
 )
@@ -51,11 +48,8 @@ func (d *diagnosis) isStuck(ctx context.Context, plan *konflux.ReleasePlan, rele
 	if overdue <= 0 {
 		return false
 	}
-	if admission, err := plan.Admission(ctx, d.Konflux); err == nil {
-		for _, wave := range gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator.waves").Array() {
-			soak, _ := time.ParseDuration(wave.Get("soak").Str)
-			overdue -= soak
-		}
+	if admission, err := plan.Admission(ctx, d.Konflux); err == nil && admission.Rollout() != nil {
+		overdue -= admission.Rollout().Soak
 	}
 	return overdue > 0
 }

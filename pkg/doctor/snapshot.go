@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -56,7 +55,7 @@ func (d *diagnosis) checkSnapshot() Link {
 		return d.explainNoSnapshot()
 	}
 	if len(own) == 0 {
-		return outOfSight("no Snapshot of a build of %s is left on the cluster", words.List(d.components))
+		return expectedGap("no Snapshot of a build of %s is left on the cluster", words.List(d.components))
 	}
 	link := d.judgeSnapshot(own)
 	if carrier := d.releasedByAnother(); link.State == Broken && carrier != nil {
@@ -100,10 +99,10 @@ func (d *diagnosis) explainNoSnapshot() Link {
 func (d *diagnosis) judgeSnapshot(all []konflux.Snapshot) Link {
 	s := d.snapshot
 	subject := fmt.Sprintf("Snapshot %s, made %s,", s.Name, d.ago(s.CreationTimestamp.Time))
-	released, refusal := s.AutoReleased()
+	released, _ := s.AutoReleased()
 	eligible := released || s.Ineligible() == ""
 	switch {
-	case eligible && strings.Contains(refusal, "newer Snapshot"):
+	case eligible && s.WasSuperseded():
 		return broken("%s was superseded by one that is gone", subject).
 			withRemedy("%s", d.releaseCommand(s.Name))
 	case eligible:

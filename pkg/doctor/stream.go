@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/gate"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -44,7 +45,8 @@ func (d *diagnosis) judgeStream(found *stream.Stream) Link {
 		return broken("imagestream %s does not exist on %s", ref, d.Source.CI.Server()).
 			withRemedy("correct destination-imagestream in the admission")
 	case found.Imagestream.Config == "":
-		return broken("no release controller watches imagestream %s: it has no annotation release.openshift.io/config", ref).
+		return broken("no release controller watches imagestream %s: it has no annotation %s",
+			ref, releasecontroller.ConfigKey).
 			withRemedy("correct destination-imagestream in the admission, or add the stream's config to openshift/release")
 	case found.Config.EndOfLife:
 		return broken("the config of %s has endOfLife", ref).withRemedy(correctConfig)

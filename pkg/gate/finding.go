@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"strings"
 )
 
 // The rules' groups.
@@ -32,6 +31,8 @@ type Finding struct {
 	// Path is where it is, such as verify.e2e-aks.
 	Path    string `json:"path"`
 	Message string `json:"message"`
+
+	stopsController bool
 }
 
 // String returns the finding as "severity group: path: message".
@@ -42,16 +43,9 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Group, f.Path, f.Message)
 }
 
-const noProwJob = "it has no prowJob, which crashes the controller"
-
 // StopsController reports whether the stream stands still until the finding is mended. The answer is the same for an
 // error that a base has turned into a warning.
-func (f Finding) StopsController() bool {
-	if strings.HasPrefix(f.Message, noProwJob) {
-		return true
-	}
-	return f.Group == RunTime && (f.Severity == severityError || strings.HasSuffix(f.Message, errorInBase))
-}
+func (f Finding) StopsController() bool { return f.stopsController }
 
 // A flaw is a finding, with what is needed to look for it in the base.
 type flaw struct {
@@ -73,7 +67,15 @@ type lint struct {
 }
 
 func (l *lint) errorf(group, path, format string, args ...any) *flaw {
-	return l.add(Finding{Severity: severityError, Group: group, Path: path, Message: fmt.Sprintf(format, args...)})
+	return l.add(Finding{
+		Severity: severityError, Group: group, Path: path, Message: fmt.Sprintf(format, args...),
+		stopsController: group == RunTime,
+	})
+}
+
+// noProwJob reports an entry without a job. andMore ends the message.
+func (l *lint) noProwJob(group, path, andMore string) {
+	l.errorf(group, path, "it has no prowJob, which crashes the controller%s", andMore).stopsController = true
 }
 
 func (l *lint) warnf(group, path, format string, args ...any) *flaw {

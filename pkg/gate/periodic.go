@@ -15,7 +15,7 @@ func (l *lint) checkPeriodics() {
 		l.checkLaunch(path, entry.launch)
 		l.checkSchedule(path, entry)
 		if entry.ProwJob == nil {
-			l.errorf(Presubmit, path, "%s and the presubmit", noProwJob)
+			l.noProwJob(Presubmit, path, " and the presubmit")
 			continue
 		}
 		name := entry.ProwJob.Name

@@ -104,7 +104,7 @@ func (l *lint) checkVerify(key string, entry verify) {
 	}
 
 	if !entry.Disabled && entry.ProwJob == nil {
-		l.errorf(Trap, path, noProwJob)
+		l.noProwJob(Trap, path, "")
 	}
 	if entry.MaxRetries < 0 {
 		l.errorf(Trap, path, "maxRetries is negative")
@@ -137,7 +137,7 @@ func (l *lint) checkKeyLength(key string, entry verify) {
 func (l *lint) checkUpgrades() {
 	for key, entry := range sorted(l.Upgrade) {
 		if !entry.Disabled && entry.ProwJob == nil {
-			l.errorf(Trap, "upgrade."+key, noProwJob)
+			l.noProwJob(Trap, "upgrade."+key, "")
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -33,8 +34,6 @@ func ParseRef(text string) (kube.Ref, error) {
 	}
 	return kube.Ref{Namespace: parts[1], Name: parts[2]}, nil
 }
-
-const configAnnotation = "release.openshift.io/config"
 
 // Stream is an imagestream as it was at one moment.
 type Stream struct {
@@ -114,7 +113,7 @@ func Get(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*Stream, erro
 		return nil, fmt.Errorf("reading imagestream %s: %w", ref, err)
 	}
 	stream := &Stream{
-		Ref: ref, Exists: true, Config: found.Annotations[configAnnotation],
+		Ref: ref, Exists: true, Config: found.Annotations[releasecontroller.ConfigKey],
 		Public: found.Status.PublicDockerImageRepository != "", Size: found.Size(),
 	}
 	history := make(map[string]imagev1.NamedTagEventList, len(found.Status.Tags))

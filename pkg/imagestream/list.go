@@ -6,13 +6,14 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // WatchedTags returns the names of the tags in all the streams of a namespace that a release controller watches.
 func WatchedTags(ctx context.Context, cluster *kube.Client, namespace string) (names []string, _ error) {
 	_, err := streams.Select(ctx, cluster, namespace, "", func(stream *imagev1.ImageStream) bool {
-		if stream.Annotations[configAnnotation] != "" {
+		if stream.Annotations[releasecontroller.ConfigKey] != "" {
 			for _, tag := range stream.Spec.Tags {
 				names = append(names, tag.Name)
 			}

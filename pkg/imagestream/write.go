@@ -43,16 +43,14 @@ func Create(ctx context.Context, cluster *kube.Client, stream kube.Ref, tag Tag)
 // Annotate adds annotations to a tag, and keeps its others.
 func Annotate(
 	ctx context.Context, cluster *kube.Client, stream kube.Ref, tag string, annotations map[string]string,
-) (err error) {
+) error {
 	ref := kube.Ref{Namespace: stream.Namespace, Name: stream.Name + ":" + tag}
 	patch := map[string]map[string]map[string]string{"metadata": {"annotations": annotations}}
 	// A change to any tag of the stream is a conflict.
-	for range 5 {
-		_, err = tags.Patch(ctx, cluster, ref, patch)
-		if !apierrors.IsConflict(err) {
-			break
-		}
-	}
+	err := kube.RetryOnConflict(func() error {
+		_, err := tags.Patch(ctx, cluster, ref, patch)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("annotating tag %s:%s: %w", stream, tag, explainFull(stream, err))
 	}

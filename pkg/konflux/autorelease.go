@@ -112,6 +112,13 @@ func (s *Snapshot) AutoReleased() (released bool, refusal string) {
 	return false, message
 }
 
+// WasSuperseded reports whether integration-service refused to auto-release the Snapshot because of a newer one. It
+// says so only in its message.
+func (s *Snapshot) WasSuperseded() bool {
+	_, refusal := s.AutoReleased()
+	return strings.Contains(refusal, "newer Snapshot")
+}
+
 // SupersededBy returns the Snapshot of the same component whose build started last, if that was after this one's.
 // Whether it passed its tests does not matter.
 func (s *Snapshot) SupersededBy(all []Snapshot) (newest *Snapshot) {

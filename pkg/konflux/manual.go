@@ -33,30 +33,29 @@ type ManualRelease struct {
 	Failed []Release
 }
 
-// ReleaseByHand creates a Release of a Snapshot, unless one has succeeded or is running. A Release that succeeded by
-// skipping the build does not count, since one made by hand is the way to publish such a build. If planName is "", the
-// plan is the one that publishes nightlies.
-func ReleaseByHand(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
-	return releaseUnless(ctx, cluster, ref, planName, func(earlier *Release) bool {
-		return !earlier.Finished() || !earlier.skippedABuild()
-	})
+// ManualRequest says what ReleaseByHand is to release.
+type ManualRequest struct {
+	Snapshot kube.Ref
+	// Plan is the one that publishes nightlies if it is "".
+	Plan string
+	// Again releases a Snapshot that has been released before. The same images get new tags, which are tested anew.
+	Again bool
 }
 
-// ReleaseAgain is ReleaseByHand for a Snapshot that may have been released before. The new Release gives the same
-// images new tags, which are gated anew. Only a Release that is still running stops it.
-func ReleaseAgain(ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string) (*ManualRelease, error) {
-	return releaseUnless(ctx, cluster, ref, planName, func(earlier *Release) bool { return !earlier.Finished() })
+// isMetBy takes an earlier Release that has not failed. One that succeeded by skipping the build does not count, since
+// a Release by hand is the way to publish such a build.
+func (m ManualRequest) isMetBy(earlier *Release) bool {
+	return !earlier.Finished() || (!m.Again && !earlier.skippedABuild())
 }
 
-// releaseUnless creates a Release, unless an earlier one that has not failed suffices.
-func releaseUnless(
-	ctx context.Context, cluster *kube.Client, ref kube.Ref, planName string, suffices func(*Release) bool,
-) (*ManualRelease, error) {
+// ReleaseByHand creates a Release of a Snapshot, unless one is running or, without Again, has succeeded.
+func ReleaseByHand(ctx context.Context, cluster *kube.Client, wanted ManualRequest) (*ManualRelease, error) {
+	ref := wanted.Snapshot
 	snapshot, err := Snapshots.Get(ctx, cluster, ref)
 	if err != nil {
 		return nil, fmt.Errorf("reading Snapshot %s: %w", ref, err)
 	}
-	plan, err := planFor(ctx, cluster, snapshot, planName)
+	plan, err := planFor(ctx, cluster, snapshot, wanted.Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +70,7 @@ func releaseUnless(
 		switch {
 		case release.Failed():
 			done.Failed = append(done.Failed, release)
-		case suffices(&release):
+		case wanted.isMetBy(&release):
 			return &ManualRelease{Release: &release}, nil
 		}
 	}
@@ -135,15 +134,8 @@ func nightlyPlanFor(ctx context.Context, cluster *kube.Client, snapshot *Snapsho
 		return nil, fmt.Errorf("no ReleasePlan in %s has a target and is for the application of Snapshot %s",
 			snapshot.Namespace, snapshot.Name)
 	}
-	sure, possible := NightlyPlans(ctx, cluster, plans, "")
-	if len(sure) == 1 {
-		return &sure[0], nil
-	}
-	// A plan that does not auto-release may be the one that promotes, which would take the Snapshot past the gate.
-	if len(sure) == 0 && len(possible) == 1 {
-		if on, _ := possible[0].AutoRelease(); on {
-			return &possible[0], nil
-		}
+	if choice := ChooseNightlyPlan(ctx, cluster, plans, ""); choice.isCertain() {
+		return &choice.Likeliest[0], nil
 	}
 	var names []string
 	for _, plan := range plans {

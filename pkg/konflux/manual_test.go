@@ -26,7 +26,7 @@ func newUnreleasedTenant(t *testing.T) *tenant {
 }
 
 func (k *tenant) releaseByHand(t *testing.T, plan string) (*konflux.ManualRelease, error) {
-	return konflux.ReleaseByHand(t.Context(), k.client, widgetSnapshot, plan)
+	return konflux.ReleaseByHand(t.Context(), k.client, konflux.ManualRequest{Snapshot: widgetSnapshot, Plan: plan})
 }
 
 func (k *tenant) countReleases() int { return len(k.Konflux.List("Release")) }
@@ -117,7 +117,8 @@ func TestTheNamesOfManualReleasesFitALabelAndDiffer(t *testing.T) {
 		snapshot := kube.Ref{Namespace: "team", Name: "v1." + strings.Repeat("s", 59) + last}
 		k.put("Snapshot", snapshot.String(), `spec: {application: widget}`)
 		for _, plan := range []string{"nightly", "second"} {
-			done := tasktest.Must(konflux.ReleaseByHand(t.Context(), k.client, snapshot, plan))
+			wanted := konflux.ManualRequest{Snapshot: snapshot, Plan: plan}
+			done := tasktest.Must(konflux.ReleaseByHand(t.Context(), k.client, wanted))
 			if !done.Created || len(done.Release.Name) > 63 || strings.Contains(done.Release.Name, ".") {
 				t.Errorf("created is %t for %s", done.Created, done.Release.Name)
 			}

@@ -3,7 +3,6 @@ package konflux
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -36,35 +35,6 @@ func (p *ReleasePlan) Admission(ctx context.Context, cluster *kube.Client) (*Adm
 		return nil, err
 	}
 	return p.Match(admissions)
-}
-
-// NightlyPlans returns those of the plans that surely publish nightlies, and those that possibly do.
-//
-// A plan is sure if its admission maps a component to the imagestream destination, or to any imagestream if
-// destination is "". It is possible if it has a target, but its admission cannot be read or found.
-func NightlyPlans(
-	ctx context.Context, cluster *kube.Client, plans []ReleasePlan, destination string,
-) (sure, possible []ReleasePlan) {
-	admitsAny := func(a *Admission) bool {
-		return slices.ContainsFunc(plans, func(plan ReleasePlan) bool { return a.admits(&plan) })
-	}
-	byTarget := map[string][]Admission{}
-	for _, plan := range plans {
-		if !plan.HasTarget() {
-			continue
-		}
-		if _, asked := byTarget[plan.Spec.Target]; !asked {
-			// If they cannot be read, no admission matches, and the plan stays possible.
-			byTarget[plan.Spec.Target], _ = Admissions.Select(ctx, cluster, plan.Spec.Target, "", admitsAny)
-		}
-		admission, err := plan.Match(byTarget[plan.Spec.Target])
-		if err != nil {
-			possible = append(possible, plan)
-		} else if admission.mapsTo(destination) {
-			sure = append(sure, plan)
-		}
-	}
-	return sure, possible
 }
 
 // mapsTo reports whether the admission maps a component to destination, or to any imagestream if that is "".

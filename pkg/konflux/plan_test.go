@@ -92,7 +92,7 @@ func TestDestinations(t *testing.T) {
 	tasktest.Equal(t, admission.Destinations(), map[string]string{"a": "ci/a", "b": ""})
 }
 
-func TestNightlyPlans(t *testing.T) {
+func TestChooseNightlyPlan(t *testing.T) {
 	t.Parallel()
 	k := newTenant(t)
 	for name, destination := range map[string]string{"gadget": "ci/gadget", "promotion": `""`} {
@@ -107,13 +107,13 @@ func TestNightlyPlans(t *testing.T) {
 	plans := tasktest.Must(konflux.ReleasePlans.List(t.Context(), k.client, "team", ""))
 
 	for destination, want := range map[string]string{"": "gadget nightly", "ci/widget": "nightly", "ci/other": ""} {
-		sure, possible := konflux.NightlyPlans(t.Context(), k.client, plans, destination)
-		tasktest.Equal(t, names(sure), want)
-		tasktest.Equal(t, names(possible), "unadmitted unreadable")
+		choice := konflux.ChooseNightlyPlan(t.Context(), k.client, plans, destination)
+		tasktest.Equal(t, names(choice.Mapped), want)
+		tasktest.Equal(t, names(choice.Unreadable), "unadmitted unreadable")
 	}
 }
 
-func TestNightlyPlansAsksEachTargetOnce(t *testing.T) {
+func TestChooseNightlyPlanAsksEachTargetOnce(t *testing.T) {
 	t.Parallel()
 	k := newTenant(t)
 	var requests atomic.Int32
@@ -121,6 +121,6 @@ func TestNightlyPlansAsksEachTargetOnce(t *testing.T) {
 		requests.Add(1)
 		return true
 	})
-	konflux.NightlyPlans(t.Context(), k.client, []konflux.ReleasePlan{*nightlyPlan, *nightlyPlan}, "")
+	konflux.ChooseNightlyPlan(t.Context(), k.client, []konflux.ReleasePlan{*nightlyPlan, *nightlyPlan}, "")
 	tasktest.Equal(t, requests.Load(), 1)
 }

@@ -3,19 +3,19 @@ package nightly
 import (
 	"maps"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/scrub"
 )
 
 // The annotations on a nightly's tag. Later releases must go on reading them.
 const (
-	prefix         = "nightshift.hypershift.openshift.io/"
-	keyRelease     = prefix + "release"
-	keyReleaseUID  = prefix + "release-uid"
-	keyComponent   = prefix + "component"
-	keyRepository  = prefix + "repository"
-	keyRevision    = prefix + "revision"
-	keyManual      = prefix + "manual"
-	keyKonfluxSnap = "release.openshift.io/konflux-snapshot" // the release controller's own
+	prefix        = "nightshift.hypershift.openshift.io/"
+	keyRelease    = prefix + "release"
+	keyReleaseUID = prefix + "release-uid"
+	keyComponent  = prefix + "component"
+	keyRepository = prefix + "repository"
+	keyRevision   = prefix + "revision"
+	keyManual     = prefix + "manual"
 )
 
 // Origin says where a nightly came from. It is kept in the tag's annotations.
@@ -32,7 +32,7 @@ type Origin struct {
 func OriginOf(annotations map[string]string) Origin {
 	return Origin{
 		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
-		Snapshot: annotations[keyKonfluxSnap], Component: annotations[keyComponent],
+		Snapshot: annotations[releasecontroller.SnapshotKey], Component: annotations[keyComponent],
 		Repository: scrub.Text(annotations[keyRepository]), Revision: annotations[keyRevision],
 		Manual: annotations[keyManual] == "true",
 	}
@@ -41,7 +41,7 @@ func OriginOf(annotations map[string]string) Origin {
 // Annotations returns the annotations from which OriginOf reads this origin. Empty fields are left out.
 func (o Origin) Annotations() map[string]string {
 	annotations := map[string]string{
-		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, keyKonfluxSnap: o.Snapshot,
+		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, releasecontroller.SnapshotKey: o.Snapshot,
 		keyComponent: o.Component, keyRepository: o.Repository, keyRevision: o.Revision,
 	}
 	if o.Manual {

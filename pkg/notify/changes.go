@@ -17,17 +17,17 @@ const (
 )
 
 // noteLinks queues a message for the links that have broken, one for those that have mended, and the daily reminder.
-func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.Duration, page string) {
+func (s *state) noteLinks(report doctor.Links, now time.Time, outageAfter time.Duration, page string) {
 	if s.Broken == nil {
 		s.Broken = map[string]time.Time{}
 	}
 	outage := s.outage(report, now, outageAfter, page)
-	if outage.State != doctor.Broken && isDistorted(report) {
+	if outage.State != doctor.Broken && clusterUnreadable(report) {
 		return
 	}
 	s.shareOut(report)
 	var broke, still, mended []doctor.Link
-	for _, link := range slices.Concat(report, s.departed(report), doctor.Report{outage}) {
+	for _, link := range slices.Concat(report, s.departed(report), doctor.Links{outage}) {
 		since, wasBroken := s.Broken[s.key(link)]
 		switch {
 		case link.State == doctor.Broken && !wasBroken:
@@ -36,7 +36,7 @@ func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.
 		case wasBroken && hasMended(link, report):
 			delete(s.Broken, s.key(link))
 			mended = append(mended, link)
-		case wasBroken && (link.State == doctor.Broken || link.OutOfSight):
+		case wasBroken && (link.State == doctor.Broken || link.Expected):
 			link.Message += " (broken since " + since.Format(time.RFC3339) + ")"
 			still = append(still, link)
 		}
@@ -54,39 +54,40 @@ func (s *state) noteLinks(report doctor.Report, now time.Time, outageAfter time.
 	}
 }
 
-// isDistorted reports whether a cluster could not be read. Each link is judged by what the others found, so any may
+// clusterUnreadable reports whether a cluster could not be read. Each link is judged by what the others found, so any may
 // then seem to break or to mend. No link depends on freshness, which is unknown when git is down.
-func isDistorted(report doctor.Report) bool {
-	isFreshness := func(link doctor.Link) bool { return link.Name == "freshness" }
-	return slices.DeleteFunc(slices.Clone(report), isFreshness).Obscured() != nil
+func clusterUnreadable(report doctor.Links) bool {
+	isFreshness := func(link doctor.Link) bool { return link.Name == doctor.LinkFreshness }
+	return slices.DeleteFunc(slices.Clone(report), isFreshness).FirstUnchecked() != nil
 }
 
 // hasMended takes a link that was broken. One that cannot be seen may still be. But Konflux archives builds and
 // Releases, so the links that lead to a nightly also count as mended once the newest commit has one.
-func hasMended(link doctor.Link, report doctor.Report) bool {
+func hasMended(link doctor.Link, report doctor.Links) bool {
 	if link.State != doctor.Unknown {
 		return link.State != doctor.Broken
 	}
 	isStale := func(other doctor.Link) bool {
-		return other.Name == "freshness" && other.State != doctor.OK && (link.Stream == "" || link.Stream == other.Stream)
+		sameStream := link.Stream == "" || link.Stream == other.Stream
+		return other.Name == doctor.LinkFreshness && other.State != doctor.OK && sameStream
 	}
-	return link.OutOfSight && link.Name != "promotion" && !slices.ContainsFunc(report, isStale)
+	return link.Expected && link.Name != doctor.LinkPromotion && !slices.ContainsFunc(report, isStale)
 }
 
 // outage returns a link that is broken once something has been impossible to check for long enough.
-func (s *state) outage(report doctor.Report, now time.Time, after time.Duration, page string) doctor.Link {
+func (s *state) outage(report doctor.Links, now time.Time, after time.Duration, page string) doctor.Link {
 	link := doctor.Link{Name: outageLink, State: doctor.OK, Message: "everything can be checked again"}
-	cause := report.Obscured()
+	cause := report.FirstUnchecked()
 	if cause == nil {
-		s.Obscured = time.Time{}
+		s.UncheckedSince = time.Time{}
 		return link
 	}
-	s.Obscured = cmp.Or(s.Obscured, now)
-	if now.Sub(s.Obscured) >= after {
+	s.UncheckedSince = cmp.Or(s.UncheckedSince, now)
+	if now.Sub(s.UncheckedSince) >= after {
 		link.State, link.URL = doctor.Broken, page
 		var causes []string
 		for _, other := range report {
-			if other == *cause || (other.State == doctor.Unknown && !other.OutOfSight && !other.Consequence) {
+			if other.Label() == cause.Label() || (other.State == doctor.Unknown && !other.Expected && !other.Consequence) {
 				causes = append(causes, "the link "+other.Label()+" cannot be checked: "+other.Message)
 			}
 		}
@@ -96,16 +97,19 @@ func (s *state) outage(report doctor.Report, now time.Time, after time.Duration,
 	return link
 }
 
-// noteWarnings queues each warning once. Its text has the time of expiry, so a new credential gets a new one.
-func (s *state) noteWarnings(report doctor.Report) {
+// noteWarnings queues a warning once for each secret and time of expiry, so a new credential gets a new one.
+func (s *state) noteWarnings(report doctor.Links) {
 	const remembered = 50
 	for _, link := range report {
-		for _, warning := range link.Warnings() {
-			// The command after the colon may change while the credential stays the same.
-			subject, _, _ := strings.Cut(warning, ": ")
-			if !slices.ContainsFunc(s.Warnings, func(told string) bool { return strings.HasPrefix(told, subject) }) {
-				s.Warnings = append(s.Warnings, warning)
-				s.queue(message{Event: warningEvent, Title: "a credential is about to expire", Lines: []string{warning}})
+		for _, warning := range link.Warnings {
+			// The state holds the lines that were sent. Only their secret and their time count, whatever the wording.
+			isSame := func(told string) bool {
+				return slices.Contains(strings.Fields(told), warning.Secret.String()) &&
+					strings.Contains(told, warning.Expires.UTC().Format(time.RFC3339))
+			}
+			if !slices.ContainsFunc(s.Warnings, isSame) {
+				s.Warnings = append(s.Warnings, warning.Text)
+				s.queue(message{Event: warningEvent, Title: "a credential is about to expire", Lines: []string{warning.Text}})
 			}
 		}
 	}
@@ -125,7 +129,7 @@ func (s *state) noteRejections(seen doctor.Seen) (untold []*stream.Nightly) {
 		n := &nightlies.Nightlies[i]
 		known := slices.Contains(told, n.Tag)
 		oldNews = oldNews || (firstLook && n.State == stream.Accepted)
-		if !nightlies.IsMeant(n) || (n.State != stream.Rejected && !known) {
+		if !nightlies.MatchesComponent(n) || (n.State != stream.Rejected && !known) {
 			continue
 		}
 		rejected = append(rejected, n.Tag)

@@ -23,7 +23,7 @@ type message struct {
 	Lines []string `json:"lines"`
 	// Stream is set if the message is about another stream than the watcher's own.
 	Stream string `json:"stream,omitempty"`
-	// Count and Tags are set for a backlog of rejections, so that more can join it. Tags are the newest, newest first.
+	// Count and Tags are set for rejections, so that several can be joined. Tags are the newest, newest first.
 	Count int      `json:"count,omitempty"`
 	Tags  []string `json:"tags,omitempty"`
 }
@@ -94,12 +94,12 @@ func (m message) forSlack(stream string) any {
 	}{Text: slackText.Replace(m.text(stream))}
 }
 
-func (m message) withReport(stream string, report doctor.Report) any {
+func (m message) withReport(stream string, report doctor.Links) any {
 	return struct {
-		Event       string        `json:"event"`
-		Stream      string        `json:"stream"`
-		Text        string        `json:"text"`
-		Links       doctor.Report `json:"links"`
-		FirstBroken *doctor.Link  `json:"firstBroken"`
+		Event       string       `json:"event"`
+		Stream      string       `json:"stream"`
+		Text        string       `json:"text"`
+		Links       doctor.Links `json:"links"`
+		FirstBroken *doctor.Link `json:"firstBroken"`
 	}{m.Event, stream, m.text(stream), report, report.First(doctor.Broken)}
 }

@@ -45,7 +45,7 @@ type Watcher struct {
 
 // Outcome is what one run found and did.
 type Outcome struct {
-	Report doctor.Report
+	Report doctor.Links
 	Sent   int
 }
 
@@ -68,10 +68,11 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	report, streams, notExamined := w.examine(ctx)
+	found, notExamined := w.examine(ctx)
+	report := found.Links
 	if errors.Is(notExamined, konflux.ErrWhichPlan) {
 		// Anyone in the tenant can add a plan, and that must not silence the watcher.
-		report = doctor.Report{{Name: "plan", State: doctor.Unknown, Message: notExamined.Error()}}
+		report = doctor.Links{{Name: doctor.LinkPlan, State: doctor.Unknown, Message: notExamined.Error()}}
 	} else if notExamined != nil {
 		return outcome, notExamined
 	}
@@ -80,7 +81,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	now := w.Doctor.Now().UTC().Truncate(time.Second)
 	told.noteLinks(report, now, w.OutageAfter, cmp.Or(w.Doctor.URL, w.Doctor.Source.Controller, w.Doctor.Konflux.Server()))
 	told.noteWarnings(report)
-	w.queueRejections(ctx, told, streams)
+	w.queueRejections(ctx, told, found.Streams)
 	if err := cmp.Or(ctx.Err(), store.save(ctx, told)); err != nil {
 		return outcome, err
 	}
@@ -108,20 +109,20 @@ func (w Watcher) timeFor(requests time.Duration) time.Duration {
 }
 
 // examine takes what could not be read in time for unknown, which is told like any other outage.
-func (w Watcher) examine(ctx context.Context) (doctor.Report, []doctor.Seen, error) {
+func (w Watcher) examine(ctx context.Context) (doctor.Report, error) {
 	limit := w.timeFor(requestsToExamine)
 	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the %s for all checks have passed", limit))
 	defer cancel()
-	report, streams, err := w.Doctor.ExamineStreams(limited)
+	report, err := w.Doctor.Examine(limited)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = ctx.Err()
 	}
-	return report, streams, err
+	return report, err
 }
 
 // deliver sends the stored messages in order, and stops at the first that fails.
 func (w Watcher) deliver(
-	ctx context.Context, store *store, told *state, report doctor.Report, now time.Time,
+	ctx context.Context, store *store, told *state, report doctor.Links, now time.Time,
 ) (sent int, _ error) {
 	for len(told.Outbox) > 0 {
 		next := told.Outbox[0]

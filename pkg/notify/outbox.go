@@ -46,8 +46,9 @@ func (s *state) joinRejections(stream string) {
 		case !isOurs(m):
 		case len(m.Tags) > 0:
 			joined.Count, joined.Tags = joined.Count+m.Count, append(joined.Tags, m.Tags...)
-		default:
-			joined.Count, joined.Tags = joined.Count+1, append(joined.Tags, strings.TrimSuffix(m.Title, wasRejected))
+		default: // An earlier release stored it, with the tag as the first word of its title.
+			tag, _, _ := strings.Cut(m.Title, " ")
+			joined.Count, joined.Tags = joined.Count+1, append(joined.Tags, tag)
 		}
 	}
 	if joined.Count <= mostRejections {

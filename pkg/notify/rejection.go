@@ -18,7 +18,10 @@ func (w Watcher) queueRejections(ctx context.Context, told *state, streams []doc
 	for _, seen := range streams {
 		untold := told.noteRejections(seen)
 		for _, n := range untold {
-			m := message{Event: rejectedEvent, Title: n.Tag + wasRejected, Stream: seen.Source.Imagestream.String()}
+			m := message{
+				Event: rejectedEvent, Title: n.Tag + " was rejected", Stream: seen.Source.Imagestream.String(),
+				Count: 1, Tags: []string{n.Tag},
+			}
 			if len(untold) <= mostRejections {
 				m.Lines = w.details(ctx, seen, n)
 			}
@@ -26,9 +29,6 @@ func (w Watcher) queueRejections(ctx context.Context, told *state, streams []doc
 		}
 	}
 }
-
-// wasRejected follows the tag in a stored message's title.
-const wasRejected = " was rejected"
 
 // details says which jobs failed a nightly, and what has gone in since the last Accepted one.
 func (w Watcher) details(ctx context.Context, seen doctor.Seen, n *stream.Nightly) (lines []string) {

@@ -32,8 +32,8 @@ type state struct {
 	Broken map[string]time.Time `json:"broken,omitempty"`
 	// Split is set once Broken has told the links of several streams apart.
 	Split bool `json:"split,omitempty"`
-	// Obscured is since when something has been impossible to check.
-	Obscured time.Time `json:"obscured,omitzero"`
+	// UncheckedSince is when some check first could not run.
+	UncheckedSince time.Time `json:"obscured,omitzero"`
 	// Alarmed is when people were last told of all that is broken.
 	Alarmed  time.Time `json:"alarmed,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`
@@ -74,7 +74,7 @@ func (s *store) load(ctx context.Context, stream string) (*state, error) {
 	case s.text == "":
 		return fresh, nil
 	case err != nil || stored.Format != stateFormat:
-		// To repeat itself is better than to fall silent.
+		// Start again: a repeated alert is better than a missed one.
 		s.log.Warnf("the ConfigMap %s cannot be read, so all that is broken is told again", s.ref)
 		return fresh, nil //nolint:nilerr // The damage has been logged.
 	case stored.Stream != stream:

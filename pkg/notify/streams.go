@@ -55,7 +55,7 @@ func (s *state) queueLinks(event, what string, links []doctor.Link) {
 
 // shareOut takes up a state in which the links build, snapshot and stream each stood for every component. A break
 // that was told under the bare name moves to the stream that has it, and is not told again.
-func (s *state) shareOut(report doctor.Report) {
+func (s *state) shareOut(report doctor.Links) {
 	if s.Split {
 		return
 	}
@@ -65,7 +65,7 @@ func (s *state) shareOut(report doctor.Report) {
 		isOwnBroken := slices.ContainsFunc(report, func(own doctor.Link) bool {
 			return s.key(own) == link.Name && own.State == doctor.Broken
 		})
-		stoodForAll := slices.Contains([]string{"build", "snapshot", "stream"}, link.Name)
+		stoodForAll := slices.Contains([]string{doctor.LinkBuild, doctor.LinkSnapshot, doctor.LinkStream}, link.Name)
 		if stoodForAll && wasTold && link.State == doctor.Broken && !isOwnBroken {
 			delete(s.Broken, link.Name)
 			s.Broken[s.key(link)] = since
@@ -74,8 +74,9 @@ func (s *state) shareOut(report doctor.Report) {
 }
 
 // departed returns, as mended, the broken links of streams that the admission no longer names.
-func (s *state) departed(report doctor.Report) (links doctor.Report) {
-	if !slices.ContainsFunc(report, func(l doctor.Link) bool { return l.Name == "admission" && l.State == doctor.OK }) {
+func (s *state) departed(report doctor.Links) (links doctor.Links) {
+	isAdmitted := func(l doctor.Link) bool { return l.Name == doctor.LinkAdmission && l.State == doctor.OK }
+	if !slices.ContainsFunc(report, isAdmitted) {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Broken)) {

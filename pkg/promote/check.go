@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -98,8 +99,8 @@ func isWithdrawn(found *stream.Stream, tag string) bool {
 // promotedAndPruned lists the stream's nightlies that have a Release, but whose tags are gone.
 func promotedAndPruned(found *stream.Stream, releases []konflux.Release) (promoted []order.Build) {
 	for _, release := range releases {
-		tag := release.Annotations[keyTag]
-		if release.Annotations[keySource] == found.Imagestream.String() && found.Imagestream.Find(tag) == nil {
+		tag, source := release.Annotations[releasecontroller.TagKey], release.Annotations[releasecontroller.SourceKey]
+		if source == found.Imagestream.String() && found.Imagestream.Find(tag) == nil {
 			promoted = append(promoted, order.ByName(tag, release.CreationTimestamp.Time))
 		}
 	}
@@ -116,14 +117,14 @@ func (j Job) promotedInStream(
 ) (promoted []order.Build) {
 	releasedTags, releasedSnapshots := map[string]bool{}, map[string]bool{}
 	for _, release := range releases {
-		releasedTags[release.Annotations[keyTag]] = true
+		releasedTags[release.Annotations[releasecontroller.TagKey]] = true
 		if !release.Failed() {
 			releasedSnapshots[release.Spec.Snapshot] = true
 		}
 	}
 	counted, countedSnapshots := map[string]bool{}, map[string]bool{}
 	for _, n := range slices.Backward(found.Nightlies) {
-		if n.Digest() == next.Digest() || !found.IsMeant(&n) {
+		if n.Digest() == next.Digest() || !found.MatchesComponent(&n) {
 			continue
 		}
 		release, snapshot := j.promotedAs(&n), snapshotOf(&n)

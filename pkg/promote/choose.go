@@ -98,7 +98,7 @@ func imagesOf(gate Gate) (testedImages, error) {
 	images := testedImages{accepted: map[string]*stream.Nightly{}, bySnapshot: map[string]*stream.Nightly{}}
 	for i := range slices.Backward(gate.Stream.Nightlies) {
 		n := &gate.Stream.Nightlies[i]
-		if !gate.Stream.IsMeant(n) {
+		if !gate.Stream.MatchesComponent(n) {
 			continue
 		}
 		images.bySnapshot[snapshotOf(n)] = n
@@ -115,7 +115,7 @@ func (c Chooser) candidates() (nightlies []*stream.Nightly) {
 	for _, gate := range c.Gates {
 		for i := range gate.Stream.Nightlies {
 			n := &gate.Stream.Nightlies[i]
-			if gate.Stream.IsMeant(n) && (n.State == stream.Accepted || len(c.Gates) > 1) {
+			if gate.Stream.MatchesComponent(n) && (n.State == stream.Accepted || len(c.Gates) > 1) {
 				nightlies = append(nightlies, n)
 			}
 		}

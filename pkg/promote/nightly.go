@@ -3,6 +3,7 @@ package promote
 import (
 	"fmt"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -16,8 +17,8 @@ func NightlyOf(
 	if err := nightlies.CheckExists(); err != nil {
 		return nil, err
 	}
-	tag := release.Annotations[keyTag]
-	source := release.Annotations[keySource]
+	tag := release.Annotations[releasecontroller.TagKey]
+	source := release.Annotations[releasecontroller.SourceKey]
 	ofAnotherStream := source != "" && nightlies.Imagestream != nil && source != nightlies.Imagestream.String()
 	if tag == "" || ofAnotherStream {
 		tag = tagOf(components, nightlies)
@@ -40,7 +41,7 @@ func NightlyOf(
 // newest, so that the refusal can give its state. If there is none at all it returns "".
 func tagOf(components []snapshot.Component, nightlies *stream.Stream) (newest string) {
 	for _, n := range nightlies.Nightlies {
-		if !nightlies.IsMeant(&n) || !n.IsOf(components) {
+		if !nightlies.MatchesComponent(&n) || !n.IsOf(components) {
 			continue
 		}
 		if n.State == stream.Accepted {

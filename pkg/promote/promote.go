@@ -12,17 +12,11 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
-)
-
-// The release controller's annotations: the first on a tag, followed by the publish key, and the others on a Release.
-const (
-	guardPrefix = "release.openshift.io/konflux-release-"
-	keySource   = "release.openshift.io/source"
-	keyTag      = "release.openshift.io/releaseTag"
 )
 
 // Job is one look at a stream.
@@ -109,4 +103,6 @@ func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
 }
 
 // promotedAs returns the name of the Release that a nightly's tag is marked with, or "".
-func (j Job) promotedAs(n *stream.Nightly) string { return n.Annotations[guardPrefix+j.Key] }
+func (j Job) promotedAs(n *stream.Nightly) string {
+	return n.Annotations[releasecontroller.PromotedPrefix+j.Key]
+}

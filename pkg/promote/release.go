@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -91,7 +92,9 @@ func (p promotion) release(ctx context.Context) (name string, created bool, err 
 // isMadeBy reports whether a Release is this promotion. One that was made by hand names no tag, and counts unless it
 // failed.
 func (p promotion) isMadeBy(r *konflux.Release) bool {
-	namesAProof := slices.ContainsFunc(p.Proofs, func(proof Proof) bool { return proof.Tag == r.Annotations[keyTag] })
+	namesAProof := slices.ContainsFunc(p.Proofs, func(proof Proof) bool {
+		return proof.Tag == r.Annotations[releasecontroller.TagKey]
+	})
 	return r.Spec.Snapshot == p.Snapshot && (namesAProof || !r.Failed())
 }
 
@@ -100,7 +103,9 @@ func (p promotion) isMadeBy(r *konflux.Release) bool {
 func (p promotion) create(ctx context.Context, name string) (created bool, err error) {
 	ref, proof := kube.Ref{Namespace: p.Plan.Namespace, Name: name}, p.Proofs[0]
 	release := konflux.NewRelease(ref, p.Snapshot, p.Plan.Name)
-	release.Annotations = map[string]string{keySource: proof.Gate.Source.Imagestream.String(), keyTag: proof.Tag}
+	release.Annotations = map[string]string{
+		releasecontroller.SourceKey: proof.Gate.Source.Imagestream.String(), releasecontroller.TagKey: proof.Tag,
+	}
 	expiries := konflux.Expiries{}
 	expiries.Add(p.Secret, p.Source.CI)
 	expiries.Annotate(release)
@@ -126,7 +131,7 @@ func (p promotion) markTags(ctx context.Context, release string) error {
 	if p.DryRun {
 		ci = ci.DryRun()
 	}
-	mark := map[string]string{guardPrefix + p.Key: release}
+	mark := map[string]string{releasecontroller.PromotedPrefix + p.Key: release}
 	for _, proof := range p.unmarked() {
 		if err := imagestream.Annotate(ctx, ci, proof.Gate.Source.Imagestream, proof.Tag, mark); err != nil {
 			return err

@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
-
-const keyKeep = "release.openshift.io/keep"
 
 // An import has hung once it has taken longer than tag-image waits for it.
 const hungAfter = 5 * time.Minute
@@ -27,12 +26,11 @@ func (j Job) read(ctx context.Context) (*stream.Stream, error) {
 	if j.OlderThan <= 0 {
 		return nil, fmt.Errorf("the age at which tags are pruned is %s, but must be above zero", j.OlderThan)
 	}
-	j.Source.SkipVerdicts = true
-	found, err := j.Source.Read(ctx)
+	found, err := j.Source.ReadTags(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := found.Accepted(stream.Latest); j.Source.Component != "" && errors.Is(err, stream.ErrWhichComponent) {
+	if err := found.CheckComponent(); err != nil && j.Source.Component != "" {
 		return nil, err
 	}
 	return found, found.CheckExists()
@@ -73,11 +71,11 @@ func (j Job) choose(found *stream.Stream) ([]Tag, error) {
 
 // whyItStays returns "" for a tag that is due.
 func (j Job) whyItStays(found *stream.Stream, n *stream.Nightly, named bool) string {
-	_, kept := n.Annotations[keyKeep]
+	_, kept := n.Annotations[releasecontroller.KeepKey]
 	switch {
 	case kept:
-		return "it is marked " + keyKeep
-	case !found.IsMeant(n):
+		return "it is marked " + releasecontroller.KeepKey
+	case !found.MatchesComponent(n):
 		return "it is not of the component " + j.Source.Component
 	case n.State == stream.Unknown || (!n.Adopted.IsZero() && n.State != stream.Importing):
 		return "the release controller has adopted it, and removes it in its own time"

@@ -24,11 +24,11 @@ func OtherDestinations(
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlans in %s: %w", tenant, err)
 	}
-	sure, _ := konflux.NightlyPlans(ctx, cluster, plans, named.String())
-	if len(sure) == 0 {
+	mapped := konflux.ChooseNightlyPlan(ctx, cluster, plans, named.String()).Mapped
+	if len(mapped) == 0 {
 		return nil, fmt.Errorf("no admission of a ReleasePlan in %s was seen to map to %s", tenant, named)
 	}
-	for _, plan := range sure {
+	for _, plan := range mapped {
 		admission, err := plan.Admission(ctx, cluster)
 		if err != nil {
 			return nil, err

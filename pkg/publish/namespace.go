@@ -6,20 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// A verdict is kept in a ReleasePayload, which is named after the tag alone. So a name must be unique among all the
-// watched streams of a namespace.
-var payloads = kube.Resource[metav1.PartialObjectMetadata]{
-	Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads",
-}
-
-// A slot is a name, or a version, in the stream or the namespace within which it must be unique.
+// A slot is a name, or a version, in the stream or the namespace within which it must be unique. A verdict is
+// kept in a ReleasePayload, which is named after the tag alone, so the watched streams of a namespace share slots.
 type slot struct{ where, name string }
 
 func (r *run) slotOf(stream kube.Ref, name string) slot {
@@ -69,7 +63,7 @@ func (r *run) findPayload(ctx context.Context) (found bool, _ error) {
 			continue
 		}
 		ref := kube.Ref{Namespace: e.stream.Namespace, Name: e.name.String()}
-		_, err := payloads.Get(ctx, r.CI, ref)
+		_, err := releasecontroller.Payloads.Get(ctx, r.CI, ref)
 		if errors.Is(err, network.ErrUnavailable) {
 			return false, fmt.Errorf("looking for ReleasePayload %s: %w", ref, err)
 		}

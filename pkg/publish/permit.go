@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -56,7 +57,7 @@ func (r *run) checkWatched(stream *imagestream.Stream) error {
 	case !stream.Exists:
 		reason = "it does not exist yet"
 	case !r.isGate(stream.Ref):
-		reason = "it has no annotation release.openshift.io/config"
+		reason = "it has no annotation " + releasecontroller.ConfigKey
 	case configOf(stream).EndOfLife:
 		reason = "its config has endOfLife"
 	default:

@@ -58,7 +58,7 @@ func (s *Stream) latest(suits func(*Nightly) (bool, error)) (*Nightly, error) {
 	for i := range s.Nightlies {
 		n := &s.Nightlies[i]
 		// A nightly whose verdict is unknown may be the one, so it is not passed over.
-		if n.State == Unknown && !n.Ignored && s.IsMeant(n) {
+		if n.State == Unknown && !n.Ignored && s.MatchesComponent(n) {
 			return nil, s.whyNotAccepted(n)
 		}
 		if n.State != Accepted || s.checkAccepted(n) != nil {
@@ -78,7 +78,7 @@ func (s *Stream) latest(suits func(*Nightly) (bool, error)) (*Nightly, error) {
 
 func (s *Stream) checkAccepted(n *Nightly) error {
 	switch {
-	case !s.IsMeant(n):
+	case !s.MatchesComponent(n):
 		return fmt.Errorf("%s is not a nightly of the component %s", n.Tag, s.component)
 	case n.Ignored:
 		return fmt.Errorf("%s has no verdict: %s", n.Tag, n.Detail)
@@ -124,8 +124,8 @@ func (s *Stream) AcceptedBefore(n *Nightly) *Nightly {
 	return nil
 }
 
-// IsMeant reports whether n is of the source's component. If the source names none, every nightly is.
-func (s *Stream) IsMeant(n *Nightly) bool {
+// MatchesComponent reports whether n is of the source's component. If the source names none, every nightly is.
+func (s *Stream) MatchesComponent(n *Nightly) bool {
 	return s.component == "" || s.componentOf(n) == s.component
 }
 
@@ -139,7 +139,8 @@ func (s *Stream) componentOf(n *Nightly) string {
 	return nightly.OriginOf(n.Annotations).Component
 }
 
-// CheckComponent keeps the nightly of one component from being taken for another's.
+// CheckComponent returns an error that matches ErrWhichComponent if the stream holds several components and the source
+// names none, or if it names one that the stream lacks.
 func (s *Stream) CheckComponent() error {
 	held := map[string]bool{}
 	for _, n := range s.Nightlies {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -39,14 +40,14 @@ func (s *Stream) NextAdoption(now time.Time) Adoption {
 		return Adoption{Hold: HoldUnknown, Message: "unknown without the CI cluster"}
 	}
 	if s.Config.Name == "" || s.Config.EndOfLife {
-		const never = "never: the imagestream's release.openshift.io/config is missing, unreadable or has endOfLife"
+		const never = "never: the imagestream's " + releasecontroller.ConfigKey + " is missing, unreadable or has endOfLife"
 		return Adoption{Hold: Unwatched, Message: never}
 	}
 	next := Adoption{Hold: NotHeld, Candidate: s.nextCandidate()}
 	interval := time.Duration(s.Config.MinCreationIntervalSeconds) * time.Second
 	var unready, unknown []string
 	for _, n := range s.Nightlies {
-		_, kept := n.Annotations[prefix+"keep"]
+		_, kept := n.Annotations[releasecontroller.KeepKey]
 		if kept || n.Ignored {
 			continue
 		}

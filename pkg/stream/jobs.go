@@ -20,7 +20,7 @@ type Job struct {
 	State    string `json:"state"`
 	// Attempts are Prow's pages, oldest first.
 	Attempts []string `json:"attempts"`
-	// Tested is yes, no or unknown, and Evidence says why. Only CheckTested sets them.
+	// Tested is yes, no or unknown, and Evidence says why. Only Reporter.Report sets them.
 	Tested   string `json:"tested,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
 }

@@ -37,7 +37,7 @@ func (s *Stream) Resolve(name string) (tag string, _ error) {
 	}
 	var tags []string
 	for _, n := range s.Nightlies {
-		if name != "" && s.IsMeant(&n) && n.answersTo(name) {
+		if name != "" && s.MatchesComponent(&n) && n.answersTo(name) {
 			tags = append(tags, n.Tag)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -74,8 +75,8 @@ func newNightly(tag imagestream.Tag) Nightly {
 // controller may copy an early verdict there, and never correct it.
 func fromTag(tag imagestream.Tag) Nightly {
 	n := newNightly(tag)
-	n.SkippedBy = tag.Annotations[prefix+"skipped"]
-	isAdopted := tag.Annotations[prefix+"phase"] != "" || tag.Annotations[prefix+"source"] != ""
+	n.SkippedBy = tag.Annotations[releasecontroller.SkippedKey]
+	isAdopted := tag.Annotations[releasecontroller.PhaseKey] != "" || tag.Annotations[releasecontroller.SourceKey] != ""
 	switch {
 	case isAdopted && !tag.HasImage && tag.Failure == "" && !tag.Reference:
 		n.State, n.Detail = Importing, "the release controller has adopted it, but it has no image to test"
@@ -115,7 +116,7 @@ func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog
 // those marks.
 func (n *Nightly) Promotions() (releases []string) {
 	for key, release := range n.Annotations {
-		if strings.HasPrefix(key, prefix+"konflux-release-") && release != "" {
+		if strings.HasPrefix(key, releasecontroller.PromotedPrefix) && release != "" {
 			releases = append(releases, release)
 		}
 	}

@@ -6,15 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/kube"
-)
-
-var payloads = kube.Resource[payload]{Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads"}
-
-// The states in which a payload's job has ended. They differ from those of the HTTP API.
-const (
-	payloadSuccess = "Success"
-	payloadFailure = "Failure"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 )
 
 // earlyVerdict is the Detail of a nightly that the controller calls Accepted too soon.
@@ -23,49 +15,10 @@ const earlyVerdict = "the controller says Accepted, but its jobs do not show tha
 // Withdrawn reports whether a person has rejected the nightly.
 func (n *Nightly) Withdrawn() bool { return n.State == Rejected && n.byHand }
 
-// A payload is a ReleasePayload, which has a tag's name and holds its verdict.
-type payload struct {
-	Metadata struct {
-		Name string `json:"name"`
-	} `json:"metadata"`
-	Spec struct {
-		Coordinates struct {
-			Imagestream string `json:"imagestreamName"`
-		} `json:"payloadCoordinates"`
-		Override struct {
-			Verdict State  `json:"override"`
-			Reason  string `json:"reason"`
-		} `json:"payloadOverride"`
-		Jobs struct {
-			Blocking  []payloadJob `json:"blockingJobs"`
-			Informing []payloadJob `json:"informingJobs"`
-		} `json:"payloadVerificationConfig"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []payloadCondition `json:"conditions"`
-		Blocking   []payloadJob       `json:"blockingJobResults"`
-		Informing  []payloadJob       `json:"informingJobResults"`
-	} `json:"status"`
-}
+// A payload is a ReleasePayload, from which a verdict can be read.
+type payload releasecontroller.Payload
 
-type payloadCondition struct {
-	Type   string    `json:"type"`
-	Status string    `json:"status"`
-	Since  time.Time `json:"lastTransitionTime"`
-}
-
-type payloadJob struct {
-	Key      string    `json:"ciConfigurationName"`
-	State    string    `json:"state"`
-	Attempts []attempt `json:"results"`
-}
-
-type attempt struct {
-	// URL is "" until Prow has started the job.
-	URL     string    `json:"humanProwResultsURL"`
-	Started time.Time `json:"startTime"`
-	Ended   time.Time `json:"completionTime"`
-}
+type payloadJob = releasecontroller.Job
 
 // judgeByPayloads gives each adopted nightly its state.
 func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly) error {
@@ -85,27 +38,26 @@ func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly
 
 func (n *Nightly) judgeBy(p *payload) {
 	n.State, n.Detail = p.verdict()
-	n.payload, n.byHand, n.Judged = p, p.Spec.Override.Verdict == n.State, p.lastChange(n.Adopted)
+	n.payload, n.byHand, n.Judged = p, State(p.Spec.Override.Verdict) == n.State, p.lastChange(n.Adopted)
 }
 
 // ownPayloads returns the payloads of the adopted nightlies, by tag. Streams in one namespace share the names of
 // payloads, so it marks as Ignored each nightly whose payload belongs to another stream.
 func (s Source) ownPayloads(ctx context.Context, adopted map[string]*Nightly) (map[string]*payload, error) {
 	// Payloads have no label to select by.
-	hasOurName := func(p *payload) bool { return adopted[p.Metadata.Name] != nil }
-	found, err := payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", hasOurName)
+	hasOurName := func(p *releasecontroller.Payload) bool { return adopted[p.Metadata.Name] != nil }
+	found, err := releasecontroller.Payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", hasOurName)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePayloads: %w", err)
 	}
 	own := map[string]*payload{}
 	for _, p := range found {
-		tag, owner := p.Metadata.Name, p.Spec.Coordinates.Imagestream
-		if owner == "" || owner == s.Imagestream.Name {
-			own[tag] = &p
-			continue
+		tag := p.Metadata.Name
+		if err := p.CheckOwner(s.Imagestream.Name); err != nil {
+			adopted[tag].Ignored, adopted[tag].Detail = true, err.Error()
+		} else {
+			own[tag] = (*payload)(&p)
 		}
-		adopted[tag].Ignored = true
-		adopted[tag].Detail = "the ReleasePayload of its name belongs to imagestream " + owner
 	}
 	return own, nil
 }
@@ -116,9 +68,9 @@ func (p *payload) verdict() (state State, detail string) {
 	override := p.Spec.Override
 	byHand := "by hand: " + override.Reason
 	switch {
-	case override.Verdict == Rejected:
+	case State(override.Verdict) == Rejected:
 		return Rejected, byHand
-	case override.Verdict == Accepted && p.says(Accepted):
+	case State(override.Verdict) == Accepted && p.says(Accepted):
 		return Accepted, byHand
 	case p.says(Rejected):
 		return Rejected, ""
@@ -133,7 +85,7 @@ func (p *payload) verdict() (state State, detail string) {
 }
 
 func (p *payload) says(verdict State) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c payloadCondition) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c releasecontroller.Condition) bool {
 		return c.Type == "Payload"+string(verdict) && c.Status == "True"
 	})
 }
@@ -155,10 +107,12 @@ func (p *payload) lastChange(adopted time.Time) time.Time {
 // hasPassed reports whether each blocking job has passed or, if there is none, each informing one has ended.
 func (p *payload) hasPassed() bool {
 	if blocking := p.blockingJobs(); len(blocking) > 0 {
-		return !slices.ContainsFunc(blocking, func(job payloadJob) bool { return job.State != payloadSuccess })
+		return !slices.ContainsFunc(blocking, func(job payloadJob) bool {
+			return job.State != releasecontroller.JobSuccess
+		})
 	}
 	return !slices.ContainsFunc(p.informingJobs(), func(job payloadJob) bool {
-		return job.State != payloadSuccess && job.State != payloadFailure
+		return job.State != releasecontroller.JobSuccess && job.State != releasecontroller.JobFailure
 	})
 }
 
@@ -183,26 +137,26 @@ func withUnstarted(results, wanted []payloadJob) []payloadJob {
 
 func (p *payload) jobs() (jobs []Job) {
 	for _, job := range p.blockingJobs() {
-		jobs = append(jobs, job.convert(true))
+		jobs = append(jobs, jobOf(job, true))
 	}
 	for _, job := range p.informingJobs() {
-		jobs = append(jobs, job.convert(false))
+		jobs = append(jobs, jobOf(job, false))
 	}
 	return jobs
 }
 
-func (j payloadJob) convert(blocking bool) Job {
+func jobOf(j payloadJob, blocking bool) Job {
 	job := Job{Key: j.Key, Blocking: blocking, State: j.State, Attempts: []string{}}
 	switch j.State {
-	case payloadSuccess:
+	case releasecontroller.JobSuccess:
 		job.State = JobSucceeded
-	case payloadFailure:
+	case releasecontroller.JobFailure:
 		job.State = JobFailed
 	case "":
 		job.State = JobPending
 	}
 	// The payload sorts them by the names of their ProwJobs, which puts the first attempt last.
-	byStart := func(a, b attempt) int { return a.Started.Compare(b.Started) }
+	byStart := func(a, b releasecontroller.Attempt) int { return a.Started.Compare(b.Started) }
 	for _, attempt := range slices.SortedStableFunc(slices.Values(j.Attempts), byStart) {
 		if attempt.URL != "" {
 			job.Attempts = append(job.Attempts, attempt.URL)

@@ -8,8 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -30,32 +29,23 @@ type installLogs struct{ storage, step, phrase string }
 
 var digestPattern = regexp.MustCompile(`sha256:[0-9a-f]{64}`)
 
-// CheckTested reads the install log of each failed job's last attempt, to tell whether the job ran this nightly or
-// some other operator. storage speaks the API of Google Cloud Storage. For another install step than HyperShift's,
-// use a Reporter.
-func (n *Nightly) CheckTested(ctx context.Context, policy network.Policy, storage string) {
-	n.checkTested(ctx, policy, installLogs{storage: storage, step: DefaultInstallStep, phrase: DefaultInstallPhrase})
-}
-
+// checkTested reads the install log of each failed job's last attempt, to tell whether the job ran this nightly or
+// some other operator.
 func (n *Nightly) checkTested(ctx context.Context, policy network.Policy, logs installLogs) {
-	var group errgroup.Group
-	group.SetLimit(requestsAtOnce)
+	var failed []*Job
 	for i := range n.Jobs {
-		job := &n.Jobs[i]
-		if job.State != JobFailed {
-			continue
+		if n.Jobs[i].State == JobFailed {
+			failed = append(failed, &n.Jobs[i])
 		}
-		group.Go(func() error {
-			log, err := logs.read(ctx, policy, job.Attempts)
-			if err != nil {
-				job.Tested, job.Evidence = "unknown", err.Error()
-			} else {
-				job.Tested, job.Evidence = n.testedBy(log, logs.phrase)
-			}
-			return nil
-		})
 	}
-	_ = group.Wait()
+	parallel.Each(failed, requestsAtOnce, func(job *Job) error {
+		if log, err := logs.read(ctx, policy, job.Attempts); err != nil {
+			job.Tested, job.Evidence = "unknown", err.Error()
+		} else {
+			job.Tested, job.Evidence = n.testedBy(log, logs.phrase)
+		}
+		return nil
+	})
 }
 
 func (n *Nightly) testedBy(log []byte, phrase string) (tested, evidence string) {

@@ -89,5 +89,5 @@ func (r Reporter) changesBetween(ctx context.Context, older, newer *Nightly) (*c
 	if err != nil {
 		return nil, err
 	}
-	return changelog.BetweenBuilds(ctx, r.Git, to.Repository, from, to)
+	return changelog.Between(ctx, r.Git, cmp.Or(to.Repository, from.Repository), from.Commit, to.Commit)
 }

@@ -139,7 +139,7 @@ func TestWhetherAJobTestedIt(t *testing.T) {
 				{State: stream.JobFailed, Attempts: test.attempts},
 				{State: stream.JobSucceeded, Attempts: test.attempts},
 			}}
-			n.CheckTested(t.Context(), patient, f.Controller.URL)
+			stream.CheckJobsTested(t.Context(), &n, f.Controller.URL)
 			tasktest.Equal(t, n.Jobs[0].Tested, test.tested)
 			tasktest.Contains(t, n.Jobs[0].Evidence, test.evidence)
 			tasktest.Equal(t, n.Jobs[1].Tested, "")
@@ -157,6 +157,6 @@ func TestTheLastPageOfProwsStorageEndsTheSearch(t *testing.T) {
 	})
 	job := stream.Job{State: stream.JobFailed, Attempts: []string{f.Controller.AddRun("job", "")}}
 	n := stream.Nightly{Jobs: []stream.Job{job}}
-	n.CheckTested(t.Context(), patient, f.Controller.URL)
+	stream.CheckJobsTested(t.Context(), &n, f.Controller.URL)
 	tasktest.Equal(t, len(tokens), 2)
 }

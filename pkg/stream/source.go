@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -26,8 +27,6 @@ type Source struct {
 	Network network.Policy
 	// Component is the one whose nightlies are meant. It is needed only if the stream holds several.
 	Component string
-	// SkipVerdicts, with CI, reads the imagestream alone. Every adopted nightly is then Unknown.
-	SkipVerdicts bool
 	// Flags are added to a printed command, so that it reaches CI too. Each follows a space.
 	Flags string
 }
@@ -37,15 +36,26 @@ type Source struct {
 //
 // Verdicts that cannot be read are no error: those nightlies are Unknown, and the stream's Unseen says why.
 func (s Source) Read(ctx context.Context) (*Stream, error) {
+	if s.CI == nil {
+		return s.read(ctx, s.fromController)
+	}
+	return s.read(ctx, s.fromCluster)
+}
+
+// ReadTags reads the imagestream alone, so every adopted nightly is Unknown. It needs CI.
+func (s Source) ReadTags(ctx context.Context) (*Stream, error) {
+	if err := (required.Fields{"CI": s.CI != nil}).Check("stream.Source"); err != nil {
+		return nil, err
+	}
+	return s.read(ctx, s.fromImagestream)
+}
+
+func (s Source) read(ctx context.Context, fill func(context.Context, *Stream) error) (*Stream, error) {
 	if err := s.requiredFields().Check("stream.Source"); err != nil {
 		return nil, err
 	}
-	read := s.fromCluster
-	if s.CI == nil {
-		read = s.fromController
-	}
 	stream := &Stream{Nightlies: []Nightly{}, component: s.Component, source: s}
-	if err := read(ctx, stream); err != nil {
+	if err := fill(ctx, stream); err != nil {
 		return nil, err
 	}
 	if stream.verdictErr != nil {
@@ -77,7 +87,7 @@ func sortNewestFirst(nightlies []Nightly) {
 	slices.SortFunc(nightlies, func(a, b Nightly) int { return order.ByTime(builds[b.Tag], builds[a.Tag]) })
 }
 
-func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
+func (s Source) fromImagestream(ctx context.Context, stream *Stream) (err error) {
 	stream.Imagestream, err = imagestream.Get(ctx, s.CI, s.Imagestream)
 	if err != nil {
 		return err
@@ -86,7 +96,6 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 	if json.Unmarshal([]byte(stream.Imagestream.Config), &stream.Config) != nil {
 		stream.Config = Config{}
 	}
-	adopted := map[string]*Nightly{}
 	stream.Nightlies = make([]Nightly, len(stream.Imagestream.Tags))
 	for i, tag := range stream.Imagestream.Tags {
 		n := &stream.Nightlies[i]
@@ -94,14 +103,24 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 		if n.State != Unknown {
 			continue
 		}
-		reason := s.whyIgnored(n, stream.Config)
-		if reason != "" {
+		if reason := s.whyIgnored(n, stream.Config); reason != "" {
 			n.Ignored, n.Detail = true, "the controller ignores it: "+reason
-		} else {
+		}
+	}
+	return nil
+}
+
+func (s Source) fromCluster(ctx context.Context, stream *Stream) error {
+	if err := s.fromImagestream(ctx, stream); err != nil {
+		return err
+	}
+	adopted := map[string]*Nightly{}
+	for _, n := range stream.In(Unknown) {
+		if !n.Ignored {
 			adopted[n.Tag] = n
 		}
 	}
-	if len(adopted) == 0 || s.SkipVerdicts {
+	if len(adopted) == 0 {
 		return nil
 	}
 	if s.Controller != "" {
@@ -115,7 +134,7 @@ func (s Source) fromCluster(ctx context.Context, stream *Stream) (err error) {
 // whyIgnored says why the controller ignores a tag. It returns "" for one that was adopted under the stream's present
 // name and imagestream.
 func (s Source) whyIgnored(n *Nightly, config Config) string {
-	name, source := n.Annotations[prefix+"name"], n.Annotations[prefix+"source"]
+	name, source := n.Annotations[releasecontroller.NameKey], n.Annotations[releasecontroller.SourceKey]
 	if config.Name != "" && name != config.Name {
 		return fmt.Sprintf("its name is %s, not %s", cmp.Or(name, "missing"), config.Name)
 	}

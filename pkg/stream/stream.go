@@ -13,8 +13,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/imagestream"
 )
 
-const prefix = "release.openshift.io/"
-
 // Stream is a release stream at one moment.
 type Stream struct {
 	// Nightlies are newest first by the time of their arrival, which is not the controller's own order.

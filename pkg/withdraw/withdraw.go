@@ -121,7 +121,7 @@ func (j Job) read(ctx context.Context) (*stream.Stream, *stream.Nightly, error) 
 	n, err := found.Find(j.Tag)
 	switch {
 	case err != nil:
-	case !found.IsMeant(n):
+	case !found.MatchesComponent(n):
 		err = fmt.Errorf("%s is not a nightly of the component %s", n.Tag, j.Source.Component)
 	case n.Ignored:
 		err = fmt.Errorf("%s has no verdict to override: %s", n.Tag, n.Detail)

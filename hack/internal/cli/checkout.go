@@ -34,7 +34,11 @@ func (c *clusterFlags) changesBetween(
 	ctx context.Context, repo string, from, to changelog.Point,
 ) (*changelog.Changelog, error) {
 	if !gitsource.IsPath(repo) {
-		return changelog.BetweenBuilds(ctx, c.git(), repo, from, to)
+		named, err := changelog.RepositoryOf(from, to)
+		if err != nil && repo == "" {
+			return nil, err
+		}
+		return changelog.Between(ctx, c.git(), cmp.Or(repo, named), from.Commit, to.Commit)
 	}
 	git, url, err := c.repository(ctx, repo, cmp.Or(to.Repository, from.Repository))
 	if err != nil {
@@ -46,7 +50,7 @@ func (c *clusterFlags) changesBetween(
 			end.Commit = id
 		}
 	}
-	return changelog.BetweenBuilds(ctx, git, url, from, to)
+	return changelog.Between(ctx, git, url, from.Commit, to.Commit)
 }
 
 // askGit returns what git prints in dir, or "" if it fails.

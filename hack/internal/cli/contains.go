@@ -74,7 +74,12 @@ func (c *containment) show(cmd *cobra.Command, out printer, args []string) error
 	if err != nil {
 		return err
 	}
-	tracker.Clusters = clusters
+	for _, status := range clusters {
+		tracker.Clusters = append(tracker.Clusters, delivery.Deployment{
+			Cluster: status.Cluster, Running: status.Running, Unseen: status.Unseen, RolledOut: status.RolledOut,
+			Requested: status.Requested, Nightly: status.Nightly,
+		})
+	}
 	report, err := tracker.Track(cmd.Context(), nightlies, name)
 	if err != nil {
 		return err

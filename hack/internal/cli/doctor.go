@@ -46,7 +46,7 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 			if err := cmp.Or(err, cmd.Context().Err()); err != nil {
 				return err
 			}
-			return diagnose(out, output, report)
+			return diagnose(out, output, report.Links)
 		}),
 	}
 	from.register(cmd, konfluxCluster)
@@ -71,12 +71,12 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 	return cmd
 }
 
-func diagnose(out printer, output outputFlag, report doctor.Report) error {
+func diagnose(out printer, output outputFlag, report doctor.Links) error {
 	broken := report.First(doctor.Broken)
-	unknown := report.Obscured()
+	unknown := report.FirstUnchecked()
 	err := output.print(out, struct {
-		Links       doctor.Report `json:"links"`
-		FirstBroken *doctor.Link  `json:"firstBroken"`
+		Links       doctor.Links `json:"links"`
+		FirstBroken *doctor.Link `json:"firstBroken"`
 	}{report, broken}, func() {
 		answer(out, broken, unknown)
 		listLinks(out, report)
@@ -104,7 +104,7 @@ func answer(out printer, broken, unknown *doctor.Link) {
 	}
 }
 
-func listLinks(out printer, report doctor.Report) {
+func listLinks(out printer, report doctor.Links) {
 	tones := map[doctor.State]tone{doctor.OK: good, doctor.Waiting: neutral, doctor.Broken: bad, doctor.Unknown: doubt}
 	out.table(func(out printer) {
 		for _, link := range report {
@@ -112,6 +112,6 @@ func listLinks(out printer, report doctor.Report) {
 		}
 	})
 	for _, link := range report {
-		out.warn(link.Warnings()...)
+		out.warn(link.Warnings.Lines()...)
 	}
 }

@@ -49,9 +49,7 @@ func (f *streamFlags) tagToChange(
 	if source, err = f.sourceToChange(c); err != nil {
 		return source, "", err
 	}
-	onlyTags := source
-	onlyTags.SkipVerdicts = true
-	nightlies, err := onlyTags.Read(ctx)
+	nightlies, err := source.ReadTags(ctx)
 	if err == nil {
 		err = nightlies.CheckExists()
 	}

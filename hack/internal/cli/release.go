@@ -72,11 +72,8 @@ func (r *manualRelease) release(cmd *cobra.Command, out printer, args []string) 
 	if len(r.files) > 0 && len(r.sandbox.Konflux.List("Release")) == 0 {
 		r.stderr.warn("earlier Releases are unknown: none is among the saved objects")
 	}
-	create := konflux.ReleaseByHand
-	if r.again {
-		create = konflux.ReleaseAgain
-	}
-	done, err := create(cmd.Context(), cluster, snapshot, r.plan)
+	wanted := konflux.ManualRequest{Snapshot: snapshot, Plan: r.plan, Again: r.again}
+	done, err := konflux.ReleaseByHand(cmd.Context(), cluster, wanted)
 	if err != nil {
 		return err
 	}

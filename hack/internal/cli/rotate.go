@@ -89,7 +89,7 @@ func (r *rotation) rotate(cmd *cobra.Command, out printer, args []string) error 
 	if r.dryRun {
 		cluster = cluster.DryRun()
 	}
-	changed, err := credential.RotateFor(cmd.Context(), cluster, secret, use)
+	changed, err := credential.Rotate(cmd.Context(), cluster, secret, use)
 	if err != nil {
 		return err
 	}

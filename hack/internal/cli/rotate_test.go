@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -23,7 +24,9 @@ func emptySecret(t *testing.T, s *sandbox.Sandbox, name string) (stored func() s
 	s.Konflux.PutYAML(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}}",
 		ref.Namespace, name))
 	return func() string {
-		return string(tasktest.Must(cisecret.Read(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), ref)))
+		secrets := kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
+		found := tasktest.Must(secrets.Get(t.Context(), s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), ref))
+		return string(found.Data["kubeconfig"])
 	}
 }
 

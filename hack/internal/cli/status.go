@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -81,11 +80,11 @@ func (s *status) showLatest(out printer, nightlies *stream.Stream) error {
 
 func (s *status) showStream(out printer, found *stream.Stream) error {
 	if s.component != "" {
-		if _, err := found.Accepted(stream.Latest); errors.Is(err, stream.ErrWhichComponent) {
+		if err := found.CheckComponent(); err != nil {
 			return err
 		}
 	}
-	meant := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool { return !found.IsMeant(&n) })
+	meant := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool { return !found.MatchesComponent(&n) })
 	report := struct {
 		Nightlies    []stream.Nightly `json:"nightlies"`
 		NextAdoption stream.Adoption  `json:"nextAdoption"`

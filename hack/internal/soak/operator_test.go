@@ -120,10 +120,8 @@ func releaseAsTold(in pod, advice string) error {
 	if isReverted {
 		return nil
 	}
-	release := konflux.ReleaseByHand
-	if words[3] != "" {
-		release = konflux.ReleaseAgain
-	}
-	_, err := release(in.ctx, in.connect("konflux", person), kube.Ref{Namespace: namespace, Name: words[1]}, words[2])
+	_, err := konflux.ReleaseByHand(in.ctx, in.connect("konflux", person), konflux.ManualRequest{
+		Snapshot: kube.Ref{Namespace: namespace, Name: words[1]}, Plan: words[2], Again: words[3] != "",
+	})
 	return err
 }

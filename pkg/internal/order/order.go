@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
@@ -32,7 +33,7 @@ type Build struct {
 // Of describes a tag by its annotations, and by when the stream was first seen to hold its image.
 func Of(tag string, annotations map[string]string, arrived time.Time) Build {
 	origin := nightly.OriginOf(annotations)
-	adopted, _ := time.Parse(time.RFC3339, annotations["release.openshift.io/creationTimestamp"])
+	adopted, _ := time.Parse(time.RFC3339, annotations[releasecontroller.AdoptedKey])
 	build := ByName(tag, cmp.Or(arrived, adopted, time.Now()))
 	build.Repository = origin.Repository
 	build.Commit = origin.Revision
