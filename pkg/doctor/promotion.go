@@ -120,7 +120,7 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	failure := last.FailedTask()
 	return broken("Release %s, which promotes Snapshot %s, failed in task %s: %s",
 		last.Name, last.Spec.Snapshot, cmp.Or(failure.Task, "(unknown)"), failure.Cause).
-		withRemedy("%s", d.rolloutRemedy(last, failure.Cause, &releases[0]))
+		withRemedy("%s", d.rolloutRemedy(last, &releases[0]))
 }
 
 // currentPromotion returns the last Release of the Snapshot that was promoted last, or nil. The rerun of an older one

@@ -7,39 +7,54 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 )
 
-// These are from the errors of rollout-operator, which are all that Konflux shows of the hub.
-const (
-	hurtTenants  = " hurt the tenants"
-	wasUndone    = "so wait for a nightly with a fix"
-	wasBackedOut = "set the param force to roll it out again"
-)
-
-var acknowledgeCommand = regexp.MustCompile(`nightshift rollout acknowledge --cluster [a-z0-9-]+`)
-
 // rolloutRemedy says what to do about a promotion that failed. newest is the newest Release of its plan.
-func (d *diagnosis) rolloutRemedy(failed *konflux.Release, cause string, newest *konflux.Release) string {
+func (d *diagnosis) rolloutRemedy(failed, newest *konflux.Release) string {
+	failure := failed.FailedTask()
+	why := cmp.Or(failure.Reason, reasonOfOldRecord(failure.Cause))
 	rerun := "this goes on where it stopped: " +
 		d.nightshift(fmt.Sprintf("release %s/%s --plan %s", failed.Namespace, failed.Spec.Snapshot, failed.Spec.ReleasePlan))
-	// A long error loses its middle, which may be where the command was.
-	acknowledge := "see to the tenants; no rollout goes on until you then run this on the hub: " + cmp.Or(
-		acknowledgeCommand.FindString(cause), "nightshift rollout acknowledge --cluster NAME")
-	hurt := strings.Contains(cause, hurtTenants)
-	backedOut := strings.Contains(cause, wasUndone) || strings.Contains(cause, wasBackedOut)
+	acknowledge := "check the affected HostedClusters; no rollout goes on until you then run this on the hub: " +
+		"nightshift rollout acknowledge --cluster " + words.ForShell(cmp.Or(why.Subject, "NAME"))
 	switch {
-	case hurt && backedOut:
+	case why.Code == reason.HarmUndone:
 		return acknowledge + "; then wait for a nightly with a fix"
-	case hurt:
+	case why.Code == reason.Harm:
 		return acknowledge + "; then, only if that nightly is safe for the other clusters, " + rerun
 	case !newest.Finished():
 		return fmt.Sprintf("look the error up in docs/runbooks.md; Release %s is running, and takes over", newest.Name)
-	case backedOut:
+	case why.Code == reason.BackedOut:
 		return "the image was backed out, so a rerun would be refused: fix or revert the change, " +
 			"and the next Accepted nightly is rolled out"
 	}
 	return "look the error up in docs/runbooks.md and correct it; then " + rerun
+}
+
+var oldAcknowledgeCommand = regexp.MustCompile(`nightshift rollout acknowledge --cluster ([a-z0-9-]+)`)
+
+// reasonOfOldRecord reads an error that an earlier release stored without a reason. These phrases are that release's,
+// and do not follow today's messages.
+func reasonOfOldRecord(cause string) (why reason.Reason) {
+	hurt := strings.Contains(cause, " hurt the tenants")
+	backedOut := strings.Contains(cause, "so wait for a nightly with a fix") ||
+		strings.Contains(cause, "set the param force to roll it out again")
+	switch {
+	case hurt && backedOut:
+		why.Code = reason.HarmUndone
+	case hurt:
+		why.Code = reason.Harm
+	case backedOut:
+		why.Code = reason.BackedOut
+	}
+	// A long error loses its middle, which may be where the command was.
+	if match := oldAcknowledgeCommand.FindStringSubmatch(cause); match != nil {
+		why.Subject = match[1]
+	}
+	return why
 }
 
 // isStuck allows a promotion that is running the soaks of its waves, as far as the admission can be read.

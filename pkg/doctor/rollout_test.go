@@ -2,45 +2,14 @@ package doctor_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
-	"k8s.io/client-go/rest"
-
-	"github.com/nightshift/nightshift/pkg/fleet"
-	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/rollout"
-	"github.com/nightshift/nightshift/pkg/sandbox"
-	"github.com/nightshift/nightshift/pkg/sandbox/acm"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 const acceptedPlan = "hypershift-accepted"
-
-// rolloutErrors returns the real errors of a rollout of a bad image, and of a good one after it.
-func rolloutErrors(t *testing.T, effect acm.Effect) (errors []string) {
-	bad := rollout.Image{Repository: "example.com/operator", Digest: "sha256:" + strings.Repeat("b", 64)}
-	good := rollout.Image{Repository: "example.com/operator", Digest: "sha256:" + strings.Repeat("c", 64)}
-	clusters := &acm.Fleet{Hub: sandbox.NewCluster(), Default: "example.com/mce:1"}
-	clusters.Add("mc-1", "")
-	clusters.SetEffect(bad.String(), effect)
-	hosting := tasktest.Must(kube.New(&rest.Config{Host: "https://proxy.invalid/mc-1", BearerToken: sandbox.AdminToken},
-		tasktest.Quick.WithTransport(sandbox.InProcess(clusters))))
-	waves := fleet.Rollout{
-		Override: rollout.Override{
-			Hub: clusters.Hub.Client(sandbox.AdminToken, tasktest.Quick), Hosting: map[string]*kube.Client{"mc-1": hosting},
-		},
-		Layout: fleet.Layout{
-			Waves: []fleet.Wave{{Name: "canary", Clusters: []string{"mc-1"}, Parallel: 1}}, OnFailure: fleet.Undo,
-		},
-	}
-	for _, image := range []rollout.Image{bad, good} {
-		_, err := waves.Run(t.Context(), image)
-		errors = append(errors, fmt.Sprint(err))
-	}
-	return errors
-}
 
 func TestTheRemedyForARollout(t *testing.T) {
 	t.Parallel()
@@ -48,24 +17,35 @@ func TestTheRemedyForARollout(t *testing.T) {
 		rerun       = "nightshift release crt-redhat-acm-tenant/hypershift-operator-118 --plan " + acceptedPlan
 		acknowledge = "nightshift rollout acknowledge --cluster mc-1"
 	)
-	ended := func(reason, recorded string) change {
+	ended := func(failureReason, record string) change {
 		return promotion(acceptedPlan, "118", "01:00", fmt.Sprintf(`status: {
 conditions: [{type: Released, status: "False", reason: Failed}],
 managedPipelineAttempts: [{pipelineRun: managed/run, failureReason: %s, lastTask: rollout-operator}],
-artifacts: {failedTasks: {rollout-operator: {pipelineRun: managed/run, error: %q}}}}`, reason, recorded))
+artifacts: {failedTasks: {rollout-operator: {pipelineRun: managed/run, %s}}}}`, failureReason, record))
 	}
-	replaced, sickened := rolloutErrors(t, acm.ReplacesNodes), rolloutErrors(t, acm.SickensTenants)
+	because := func(code reason.Code, text string) change {
+		return ended("Error", fmt.Sprintf("reason: %s, subject: mc-1, error: %q", code, text))
+	}
+	withoutReason := func(text string) change { return ended("Error", fmt.Sprintf("error: %q", text)) }
+	const (
+		oldHarm   = "the image hurt the tenants of mc-1; then run " + acknowledge
+		oldUndone = "; it was undone, so wait for a nightly with a fix"
+	)
 	for name, c := range map[string]struct {
 		release    change
 		has, lacks string
 	}{
-		"timed out":           {ended("PipelineRunTimeout", "terminated"), rerun, "acknowledge"},
-		"killed":              {ended("OOMKill", ""), rerun, "acknowledge"},
-		"nodes replaced":      {ended("Error", replaced[0]), acknowledge + "; then, only if", "runbooks"},
-		"the nightly after":   {ended("Error", replaced[1]), acknowledge + "; then, only if", "runbooks"},
-		"tenants sick":        {ended("Error", sickened[0]), acknowledge + "; then wait", rerun},
-		"a shortened error":   {ended("Error", sickened[0][:150]), "acknowledge --cluster NAME", "runbooks"},
-		"undone with no harm": {ended("Error", rolloutErrors(t, acm.FailsInstall)[0]), "would be refused", rerun},
+		"timed out":          {ended("PipelineRunTimeout", "error: terminated"), rerun, "acknowledge"},
+		"killed":             {ended("OOMKill", ""), rerun, "acknowledge"},
+		"harm":               {because(reason.Harm, "any text"), acknowledge + "; then, only if", "runbooks"},
+		"harm, undone":       {because(reason.HarmUndone, "any text"), acknowledge + "; then wait", rerun},
+		"backed out":         {because(reason.BackedOut, "any text"), "would be refused", rerun},
+		"the reason decides": {because(reason.BackedOut, oldHarm), "would be refused", "acknowledge"},
+		"a later reason":     {because("other", oldHarm), rerun, "acknowledge"},
+		"old harm":           {withoutReason(oldHarm), acknowledge + "; then, only if", "runbooks"},
+		"old harm, undone":   {withoutReason(oldHarm + oldUndone), acknowledge + "; then wait", rerun},
+		"old and shortened":  {withoutReason(oldHarm[:30]), "acknowledge --cluster NAME", "runbooks"},
+		"old, backed out":    {withoutReason("it failed" + oldUndone), "would be refused", rerun},
 		"taken over": {
 			all(ended("OOMKill", ""), promotion(acceptedPlan, "126", "02:00", "status: {}")), "promotes-126 is running", rerun,
 		},
