@@ -199,9 +199,9 @@ func TestAnnotate(t *testing.T) {
 	tasktest.NoError(t, imagestream.Create(t.Context(), f.cluster, ref, tag))
 	added := map[string]string{"new": "2"}
 
-	f.refuse(5, http.StatusConflict, "Conflict", "the object has been modified")
+	f.refuse(10, http.StatusConflict, "Conflict", "the object has been modified")
 	tasktest.ErrorContains(t, imagestream.Annotate(t.Context(), f.cluster, ref, "t", added), "has been modified")
-	f.refuse(4, http.StatusConflict, "Conflict", "the object has been modified")
+	f.refuse(9, http.StatusConflict, "Conflict", "the object has been modified")
 	tasktest.NoError(t, imagestream.Annotate(t.Context(), f.cluster, ref, "t", added))
 	tasktest.Equal(t, f.get().Find("t").Annotations, map[string]string{"old": "1", "new": "2"})
 }
