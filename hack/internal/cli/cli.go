@@ -1,4 +1,7 @@
 // Package cli is the nightshift command: flags in, text or JSON out. The logic is in pkg/.
+//
+// The subcommands are in rehearsecmd, streamcmd and rolloutcmd, and what they share is in command and display. The
+// tests of them all are here, since each runs a whole command line.
 package cli
 
 import (
@@ -10,6 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nightshift/nightshift/hack/internal/cli/display"
+	"github.com/nightshift/nightshift/hack/internal/cli/rehearsecmd"
+	"github.com/nightshift/nightshift/hack/internal/cli/rolloutcmd"
+	"github.com/nightshift/nightshift/hack/internal/cli/streamcmd"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
@@ -27,7 +34,7 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	if err == nil {
 		return exit.Done
 	}
-	return reportError(newPrinter(stderr), err)
+	return reportError(display.New(stderr), err)
 }
 
 func rootCommand() *cobra.Command {
@@ -36,9 +43,8 @@ func rootCommand() *cobra.Command {
 		Short:         "Rehearse HyperShift's nightly pipeline, and run its runbooks",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(rehearseCommand(), statusCommand(), doctorCommand(), changelogCommand(), releaseCommand(),
-		containsCommand(), withdrawCommand(), pruneCommand(), rotateCommand(), gateCommand(), rolloutCommand(),
-		cpoCommand(), versionCommand())
+	root.AddCommand(rehearsecmd.Command(), rolloutcmd.Command(), versionCommand())
+	root.AddCommand(streamcmd.Commands()...)
 	return root
 }
 
@@ -65,13 +71,4 @@ func checkDurations(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-func needSubcommand(*cobra.Command, []string) error { return usagef("a subcommand is needed") }
-
-// commandGroup is a command that only holds others.
-func commandGroup(name, short string, subcommands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: needSubcommand}
-	cmd.AddCommand(subcommands...)
-	return cmd
 }

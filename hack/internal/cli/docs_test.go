@@ -75,7 +75,8 @@ func TestTheReadmeShowsWhatMakeNightlyPrints(t *testing.T) {
 }
 
 func sourceFiles(t *testing.T) map[string]string {
-	files := filesMatching(t, "pkg/*/*.go", "pkg/*/*/*.go", "tasks/*/*.go", "hack/internal/cli/*.go")
+	files := filesMatching(t, "pkg/*/*.go", "pkg/*/*/*.go", "tasks/*/*.go",
+		"hack/internal/cli/*.go", "hack/internal/cli/*/*.go")
 	for path := range files {
 		if strings.HasSuffix(path, "_test.go") {
 			delete(files, path)

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
+	"github.com/nightshift/nightshift/hack/internal/cli/display"
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -12,10 +12,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
-
-func usagef(format string, args ...any) error {
-	return exit.With(fmt.Errorf(format, args...), exit.Usage)
-}
 
 // A usageError is a mistake in the command line, with the command whose help would have prevented it.
 type usageError struct {
@@ -41,16 +37,16 @@ var flagAdvice = []struct {
 }
 
 // reportError prints err as one line, and returns its exit code.
-func reportError(stderr printer, err error) int {
+func reportError(stderr display.Printer, err error) int {
 	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; ")
 	for _, advice := range flagAdvice {
 		if errors.Is(err, advice.refusal) {
 			message += advice.ending
 		}
 	}
-	stderr.line("ERROR: %s", message)
+	stderr.Line("ERROR: %s", message)
 	if usage, ok := errors.AsType[usageError](err); ok {
-		stderr.line("See '%s --help'.", usage.command)
+		stderr.Line("See '%s --help'.", usage.command)
 	}
 	return exit.Code(err)
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/hack/internal/cli/display"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"
 )
@@ -23,7 +24,7 @@ func versionCommand() *cobra.Command {
 				return err
 			}
 			build, _ := debug.ReadBuildInfo()
-			newPrinter(cmd.OutOrStdout()).line("nightshift %s, catalog %s, %s %s/%s",
+			display.New(cmd.OutOrStdout()).Line("nightshift %s, catalog %s, %s %s/%s",
 				build.Main.Version, pipeline.Labels["app.kubernetes.io/version"],
 				runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return nil
