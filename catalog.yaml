@@ -10,57 +10,57 @@ catalog:
       - name: apply-mapping
         version: 0.1.0
         filename: tasks/apply-mapping/apply-mapping.yaml
-        checksum: "b4e5403807d581b4776f1f3ccc70619d9da69e0cd75fc2d1380816b491d69fdc"
+        checksum: "f912da85b65a95bd3b5751fc13190f4cdf7376d3a97faad57eb568bc91523d88"
         signature: ""
       - name: collect-data
         version: 0.1.0
         filename: tasks/collect-data/collect-data.yaml
-        checksum: "d14764918bcb3c853f11a5399662db34916a752db2be548246887d2b5ee521c3"
+        checksum: "6e629cbc3e23bcd72715ad709d809f6d36b968ad9c760c5c566740d9cb1bf928"
         signature: ""
       - name: cpo-override-check
         version: 0.1.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "6db1e27cd3c0db4407dabfe814a82433f79c16b838aef2c6726bddcb5d3bced9"
+        checksum: "a22c9eb87163f4b5c19b52f6d1fe6d3a9567a38f704d6279fa6540f5a585fdfd"
         signature: ""
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "e8f4b71485fda8b5538980070dc29f00beafce6b80dddc4173151d2b304ea710"
+        checksum: "c02765adb18dfaa864a52b6c5e063152af04c7268132c7a50a030826de136240"
         signature: ""
       - name: prune-nightlies
         version: 0.1.0
         filename: tasks/prune-nightlies/prune-nightlies.yaml
-        checksum: "256ce0e73b7286786e29fbd414a9414478e2b096a3a9bb1f1e20ce1365c67846"
+        checksum: "e96aeb7bda1dc25c615f1a422977d91f643fa7881a1476e041801c87b2359fc2"
         signature: ""
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "b2509d6985d6e85ec953d8fb549c6294a0785280640d72b57df76dc5fc276890"
+        checksum: "476e842d1d63aee5fa04c98a520ec5056022b4a38e4c90f6501ec076f0299564"
         signature: ""
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "3d42baafcb4d25334591d542d8f6ea2618e1073657214272014222f9ad4cea14"
+        checksum: "dab4552f72d581b4995e3238b92358a8f94bc3df0c8e7b421a676bb35830d2a6"
         signature: ""
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "7d801828d3a4ca9ae6e58908325ca4b26c59946916d6e9fdbb70d9b44f25f766"
+        checksum: "4e54dc1c46572b45e77f36318b945cfb487f4caeb4bc761bfb215e256c847721"
         signature: ""
       - name: verify-access
         version: 0.1.0
         filename: tasks/verify-access/verify-access.yaml
-        checksum: "9ad2d9778dd0dfa483abaa087d8fb19baaaf2f810ef8501430a657e747e86d7d"
+        checksum: "1cd8c68cf6744aa0a7ebfe1670cd52b950a89d26a80b485c90ae3ba08d68fb93"
         signature: ""
       - name: verify-provenance
         version: 0.1.0
         filename: tasks/verify-provenance/verify-provenance.yaml
-        checksum: "86ac193d485ece6a7a0b1a997fee070cc6e00b4adf49c0f8bc8df03ba2d27073"
+        checksum: "534eb5d558d7cf303e55d525b43b129a91a37506d9da135b0863bb5d23078f49"
         signature: ""
       - name: watch-stream
         version: 0.1.0
         filename: tasks/watch-stream/watch-stream.yaml
-        checksum: "5f63bbe7bd9b8014c6f7b5abae6891688051383d1ce51cc394ce3a85189963bf"
+        checksum: "1f8db7171c193acca69725ce742b70898b6a1a0d6b4d9ebb3e51408998603652"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag
@@ -71,7 +71,7 @@ catalog:
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "2df7eba93776f2253d9d724289d3f92f53e9f4e184d3950e00a6492e228f1b39"
+        checksum: "3dde11f4faa8e4510421d3de1b44ecca7a7eb0493f96c897cba33215322edded"
         signature: ""
       - name: hypershift-nightly-release-tag-verified
         version: 0.1.0
@@ -81,7 +81,7 @@ catalog:
       - name: hypershift-nightly-release-tag-verified-single-pod
         version: 0.1.0
         filename: pipelines/nightly-release-tag-verified-single-pod/nightly-release-tag-verified-single-pod.yaml
-        checksum: "dedee666c033447a719d1bb3391a0328d591a608ab3b9440c5d2801a9c8b6bb9"
+        checksum: "3f127cfabd7a8e772c5e4aeeb88e724fbaa7dff2cf3938b3209f3d2175fcc2ed"
         signature: ""
       - name: hypershift-nightly-rollout
         version: 0.1.0

@@ -31,6 +31,7 @@ func testNewTask(t *testing.T, c clone) {
 	stanza := c.must("make -s new-task NAME=count-images")
 	c.must("make -s generate && go test ./tasks/count-images")
 	tasktest.Equal(t, c.must("git status --short --untracked-files"), ` M catalog.yaml
+ M pkg/task/catalog_generated.go
 ?? tasks/count-images/README.md
 ?? tasks/count-images/count-images.yaml
 ?? tasks/count-images/main.go

@@ -55,7 +55,6 @@ spec:
             command:
               - /verify-access
             args:
-              - --release=$(params.release)
               - --releasePlan=$(params.releasePlan)
               - --releasePlanAdmission=$(params.releasePlanAdmission)
               - --releaseServiceConfig=$(params.releaseServiceConfig)
@@ -65,6 +64,7 @@ spec:
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
+              - --release=$(params.release)
               - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=verify-access-to-resources
             env:
@@ -98,7 +98,6 @@ spec:
             command:
               - /collect-data
             args:
-              - --release=$(params.release)
               - --releasePlan=$(params.releasePlan)
               - --releasePlanAdmission=$(params.releasePlanAdmission)
               - --releaseServiceConfig=$(params.releaseServiceConfig)
@@ -115,6 +114,7 @@ spec:
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
+              - --release=$(params.release)
               - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=
               - --results-dir=/tekton/steps/step-collect-data/results
@@ -300,7 +300,6 @@ spec:
               - --releasePath=$(steps.collect-data.results.release)
               - --snapshotName=$(steps.collect-data.results.snapshotName)
               - --resultsDir=$(steps.collect-data.results.resultsDir)
-              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --dryRun=$(params.dryRun)
               - --destinationImagestream=$(params.destinationImagestream)
               - --force=$(params.force)
@@ -319,6 +318,7 @@ spec:
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
               - --release=$(params.release)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=
               - --ci-kubeconfig=/credentials/kubeconfig
               - --results-dir=/tekton/steps/step-tag-image/results

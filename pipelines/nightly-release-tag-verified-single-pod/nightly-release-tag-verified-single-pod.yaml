@@ -59,7 +59,6 @@ spec:
             command:
               - /verify-access
             args:
-              - --release=$(params.release)
               - --releasePlan=$(params.releasePlan)
               - --releasePlanAdmission=$(params.releasePlanAdmission)
               - --releaseServiceConfig=$(params.releaseServiceConfig)
@@ -69,6 +68,7 @@ spec:
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
+              - --release=$(params.release)
               - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=verify-access-to-resources
             env:
@@ -104,7 +104,6 @@ spec:
             command:
               - /collect-data
             args:
-              - --release=$(params.release)
               - --releasePlan=$(params.releasePlan)
               - --releasePlanAdmission=$(params.releasePlanAdmission)
               - --releaseServiceConfig=$(params.releaseServiceConfig)
@@ -121,6 +120,7 @@ spec:
               - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
+              - --release=$(params.release)
               - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=
               - --results-dir=/tekton/steps/step-collect-data/results
@@ -369,7 +369,6 @@ spec:
               - --releasePath=$(steps.collect-data.results.release)
               - --snapshotName=$(steps.collect-data.results.snapshotName)
               - --resultsDir=$(steps.collect-data.results.resultsDir)
-              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --dryRun=$(params.dryRun)
               - --destinationImagestream=$(params.destinationImagestream)
               - --force=$(params.force)
@@ -388,6 +387,7 @@ spec:
               - --caCertPath=$(params.caCertPath)
               - --patience=$(params.patience)
               - --release=$(params.release)
+              - --pipelineRun=$(context.pipelineRun.namespace)/$(context.pipelineRun.name)
               - --pipelineTask=
               - --ci-kubeconfig=/credentials/kubeconfig
               - --results-dir=/tekton/steps/step-tag-image/results

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
@@ -21,8 +20,6 @@ import (
 const payloadCommitLabel = "io.openshift.build.commit.id"
 
 var (
-	commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
-
 	errOffline  = errors.New("the check is offline, so its labels are not known: check it online")
 	errNoCommit = errors.New("it names no commit: build it with the commit's id in the label vcs-ref")
 )
@@ -39,20 +36,14 @@ func (c Checker) findSources(
 	ctx context.Context, images []string, inspected inspections,
 ) (map[string]*source, *lineage.Graph) {
 	sources := map[string]*source{}
-	var group errgroup.Group
-	group.SetLimit(registry.Parallelism)
 	for _, image := range images {
-		if sources[image] != nil {
-			continue
-		}
-		s := new(source)
-		sources[image] = s
-		group.Go(func() error {
-			s.commit, s.err = c.labelledCommit(ctx, image, inspected[image])
-			return nil
-		})
+		sources[image] = new(source)
 	}
-	_ = group.Wait() // Each source holds its own error.
+	parallel.Each(slices.Sorted(maps.Keys(sources)), registry.Parallelism, func(image string) error {
+		s := sources[image]
+		s.commit, s.err = c.labelledCommit(ctx, image, inspected[image])
+		return nil // Each source holds its own error.
+	})
 
 	var labelled []*source
 	var commits []string
@@ -95,7 +86,7 @@ func (c Checker) labelledCommit(ctx context.Context, image string, found *inspec
 		return "", found.err
 	}
 	commit := commitIn(found.image)
-	if !commitID.MatchString(commit) {
+	if !words.IsCommitPrefix(commit) {
 		return "", errNoCommit
 	}
 	for _, platform := range slices.Sorted(maps.Keys(found.image.OtherPlatforms)) {

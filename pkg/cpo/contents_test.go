@@ -56,7 +56,7 @@ func (b builds) push(label, commit string) string {
 
 // checker has a base of these entries.
 func (b builds) checker(base ...string) cpo.Checker {
-	checker := online("")
+	checker := online()
 	checker.Base = []byte(images.Replace(aws(base...)))
 	checker.Repository = b.url
 	checker.Git.Network = tasktest.Quick

@@ -15,8 +15,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func online(authFile string) cpo.Checker {
-	return cpo.Checker{Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{AuthFile: authFile}))}
+func online(authFiles ...string) cpo.Checker {
+	return cpo.Checker{Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{AuthFiles: authFiles}))}
 }
 
 func TestAFlawedImageIsAnErrorUnlessTheBaseHadIt(t *testing.T) {
@@ -32,7 +32,7 @@ func TestAFlawedImageIsAnErrorUnlessTheBaseHadIt(t *testing.T) {
 		{s.Registry.Host + "/team/cpo@sha256:" + strings.Repeat("0", 64), "image-missing"},
 	} {
 		file := aws("4.20.1=" + c.image)
-		checker := online("")
+		checker := online()
 		tasktest.Equal(t, brief(check(t, checker, file)), "5 error "+c.rule+" 4.20.1")
 		checker.Base = []byte(images.Replace(file))
 		tasktest.Equal(t, brief(check(t, checker, file)), "5 warning "+c.rule+" 4.20.1")
@@ -45,7 +45,7 @@ func TestWhatAnImageHolds(t *testing.T) {
 	good := s.Registry.Push("team/cpo", sandbox.CPOImage("4.20"))
 	unlabelled := s.Registry.Push("team/other", sandbox.Image{Platforms: sandbox.CPOImage("").Platforms})
 	onlyAttestations := s.Registry.Push("team/empty", sandbox.Image{Platforms: []string{"unknown/unknown"}})
-	checker := online("")
+	checker := online()
 	checker.Policy.Architectures = []string{"x86_64", "linux/aarch64"}
 	for _, c := range []struct{ entry, want string }{
 		{"4.20.1=" + good, ""},
@@ -62,7 +62,7 @@ func TestANewImageDoesNotSlipThrough(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	file := aws("4.20.1=" + s.Registry.Push("team/cpo", sandbox.CPOImage("4.20")))
 	s.Registry.RequireLogin("user", "secret")
-	checker := online("")
+	checker := online()
 	tasktest.Equal(t, brief(check(t, checker, file)), "5 warning unverified 4.20.1")
 	checker.Base = []byte(file)
 	tasktest.Equal(t, brief(check(t, checker, file)), "5 warning unverified 4.20.1")
@@ -76,7 +76,7 @@ func TestAnOutageIsNamedOnlyIfNothingElseBlocks(t *testing.T) {
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		sandbox.ServerError.Inflict(w, r, next)
 	})
-	checker := online("")
+	checker := online()
 	checker.Base = []byte{}
 	entry := "4.20.1=" + s.Registry.Host + "/team/cpo:fix"
 
@@ -84,7 +84,7 @@ func TestAnOutageIsNamedOnlyIfNothingElseBlocks(t *testing.T) {
 	tasktest.ErrorContains(t, err, "error unverified", "try again")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
 
-	withoutBase := check(t, online(""), aws(entry)).Err("file")
+	withoutBase := check(t, online(), aws(entry)).Err("file")
 	tasktest.Equal(t, errors.Is(withoutBase, network.ErrUnavailable), true)
 
 	err = check(t, checker, aws(entry, "4.20.2=")).Err("file")
@@ -103,7 +103,7 @@ func TestARefusalHasTwoCauses(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	report := check(t, online(""), aws("4.20.1="+s.Registry.Host+"/team/misspelt@sha256:"+strings.Repeat("0", 64)))
+	report := check(t, online(), aws("4.20.1="+s.Registry.Host+"/team/misspelt@sha256:"+strings.Repeat("0", 64)))
 	tasktest.Contains(t, report.Findings[0].Message, "either its repository does not exist", "give credentials")
 }
 

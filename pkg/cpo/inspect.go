@@ -3,10 +3,13 @@ package cpo
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
@@ -44,25 +47,21 @@ func imagesToInspect(file *parsedFile, keys cosign.Keys) (images []string) {
 // inspectAll asks about the images in parallel.
 func inspectAll(ctx context.Context, client *registry.Client, images []string, keys cosign.Keys) inspections {
 	all := inspections{}
-	var group errgroup.Group
-	group.SetLimit(registry.Parallelism)
+	refs := map[string]name.Reference{}
 	for _, image := range images {
-		ref, err := registry.ParseReference(image)
-		if err != nil {
-			continue
+		if ref, err := registry.ParseReference(image); err == nil {
+			all[image], refs[image] = new(inspection), ref
 		}
-		found := new(inspection)
-		all[image] = found
-		group.Go(func() error {
-			found.image, found.err = client.Inspect(ctx, ref)
-			if found.err == nil && len(keys) > 0 {
-				digest := ref.Context().Digest(found.image.Digest.String())
-				found.signed, found.signatureErr = keys.Signed(ctx, client, digest)
-			}
-			return nil
-		})
 	}
-	_ = group.Wait() // Each inspection holds its own error.
+	parallel.Each(slices.Sorted(maps.Keys(all)), registry.Parallelism, func(image string) error {
+		found, ref := all[image], refs[image]
+		found.image, found.err = client.Inspect(ctx, ref)
+		if found.err == nil && len(keys) > 0 {
+			digest := ref.Context().Digest(found.image.Digest.String())
+			found.signed, found.signatureErr = keys.Signed(ctx, client, digest)
+		}
+		return nil // Each inspection holds its own error.
+	})
 	return all
 }
 

@@ -26,14 +26,14 @@ type nightlyBase struct {
 }
 
 // readBase fetches the commit's history, so it is called only if a verdict depends on it.
-func (g Gate) readBase(ctx context.Context, built snapshot.Git) (nightlyBase, error) {
-	history, err := g.Git.History(ctx, built.URL, built.Revision)
+func (s SnapshotCheck) readBase(ctx context.Context, built snapshot.Git) (nightlyBase, error) {
+	history, err := s.Git.History(ctx, built.URL, built.Revision)
 	if err != nil {
 		return nightlyBase{}, err
 	}
-	earlier, found := history.TaggedBefore(built.Revision, versionTag.MatchString)
+	earlier, found := history.OnlyTags(versionTag.MatchString).TaggedBefore(built.Revision)
 	if !found {
-		earlier, found = history.TaggedBefore(built.Revision, func(string) bool { return true })
+		earlier, found = history.TaggedBefore(built.Revision)
 	}
 	base := nightlyBase{name: "the git tag " + earlier.Tag}
 	if !found {
@@ -43,8 +43,8 @@ func (g Gate) readBase(ctx context.Context, built snapshot.Git) (nightlyBase, er
 		base.name = fmt.Sprintf("commit %.10s", earlier.ID)
 	}
 	// After a move, the setting names a place that the base does not have yet.
-	for _, path := range slices.Compact([]string{g.Checker.Policy.Path, DefaultPath}) {
-		base.file, err = g.Git.ReadFile(ctx, built.URL, earlier.ID, path)
+	for _, path := range slices.Compact([]string{s.Checker.Policy.Path, DefaultPath}) {
+		base.file, err = s.Git.ReadFile(ctx, built.URL, earlier.ID, path)
 		if !errors.Is(err, gitsource.ErrNoFile) {
 			base.path = path
 			return base, err
@@ -91,9 +91,9 @@ func (c Checker) blockNewImages(findings []Finding) {
 }
 
 // checkAbsent returns the report on a commit that lacks the file.
-func (g Gate) checkAbsent(ctx context.Context, built snapshot.Git) (*Report, error) {
-	policy := g.Checker.Policy
-	base, err := g.readBase(ctx, built)
+func (s SnapshotCheck) checkAbsent(ctx context.Context, built snapshot.Git) (*Report, error) {
+	policy := s.Checker.Policy
+	base, err := s.readBase(ctx, built)
 	if err != nil {
 		return nil, fmt.Errorf("its commit has no %s, and git could not tell whether it used to: %w", policy.Path, err)
 	}

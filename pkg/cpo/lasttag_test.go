@@ -23,10 +23,10 @@ func setting(image string, tags ...string) sandbox.Commit {
 func nightlyOf(t *testing.T, s *sandbox.Sandbox, policy cpo.Policy, commits ...sandbox.Commit) (*cpo.Report, error) {
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
 	url := s.Git.Serve(repository.Tip(), repository.Dir, sandbox.GitOptions{})
-	gate := cpo.Gate{Checker: online("")}
-	gate.Checker.Policy, gate.Git.Network = policy, tasktest.Quick
+	nightly := cpo.SnapshotCheck{Checker: online()}
+	nightly.Checker.Policy, nightly.Git.Network = policy, tasktest.Quick
 	source := snapshot.Source{Git: snapshot.Git{URL: url, Revision: repository.Tip()}}
-	return gate.Run(t.Context(), []snapshot.Component{{Name: "operator", Source: source}})
+	return nightly.Run(t.Context(), []snapshot.Component{{Name: "operator", Source: source}})
 }
 
 func TestABadImageBlocksTheNightlyOnlyIfItIsNew(t *testing.T) {

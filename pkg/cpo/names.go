@@ -3,7 +3,6 @@ package cpo
 import (
 	"path"
 	"regexp"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
@@ -39,13 +38,13 @@ var (
 
 // minorInName returns the minor, such as "4.20", that an image's repository or else its tag names, or "".
 func minorInName(image string) string {
-	repository := repositoryOf(image)
+	parts := registry.Split(image)
 	for _, pattern := range minorInRepository {
-		if match := pattern.FindStringSubmatch(path.Base(repository)); match != nil {
+		if match := pattern.FindStringSubmatch(path.Base(parts.Repository)); match != nil {
 			return match[1] + "." + match[2]
 		}
 	}
-	return minorOf(strings.TrimPrefix(image, repository+":"))
+	return minorOf(parts.Tag)
 }
 
 // minorOf returns the minor with which a version starts, or "".

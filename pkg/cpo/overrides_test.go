@@ -1,7 +1,6 @@
 package cpo_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -99,6 +98,4 @@ func TestResolve(t *testing.T) {
 		tasktest.Contains(t, overrides.WhyNone(c.platform, c.version), c.reason)
 	}
 	tasktest.Lacks(t, overrides.WhyNone("aws", "4.20.3"), "azure")
-	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("AWS")), "new new true\n")
-	tasktest.Equal(t, fmt.Sprintln(overrides.TestReleases("azure")), "  false\n")
 }

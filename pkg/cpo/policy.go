@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // Policy says what the check demands.
@@ -116,7 +117,7 @@ func (p Policy) severitySetFor(f Finding) Severity {
 		switch setting.Image {
 		case "":
 			forAll = setting.Severity
-		case f.Image, repositoryOf(f.Image):
+		case f.Image, registry.Split(f.Image).Repository:
 			forImage = setting.Severity
 		}
 	}
@@ -128,18 +129,9 @@ func (p Policy) trusts(image string) bool {
 		return true
 	}
 	for _, trusted := range p.TrustedRepositories {
-		if strings.HasPrefix(repositoryOf(image)+"/", strings.TrimSuffix(trusted, "/")+"/") {
+		if strings.HasPrefix(registry.Split(image).Repository+"/", strings.TrimSuffix(trusted, "/")+"/") {
 			return true
 		}
 	}
 	return false
-}
-
-// repositoryOf returns an image as it is written, without its tag and digest.
-func repositoryOf(image string) string {
-	repository, _, _ := strings.Cut(image, "@")
-	if i := strings.LastIndex(repository, ":"); i > strings.LastIndex(repository, "/") {
-		return repository[:i]
-	}
-	return repository
 }

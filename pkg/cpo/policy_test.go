@@ -61,7 +61,7 @@ func TestABadPolicyIsRefusedBeforeAnyWork(t *testing.T) {
 		checker := cpo.Checker{Policy: policy}
 		_, err := checker.Check(t.Context(), nil)
 		tasktest.ErrorContains(t, err, complaint)
-		_, err = cpo.Gate{Checker: checker}.Run(t.Context(), nil)
+		_, err = cpo.SnapshotCheck{Checker: checker}.Run(t.Context(), nil)
 		tasktest.ErrorContains(t, err, complaint)
 	}
 }

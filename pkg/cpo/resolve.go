@@ -1,7 +1,6 @@
 package cpo
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,13 +16,6 @@ func (o *Overrides) Resolve(enable, platform, version string) string {
 		return ""
 	}
 	return o.Platform(platform).images()[version]
-}
-
-// TestReleases returns the releases that the e2e suite uses under TEST_CPO_OVERRIDE=1, and whether it then runs at
-// all. An empty release stands for the suite's default.
-func (o *Overrides) TestReleases(platform string) (latest, previous string, runs bool) {
-	testing := o.Platform(platform).testing()
-	return testing.Latest, cmp.Or(testing.Previous, testing.Latest), testing.RunTests
 }
 
 // WhyNone explains why a version has no override on a platform, in an operator of 4.20 or later.

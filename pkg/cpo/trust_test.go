@@ -27,7 +27,7 @@ var signingKey = tasktest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 // withKey returns an online checker that wants a signature by signingKey.
 func withKey(settings ...string) cpo.Checker {
 	block := &pem.Block{Type: "PUBLIC KEY", Bytes: tasktest.Must(x509.MarshalPKIXPublicKey(signingKey.Public()))}
-	checker := online("")
+	checker := online()
 	checker.Policy = cpo.Policy{PublicKeys: []string{string(pem.EncodeToMemory(block))}, Rules: rules(settings...)}
 	return checker
 }
@@ -71,7 +71,7 @@ func TestAMissingImageIsUnsignedToo(t *testing.T) {
 		tasktest.Equal(t, brief(check(t, checker, file)), "5 error image-missing 4.20.1; 5 error unsigned 4.20.1")
 
 		const asOld = "5 error unsigned 4.20.1; 5 warning image-missing 4.20.1"
-		report, err := cpo.Gate{Checker: checker}.Run(t.Context(), built(t, s, images.Replace(file)))
+		report, err := cpo.SnapshotCheck{Checker: checker}.Run(t.Context(), built(t, s, images.Replace(file)))
 		tasktest.ErrorContains(t, err, "error unsigned")
 		tasktest.Equal(t, brief(report), asOld)
 

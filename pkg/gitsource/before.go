@@ -7,14 +7,13 @@ type Earlier struct {
 	Tag string
 }
 
-// TaggedBefore returns the nearest ancestor of a commit that has a tag which usable accepts. The commit's own tags do
-// not count.
-func (h *History) TaggedBefore(id string, usable func(tag string) bool) (_ Earlier, found bool) {
+// TaggedBefore returns the nearest ancestor of a commit that has a tag. The commit's own tags do not count.
+func (h *History) TaggedBefore(id string) (_ Earlier, found bool) {
 	start := h.commits[id]
 	if start == nil {
 		return Earlier{}, false
 	}
-	tags := h.chooseTags(usable)
+	tags := h.chooseTags()
 	delete(tags, id)
 	w := &walk{marks: map[*commit]uint{start: 0}}
 	w.enqueue(start)

@@ -36,20 +36,13 @@ func (d Description) Padded(digits int) string {
 }
 
 // Describe names a commit as git 2.39 does. It follows git's walk step by step instead of counting exactly, because
-// the two differ when commit dates are skewed.
+// the two differ when commit dates are skewed. It returns ErrNoTag if no tag is reachable.
 func (h *History) Describe(id string) (Description, error) {
-	return h.DescribeWith(id, func(string) bool { return true })
-}
-
-// DescribeWith is Describe with only the tags that usable accepts, as with `git describe --exclude`. It returns
-// ErrNoTag if none of those is reachable. An annotated tag whose own name differs from its ref's counts only if usable
-// accepts both names.
-func (h *History) DescribeWith(id string, usable func(tag string) bool) (Description, error) {
 	start := h.commits[id]
 	if start == nil {
 		return Description{}, fmt.Errorf("%w: %s", ErrUnknownCommit, id)
 	}
-	tags := h.chooseTags(usable)
+	tags := h.chooseTags()
 	if own, tagged := tags[id]; tagged {
 		if own.name != own.ref {
 			// Git adds the hash, because no ref has that name.
@@ -67,18 +60,30 @@ func (h *History) DescribeWith(id string, usable func(tag string) bool) (Descrip
 	return Description{Tag: best.name, Distance: best.depth + w.countRest(best.mark), Hash: id[:abbreviation]}, nil
 }
 
-// chooseTags returns one usable tag for each commit that has any. Like git, it prefers an annotated tag to a
+// OnlyTags returns the history with only the tags that usable accepts, as `git describe --exclude` sees it. An
+// annotated tag whose own name differs from its ref's stays only if usable accepts both names.
+func (h *History) OnlyTags(usable func(tag string) bool) *History {
+	narrowed := *h
+	narrowed.tags = map[string][]tag{}
+	for id, tags := range h.tags {
+		for _, t := range tags {
+			if h.commits[id] != nil && usable(t.ref) && usable(t.name) {
+				narrowed.tags[id] = append(narrowed.tags[id], t)
+			}
+		}
+	}
+	return &narrowed
+}
+
+// chooseTags returns one tag for each commit that has any. Like git, it prefers an annotated tag to a
 // lightweight one, then the later annotated tag, then the first in byte order.
-func (h *History) chooseTags(usable func(string) bool) map[string]tag {
+func (h *History) chooseTags() map[string]tag {
 	chosen := map[string]tag{}
 	for id, tags := range h.tags {
 		if h.commits[id] == nil {
 			continue
 		}
 		for _, t := range tags {
-			if !usable(t.ref) || !usable(t.name) {
-				continue
-			}
 			if best, found := chosen[id]; !found || t.outranks(best) {
 				chosen[id] = t
 			}

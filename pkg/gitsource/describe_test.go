@@ -42,7 +42,7 @@ func agreeWithGit(t *testing.T, repository *sandbox.Repository, url string, comm
 	describe := history.Describe
 	if len(excluded) > 0 {
 		describe = func(commit string) (gitsource.Description, error) {
-			return history.DescribeWith(commit, func(tag string) bool { return !slices.Contains(excluded, tag) })
+			return history.OnlyTags(func(tag string) bool { return !slices.Contains(excluded, tag) }).Describe(commit)
 		}
 	}
 	var ours []string
@@ -145,7 +145,7 @@ func TestAnnotatedTagUnderAnotherName(t *testing.T) {
 	agreeWithGit(t, repository, url, repository.Commits, "outer")
 
 	history := tasktest.Must(gitsource.Client{}.History(t.Context(), url, repository.Tip()))
-	_, err := history.DescribeWith(repository.Tip(), func(tag string) bool { return tag != "inner" })
+	_, err := history.OnlyTags(func(tag string) bool { return tag != "inner" }).Describe(repository.Tip())
 	if !errors.Is(err, gitsource.ErrNoTag) {
 		t.Errorf("got %v, want ErrNoTag: the description would begin with an unusable name", err)
 	}

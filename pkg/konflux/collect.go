@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -161,15 +161,13 @@ func (c *Collection) PipelineMetadata() string {
 		}
 		metadata.Revision = cmp.Or(ref.Param("revision"), unknown)
 		metadata.PathInRepo = cmp.Or(ref.Param("pathInRepo"), unknown)
-		if fullCommitID.MatchString(metadata.Revision) {
+		if words.IsCommitID(metadata.Revision) {
 			metadata.SHA = metadata.Revision
 		}
 	}
 	text, _ := json.Marshal(metadata) // It holds only text.
 	return string(text)
 }
-
-var fullCommitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // orgAndRepo returns the last two segments of a git URL, unless the first of them is a host with a login.
 func orgAndRepo(url string) (org, repo string, found bool) {

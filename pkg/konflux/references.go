@@ -18,12 +18,16 @@ const (
 
 // References are the five params that release-service gives a managed pipeline. A task embeds them in its own.
 type References struct {
-	Release     string `name:"release" help:"The Release, as namespace/name."`
+	// Release is a param of every task, so package task declares it, and calls SetRelease.
+	Release     string `kong:"-"`
 	ReleasePlan string `name:"releasePlan" help:"The ReleasePlan, as namespace/name."`
 	Admission   string `name:"releasePlanAdmission" help:"The ReleasePlanAdmission, as namespace/name."`
 	Config      string `name:"releaseServiceConfig" help:"The ReleaseServiceConfig, as namespace/name."`
 	Snapshot    string `name:"snapshot" help:"The Snapshot, as namespace/name."`
 }
+
+// SetRelease sets Release.
+func (r *References) SetRelease(release string) { r.Release = release }
 
 type refs struct {
 	release, plan, admission, config, snapshot kube.Ref

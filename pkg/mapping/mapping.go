@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -83,24 +83,18 @@ func (m Mapper) completeAll(ctx context.Context, components []document.Object, r
 	if m.Now != nil {
 		now = m.Now()
 	}
-	failures := make([]error, len(components))
-	// After a failure no more work starts. What has started goes on, so that its error is its own.
-	group, untilFailure := errgroup.WithContext(ctx)
-	group.SetLimit(registry.Parallelism)
+	work := make([]*component, len(components))
 	for i, fields := range components {
-		if untilFailure.Err() != nil {
-			break
-		}
-		group.Go(func() error {
-			c := component{Mapper: &m, fields: fields, defaults: shared, now: now, repositoryTags: map[string][]string{}}
-			failures[i] = c.complete(ctx)
-			return failures[i]
-		})
+		work[i] = &component{Mapper: &m, fields: fields, defaults: shared, now: now, repositoryTags: map[string][]string{}}
 	}
-	_ = group.Wait() // This is the first failure in time, which may differ between runs.
-	for i, err := range failures {
-		if err != nil {
-			return fmt.Errorf("component %s: %w", components[i]["name"], err)
+	// The first failure in time may differ between runs. So what has started goes on, and keeps its own error.
+	_ = parallel.UntilFailure(ctx, work, registry.Parallelism, func(_ context.Context, c *component) error {
+		c.failure = c.complete(ctx)
+		return c.failure
+	})
+	for _, c := range work {
+		if c.failure != nil {
+			return fmt.Errorf("component %s: %w", c.fields["name"], c.failure)
 		}
 	}
 	return ctx.Err()

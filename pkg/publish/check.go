@@ -7,10 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -71,10 +70,5 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 
 // forEachMissing calls do for several entries at once, and returns the first error.
 func (r *run) forEachMissing(ctx context.Context, do func(context.Context, *entry) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(registry.Parallelism)
-	for _, e := range r.missing() {
-		group.Go(func() error { return do(ctx, e) })
-	}
-	return group.Wait()
+	return parallel.UntilFailure(ctx, r.missing(), registry.Parallelism, do)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -71,10 +70,7 @@ func (r *run) newEntry(component snapshot.Component) (*entry, error) {
 		return nil, fmt.Errorf("its containerImage %q is not registry/repository@sha256:digest", component.ContainerImage)
 	}
 	// As oc does, leave out a tag that stands before the digest.
-	repository, _, _ := strings.Cut(component.ContainerImage, "@")
-	if i := strings.LastIndex(repository, ":"); i > strings.LastIndex(repository, "/") {
-		repository = repository[:i]
-	}
+	repository := registry.Split(component.ContainerImage).Repository
 	return &entry{
 		component: component, stream: stream, image: repository + "@" + digest.DigestStr(),
 		origin: nightly.Origin{

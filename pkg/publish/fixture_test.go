@@ -17,6 +17,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/publish"
@@ -77,7 +78,7 @@ func newFixture(t *testing.T) *fixture {
 		Settings: publish.Settings{Strict: new(false)},
 		Secret:   "ci-secret",
 		Now:      func() time.Time { return start },
-		CI:       f.CI.Client("tagger", tasktest.Quick),
+		CI:       f.connect("tagger"),
 		Git:      gitsource.Client{Network: tasktest.Quick},
 		Registry: tasktest.Must(registry.New(tasktest.Quick, registry.Options{})),
 		// No import in these tests takes long, unless it never ends.
@@ -92,6 +93,11 @@ func newFixture(t *testing.T) *fixture {
 		})
 	}
 	return f
+}
+
+// connect logs in as the task does, through a Secret.
+func (f *fixture) connect(token string) *kube.Client {
+	return tasktest.Must(kube.Kubeconfig{Text: f.CI.Kubeconfig(token)}.ConnectSecret(tasktest.Quick, "ci-secret"))
 }
 
 func newRelease(name string) *konflux.Release {

@@ -10,8 +10,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
-	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
 // The values of the setting older.
@@ -47,7 +47,7 @@ func (r *run) findNewest() {
 		e.newest = nil
 		recent := recentNightlies(r.streams[e.stream], e.origin)
 		isRebuild := len(recent) > 0 && recent[0].Commit == e.origin.Revision && !recent[0].Arrived.IsZero()
-		if isRebuild || !snapshot.IsCommitID(e.origin.Revision) {
+		if isRebuild || !words.IsCommitID(e.origin.Revision) {
 			continue
 		}
 		e.newest = slices.DeleteFunc(recent, func(n earlierNightly) bool {
@@ -63,7 +63,7 @@ func recentNightlies(stream *imagestream.Stream, of nightly.Origin) (recent []ea
 	for _, tag := range stream.Tags {
 		origin := nightly.OriginOf(tag.Annotations)
 		sameSource := origin.Component == of.Component && origin.Repository == of.Repository && of.Repository != ""
-		if !sameSource || tag.Failure != "" || !snapshot.IsCommitID(origin.Revision) {
+		if !sameSource || tag.Failure != "" || !words.IsCommitID(origin.Revision) {
 			continue
 		}
 		found := earlierNightly{order.Of(tag.Name, tag.Annotations, tag.Arrived), origin.Manual}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
@@ -96,11 +95,7 @@ func (r *run) success() Outcome {
 }
 
 func (r *run) failure(err error) (Outcome, error) {
-	switch {
-	case apierrors.IsUnauthorized(err) && !errors.Is(err, kube.ErrSecretRefused):
-		err = fmt.Errorf("%w: the CI kubeconfig has expired or was revoked, so replace the key kubeconfig of the secret %s",
-			err, r.Secret)
-	case apierrors.IsForbidden(err):
+	if apierrors.IsForbidden(err) {
 		err = fmt.Errorf("%w: RBAC is missing on the CI cluster %s, where the kubeconfig's user needs get on "+
 			"imagestreams and create on imagestreamtags (group image.openshift.io) in that namespace", err, r.CI.Server())
 	}

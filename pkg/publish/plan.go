@@ -22,6 +22,15 @@ func (r *run) checkSettings(context.Context) error {
 	return nil
 }
 
+// checkProvenance takes any verdict, since verify-provenance has stopped the run already if its settings say so.
+func (r *run) checkProvenance(context.Context) error {
+	if r.NeedsProvenance && r.ProvenanceVerdict == "" {
+		return errors.New("the admission has the section nightshift.verify-provenance, but this Pipeline has not run " +
+			"that task: point the admission at nightly-release-tag-verified or its single-pod twin, or remove the section")
+	}
+	return nil
+}
+
 func (r *run) readComponents(context.Context) error {
 	if len(r.Components) == 0 {
 		return errors.New("mapped snapshot contains 0 components: " +

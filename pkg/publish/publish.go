@@ -49,6 +49,10 @@ type Job struct {
 	// Destination, if set, replaces every component's imagestream.
 	Destination   string
 	DryRun, Force bool
+	// NeedsProvenance is set if the admission has settings for verify-provenance. The job is then refused without
+	// ProvenanceVerdict, the result of that task.
+	NeedsProvenance   bool
+	ProvenanceVerdict string
 	// Secret is the name of the Secret that CI's credential came from, for messages.
 	Secret string
 	// ImportTimeout is how long to wait for imports; five minutes if zero.
@@ -114,7 +118,7 @@ func (j Job) runOnce(ctx context.Context) (*run, error) {
 		streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string][]fetched{},
 	}
 	return r, runSteps(ctx,
-		r.checkSettings, r.readComponents, r.readStreams,
+		r.checkSettings, r.checkProvenance, r.readComponents, r.readStreams,
 		r.permit, r.checkImages, r.dryRunWrites,
 		r.write, r.awaitImports,
 	)

@@ -92,7 +92,7 @@ func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 		"has expired or was revoked, so replace the key kubeconfig of the secret ci-secret": func(
 			f *fixture, _ *snapshot.Component,
 		) {
-			f.job.CI = f.CI.Client("old", tasktest.Quick)
+			f.job.CI = f.connect("old")
 		},
 		"RBAC is missing on the CI cluster": func(f *fixture, _ *snapshot.Component) {
 			f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))

@@ -57,9 +57,8 @@ func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 	// A tag that is a version may still be too long once the count and the hash are added, or too short for a job.
 	unfit := map[string]bool{}
 	for {
-		description, err := history.DescribeWith(e.origin.Revision, func(tag string) bool {
-			return givesName(tag) && !unfit[tag]
-		})
+		usable := func(tag string) bool { return givesName(tag) && !unfit[tag] }
+		description, err := history.OnlyTags(usable).Describe(e.origin.Revision)
 		if errors.Is(err, gitsource.ErrNoTag) {
 			return "", fmt.Errorf("component %s has no release-version, and no tag is reachable from %s in %s that gives "+
 				"a version which the release controller would adopt: set release-version in the admission, or push a git "+

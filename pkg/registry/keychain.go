@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -55,16 +54,14 @@ func (l login) authenticator() authn.Authenticator {
 	return authn.FromConfig(l.config)
 }
 
-// readKeychain refuses a bad file only if it was named. One that was only searched may not be needed at all.
 func readKeychain(options Options) (*keychain, error) {
 	keys := &keychain{fromHelpers: map[question]login{}}
-	if options.AuthSearchPath == "" && options.AuthFile != "" {
-		file := readAuthFile(options.AuthFile)
-		keys.files = []authFile{file}
-		return keys, file.unreadable
-	}
-	for _, path := range filepath.SplitList(options.AuthSearchPath) {
-		keys.files = append(keys.files, readAuthFile(path))
+	for _, path := range options.AuthFiles {
+		file := readAuthFile(path)
+		if file.unreadable != nil && !options.SkipBadAuthFiles {
+			return nil, file.unreadable
+		}
+		keys.files = append(keys.files, file)
 	}
 	return keys, nil
 }

@@ -55,7 +55,7 @@ func TestEntriesOfAnAuthFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := tasktest.Dir(t, map[string]string{"auth.json": expand("\ufeff" + `{"auths": {` + c.auths + "}}\r\n")})
-			client := newClient(tasktest.Quick, registry.Options{AuthFile: filepath.Join(dir, "auth.json")})
+			client := newClient(tasktest.Quick, registry.Options{AuthFiles: []string{filepath.Join(dir, "auth.json")}})
 			wantLogin(t, resolve(t.Context(), client, image), c.complaint)
 		})
 	}
@@ -65,7 +65,7 @@ func TestAuthFileThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	dir := tasktest.Dir(t, map[string]string{"plain": "user:plain-secret"})
 	for file, complaint := range map[string]string{"plain": "are not JSON", "absent": "reading the registry credentials"} {
-		_, err := registry.New(tasktest.Quick, registry.Options{AuthFile: filepath.Join(dir, file)})
+		_, err := registry.New(tasktest.Quick, registry.Options{AuthFiles: []string{filepath.Join(dir, file)}})
 		tasktest.ErrorContains(t, err, complaint)
 		tasktest.Lacks(t, err.Error(), "-secret")
 	}
@@ -148,7 +148,7 @@ func TestHelperIsAskedOnceForAHost(t *testing.T) {
 	image, expand := privateRegistry(t)
 	questions := installHelpers(t, expand)
 	dir := tasktest.Dir(t, map[string]string{"config.json": `{"credsStore": "knows"}`})
-	client := newClient(tasktest.Quick, registry.Options{AuthFile: filepath.Join(dir, "config.json")})
+	client := newClient(tasktest.Quick, registry.Options{AuthFiles: []string{filepath.Join(dir, "config.json")}})
 	tasktest.NoError(t, resolve(t.Context(), client, image))
 	tasktest.ErrorContains(t, resolve(t.Context(), client, expand("HOST/team/other:v1")), "not found")
 	tasktest.Equal(t, string(tasktest.ReadFile(t, questions)), expand("get HOST\n"))
@@ -157,7 +157,8 @@ func TestHelperIsAskedOnceForAHost(t *testing.T) {
 func TestPublicImageNeedsNoHelper(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	t.Setenv("PATH", t.TempDir())
-	options := registry.Options{AuthFile: s.WriteFile("config.json", []byte(`{"credsStore": "absent"}`))}
+	file := s.WriteFile("config.json", []byte(`{"credsStore": "absent"}`))
+	options := registry.Options{AuthFiles: []string{file}}
 	image := s.Registry.Push("team/cpo", sandbox.Image{})
 	tasktest.NoError(t, resolve(t.Context(), newClient(tasktest.Quick, options), image))
 }

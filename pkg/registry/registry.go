@@ -34,13 +34,13 @@ var (
 
 // Options adjust a Client. The zero value is anonymous, and uses TLS except with a loopback registry that lacks it.
 type Options struct {
-	// AuthFile is a file in the format of Docker's config.json. The credential helpers that it names are run.
-	AuthFile string
-	// AuthSearchPath, if set, is used instead. It lists such files as PATH lists directories, and the first that has a
-	// login for a repository gives it.
-	AuthSearchPath string
-	PlainHTTP      bool
-	SkipTLSVerify  bool
+	// AuthFiles are in the format of Docker's config.json. The first that has a login for a repository gives it. The
+	// credential helpers that they name are run.
+	AuthFiles []string
+	// SkipBadAuthFiles passes over a file that cannot be read, where New would fail. It is for files that nobody named.
+	SkipBadAuthFiles bool
+	PlainHTTP        bool
+	SkipTLSVerify    bool
 	// OnlyHost, if set, is the one registry that may be asked. For any other, the error matches ErrOffline.
 	OnlyHost string
 }

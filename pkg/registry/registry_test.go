@@ -68,7 +68,7 @@ func TestClientOutlivesAFault(t *testing.T) {
 			s.Registry.Push("team/cpo:v1", sandbox.Image{})
 			s.Registry.RequireLogin("user", "secret")
 			image := s.Registry.Host + "/team/cpo:v1"
-			options := registry.Options{AuthFile: s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}
+			options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
 
 			fail(s, 1, pathEnd, http.StatusBadGateway)
 			tasktest.NoError(t, resolve(t.Context(), newClient(impatient, options), image))
@@ -152,7 +152,7 @@ func TestRefusalNamesBothCauses(t *testing.T) {
 	repository := tasktest.Must(name.NewRepository(s.Registry.Host + "/team/typo"))
 	for cause, options := range map[string]registry.Options{
 		"there are no credentials for": {},
-		"refused the credentials":      {AuthFile: authFile},
+		"refused the credentials":      {AuthFiles: []string{authFile}},
 	} {
 		client := newClient(tasktest.Quick, options)
 		_, listing := client.Tags(t.Context(), repository)
@@ -194,7 +194,7 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	options := registry.Options{AuthFile: s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}
+	options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
 	err := resolve(t.Context(), newClient(tasktest.Quick, options), image)
 	if err == nil || !followed.Load() {
 		t.Errorf("got %v, want the other server's answer", err)

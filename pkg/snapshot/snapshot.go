@@ -4,12 +4,12 @@ package snapshot
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // Component is one built image. The last three fields come from the mapping.
@@ -64,11 +64,6 @@ func (c Component) Digest() string {
 	return digest
 }
 
-var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-
-// IsCommitID reports whether a revision is the full id of a commit.
-func IsCommitID(revision string) bool { return commitID.MatchString(revision) }
-
 // Commit returns the commit that c was built from, or an error that names the field at fault.
 func (c Component) Commit() (Git, error) {
 	git := c.Source.Git
@@ -77,7 +72,7 @@ func (c Component) Commit() (Git, error) {
 		return Git{}, fmt.Errorf("component %s has no source.git.url", c.Name)
 	case git.Revision == "":
 		return Git{}, fmt.Errorf("component %s has no source.git.revision", c.Name)
-	case !IsCommitID(git.Revision):
+	case !words.IsCommitID(git.Revision):
 		return Git{}, fmt.Errorf("component %s has source.git.revision %q, which is not a full commit id, "+
 			"so what was built is not known", c.Name, git.Revision)
 	}

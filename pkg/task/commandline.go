@@ -25,9 +25,7 @@ var errHelpShown = errors.New("help was shown")
 // A commandLine is a Spec whose structs have been filled from arguments.
 type commandLine struct {
 	spec   Spec
-	args   []string
-	ca     caParams
-	run    runParams
+	params commonParams
 	common commonFlags
 	flags  []*kong.Flag
 	given  map[*kong.Flag]bool
@@ -35,7 +33,7 @@ type commandLine struct {
 
 // parse returns a commandLine even with an error, so that the results can still be written.
 func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
-	line := &commandLine{spec: s, args: args, given: map[*kong.Flag]bool{}}
+	line := &commandLine{spec: s, given: map[*kong.Flag]bool{}}
 	helped := false
 	parser, err := line.newParser(stdout, func(int) { helped = true })
 	if err != nil {
@@ -46,6 +44,10 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 		setting.Aliases = append(setting.Aliases, keyOf(setting))
 	}
 
+	ofRelease, needsRelease := s.Params.(releaseParams)
+	if needsRelease {
+		line.require("release")
+	}
 	parsed, err := parser.Parse(args)
 	if helped {
 		return line, errHelpShown
@@ -53,6 +55,9 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	if err != nil {
 		line.common.ResultsDir = valueIn(args, "results-dir")
 		return line, exit.With(err, exit.Usage)
+	}
+	if needsRelease {
+		ofRelease.SetRelease(line.params.Release)
 	}
 	for _, step := range parsed.Path {
 		line.given[step.Flag] = true
@@ -81,20 +86,10 @@ func (l *commandLine) newParser(stdout io.Writer, exit func(int)) (*kong.Kong, e
 		}
 	}
 	embed(groupParams, s.Params)
-	embed(groupParams, &l.ca)
+	embed(groupParams, &l.params)
 	embed(groupSettings, s.Settings)
 	embed(groupFlags, s.Flags)
 	embed(groupCommon, &l.common)
-	own, err := kong.New(&struct{}{}, options...)
-	if err != nil {
-		return nil, err
-	}
-	for _, param := range []any{&l.run.patience, &l.run.release, &l.run.pipelineRun, &l.run.pipelineTask} {
-		name := reflect.TypeOf(param).Elem().Field(0).Tag.Get("name")
-		if !slices.ContainsFunc(own.Model.Flags, func(flag *kong.Flag) bool { return flag.Name == name }) {
-			embed(groupParams, param)
-		}
-	}
 	return kong.New(&struct{}{}, options...)
 }
 
@@ -107,6 +102,15 @@ func (l *commandLine) group(name string) (flags []*kong.Flag) {
 		}
 	}
 	return flags
+}
+
+// require takes a param's default away.
+func (l *commandLine) require(name string) {
+	for _, param := range l.group(groupParams) {
+		if param.Name == name {
+			param.HasDefault = false
+		}
+	}
 }
 
 func (l *commandLine) checkRequired() error {

@@ -2,29 +2,20 @@ package task
 
 import "time"
 
-// caParams are every task's: any of them may meet a server with a private CA.
-type caParams struct {
+// commonParams are every task's, so no task may give their names to anything else.
+type commonParams struct {
 	ConfigMapName string `name:"caTrustConfigMapName" default:"trusted-ca" help:"The ConfigMap that holds extra certificate authorities. It need not exist."`
 	ConfigMapKey  string `name:"caTrustConfigMapKey" default:"ca-bundle.crt" help:"The key of the bundle in that ConfigMap."`
 	CertPath      string `name:"caCertPath" default:"/mnt/trusted-ca/ca-bundle.crt" help:"The bundle's file. Its certificates are trusted as well as the system's."`
+
+	Patience     time.Duration `name:"patience" default:"0s" help:"How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds."`
+	Release      string        `name:"release" default:"" help:"The Release, as namespace/name. A failure is recorded on it."`
+	PipelineRun  string        `name:"pipelineRun" default:"" help:"This run, as namespace/name. Only the Release's own run records anything on it."`
+	PipelineTask string        `name:"pipelineTask" default:"" help:"The name under which a failure is recorded, if the Pipeline calls this task by another than its own."`
 }
 
-// runParams are every task's too, except where a task has given the name to something of its own. Each is in a struct
-// by itself, so that it can be left out.
-type runParams struct {
-	patience struct {
-		Value time.Duration `name:"patience" default:"0s" help:"How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds."`
-	}
-	release struct {
-		Value string `name:"release" default:"" help:"The Release, as namespace/name, on which to record a failure."`
-	}
-	pipelineRun struct {
-		Value string `name:"pipelineRun" default:"" help:"This run, as namespace/name. Only the Release's own run records a failure on it."`
-	}
-	pipelineTask struct {
-		Value string `name:"pipelineTask" default:"" help:"The name under which a failure is recorded, if the Pipeline calls this task by another than its own."`
-	}
-}
+// releaseParams are params that embed konflux.References. For them the common param release is required.
+type releaseParams interface{ SetRelease(string) }
 
 type commonFlags struct {
 	ResultsDir     string        `name:"results-dir" placeholder:"DIR" help:"Write one file for each result here, instead of printing them."`

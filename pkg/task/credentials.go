@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/registry"
 )
@@ -16,7 +15,7 @@ const tektonCredentials = "/tekton/creds"
 // FindRegistryLogins returns the options with which a registry client logs in wherever podman, Docker and oc would.
 func FindRegistryLogins() registry.Options {
 	if named := cmp.Or(os.Getenv("AUTHFILE"), os.Getenv("REGISTRY_AUTH_FILE")); named != "" {
-		return registry.Options{AuthFile: named}
+		return registry.Options{AuthFiles: []string{named}}
 	}
 	home := os.Getenv("HOME")
 	runtimeFile := within(os.Getenv("XDG_RUNTIME_DIR"), "containers/auth.json")
@@ -27,13 +26,8 @@ func FindRegistryLogins() registry.Options {
 		within(home, ".docker/config.json"),
 		within(tektonCredentials, ".docker/config.json"),
 	)
-	return registry.Options{AuthFile: cmp.Or(files...), AuthSearchPath: strings.Join(files, string(os.PathListSeparator))}
+	return registry.Options{AuthFiles: files, SkipBadAuthFiles: true}
 }
-
-// FindAuthFile returns the first registry credentials file that Tekton, podman or Docker wrote, or "" if there is none.
-//
-// Deprecated: The login may be in a later file. Use FindRegistryLogins, or Env.RegistryOptions.
-func FindAuthFile() string { return FindRegistryLogins().AuthFile }
 
 func findGitCredentials() string {
 	const name = ".git-credentials"

@@ -26,45 +26,34 @@ type Env struct {
 	Stdout io.Writer
 	// Network trusts the mounted CA and carries --request-timeout and the param patience.
 	Network network.Policy
-	// AuthFile and GitCredentialsFile are the first credential files that were found, or empty.
-	AuthFile, GitCredentialsFile string
-	// Checkouts maps a repository's URL to a directory that stands in for it.
-	Checkouts map[string]string
-	// InPod reports whether the task runs in a cluster.
-	InPod bool
+	// Release and PipelineRun are the params release and pipelineRun, each namespace/name or "".
+	Release, PipelineRun string
 	// Offline is set in a rehearsal that asks no outside registry. A client made with RegistryOptions then refuses to.
 	Offline bool
 	// Patient is set if outages are to be ridden out.
 	Patient bool
 
-	line     *commandLine
-	logins   registry.Options
-	sections map[string]json.RawMessage
+	line *commandLine
+	// checkouts maps a repository's URL to a directory that stands in for it.
+	checkouts map[string]string
+	sections  map[string]json.RawMessage
 }
 
 func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, error) {
-	roots, err := trustedRoots(line.ca.CertPath)
+	roots, err := trustedRoots(line.params.CertPath)
 	if err != nil {
 		return nil, err
 	}
-	logins := registry.Options{AuthFile: line.common.AuthFile}
-	if logins.AuthFile == "" {
-		logins = FindRegistryLogins()
-	}
-	patience := line.run.patience.Value
+	patience := line.params.Patience
 	policy := network.Policy{Timeout: line.common.RequestTimeout, RootCAs: roots, Log: log}
 	if patience > 0 {
 		policy = policy.WithPatience(patience)
 	}
 	env := &Env{
-		Log: log, Stdout: stdout, line: line, logins: logins,
-		Network:            policy,
-		Patient:            patience > 0,
-		Offline:            line.common.OnlyRegistry != "",
-		AuthFile:           logins.AuthFile,
-		GitCredentialsFile: findGitCredentials(),
-		Checkouts:          map[string]string{},
-		InPod:              os.Getenv("KUBERNETES_SERVICE_HOST") != "",
+		Log: log, Stdout: stdout, Network: policy,
+		Release: line.params.Release, PipelineRun: line.params.PipelineRun,
+		Patient: patience > 0, Offline: line.common.OnlyRegistry != "",
+		line: line, checkouts: map[string]string{},
 	}
 	// The variable has one pair on each line.
 	isLineBreak := func(r rune) bool { return r == '\n' }
@@ -73,27 +62,26 @@ func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, erro
 		if !ok {
 			return nil, exit.With(fmt.Errorf("--git takes URL=DIR, not %q", pair), exit.Usage)
 		}
-		env.Checkouts[url] = dir
+		env.checkouts[url] = dir
 	}
 	return env, nil
 }
 
 // Git returns a client with the task's credentials and checkouts. In a pod it follows only http and https URLs.
 func (e *Env) Git() gitsource.Client {
+	inPod := os.Getenv("KUBERNETES_SERVICE_HOST") != ""
 	return gitsource.Client{
-		Network: e.Network, CredentialsFile: e.GitCredentialsFile, Checkouts: e.Checkouts, AllowLocal: !e.InPod,
+		Network: e.Network, CredentialsFile: findGitCredentials(), Checkouts: e.checkouts, AllowLocal: !inPod,
 	}
 }
 
 // RegistryOptions say where the task's registry credentials are.
 func (e *Env) RegistryOptions() registry.Options {
-	options := e.logins
-	if e.AuthFile != e.logins.AuthFile { // The task has chosen another file.
-		options = registry.Options{AuthFile: e.AuthFile}
+	options := FindRegistryLogins()
+	if named := e.line.common.AuthFile; named != "" {
+		options = registry.Options{AuthFiles: []string{named}}
 	}
-	if e.Offline {
-		options.OnlyHost = e.line.common.OnlyRegistry
-	}
+	options.OnlyHost = e.line.common.OnlyRegistry
 	return options
 }
 

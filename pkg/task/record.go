@@ -45,15 +45,14 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 // RecordExpiries notes on a Release when the task's credentials expire, if this is that Release's own run. It is only
 // advice, so it cannot fail.
 func (e *Env) RecordExpiries(ctx context.Context, release *konflux.Release, expiries konflux.Expiries) {
-	pipelineRun := valueIn(e.line.args, "pipelineRun")
-	if len(expiries) == 0 || pipelineRun == "" {
+	if len(expiries) == 0 || e.PipelineRun == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
 	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: e.Network.RootCAs})
 	if err == nil {
-		err = release.RecordArtifacts(ctx, cluster, pipelineRun, expiries.Artifacts())
+		err = release.RecordArtifacts(ctx, cluster, e.PipelineRun, expiries.Artifacts())
 	}
 	if err != nil && !errors.Is(err, konflux.ErrNotItsRun) {
 		e.Log.Infof("When the credentials expire is not recorded on Release %s: %v", release.Name, err)

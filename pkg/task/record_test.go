@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task"
@@ -57,17 +58,22 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 	tasktest.Equal(t, run(t.Context(), nil), tasktest.Outcome{Results: map[string]string{"text": "", "count": "0"}})
 }
 
-func TestATaskMayHaveItsOwnParamOfACommonName(t *testing.T) {
+func TestTheCommonParamsNamesAreReserved(t *testing.T) {
 	var params struct {
 		Patience string `name:"patience" help:"A virtue."`
 	}
-	var flags struct {
-		Release int `help:"A number."`
-	}
-	spec := task.Spec{Name: "own", Params: &params, Flags: &flags}
-	spec.Run = func(context.Context, *task.Env) error { return nil }
-	tasktest.Equal(t, spec.Execute(t.Context(), []string{"--patience=much", "--release=4"}, io.Discard, io.Discard), 0)
-	tasktest.Equal(t, fmt.Sprint(params, flags), "{much} {4}")
+	var log strings.Builder
+	code := task.Spec{Name: "own", Params: &params}.Execute(t.Context(), []string{"--patience=much"}, io.Discard, &log)
+	tasktest.Outcome{Code: code, Log: log.String()}.Failed(t, 1, "declares its interface wrongly", "--patience")
+}
+
+func TestReferencesRequireTheCommonRelease(t *testing.T) {
+	var params struct{ konflux.References }
+	spec := task.Spec{Name: "own", Params: &params, Run: func(context.Context, *task.Env) error { return nil }}
+	args := []string{"--releasePlan=a/b", "--releasePlanAdmission=a/b", "--releaseServiceConfig=a/b", "--snapshot=a/b"}
+	tasktest.Equal(t, spec.Execute(t.Context(), args, io.Discard, io.Discard), 2)
+	tasktest.Equal(t, spec.Execute(t.Context(), append(args, "--release=a/c"), io.Discard, io.Discard), 0)
+	tasktest.Equal(t, params.Release, "a/c")
 }
 
 func TestAPodOfManyStepsLeavesLessForResults(t *testing.T) {

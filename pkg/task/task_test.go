@@ -119,7 +119,7 @@ func TestCheckoutsInTheHelpAndInTheVariable(t *testing.T) {
 
 	t.Setenv("NIGHTSHIFT_GIT", "https://a=/one, two\nhttps://b=/three")
 	new(probe).execute(t.Context(), t, func(env *task.Env) error {
-		tasktest.Equal(t, env.Checkouts, map[string]string{"https://a": "/one, two", "https://b": "/three"})
+		tasktest.Equal(t, env.Git().Checkouts, map[string]string{"https://a": "/one, two", "https://b": "/three"})
 		return nil
 	}, "--path=a").Succeeded(t)
 }
@@ -186,6 +186,7 @@ func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
 		`{"NightShift": {}, "nightshift": {}}`:           "write nightshift,",
 		`{"nightshift.tag-image": {}}`:                   "write nightshift,",
 		`{"cpo-override-check": {}}`:                     "write nightshift.cpo-override-check",
+		`{"tag-image": {"commitCountDigit": 4}}`:         "write nightshift.tag-image",
 		`{"cpoOverrideCheck": {}}`:                       "write nightshift.cpo-override-check",
 		`{"nightshift-cpo-override-check": {}}`:          "write nightshift,",
 		`{"nightshift/tag-image": {}}`:                   "write nightshift,",
@@ -197,7 +198,7 @@ func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
 	}
 	load(`{"nightshift": {"notify-slack": {}}}`).Succeeded(t, "WARNING: ", "nightshift.notify-slack")
 	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift-ui": {}, "images": {},
-		"labels": {"nightshift": "true"}, "nightshift": {"tag-image": {}}}`)
+		"tagImages": {"latest": true}, "labels": {"nightshift": "true"}, "nightshift": {"tag-image": {}}}`)
 	tasktest.Equal(t, silent.Log, "")
 }
 

@@ -83,11 +83,11 @@ spec:
       default: 0s
     - name: release
       type: string
-      description: The Release, as namespace/name, on which to record a failure.
+      description: The Release, as namespace/name. A failure is recorded on it.
       default: ""
     - name: pipelineRun
       type: string
-      description: This run, as namespace/name. Only the Release's own run records a failure on it.
+      description: This run, as namespace/name. Only the Release's own run records anything on it.
       default: ""
     - name: pipelineTask
       type: string

@@ -15,9 +15,6 @@ metadata:
     tekton.dev/tags: konflux,release,hypershift
 spec:
   params:
-    - name: release
-      type: string
-      description: The Release, as namespace/name.
     - name: releasePlan
       type: string
       description: The ReleasePlan, as namespace/name.
@@ -78,9 +75,12 @@ spec:
       type: string
       description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
       default: 0s
+    - name: release
+      type: string
+      description: The Release, as namespace/name. A failure is recorded on it.
     - name: pipelineRun
       type: string
-      description: This run, as namespace/name. Only the Release's own run records a failure on it.
+      description: This run, as namespace/name. Only the Release's own run records anything on it.
       default: ""
     - name: pipelineTask
       type: string
@@ -98,7 +98,6 @@ spec:
       command:
         - /collect-data
       args:
-        - --release=$(params.release)
         - --releasePlan=$(params.releasePlan)
         - --releasePlanAdmission=$(params.releasePlanAdmission)
         - --releaseServiceConfig=$(params.releaseServiceConfig)
@@ -115,6 +114,7 @@ spec:
         - --caTrustConfigMapKey=$(params.caTrustConfigMapKey)
         - --caCertPath=$(params.caCertPath)
         - --patience=$(params.patience)
+        - --release=$(params.release)
         - --pipelineRun=$(params.pipelineRun)
         - --pipelineTask=$(params.pipelineTask)
         - --results-dir=/tekton/results

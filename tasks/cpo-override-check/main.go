@@ -82,11 +82,11 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 		return err
 	}
 	checker.Policy = t.settings.Policy
-	gate := cpo.Gate{
+	check := cpo.SnapshotCheck{
 		Checker: checker, Log: env.Log,
 		Git: env.Git(), Disabled: !t.settings.Enabled,
 	}
-	report, err := gate.Run(ctx, components)
+	report, err := check.Run(ctx, components)
 	t.results.set(report)
 	if errors.Is(err, network.ErrUnavailable) {
 		t.results.TestOutput.Result = "ERROR" // The check could not be made, which is not a failed one.

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -21,7 +20,6 @@ type tagImage struct {
 		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
 		SnapshotName string `name:"snapshotName" help:"The Snapshot's name, which the release controller needs to promote the nightly."`
 		ResultsDir   string `name:"resultsDir" default:"" help:"The directory within dataDir that gets the full list of tags."`
-		PipelineRun  string `name:"pipelineRun" default:"" help:"This run, as namespace/name. Only the Release's own may tag a watched stream, and records the tags, or the cause of a failure, in its status.artifacts."`
 		DryRun       bool   `name:"dryRun" default:"false" help:"Plan and check everything, and write nothing."`
 		Destination  string `name:"destinationImagestream" default:"" help:"Tag into this namespace/name instead of the mapping's destinations."`
 		Force        bool   `name:"force" default:"false" help:"Tag a watched stream even if this is not the Release's own run, or the Release has finished."`
@@ -44,7 +42,9 @@ func main() {
 		Summary: "Tags each mapped component into the imagestream that the release controller gates.",
 		Description: `A tag's name is the component's release-version, or else what git describe says of its commit, and a
 UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
-what is missing, and success means that the stream was seen to hold each image.`,
+what is missing, and success means that the stream was seen to hold each image.
+
+Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in status.artifacts.`,
 		Params:   &t.params,
 		Settings: &t.settings,
 		Flags:    &t.flags,
@@ -69,10 +69,6 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 	if err := dir.LoadSettings(t.params.DataPath); err != nil {
 		return err
 	}
-	if env.HasSection("verify-provenance") && t.params.Provenance == "" {
-		return errors.New("the admission has the section nightshift.verify-provenance, but this Pipeline has not run " +
-			"that task: point the admission at nightly-release-tag-verified or its single-pod twin, or remove the section")
-	}
 	release, err := konflux.ReadRelease(dir, t.params.ReleasePath)
 	if err != nil {
 		return err
@@ -91,8 +87,9 @@ func (t *tagImage) run(ctx context.Context, env *task.Env) error {
 
 	job := publish.Job{
 		Release: release, Snapshot: t.params.SnapshotName, Components: components, Settings: t.settings,
-		PipelineRun: t.params.PipelineRun, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
+		PipelineRun: env.PipelineRun, Destination: t.params.Destination, DryRun: t.params.DryRun, Force: t.params.Force,
 		Secret: t.params.Secret, ImportTimeout: t.flags.ImportTimeout, RetryImports: env.Patient,
+		NeedsProvenance: env.HasSection("verify-provenance"), ProvenanceVerdict: t.params.Provenance,
 		CI: ci, Registry: images, Git: env.Git(), Log: env.Log,
 	}
 	if job.PipelineRun != "" {

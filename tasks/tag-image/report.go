@@ -36,7 +36,7 @@ func (t *tagImage) report(
 			env.Log.Warnf("the list of tags did not reach resultsDir: %v", err)
 		}
 	}
-	if artifacts != nil && t.params.PipelineRun != "" && !t.params.DryRun {
+	if artifacts != nil && env.PipelineRun != "" && !t.params.DryRun {
 		t.record(ctx, env, release, artifacts)
 	}
 
@@ -64,7 +64,7 @@ func (t *tagImage) saveList(ctx context.Context, dir *datadir.Dir, list []byte) 
 func (t *tagImage) record(ctx context.Context, env *task.Env, release *konflux.Release, list []byte) {
 	cluster, err := kube.Kubeconfig{}.Connect(env.Network)
 	if err == nil {
-		err = release.RecordArtifacts(ctx, cluster, t.params.PipelineRun, list)
+		err = release.RecordArtifacts(ctx, cluster, env.PipelineRun, list)
 	}
 	switch {
 	case err == nil:

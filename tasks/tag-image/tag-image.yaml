@@ -31,10 +31,6 @@ spec:
       type: string
       description: The directory within dataDir that gets the full list of tags.
       default: ""
-    - name: pipelineRun
-      type: string
-      description: This run, as namespace/name. Only the Release's own may tag a watched stream, and records the tags, or the cause of a failure, in its status.artifacts.
-      default: ""
     - name: dryRun
       type: string
       description: Plan and check everything, and write nothing.
@@ -105,7 +101,11 @@ spec:
       default: 0s
     - name: release
       type: string
-      description: The Release, as namespace/name, on which to record a failure.
+      description: The Release, as namespace/name. A failure is recorded on it.
+      default: ""
+    - name: pipelineRun
+      type: string
+      description: This run, as namespace/name. Only the Release's own run records anything on it.
       default: ""
     - name: pipelineTask
       type: string
@@ -117,6 +117,8 @@ spec:
     A tag's name is the component's release-version, or else what git describe says of its commit, and a
     UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
     what is missing, and success means that the stream was seen to hold each image.
+
+    Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in status.artifacts.
   steps:
     - name: tag-image
       image: example.com/nightshift/tag-image:unpublished
@@ -128,7 +130,6 @@ spec:
         - --releasePath=$(params.releasePath)
         - --snapshotName=$(params.snapshotName)
         - --resultsDir=$(params.resultsDir)
-        - --pipelineRun=$(params.pipelineRun)
         - --dryRun=$(params.dryRun)
         - --destinationImagestream=$(params.destinationImagestream)
         - --force=$(params.force)
@@ -147,6 +148,7 @@ spec:
         - --caCertPath=$(params.caCertPath)
         - --patience=$(params.patience)
         - --release=$(params.release)
+        - --pipelineRun=$(params.pipelineRun)
         - --pipelineTask=$(params.pipelineTask)
         - --ci-kubeconfig=/credentials/kubeconfig
         - --results-dir=/tekton/results

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -107,24 +106,3 @@ func TestKonfluxsParamsAndResults(t *testing.T) {
 }
 
 // A task is shipped if the README links to it. So a fork that only adds a directory has no list to edit.
-func TestEveryTaskKnowsTheShippedOnes(t *testing.T) {
-	c := load(t)
-	readme := string(tasktest.ReadFile(t, c.Root.Path("README.md")))
-	var shipped []string
-	for _, name := range slices.Sorted(maps.Keys(c.Interfaces)) {
-		if strings.Contains(readme, "tasks/"+name+"/") || strings.Contains(readme, "tasks/"+name+")") {
-			shipped = append(shipped, name)
-		}
-	}
-
-	source := string(tasktest.ReadFile(t, c.Root.Path("pkg/task/sections.go")))
-	list := regexp.MustCompile(`shippedTasks = \[\]string\{[^}]*\}`).FindString(source)
-	var known []string
-	for _, match := range regexp.MustCompile(`"(.+?)"`).FindAllStringSubmatch(list, -1) {
-		known = append(known, match[1])
-	}
-	slices.Sort(known)
-	if !slices.Equal(known, shipped) {
-		t.Errorf("shippedTasks in pkg/task/sections.go has %s, but README.md links to %s", known, shipped)
-	}
-}

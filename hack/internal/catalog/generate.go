@@ -45,7 +45,8 @@ func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 		}
 	}
 	files["catalog.yaml"] = c.catalogFile(files, entries)
-	return files, nil
+	files[sectionsFile], err = c.sections()
+	return files, err
 }
 
 // addPipelineFiles adds what is generated in one directory of pipelines/. If its Pipeline cannot be made, the files

@@ -44,8 +44,8 @@ func (c *Catalog) entries(ctx context.Context) (entries []entry, err error) {
 		written := entry{name: name, source: name, pipeline: pipeline, tasks: pipeline}
 		entries = append(entries, written)
 		if name == Nightly {
-			gated, whyNot := c.withProvenance(pipeline)
-			verified := entry{name: Verified, source: name, pipeline: gated, whyNot: whyNot, tasks: gated}
+			checked, whyNot := c.withProvenance(pipeline)
+			verified := entry{name: Verified, source: name, pipeline: checked, whyNot: whyNot, tasks: checked}
 			entries = append(entries, c.twinOf(ctx, written), verified, c.twinOf(ctx, verified))
 		}
 	}

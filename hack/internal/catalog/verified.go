@@ -44,24 +44,24 @@ func (c *Catalog) withProvenance(source *pipelinev1.Pipeline) (*pipelinev1.Pipel
 		})
 	}
 	tagger := &pipeline.Spec.Tasks[at]
-	gate := c.verifierFor(*tagger)
+	check := c.verifierFor(*tagger)
 	tagger.Params = append(tagger.Params, tekton.Param("provenanceVerdict", "$(tasks."+verifier+".results.verdict)"))
-	pipeline.Spec.Tasks = slices.Insert(pipeline.Spec.Tasks, at, gate)
+	pipeline.Spec.Tasks = slices.Insert(pipeline.Spec.Tasks, at, check)
 	return pipeline, nil
 }
 
 // verifierFor returns the stanza of verify-provenance, made from that of tag-image.
 func (c *Catalog) verifierFor(tagger pipelinev1.PipelineTask) pipelinev1.PipelineTask {
-	gate := pipelinev1.PipelineTask{
+	check := pipelinev1.PipelineTask{
 		Name:    verifier,
 		TaskRef: tekton.MapText(tagger.TaskRef, strings.NewReplacer("tag-image", verifier).Replace),
 	}
 	declared := c.task(verifier).Spec.Params.GetNames()
 	for _, param := range tagger.Params {
 		if slices.Contains(declared, param.Name) && param.Name != "pipelineTask" {
-			gate.Params = append(gate.Params, param)
+			check.Params = append(check.Params, param)
 		}
 	}
-	gate.Params = append(gate.Params, tekton.Param(policyParam, "$(params."+policyParam+")"))
-	return gate
+	check.Params = append(check.Params, tekton.Param(policyParam, "$(params."+policyParam+")"))
+	return check
 }

@@ -101,7 +101,7 @@ func (p *pipelineRun) applyMapping(in pod) error {
 
 func (p *pipelineRun) checkOverrides(in pod) error {
 	checker := cpo.Checker{Policy: settings[cpo.Policy](p, "cpo-override-check"), Registry: in.images()}
-	_, err := cpo.Gate{Checker: checker, Git: in.gitClient()}.Run(in.ctx, p.components)
+	_, err := cpo.SnapshotCheck{Checker: checker, Git: in.gitClient()}.Run(in.ctx, p.components)
 	return err
 }
 

@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,21 @@ func Each[T any](items []T, limit int, do func(T) error) (failures []error) {
 	}
 	_ = group.Wait()
 	return slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+}
+
+// UntilFailure is Each for work that is of no use after a failure. It then starts no more calls, ends the context of
+// those under way, and returns that first failure.
+func UntilFailure[T any](ctx context.Context, items []T, limit int, do func(context.Context, T) error) error {
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(max(limit, 1))
+	for _, item := range items {
+		// If ctx itself has ended, each call must say so, or the work would seem to be done.
+		if working.Err() != nil && ctx.Err() == nil {
+			break
+		}
+		group.Go(func() error { return do(working, item) })
+	}
+	return group.Wait()
 }
 
 // Summary joins the first few errors, and counts the rest. It is nil if there are none.

@@ -31,8 +31,6 @@ type rule struct {
 }
 
 var rules = []rule{
-	// A URL's login. The first form allows a bare slash in the password, and cannot match a host, a port and a path.
-	{[]string{"://"}, regexp.MustCompile(`://(?:[^/\s:\[]*:(?:/|\d*[^\d/\s])\S*|[^/\s]+)@`), "://"},
 	{
 		[]string{"://"},
 		regexp.MustCompile(`(?i)(://[^\s"]*?[?&](?:key|sig|auth|code|pwd|pass|jwt)=)[^\s&"']+`), "${1}" + mask,
@@ -70,6 +68,7 @@ var rules = []rule{
 
 // Text returns text without the logins of its URLs, and with every other secret that it can recognise masked.
 func Text(text string) string {
+	text = hideLogins(text)
 	lower := strings.ToLower(text)
 	for _, r := range rules {
 		if slices.ContainsFunc(r.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {

@@ -35,6 +35,16 @@ func TestText(t *testing.T) {
 		"a -----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY----- b": "a *** b",
 		"a -----BEGIN PRIVATE KEY-----\nhunter2":                                    "a ***",
 
+		"bot:hunter2@h":                              "bot:***@h",
+		"dial bot:hunter/2@h:5432/db failed":         "dial bot:***@h:5432/db failed",
+		`HTTPS_PROXY="me@a.example:hun@ter2@h:3128"`: `HTTPS_PROXY="me@a.example:***@h:3128"`,
+		"(:hunter2@h) bot:123/x@h":                   "(:***@h) bot:***@h",
+		"https://bot:123/x@h":                        "https://h",
+		"https://a.bot:123/x@git.example.com/a":      "https://git.example.com/a",
+		"http://localhost:80/a,https://bot:1/x@h":    "http://localhost:80/a,https://h",
+		"docker://bot:hunter2@h/a:latest@sha256:ab":  "docker://h/a:latest@sha256:ab",
+		"a:v1@sha256:ab,bot:hunter2@h":               "a:v1@sha256:ab,bot:***@h",
+
 		"sent Bearer " + long:                            "sent Bearer ***",
 		"ghp_" + long + " and sha256~" + long:            "*** and ***",
 		"eyJ" + long + "." + long + ".x":                 "***",
@@ -50,6 +60,11 @@ func TestTextKeepsWhatIsNoSecret(t *testing.T) {
 	for _, text := range []string{
 		"replace the key kubeconfig of the secret ci: it has expired",
 		"invalid bearer token",
+		"docker://busybox:latest@sha256:ab busybox:latest@sha256:ab docker://busybox@sha256:ab",
+		"docker://registry:5000/a:v1@sha256:ab oci:quay.io/a@sha256:ab",
+		"https://git.example.com:8443/a.git@main https://127.0.0.1:6443/users/me@example.com",
+		`git@github.com:org/a.git@main mailto:me@example.com User "oidc:me@example.com" cannot get`,
+		`{"url":"http://svc:8080/a","by":"me@example.com"} https://h/@scope/a by: me@example.com`,
 		"reading the token: EOF",
 		"PWD=/src bypass=1 podman run -u 1000:1000 -p 80:80",
 		"podman login h && mkdir -p out",

@@ -17,8 +17,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-// Gate checks the overrides that were compiled into the components of a Snapshot. No field is required.
-type Gate struct {
+// SnapshotCheck checks the overrides that were compiled into the components of a Snapshot. No field is required.
+type SnapshotCheck struct {
 	Checker Checker
 	Git     gitsource.Client
 	// Log is given every finding.
@@ -30,14 +30,14 @@ type Gate struct {
 // Run reads the file at each component's commit, once for each commit. A bad image blocks if it is new
 // since the last git tag, and so does a file that was there at that tag and is gone. The error is nil if the nightly
 // may go on. The report is nil if the check could not be made, as with a policy that is not valid.
-func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
-	g.Log = logs.OrDiscard(g.Log)
-	if _, err := g.Checker.prepare(); err != nil {
+func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
+	s.Log = logs.OrDiscard(s.Log)
+	if _, err := s.Checker.prepare(); err != nil {
 		return nil, err
 	}
-	policy := g.Checker.Policy
-	if g.Disabled {
-		return g.skip()
+	policy := s.Checker.Policy
+	if s.Disabled {
+		return s.skip()
 	}
 	total := &Report{failOn: policy.FailOn, required: policy.Required}
 	seen := map[snapshot.Git]bool{}
@@ -47,8 +47,8 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 		commit, err := component.Commit()
 		if err != nil {
 			unknownCommits = append(unknownCommits, err.Error())
-			g.Log.Warnf("Skipped: %v", err)
-			report := g.unread(err)
+			s.Log.Warnf("Skipped: %v", err)
+			report := s.unread(err)
 			total.include(report)
 			if err := report.Err(policy.Path); err != nil {
 				blocked = append(blocked, err)
@@ -60,7 +60,7 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 			continue
 		}
 		seen[source] = true
-		report, err := g.check(ctx, component.Name, commit)
+		report, err := s.check(ctx, component.Name, commit)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 				fmt.Errorf("component %s, %s at %s: %w", component.Name, source.URL, source.Revision, err))
 		}
 	}
-	g.Log.Info(total.Summary())
+	s.Log.Info(total.Summary())
 	if total.Files == 0 && policy.Required && policy.FailOn != failNever {
 		advice := "if it has moved, correct the setting path"
 		if len(unknownCommits) > 0 {
@@ -86,60 +86,60 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (*Report
 	return total, cmp.Or(blocked...)
 }
 
-// skip returns the report of a disabled gate. It does not guess which of two opposite settings was meant.
-func (g Gate) skip() (*Report, error) {
-	if g.Checker.Policy.Required {
+// skip returns the report of a disabled check. It does not guess which of two opposite settings was meant.
+func (s SnapshotCheck) skip() (*Report, error) {
+	if s.Checker.Policy.Required {
 		return nil, errors.New("the settings enabled: false and required: true contradict each other: remove one")
 	}
-	g.Log.Info("Skipped: the setting enabled is false")
+	s.Log.Info("Skipped: the setting enabled is false")
 	return &Report{}, nil
 }
 
 // unread returns the report on a component whose file, if it has one, could not be read.
-func (g Gate) unread(reason error) *Report {
-	policy := g.Checker.Policy
+func (s SnapshotCheck) unread(cause error) *Report {
+	policy := s.Checker.Policy
 	report := &Report{failOn: policy.FailOn}
 	if len(policy.PublicKeys) > 0 {
-		report.add(policy, notVerified(reason.Error()))
+		report.add(policy, notVerified(cause.Error()))
 	}
 	return report
 }
 
 // check checks and logs the file of one commit.
-func (g Gate) check(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
-	path := g.Checker.Policy.Path
-	report, err := g.checkCommit(ctx, component, commit)
+func (s SnapshotCheck) check(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
+	path := s.Checker.Policy.Path
+	report, err := s.checkCommit(ctx, component, commit)
 	if err != nil {
-		if g.Checker.Policy.FailOn != failNever || ctx.Err() != nil {
+		if s.Checker.Policy.FailOn != failNever || ctx.Err() != nil {
 			return nil, fmt.Errorf("component %s: %w", component, err)
 		}
-		g.Log.Warnf("Skipped component %s: %v", component, err)
-		return g.unread(err), nil
+		s.Log.Warnf("Skipped component %s: %v", component, err)
+		return s.unread(err), nil
 	}
 	if report.Verdict() == Skipped {
-		g.Log.Infof("Skipped component %s: commit %s has no %s", component, commit.Revision, path)
+		s.Log.Infof("Skipped component %s: commit %s has no %s", component, commit.Revision, path)
 	}
 	for _, finding := range report.Findings {
-		g.Log.Info(finding.Text(path))
+		s.Log.Info(finding.Text(path))
 	}
 	for _, note := range report.Notes {
-		g.Log.Info(note)
+		s.Log.Info(note)
 	}
 	if report.Count(Warning)+report.Count(Error) > 0 && report.Err(path) == nil {
-		g.Log.Warnf("the overrides of component %s have findings that do not block (%s)", component, report.Summary())
+		s.Log.Warnf("the overrides of component %s have findings that do not block (%s)", component, report.Summary())
 	}
 	return report, nil
 }
 
-func (g Gate) checkCommit(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
-	file, err := g.Git.ReadFile(ctx, commit.URL, commit.Revision, g.Checker.Policy.Path)
+func (s SnapshotCheck) checkCommit(ctx context.Context, component string, commit snapshot.Git) (*Report, error) {
+	file, err := s.Git.ReadFile(ctx, commit.URL, commit.Revision, s.Checker.Policy.Path)
 	if errors.Is(err, gitsource.ErrNoFile) {
-		return g.checkAbsent(ctx, commit)
+		return s.checkAbsent(ctx, commit)
 	}
 	if err != nil {
 		return nil, err
 	}
-	g.Log.Infof("Checking the overrides of component %s at %s", component, commit.Revision)
-	g.Checker.nightlyBase = sync.OnceValues(func() (nightlyBase, error) { return g.readBase(ctx, commit) })
-	return g.Checker.Check(ctx, file)
+	s.Log.Infof("Checking the overrides of component %s at %s", component, commit.Revision)
+	s.Checker.nightlyBase = sync.OnceValues(func() (nightlyBase, error) { return s.readBase(ctx, commit) })
+	return s.Checker.Check(ctx, file)
 }

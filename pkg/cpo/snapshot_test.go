@@ -30,7 +30,7 @@ func TestEachCommitIsCheckedOnce(t *testing.T) {
 	twin[0].Source.Git.URL += ".git"
 	log, logged := tasktest.Log()
 
-	report, err := cpo.Gate{Log: log}.Run(t.Context(), slices.Concat(good, twin, built(t, s, "overrides: [a]")))
+	report, err := cpo.SnapshotCheck{Log: log}.Run(t.Context(), slices.Concat(good, twin, built(t, s, "overrides: [a]")))
 	tasktest.ErrorContains(t, err, "component operator", "the CPO overrides have 1 blocking finding")
 	tasktest.Equal(t, report.Files, 2)
 	tasktest.Equal(t, report.Entries, 1)
@@ -44,15 +44,15 @@ func TestADisabledGateAsksNobody(t *testing.T) {
 	s.Intercept(func(server string, _ http.ResponseWriter, r *http.Request, _ http.Handler) {
 		t.Errorf("%s was asked for %s", server, r.URL)
 	})
-	report, err := cpo.Gate{Disabled: true}.Run(t.Context(), components)
+	report, err := cpo.SnapshotCheck{Disabled: true}.Run(t.Context(), components)
 	tasktest.NoError(t, err)
 	tasktest.Equal(t, report.Verdict(), cpo.Skipped)
 }
 
 func TestTheNightlysSummaryCountsTheOldFormat(t *testing.T) {
 	t.Parallel()
-	gate := cpo.Gate{Checker: cpo.Checker{Policy: cpo.Policy{Rules: rules("old-format=off")}}}
-	report, err := gate.Run(t.Context(), built(t, tasktest.Sandbox(t), oldFormat("example.com/cpo:fix")))
+	nightly := cpo.SnapshotCheck{Checker: cpo.Checker{Policy: cpo.Policy{Rules: rules("old-format=off")}}}
+	report, err := nightly.Run(t.Context(), built(t, tasktest.Sandbox(t), oldFormat("example.com/cpo:fix")))
 	tasktest.NoError(t, err)
 	tasktest.Contains(t, report.Summary(), "1 in the old format")
 }
@@ -75,7 +75,7 @@ func TestAComponentWhoseCommitIsUnknown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			log, logged := tasktest.Log()
-			report, err := cpo.Gate{Checker: cpo.Checker{Policy: c.policy}, Log: log}.Run(t.Context(), components)
+			report, err := cpo.SnapshotCheck{Checker: cpo.Checker{Policy: c.policy}, Log: log}.Run(t.Context(), components)
 			tasktest.Equal(t, report.Verdict(), c.verdict)
 			tasktest.Contains(t, logged.String(), reason)
 			if c.complaint == "" {
@@ -92,7 +92,7 @@ func TestAFileThatIsNotThere(t *testing.T) {
 	components := built(t, tasktest.Sandbox(t), "overrides: []")
 	log, logged := tasktest.Log()
 	run := func(policy cpo.Policy) (*cpo.Report, error) {
-		return cpo.Gate{Checker: cpo.Checker{Policy: policy}, Log: log}.Run(t.Context(), components)
+		return cpo.SnapshotCheck{Checker: cpo.Checker{Policy: policy}, Log: log}.Run(t.Context(), components)
 	}
 	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{Required: true})).Verdict(), cpo.Pass)
 	tasktest.Contains(t, logged.String(), "have findings that do not block")
@@ -116,6 +116,6 @@ func TestAStoppedCheckIsNoVerdict(t *testing.T) {
 	checker := cpo.Checker{Policy: cpo.Policy{FailOn: "never"}}
 	_, err := checker.Check(stopped, nil)
 	tasktest.Equal(t, errors.Is(err, context.Canceled), true)
-	_, err = cpo.Gate{Checker: checker}.Run(stopped, built(t, tasktest.Sandbox(t), "{}"))
+	_, err = cpo.SnapshotCheck{Checker: checker}.Run(stopped, built(t, tasktest.Sandbox(t), "{}"))
 	tasktest.ErrorContains(t, err, "component operator")
 }
