@@ -90,7 +90,19 @@ func (l *commandLine) newParser(stdout io.Writer, exit func(int)) (*kong.Kong, e
 	embed(groupSettings, s.Settings)
 	embed(groupFlags, s.Flags)
 	embed(groupCommon, &l.common)
-	return kong.New(&struct{}{}, options...)
+	parser, err := kong.New(&struct{}{}, options...)
+	if err != nil {
+		return nil, err
+	}
+	// kong does not compare the names of two embedded structs.
+	taken := map[string]bool{}
+	for _, flag := range parser.Model.Flags {
+		if taken[flag.Name] {
+			return nil, fmt.Errorf("--%s is declared twice, or is a name that every task has: rename it", flag.Name)
+		}
+		taken[flag.Name] = true
+	}
+	return parser, nil
 }
 
 func (l *commandLine) standalone() bool { return l.spec.Standalone != nil && l.spec.Standalone() }
