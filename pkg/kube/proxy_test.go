@@ -2,8 +2,6 @@ package kube_test
 
 import (
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -15,15 +13,13 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// newProxy is a server that notes each request. It has the certificate of every test server.
+// newProxy is a server that notes each request. It has the certificate of the sandbox's servers.
 func newProxy(t *testing.T) (_ *httptest.Server, requests chan string) {
 	requests = make(chan string, 10)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := sandbox.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests <- r.URL.Path + " " + r.Header.Get("Authorization")
 		fmt.Fprint(w, "{}")
 	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
 	t.Cleanup(server.Close)
 	return server, requests
 }
