@@ -58,7 +58,7 @@ mutate: ## Break each condition of the packages in MUTATE in turn, and list the 
 		GOFLAGS="$(GOFLAGS) -count=1 -vet=off -ldflags=-s" $(tool) gremlins unleash ./pkg/$$package || exit; \
 	done
 
-soak: ## Replay a year of nightlies with faults, in simulated time. SEED and DAYS choose another. ARGS go to the test.
+soak: ## Simulate a year of nightlies with faults. SEED and DAYS choose another. ARGS go to the test.
 	go test -count=1 -timeout=60m -vet=off -v -run=TestSoak ./hack/internal/soak \
 		-seed=$(or $(SEED),1) -days=$(or $(DAYS),365) $(ARGS)
 

@@ -94,7 +94,7 @@ func (p publish) home(ctx context.Context) (home catalog.Home, err error) {
 
 var shortCommitID = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
 
-// isTagOrShortID also goes by looks, since a tag that is to hold the lock cannot have been made yet.
+// isTagOrShortID also judges by the name's form, since the tag that will hold the lock does not exist yet.
 func isTagOrShortID(ctx context.Context, revision string) bool {
 	exists := func(ref string) bool { return askGit(ctx, "show-ref", "--verify", "--hash", ref) != "" }
 	if exists("refs/heads/"+revision) || exists("refs/remotes/origin/"+revision) {

@@ -99,25 +99,25 @@ func loadInterfaces(ctx context.Context, root checkout.Checkout) (map[string]tas
 	}
 	interfaces := map[string]task.Interface{}
 	for _, name := range names {
-		face, err := interfaceOf(ctx, filepath.Join(binaries, name))
+		declared, err := interfaceOf(ctx, filepath.Join(binaries, name))
 		if err != nil {
 			return nil, fmt.Errorf("tasks/%s: %w", name, err)
 		}
-		interfaces[name] = face
+		interfaces[name] = declared
 	}
 	return interfaces, nil
 }
 
-func interfaceOf(ctx context.Context, binary string) (face task.Interface, err error) {
+func interfaceOf(ctx context.Context, binary string) (declared task.Interface, err error) {
 	out, err := exec.CommandContext(ctx, binary, "--print-interface").CombinedOutput()
 	if err != nil {
-		return face, fmt.Errorf("%w: %s", err, out)
+		return declared, fmt.Errorf("%w: %s", err, out)
 	}
-	if err := json.Unmarshal(out, &face); err != nil {
-		return face, fmt.Errorf("its main does not call task.Main: %w", err)
+	if err := json.Unmarshal(out, &declared); err != nil {
+		return declared, fmt.Errorf("its main does not call task.Main: %w", err)
 	}
-	if face.Name != filepath.Base(binary) {
-		return face, fmt.Errorf("it calls itself %q, and must have its directory's name", face.Name)
+	if declared.Name != filepath.Base(binary) {
+		return declared, fmt.Errorf("it calls itself %q, and must have its directory's name", declared.Name)
 	}
-	return face, nil
+	return declared, nil
 }

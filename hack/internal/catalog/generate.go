@@ -27,13 +27,13 @@ func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 			files[path] = text
 		}
 	}
-	for name, face := range c.Interfaces {
+	for name, declared := range c.Interfaces {
 		text, err := render(ctx, "main.go", c.task(name))
 		if err != nil {
 			return nil, fmt.Errorf("tasks/%s: %w", name, err)
 		}
 		files["tasks/"+tekton.File(name)] = text
-		files["tasks/"+name+"/README.md"] = taskReadme(face)
+		files["tasks/"+name+"/README.md"] = taskReadme(declared)
 	}
 	entries, err := c.entries(ctx)
 	if err != nil {

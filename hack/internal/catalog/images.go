@@ -26,7 +26,7 @@ func (c *Catalog) Images(ctx context.Context, platforms []string) (map[string]oc
 		return nil, err
 	}
 	built := map[string]ociv1.ImageIndex{}
-	for name, face := range c.Interfaces {
+	for name, declared := range c.Interfaces {
 		if err := ctx.Err(); err != nil { // each image takes seconds to compress
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (c *Catalog) Images(ctx context.Context, platforms []string) (map[string]oc
 				return nil, err
 			}
 		}
-		image := images.Image{Name: name, Summary: face.Summary, Version: c.Lock.Version, Binaries: binaries}
+		image := images.Image{Name: name, Summary: declared.Summary, Version: c.Lock.Version, Binaries: binaries}
 		built[name], err = image.Index()
 		if err != nil {
 			return nil, err

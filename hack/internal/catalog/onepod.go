@@ -76,9 +76,9 @@ func (c *Catalog) stepOrder(pipeline *pipelinev1.Pipeline) (order []pipelinev1.P
 		}
 		return 1
 	}
-	for _, wave := range tekton.Waves(pipeline) {
-		slices.SortStableFunc(wave, func(a, b pipelinev1.PipelineTask) int { return cmp.Compare(rank(a), rank(b)) })
-		order = append(order, wave...)
+	for _, round := range tekton.Rounds(pipeline) {
+		slices.SortStableFunc(round, func(a, b pipelinev1.PipelineTask) int { return cmp.Compare(rank(a), rank(b)) })
+		order = append(order, round...)
 	}
 	return order
 }
@@ -103,8 +103,8 @@ func conditionsOf(order []pipelinev1.PipelineTask) map[string]pipelinev1.WhenExp
 		for _, ref := range pipelinev1.PipelineTaskResultRefs(&use) {
 			conditions = addMissing(conditions, all[ref.PipelineTask]...)
 		}
-		// Tekton asks a task's own when first, and what only runs after a task skipped that way is not skipped.
-		// checkConditions makes sure that its own when has all that it inherits.
+		// Tekton checks a task's own when first. If that skips it, the tasks that only run after it still run.
+		// checkConditions makes sure that its own when includes every condition that it inherits.
 		if len(use.When) == 0 {
 			inherited[use.Name] = conditions
 		}
@@ -125,11 +125,11 @@ func addMissing[T any](list []T, items ...T) []T {
 // A onePod is the task that is being put together.
 type onePod struct {
 	pipelinev1.PipelineTask
-	// ours are the places, among its steps, of those that run a task of ours.
+	// ours are the indexes of the steps that run one of our tasks.
 	ours []int
 }
 
-// Tekton gives results from step to step as it does from task to task, under another word.
+// Tekton passes results between steps as between tasks, with "steps" in place of "tasks".
 func resultsOfSteps(text string) string { return strings.ReplaceAll(text, "$(tasks.", "$(steps.") }
 
 func (p *onePod) addOurs(use pipelinev1.PipelineTask, spec pipelinev1.TaskSpec) {

@@ -15,8 +15,8 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
 
-// A joining is a Pipeline that is to become one pod, with what the checks ask of it more than once.
-type joining struct {
+// A podCandidate is a Pipeline that is to become one pod, with the facts that several checks need.
+type podCandidate struct {
 	*Catalog
 	order []pipelinev1.PipelineTask
 	// conditions are by task. mayFail has the tasks with onError: continue.
@@ -26,7 +26,7 @@ type joining struct {
 
 // checkFitsOnePod names the first feature with which steps would not do what the tasks do.
 func (c *Catalog) checkFitsOnePod(pipeline *pipelinev1.Pipeline, order []pipelinev1.PipelineTask) error {
-	j := joining{Catalog: c, order: order, conditions: conditionsOf(order), mayFail: map[string]bool{}}
+	j := podCandidate{Catalog: c, order: order, conditions: conditionsOf(order), mayFail: map[string]bool{}}
 	for _, use := range order {
 		j.mayFail[use.Name] = use.OnError == pipelinev1.PipelineTaskContinue
 	}
@@ -57,7 +57,7 @@ func notInSteps(feature string) error {
 	return fmt.Errorf("uses %s, which steps cannot express", feature)
 }
 
-func (j joining) checkFields(use pipelinev1.PipelineTask) error {
+func (j podCandidate) checkFields(use pipelinev1.PipelineTask) error {
 	other := tekton.OtherField(use,
 		"name", "displayName", "description", "taskRef", "taskSpec", "runAfter", "params", "when", "timeout", "onError")
 	isNotText := func(param pipelinev1.Param) bool { return param.Value.Type != pipelinev1.ParamTypeString }
@@ -80,11 +80,11 @@ func (j joining) checkFields(use pipelinev1.PipelineTask) error {
 
 var (
 	retryCount = regexp.MustCompile(`\$\(context\.pipelineTask\.`)
-	// ownPod matches what would lead elsewhere in a pod that is shared.
+	// ownPod matches the names that would mean something else in a shared pod.
 	ownPod = regexp.MustCompile(`\$\(steps?\.|\$\(artifacts\.|\$\(context\.task\.name\)|/tekton/(steps|results)`)
 )
 
-func (j joining) checkInline(use pipelinev1.PipelineTask) error {
+func (j podCandidate) checkInline(use pipelinev1.PipelineTask) error {
 	if use.TaskSpec == nil {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (j joining) checkInline(use pipelinev1.PipelineTask) error {
 
 var artifactResult = regexp.MustCompile(`\.results\W+` + artifact + `\W`)
 
-func (j joining) checkResultsUsed(use pipelinev1.PipelineTask) error {
+func (j podCandidate) checkResultsUsed(use pipelinev1.PipelineTask) error {
 	for _, ref := range pipelinev1.PipelineTaskResultRefs(&use) {
 		if j.mayFail[ref.PipelineTask] {
 			return fmt.Errorf("needs a result of %s, whose onError lets it fail with its work half done", ref.PipelineTask)
@@ -140,7 +140,7 @@ func resultsIn(part any, use pipelinev1.PipelineTask) [][]string {
 	return matches
 }
 
-func (j joining) checkConditions(use pipelinev1.PipelineTask) error {
+func (j podCandidate) checkConditions(use pipelinev1.PipelineTask) error {
 	canBeSkipped := func(match []string) bool { return len(j.conditions[match[1]]) > 0 }
 	// A step's conditions are all filled in before the first is asked.
 	for _, match := range tekton.Find(use.When, taskResult) {
@@ -148,7 +148,7 @@ func (j joining) checkConditions(use pipelinev1.PipelineTask) error {
 			return fmt.Errorf("has a when on a result of %s, which can be skipped itself", match[1])
 		}
 	}
-	// Tekton skips a task with a false when for that reason alone, whatever became of those before it.
+	// Tekton skips a task with a false when for that reason alone, whatever happened to those before it.
 	if len(use.When) > 0 && len(j.conditions[use.Name]) > len(use.When) {
 		return errors.New("has a when, and can also be skipped because of another task's")
 	}
@@ -167,8 +167,8 @@ func (j joining) checkConditions(use pipelinev1.PipelineTask) error {
 	return nil
 }
 
-// checkNeeds refuses what a task that is skipped or may fail can do without, but a pod cannot start without.
-func (j joining) checkNeeds(use pipelinev1.PipelineTask) error {
+// checkNeeds refuses an optional task that needs an object: if that is missing, the whole pod cannot start.
+func (j podCandidate) checkNeeds(use pipelinev1.PipelineTask) error {
 	if use.TaskSpec == nil || (len(j.conditions[use.Name]) == 0 && !j.mayFail[use.Name]) {
 		return nil
 	}
@@ -208,7 +208,7 @@ func neededToStart(spec pipelinev1.TaskSpec) string {
 	return ""
 }
 
-func (j joining) volumesOf(use pipelinev1.PipelineTask) pipelinev1.Volumes {
+func (j podCandidate) volumesOf(use pipelinev1.PipelineTask) pipelinev1.Volumes {
 	if task := j.ours(use); task != nil {
 		return task.Spec.Volumes
 	}
@@ -219,7 +219,7 @@ func (j joining) volumesOf(use pipelinev1.PipelineTask) pipelinev1.Volumes {
 }
 
 // checkDocuments makes sure that the volume holds, when a step starts, what its task's artifact would.
-func (j joining) checkDocuments(position int) error {
+func (j podCandidate) checkDocuments(position int) error {
 	use := j.order[position]
 	task := j.ours(use)
 	if task == nil || !slices.Contains(task.Spec.Params.GetNames(), "dataDir") {
@@ -243,7 +243,7 @@ func (j joining) checkDocuments(position int) error {
 	return nil
 }
 
-func (j joining) checkFinally(use pipelinev1.PipelineTask) error {
+func (j podCandidate) checkFinally(use pipelinev1.PipelineTask) error {
 	if found := tekton.Find(use, tekton.TaskStatus); found != nil {
 		return fmt.Errorf("uses %s, and a step has no %s of its own", found[0][0], found[0][2])
 	}
@@ -261,7 +261,7 @@ func (j joining) checkFinally(use pipelinev1.PipelineTask) error {
 		}
 	}
 	for _, status := range slices.Sorted(maps.Keys(others)) {
-		if tellsApart(use, status, "Succeeded") {
+		if dependsOnStatus(use, status, "Succeeded") {
 			return fmt.Errorf("uses $(tasks.status), which %s can make %s where one pod makes it Succeeded",
 				others[status], status)
 		}
@@ -269,8 +269,8 @@ func (j joining) checkFinally(use pipelinev1.PipelineTask) error {
 	return nil
 }
 
-// tellsApart reports whether a finally task could act differently on two values of $(tasks.status).
-func tellsApart(use pipelinev1.PipelineTask, a, b string) bool {
+// dependsOnStatus reports whether a finally task could act differently on two values of $(tasks.status).
+func dependsOnStatus(use pipelinev1.PipelineTask, a, b string) bool {
 	const variable = "$(tasks.status)"
 	use.When = slices.DeleteFunc(slices.Clone(use.When), func(condition pipelinev1.WhenExpression) bool {
 		isPlain := condition.Input == variable && !strings.Contains(strings.Join(condition.Values, ""), "$(")

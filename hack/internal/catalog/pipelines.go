@@ -27,7 +27,7 @@ type entry struct {
 	name string
 	// source is the directory of the hand-written Pipeline that it is, or comes from.
 	source string
-	// pipeline is nil if it cannot be made, and whyNot then names the feature in the way.
+	// pipeline is nil if it cannot be made, and whyNot then names the feature that prevents it.
 	pipeline *pipelinev1.Pipeline
 	whyNot   error
 	// tasks is what its README lists: the Pipeline itself, or the one whose tasks became its steps.
@@ -46,14 +46,14 @@ func (c *Catalog) entries(ctx context.Context) (entries []entry, err error) {
 		if name == Nightly {
 			checked, whyNot := c.withProvenance(pipeline)
 			verified := entry{name: Verified, source: name, pipeline: checked, whyNot: whyNot, tasks: checked}
-			entries = append(entries, c.twinOf(ctx, written), verified, c.twinOf(ctx, verified))
+			entries = append(entries, c.onePodVariant(ctx, written), verified, c.onePodVariant(ctx, verified))
 		}
 	}
 	return entries, nil
 }
 
-// twinOf returns the entry that does in one pod what e does.
-func (c *Catalog) twinOf(ctx context.Context, e entry) entry {
+// onePodVariant returns the entry that does in one pod what e does.
+func (c *Catalog) onePodVariant(ctx context.Context, e entry) entry {
 	e.name += singlePod
 	if e.pipeline != nil {
 		e.pipeline, e.whyNot = c.inOnePod(ctx, e.pipeline)
@@ -77,7 +77,7 @@ func (c *Catalog) pipeline(ctx context.Context, name string) (*pipelinev1.Pipeli
 	tasks := map[string]*pipelinev1.Task{}
 	for _, use := range tekton.AllTasks(pipeline) {
 		tasks[use.Name] = c.ours(use)
-		if tasks[use.Name] == nil && c.leadsNowhere(use) {
+		if tasks[use.Name] == nil && c.namesMissingFile(use) {
 			return nil, fmt.Errorf("%s: task %s does not refer to a directory of tasks/", path, use.Name)
 		}
 	}
@@ -96,8 +96,8 @@ func (c *Catalog) ours(use pipelinev1.PipelineTask) *pipelinev1.Task {
 	return c.task(name)
 }
 
-// leadsNowhere reports whether a pipeline task names a file of this repository that is not there.
-func (c *Catalog) leadsNowhere(use pipelinev1.PipelineTask) bool {
+// namesMissingFile reports whether a pipeline task names a file of this repository that is not there.
+func (c *Catalog) namesMissingFile(use pipelinev1.PipelineTask) bool {
 	name := tekton.TaskName(use)
 	if name == "" || use.TaskRef.Resolver == "" {
 		return false

@@ -58,18 +58,18 @@ func (p *page) results(fields []task.Field) {
 	}
 }
 
-func taskReadme(face task.Interface) []byte {
-	aboutSettings := "These go under `spec.data.nightshift." + face.Name + "` in the ReleasePlanAdmission. " +
+func taskReadme(declared task.Interface) []byte {
+	aboutSettings := "These go under `spec.data.nightshift." + declared.Name + "` in the ReleasePlanAdmission. " +
 		"On a laptop each is also a flag."
 	const aboutFlags = "A Pipeline cannot set these. `--help` also lists the flags that every task has."
 
-	p := newPage("main.go", face.Name, face.Summary+"\n\n"+face.Description)
-	p.inputs("Params", "", face.Params)
-	p.inputs("Settings", aboutSettings, face.Settings)
-	p.results(face.Results)
-	p.inputs("Local flags", aboutFlags, face.Flags)
-	fmt.Fprintf(p, "\n## In the pod\n\nThe step is limited to %d MiB of memory.\n", face.MemoryMiB)
-	for _, secret := range face.Secrets {
+	p := newPage("main.go", declared.Name, declared.Summary+"\n\n"+declared.Description)
+	p.inputs("Params", "", declared.Params)
+	p.inputs("Settings", aboutSettings, declared.Settings)
+	p.results(declared.Results)
+	p.inputs("Local flags", aboutFlags, declared.Flags)
+	fmt.Fprintf(p, "\n## In the pod\n\nThe step is limited to %d MiB of memory.\n", declared.MemoryMiB)
+	for _, secret := range declared.Secrets {
 		fmt.Fprintf(p, "The key `%s` of the Secret that `%s` names is mounted at `%s`.\n",
 			secret.Key, secret.Param, secret.Path)
 	}

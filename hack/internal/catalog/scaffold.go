@@ -54,9 +54,9 @@ func checkDistinct(ctx context.Context, root checkout.Checkout, name string) err
 		return err
 	}
 	for _, other := range others {
-		err := refusalOfSection(ctx, other, name)
+		err := sectionError(ctx, other, name)
 		if err == nil {
-			err = refusalOfSection(ctx, name, other)
+			err = sectionError(ctx, name, other)
 		}
 		if err != nil {
 			return fmt.Errorf("%q cannot name a task: it is too like the name of another, "+
@@ -66,9 +66,9 @@ func checkDistinct(ctx context.Context, root checkout.Checkout, name string) err
 	return nil
 }
 
-// refusalOfSection returns the error, if any, of a task named reader whose admission has the given section. It asks
+// sectionError returns the error, if any, of a task named reader whose admission has the given section. It asks
 // the tasks' own harness, so that the rule is written once.
-func refusalOfSection(ctx context.Context, reader, section string) (refusal error) {
+func sectionError(ctx context.Context, reader, section string) (refusal error) {
 	spec := task.Spec{Name: reader, Run: func(_ context.Context, env *task.Env) error {
 		refusal = env.LoadSettings(fmt.Appendf(nil, `{"nightshift": {%q: {}}}`, section))
 		return nil

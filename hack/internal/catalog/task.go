@@ -17,33 +17,33 @@ import (
 const resultsFlag = "--results-dir="
 
 // newTask turns a task's interface into its Task: one step, no shell.
-func newTask(face task.Interface, image, version string) *v1.Task {
-	spec := v1.TaskSpec{Description: strings.TrimSpace(face.Summary + "\n\n" + face.Description)}
-	for _, param := range face.Params {
-		declared := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
+func newTask(declared task.Interface, image, version string) *v1.Task {
+	spec := v1.TaskSpec{Description: strings.TrimSpace(declared.Summary + "\n\n" + declared.Description)}
+	for _, param := range declared.Params {
+		made := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
 		if !param.Required {
-			declared.Default = v1.NewStructuredValues(param.Default)
+			made.Default = v1.NewStructuredValues(param.Default)
 		}
-		spec.Params = append(spec.Params, declared)
+		spec.Params = append(spec.Params, made)
 	}
-	for _, result := range face.Results {
-		declared := v1.TaskResult{Name: result.Name, Type: v1.ResultsTypeString, Description: result.Help}
-		spec.Results = append(spec.Results, declared)
+	for _, result := range declared.Results {
+		made := v1.TaskResult{Name: result.Name, Type: v1.ResultsTypeString, Description: result.Help}
+		spec.Results = append(spec.Results, made)
 	}
-	step := newStep(face, image)
-	step.VolumeMounts, spec.Volumes = mountsOf(face)
+	step := newStep(declared, image)
+	step.VolumeMounts, spec.Volumes = mountsOf(declared)
 	spec.Steps = []v1.Step{step}
 
 	return &v1.Task{
 		TypeMeta: tekton.Kind("Task"),
 		ObjectMeta: metav1.ObjectMeta{
-			Name:   face.Name,
+			Name:   declared.Name,
 			Labels: map[string]string{versionLabel: version},
 			Annotations: map[string]string{
 				"artifacthub.io/category":         "integration-delivery",
 				"artifacthub.io/license":          "Apache-2.0",
 				"tekton.dev/categories":           "Publishing",
-				"tekton.dev/displayName":          face.Name,
+				"tekton.dev/displayName":          declared.Name,
 				"tekton.dev/pipelines.minVersion": "1.0.0",
 				"tekton.dev/platforms":            "linux/amd64,linux/arm64",
 				"tekton.dev/tags":                 "konflux,release,hypershift",
@@ -53,21 +53,21 @@ func newTask(face task.Interface, image, version string) *v1.Task {
 	}
 }
 
-func argsOf(face task.Interface) (args []string) {
-	for _, param := range face.Params {
+func argsOf(declared task.Interface) (args []string) {
+	for _, param := range declared.Params {
 		args = append(args, "--"+param.Name+"=$(params."+param.Name+")")
 	}
-	for _, secret := range face.Secrets {
+	for _, secret := range declared.Secrets {
 		args = append(args, "--"+secret.Flag+"="+secret.Path)
 	}
-	if len(face.Results) > 0 {
+	if len(declared.Results) > 0 {
 		args = append(args, resultsFlag+"/tekton/results")
 	}
 	return args
 }
 
 // mountsOf returns what a task's step mounts, and the volumes for that.
-func mountsOf(face task.Interface) (mounts []corev1.VolumeMount, volumes []corev1.Volume) {
+func mountsOf(declared task.Interface) (mounts []corev1.VolumeMount, volumes []corev1.Volume) {
 	mount := func(name, at string, source corev1.VolumeSource) {
 		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil})
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
@@ -79,7 +79,7 @@ func mountsOf(face task.Interface) (mounts []corev1.VolumeMount, volumes []corev
 		Items:                []corev1.KeyToPath{{Key: "$(params.caTrustConfigMapKey)", Path: "ca-bundle.crt"}},
 		Optional:             new(true),
 	}})
-	for _, secret := range face.Secrets {
+	for _, secret := range declared.Secrets {
 		source := &corev1.SecretVolumeSource{
 			SecretName: "$(params." + secret.Param + ")",
 			Items:      []corev1.KeyToPath{{Key: secret.Key, Path: path.Base(secret.Path)}},
@@ -90,18 +90,18 @@ func mountsOf(face task.Interface) (mounts []corev1.VolumeMount, volumes []corev
 	return mounts, volumes
 }
 
-func newStep(face task.Interface, image string) v1.Step {
-	memory := resource.MustParse(fmt.Sprintf("%dMi", face.MemoryMiB))
+func newStep(declared task.Interface, image string) v1.Step {
+	memory := resource.MustParse(fmt.Sprintf("%dMi", declared.MemoryMiB))
 	return v1.Step{
-		Name:    face.Name,
+		Name:    declared.Name,
 		Image:   image,
-		Command: []string{"/" + face.Name},
-		Args:    argsOf(face),
+		Command: []string{"/" + declared.Name},
+		Args:    argsOf(declared),
 		Env: []corev1.EnvVar{
 			// Tekton copies the service account's credentials to $HOME, which it does not set.
 			{Name: "HOME", Value: "/tekton/home"},
-			// Go does not know of the container's limit, and would let its heap grow past it.
-			{Name: "GOMEMLIMIT", Value: fmt.Sprintf("%dMiB", face.MemoryMiB*5/8)},
+			// Go does not know the container's limit, and would let its heap grow past it.
+			{Name: "GOMEMLIMIT", Value: fmt.Sprintf("%dMiB", declared.MemoryMiB*5/8)},
 		},
 		ComputeResources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: memory},

@@ -11,10 +11,10 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func waves(pipeline *pipelinev1.Pipeline) (names []string) {
-	for _, wave := range tekton.Waves(pipeline) {
+func rounds(pipeline *pipelinev1.Pipeline) (names []string) {
+	for _, round := range tekton.Rounds(pipeline) {
 		var together []string
-		for _, use := range wave {
+		for _, use := range round {
 			together = append(together, use.Name)
 		}
 		names = append(names, strings.Join(together, " "))
@@ -24,7 +24,7 @@ func waves(pipeline *pipelinev1.Pipeline) (names []string) {
 
 func TestProvenanceIsVerifiedBesideTheOverrides(t *testing.T) {
 	c := load(t)
-	tasktest.Equal(t, waves(tasktest.Must(c.SelfContained(t.Context(), catalog.Verified))), []string{
+	tasktest.Equal(t, rounds(tasktest.Must(c.SelfContained(t.Context(), catalog.Verified))), []string{
 		"verify-access-to-resources", "collect-data", "apply-mapping", "cpo-override-check verify-provenance", "tag-image",
 	})
 	steps := tasktest.Must(c.SelfContained(t.Context(), catalog.Verified+"-single-pod")).Spec.Tasks[0].TaskSpec.Steps

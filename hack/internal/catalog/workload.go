@@ -45,7 +45,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	if err := container.Decode(&own); err != nil {
 		return err
 	}
-	face, known := c.Interfaces[own.Name]
+	declared, known := c.Interfaces[own.Name]
 	if !known {
 		return fmt.Errorf("the container %q must have the name of the task that it runs", own.Name)
 	}
@@ -53,7 +53,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	if err := checkArgs(face, given); err != nil {
+	if err := checkArgs(declared, given); err != nil {
 		return err
 	}
 
@@ -95,18 +95,18 @@ func parseArgs(args []string) (map[string]string, error) {
 }
 
 // checkArgs fails if a sample leaves out an argument that the Task passes, and the task has no default for it.
-func checkArgs(face task.Interface, given map[string]string) error {
-	for _, param := range face.Params {
+func checkArgs(declared task.Interface, given map[string]string) error {
+	for _, param := range declared.Params {
 		if param.Required && given[param.Name] == "" {
-			return fmt.Errorf("%s needs the argument --%s", face.Name, param.Name)
+			return fmt.Errorf("%s needs the argument --%s", declared.Name, param.Name)
 		}
 	}
-	for _, secret := range face.Secrets {
-		foundByDefault := slices.ContainsFunc(face.Flags, func(flag task.Field) bool {
+	for _, secret := range declared.Secrets {
+		foundByDefault := slices.ContainsFunc(declared.Flags, func(flag task.Field) bool {
 			return flag.Name == secret.Flag && flag.Default == secret.Path
 		})
 		if !foundByDefault && given[secret.Flag] == "" {
-			return fmt.Errorf("%s needs the argument --%s=%s to find its Secret", face.Name, secret.Flag, secret.Path)
+			return fmt.Errorf("%s needs the argument --%s=%s to find its Secret", declared.Name, secret.Flag, secret.Path)
 		}
 	}
 	return nil

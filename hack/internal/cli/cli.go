@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-// runCommand takes any error that comes before the command has started for a mistake in the command line.
+// runCommand treats any error that comes before the command has started as a mistake in the command line.
 func runCommand(ctx context.Context, root *cobra.Command) error {
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

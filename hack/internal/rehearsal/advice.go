@@ -18,11 +18,11 @@ import (
 // These run before there is any data to take settings from.
 var withoutSettings = []string{"verify-access", "collect-data"}
 
-// advice warns of what no one task can see.
+// advice warns of problems that no single task can see.
 func (r Rehearsal) advice(tasks map[string]*v1.Task) []string {
-	warnings := r.passedOver(tasks)
+	warnings := r.notModelledWarnings(tasks)
 	if admission := r.object("ReleasePlanAdmission", r.References.Admission); admission.Exists() {
-		warnings = append(warnings, r.straySections(admission.Get("spec.data.nightshift").Map())...)
+		warnings = append(warnings, r.unusedSections(admission.Get("spec.data.nightshift").Map())...)
 		if admission.Get(`metadata.labels.release\.appstudio\.openshift\.io/block-releases`).Str == "true" {
 			warnings = append(warnings, "the admission blocks releases, so Konflux would not start this pipeline")
 		}
@@ -43,8 +43,8 @@ func (r Rehearsal) advice(tasks map[string]*v1.Task) []string {
 	return warnings
 }
 
-// passedOver warns of what a cluster would do and a rehearsal does not.
-func (r Rehearsal) passedOver(tasks map[string]*v1.Task) []string {
+// notModelledWarnings warns of what a cluster would do and a rehearsal does not.
+func (r Rehearsal) notModelledWarnings(tasks map[string]*v1.Task) []string {
 	warnings := []string{}
 	for _, use := range tekton.AllTasks(r.Pipeline) {
 		if tasks[use.Name] == nil {
@@ -70,8 +70,8 @@ func (r Rehearsal) object(kind, ref string) gjson.Result {
 	return gjson.Result{}
 }
 
-// straySections finds the settings that no task of this Pipeline reads.
-func (r Rehearsal) straySections(sections map[string]gjson.Result) (warnings []string) {
+// unusedSections finds the settings that no task of this Pipeline reads.
+func (r Rehearsal) unusedSections(sections map[string]gjson.Result) (warnings []string) {
 	var names []string
 	for _, use := range tekton.AllTasks(r.Pipeline) {
 		names = append(names, cmp.Or(tekton.TaskName(use), use.Name))

@@ -22,7 +22,7 @@ type progress struct {
 	done      map[string]TaskReport
 }
 
-// take runs a task or passes over it, and notes the outcome. stopping says that the run has failed already.
+// take runs or skips a task, and notes the outcome. stopping says that the run has failed already.
 func (p *progress) take(ctx context.Context, use v1.PipelineTask, stopping bool) error {
 	outcome := TaskReport{Name: use.Name}
 	var err error
@@ -56,7 +56,7 @@ func (p *progress) take(ctx context.Context, use v1.PipelineTask, stopping bool)
 	return nil
 }
 
-// What only runs after a task that was skipped for one of these reasons is not skipped with it.
+// If a task was skipped for one of these reasons, the tasks that only run after it still run.
 const (
 	leftOut     = "it was left out"
 	whenIsFalse = "its when is false"

@@ -1,7 +1,7 @@
 // Package rehearsal runs a Pipeline with the real task binaries against a sandbox.
 //
 // It is no second Tekton. Tekton's library validates, orders and substitutes; this package models string params,
-// results, runAfter, when, onError, finally and mounts. It passes over retries and timeout with a warning, and refuses
+// results, runAfter, when, onError, finally and mounts. It ignores retries and timeout with a warning, and refuses
 // any other feature by name.
 package rehearsal
 
@@ -55,10 +55,10 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 	report := &Report{Release: r.References.Release, Succeeded: true, Warnings: r.advice(tasks), Tags: []Tag{}}
 	earlierRequests := len(r.Sandbox.Streams.Requests())
 	state := &progress{Rehearsal: r, tasks: tasks, variables: variables, report: report, done: map[string]TaskReport{}}
-	for _, wave := range tekton.Waves(r.Pipeline) {
-		// Tekton starts the tasks of a wave together, so the failure of one stops none of the others.
+	for _, round := range tekton.Rounds(r.Pipeline) {
+		// Tekton starts the tasks of a round together, so the failure of one stops none of the others.
 		stopping := !report.Succeeded
-		for _, use := range wave {
+		for _, use := range round {
 			if err := state.take(ctx, use, stopping); err != nil {
 				return nil, err
 			}

@@ -67,12 +67,12 @@ func rewind(release *unstructured.Unstructured, refs konflux.References) {
 		unstructured.RemoveNestedField(release.Object, "status", field)
 	}
 	namespace, _, _ := strings.Cut(refs.Admission, "/")
-	// This fails only for a status that is no object, which names no other run either.
+	// This fails only for a status that is not an object, and that names no other run either.
 	_ = unstructured.SetNestedField(release.Object, namespace+"/"+runName, "status", "managedProcessing", "pipelineRun")
 }
 
 // watchDestinations has a release controller watch each of the mapping's destinations that the sandbox lacks, and
-// returns those. But if a stream was saved that is no destination, the saved streams are taken to be all there are.
+// returns those. But if a stream was saved that is not a destination, no other stream is assumed to exist.
 func watchDestinations(s *sandbox.Sandbox, admission *unstructured.Unstructured) (assumed []kube.Ref) {
 	text, _ := json.Marshal(admission)
 	var destinations []kube.Ref

@@ -44,7 +44,7 @@ func Parse[T any, P Object[T]](ctx context.Context, text []byte) (*T, error) {
 	return object, nil
 }
 
-// TaskName returns the directory of tasks/ that a pipeline task refers to, or "" if it is surely another's. A plain
+// TaskName returns the directory of tasks/ that a pipeline task refers to, or "" if it is surely not ours. A plain
 // name with no resolver is ours only if there is such a directory.
 func TaskName(task v1.PipelineTask) string {
 	if task.TaskRef == nil || task.TaskRef.IsCustomTask() {

@@ -10,19 +10,19 @@ import (
 	"github.com/tektoncd/pipeline/pkg/reconciler/pipeline/dag"
 )
 
-// Waves groups the tasks of a Pipeline, but for its finally, as Tekton would start them if each took equally long.
+// Rounds groups the tasks of a Pipeline, except its finally, as Tekton would start them if each took equally long.
 // The Pipeline must have come from Parse, which refuses a cycle.
-func Waves(pipeline *v1.Pipeline) (waves [][]v1.PipelineTask) {
+func Rounds(pipeline *v1.Pipeline) (rounds [][]v1.PipelineTask) {
 	tasks := v1.PipelineTaskList(pipeline.Spec.Tasks)
 	graph, _ := dag.Build(tasks, tasks.Deps())
 	var done []string
 	for len(done) < len(tasks) {
 		ready, _ := dag.GetCandidateTasks(graph, done...)
-		wave := slices.DeleteFunc(slices.Clone(tasks), func(t v1.PipelineTask) bool { return !ready.Has(t.Name) })
-		waves = append(waves, wave)
+		round := slices.DeleteFunc(slices.Clone(tasks), func(t v1.PipelineTask) bool { return !ready.Has(t.Name) })
+		rounds = append(rounds, round)
 		done = append(done, ready.List()...)
 	}
-	return waves
+	return rounds
 }
 
 // ResultsOf returns the results of tasks that a Pipeline gives as its own.

@@ -38,7 +38,7 @@ func (f *StreamFlags) Register(cmd *cobra.Command) {
 
 // OfferComponent adds --component, for a command that chooses a nightly.
 func (f *StreamFlags) OfferComponent(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.component, "component", "", "whose nightlies are meant, if the stream holds several")
+	cmd.Flags().StringVar(&f.component, "component", "", "the component, if the stream holds the nightlies of several")
 }
 
 // IsGiven reports whether a flag or the sandbox says anything of a stream.

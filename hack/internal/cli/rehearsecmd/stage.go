@@ -40,7 +40,9 @@ func (r *rehearse) stage(cmd *cobra.Command, env command.Env, run *rehearsal.Reh
 }
 
 // followAdmission takes the verified Pipeline if Konflux would, and then stages what that needs.
-func (r *rehearse) followAdmission(cmd *cobra.Command, env command.Env, source *kube.Client, run *rehearsal.Rehearsal) error {
+func (r *rehearse) followAdmission(
+	cmd *cobra.Command, env command.Env, source *kube.Client, run *rehearsal.Rehearsal,
+) error {
 	ref, err := kube.ParseRef(run.References.Admission)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func acknowledgeCommand() *cobra.Command {
 		Use:   "acknowledge (--cluster NAME... | --waves FILE)",
 		Short: "Remove the record of harm to a cluster's tenants, so that rollouts go on",
 		Long: `Harm to tenants stops every later rollout, since the next nightly carries the same change.
-Acknowledge it once that change is reverted or understood. The tenants are then taken as they are.`,
+Acknowledge it once that change is reverted or understood. Their present state is then accepted.`,
 		RunE: o.flags.Run(func(cmd *cobra.Command, env command.Env, args []string) error {
 			job, err := o.job(cmd, env, args)
 			if err != nil {

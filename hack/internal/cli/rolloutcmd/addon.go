@@ -58,7 +58,9 @@ func (a *addonFlags) plan(ctx context.Context, env command.Env, dir string) (*bu
 	return edit, nil
 }
 
-func (a *addonFlags) changelogFrom(ctx context.Context, env command.Env, replaced string) (*changelog.Changelog, error) {
+func (a *addonFlags) changelogFrom(
+	ctx context.Context, env command.Env, replaced string,
+) (*changelog.Changelog, error) {
 	from := changelog.Point{Commit: a.from}
 	if from.Commit == "" {
 		images, err := env.Registry()

@@ -25,7 +25,8 @@ type overrideFlags struct {
 
 func (o *overrideFlags) registerClusters(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.settings.Clusters, "cluster", nil, "the managed clusters, in order; local-cluster is the hub itself")
+	flags.StringSliceVar(&o.settings.Clusters, "cluster", nil,
+		"the managed clusters, in order; local-cluster is the hub itself")
 	flags.StringVar(&o.waves, "waves", "", "a file of waves, which names the clusters")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "waves")
 }
@@ -39,7 +40,7 @@ func (o *overrideFlags) registerChange(cmd *cobra.Command) {
 	cmd.MarkFlagsOneRequired("cluster", "waves")
 }
 
-// job returns what the flags say of the hub and its clusters. It takes the arguments for more of them, as in
+// job returns what the flags say of the hub and its clusters. Arguments name more clusters, as in
 // --cluster mc-1 mc-2. If no flag names any, they are all of the hub's hosting clusters.
 func (o *overrideFlags) job(cmd *cobra.Command, env command.Env, args []string) (job fleet.Job, err error) {
 	job = fleet.Job{Settings: o.settings, DryRun: o.dryRun || !env.Live(), Network: env.Policy(), Log: progressLog(env)}

@@ -50,7 +50,9 @@ func (r *rolloutFlags) register(cmd *cobra.Command) {
 func progressLog(env command.Env) logrus.FieldLogger { return env.Stderr.Logger(logrus.InfoLevel) }
 
 // pin returns the image that the flags name. pinner says how much of it may be downloaded.
-func (r *rolloutFlags) pin(ctx context.Context, env command.Env, pinner rollout.Pinner) (image rollout.Image, err error) {
+func (r *rolloutFlags) pin(
+	ctx context.Context, env command.Env, pinner rollout.Pinner,
+) (image rollout.Image, err error) {
 	job := fleet.Job{Log: progressLog(env)}
 	if err := r.nameImage(env, &job); err != nil {
 		return image, err

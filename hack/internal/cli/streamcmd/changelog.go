@@ -15,7 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-type changes struct {
+type changelogFlags struct {
 	flags   command.Flags
 	stream  command.StreamFlags
 	repo    string
@@ -23,7 +23,7 @@ type changes struct {
 }
 
 func changelogCommand() *cobra.Command {
-	c := new(changes)
+	c := new(changelogFlags)
 	cmd := &cobra.Command{
 		Use: "changelog FROM TO", Args: cobra.ExactArgs(2),
 		Short: "List the pull requests between two nightlies, images or commits",
@@ -44,7 +44,7 @@ A nightly or an image says which repository it is of. Otherwise give --repo.`,
 	return cmd
 }
 
-func (c *changes) show(cmd *cobra.Command, env command.Env, args []string) error {
+func (c *changelogFlags) show(cmd *cobra.Command, env command.Env, args []string) error {
 	tracker, err := c.tracker.Parse()
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (c *changes) show(cmd *cobra.Command, env command.Env, args []string) error
 }
 
 // point reads one end of the changelog. For a commit, a git tag or a branch, the repository is left empty.
-func (c *changes) point(ctx context.Context, env command.Env, word string) (changelog.Point, error) {
+func (c *changelogFlags) point(ctx context.Context, env command.Env, word string) (changelog.Point, error) {
 	images, err := env.Registry()
 	if err != nil {
 		return changelog.Point{}, err
@@ -87,12 +87,12 @@ func (c *changes) point(ctx context.Context, env command.Env, word string) (chan
 		return changelog.Point{Commit: word}, nil
 	}
 	_, isWhole := nightly.Parse(tag)
-	mayBeGits := !isWhole && tag != stream.Latest && named.Name == ""
+	mayBeRevision := !isWhole && tag != stream.Latest && named.Name == ""
 	nightlies, _, err := c.stream.Read(ctx, env, word)
 	if err == nil {
 		tag, err = nightlies.Resolve(word)
 	}
-	if mayBeGits && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
+	if mayBeRevision && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
 		return changelog.Point{Commit: word}, nil
 	}
 	if err != nil {

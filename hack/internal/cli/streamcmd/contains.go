@@ -18,7 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
-type containment struct {
+type containsFlags struct {
 	flags        command.Flags
 	stream       command.StreamFlags
 	repo, branch string
@@ -26,7 +26,7 @@ type containment struct {
 }
 
 func containsCommand() *cobra.Command {
-	c := new(containment)
+	c := new(containsFlags)
 	cmd := &cobra.Command{
 		Use: "contains WHAT", Args: oneChange,
 		Short: "Say which nightlies hold a pull request, an issue or a commit",
@@ -43,7 +43,7 @@ The exit code is 0 if the newest Accepted nightly holds all of it, 1 if it does 
 	c.flags.OfferSample(cmd)
 	c.stream.Register(cmd)
 	c.stream.OfferComponent(cmd)
-	c.hub.registerHub(cmd)
+	c.hub.register(cmd)
 	cmd.Flags().StringVar(&c.repo, "repo", "", "the repository, as a URL or a checkout (default: the nightlies' own)")
 	cmd.Flags().StringVar(&c.branch, "branch", "",
 		"the branch from which the nightlies are built (default: the repository's default branch)")
@@ -57,7 +57,7 @@ func oneChange(cmd *cobra.Command, args []string) error {
 	return cobra.ExactArgs(1)(cmd, args)
 }
 
-func (c *containment) show(cmd *cobra.Command, env command.Env, args []string) error {
+func (c *containsFlags) show(cmd *cobra.Command, env command.Env, args []string) error {
 	name, err := lineage.ParseName(args[0])
 	if err != nil {
 		return exit.With(err, exit.Usage)
@@ -93,7 +93,9 @@ func (c *containment) show(cmd *cobra.Command, env command.Env, args []string) e
 	return report.Err()
 }
 
-func (c *containment) tracker(ctx context.Context, env command.Env, nightlies *stream.Stream) (delivery.Tracker, error) {
+func (c *containsFlags) tracker(
+	ctx context.Context, env command.Env, nightlies *stream.Stream,
+) (delivery.Tracker, error) {
 	images, err := env.Registry()
 	if err != nil {
 		return delivery.Tracker{}, err

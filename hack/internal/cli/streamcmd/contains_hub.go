@@ -22,7 +22,7 @@ type hubFlags struct {
 	clusters   []string
 }
 
-func (h *hubFlags) registerHub(cmd *cobra.Command) {
+func (h *hubFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&h.kubeconfig.Path, "hub-kubeconfig", "", "the kubeconfig of the ACM hub")
 	flags.StringVar(&h.kubeconfig.Context, "hub-context", "", "the kubeconfig's context for the ACM hub")
@@ -77,7 +77,8 @@ func describeClusters(out display.Printer, report *delivery.Report) {
 		out.Line("CLUSTER\t%s\tRUNNING\tREASON", display.Neutral.Of("RUNS IT"))
 		for _, c := range report.Clusters {
 			count[c.State]++
-			out.Line("%s\t%s\t%s\t%s", c.Name, clusterAnswers[c.State], cmp.Or(c.Nightly, display.ShortImage(c.Running), "-"), c.Detail)
+			running := cmp.Or(c.Nightly, display.ShortImage(c.Running), "-")
+			out.Line("%s\t%s\t%s\t%s", c.Name, clusterAnswers[c.State], running, c.Detail)
 		}
 	})
 	unknown := ""

@@ -21,11 +21,11 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Args: cobra.NoArgs,
 		Short: "Find out whether nightlies have stopped, and why",
-		Long: `Walk the chain from the commit to the promotion, for every destination of the admission.
+		Long: `Check the chain from the commit to the promotion, for every destination of the admission.
 Name the first broken link and its remedy, then list the links.
 
-It exits with 1 if a link is broken, and otherwise with 3 if one could not be seen. What a healthy stream does not show
-either, such as an archived build or a Secret that you may not read, leaves the exit code at 0. So does a warning.`,
+It exits with 1 if a link is broken, and otherwise with 3 if one could not be checked. The exit code stays 0 for a
+warning, and for a gap that a healthy stream has too, such as an archived build or a Secret that you may not read.`,
 		Example: "  nightshift doctor --sample\n  nightshift doctor -n crt-redhat-acm-tenant --ci-context app.ci",
 		RunE: from.Run(func(cmd *cobra.Command, env command.Env, _ []string) (err error) {
 			if d.Konflux, err = env.Cluster(); err != nil {
@@ -43,7 +43,7 @@ either, such as an archived build or a Secret that you may not read, leaves the 
 			d.Offline = env.Saved
 			env.TreatUnsavedAsUnknown()
 			report, err := d.Examine(cmd.Context())
-			// A link that a stop has cut short would read as unknown.
+			// After a stop, an unfinished check would be shown as unknown.
 			if err := cmp.Or(err, cmd.Context().Err()); err != nil {
 				return err
 			}
@@ -105,7 +105,9 @@ func answer(out display.Printer, broken, unknown *doctor.Link) {
 }
 
 func listLinks(out display.Printer, report doctor.Links) {
-	tones := map[doctor.State]display.Tone{doctor.OK: display.Good, doctor.Waiting: display.Neutral, doctor.Broken: display.Bad, doctor.Unknown: display.Doubt}
+	tones := map[doctor.State]display.Tone{
+		doctor.OK: display.Good, doctor.Waiting: display.Neutral, doctor.Broken: display.Bad, doctor.Unknown: display.Doubt,
+	}
 	out.Table(func(out display.Printer) {
 		for _, link := range report {
 			out.Line("%s\t%s\t%s", tones[link.State].Of(string(link.State)), link.Label(), link.Message)

@@ -15,7 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/publish"
 )
 
-type manualRelease struct {
+type releaseFlags struct {
 	flags        command.Flags
 	plan         string
 	dryRun, wait bool
@@ -36,7 +36,7 @@ type releaseReport struct {
 }
 
 func releaseCommand() *cobra.Command {
-	r := new(manualRelease)
+	r := new(releaseFlags)
 	cmd := &cobra.Command{
 		Use: "release SNAPSHOT", Args: cobra.ExactArgs(1),
 		Short:   "Release a Snapshot by hand, unless a Release of it has succeeded or is running",
@@ -55,7 +55,7 @@ func releaseCommand() *cobra.Command {
 	return cmd
 }
 
-func (r *manualRelease) release(cmd *cobra.Command, env command.Env, args []string) error {
+func (r *releaseFlags) release(cmd *cobra.Command, env command.Env, args []string) error {
 	cluster, err := env.Cluster()
 	if err != nil {
 		return err
@@ -93,14 +93,14 @@ func (r *manualRelease) release(cmd *cobra.Command, env command.Env, args []stri
 	return err
 }
 
-func (r *manualRelease) await(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*konflux.Release, error) {
+func (r *releaseFlags) await(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*konflux.Release, error) {
 	tooSlow := fmt.Errorf("it is still running after %s; the same command follows it further", r.waitFor)
 	ctx, cancel := context.WithTimeoutCause(ctx, r.waitFor, tooSlow)
 	defer cancel()
 	return konflux.AwaitRelease(ctx, cluster, ref)
 }
 
-func (r *manualRelease) announce(out display.Printer, done *konflux.ManualRelease) *releaseReport {
+func (r *releaseFlags) announce(out display.Printer, done *konflux.ManualRelease) *releaseReport {
 	report := &releaseReport{
 		Release: kube.RefOf(done.Release).String(), Plan: done.Release.Spec.ReleasePlan,
 		WhyNotAuto: done.WhyNotAuto, State: "running",

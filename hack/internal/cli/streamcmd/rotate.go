@@ -22,7 +22,7 @@ import (
 // A token that has less time left than this gets a warning.
 const shortLived = 14 * 24 * time.Hour
 
-type rotation struct {
+type rotateFlags struct {
 	flags             command.Flags
 	secret, purpose   string
 	proxy             string
@@ -31,7 +31,7 @@ type rotation struct {
 }
 
 func rotateCommand() *cobra.Command {
-	r := new(rotation)
+	r := new(rotateFlags)
 	cmd := &cobra.Command{
 		Use: "rotate-kubeconfig FILE", Args: cobra.ExactArgs(1),
 		Short: "Prove that a new kubeconfig has the rights that it needs, then put it in its secret",
@@ -54,7 +54,7 @@ func rotateCommand() *cobra.Command {
 	return cmd
 }
 
-func (r *rotation) rotate(cmd *cobra.Command, env command.Env, args []string) error {
+func (r *rotateFlags) rotate(cmd *cobra.Command, env command.Env, args []string) error {
 	purpose, err := r.choosePurpose(cmd.Flags().Changed("secret"))
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (r *rotation) rotate(cmd *cobra.Command, env command.Env, args []string) er
 }
 
 // choosePurpose also chooses the secret, if only the purpose was given.
-func (r *rotation) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
+func (r *rotateFlags) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
 	given := cisecret.Purpose(r.purpose)
 	if given != "" && given.Secret() == "" {
 		return "", command.Usagef("--purpose takes one of %s, not %q", cisecret.Purposes(), given)
@@ -108,7 +108,8 @@ func (r *rotation) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
 	purpose := cmp.Or(byName, given, cisecret.Tagger)
 	switch {
 	case given != "" && given != purpose:
-		return "", command.Usagef("the secret %s is the %s's, not the %s's: correct --secret or --purpose", r.secret, purpose, given)
+		return "", command.Usagef("the secret %s is the %s's, not the %s's: correct --secret or --purpose",
+			r.secret, purpose, given)
 	case purpose == cisecret.Hub && len(r.streams) > 0:
 		return "", command.Usagef("the hub has no stream: name its clusters with --cluster")
 	case purpose != cisecret.Hub && len(r.clusters) > 0:
@@ -120,7 +121,7 @@ func (r *rotation) choosePurpose(secretGiven bool) (cisecret.Purpose, error) {
 }
 
 // managedClusters returns those that --cluster names, or else those of the namespace's admissions.
-func (r *rotation) managedClusters(
+func (r *rotateFlags) managedClusters(
 	ctx context.Context, credential *cisecret.Credential, cluster *kube.Client, namespace string,
 ) (clusters []cisecret.Cluster, err error) {
 	for _, name := range r.clusters {
@@ -138,7 +139,7 @@ func (r *rotation) managedClusters(
 }
 
 // destinations returns the streams that --stream names, or else those of the namespace's admissions.
-func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, namespace string) ([]kube.Ref, error) {
+func (r *rotateFlags) destinations(ctx context.Context, cluster *kube.Client, namespace string) ([]kube.Ref, error) {
 	var named []kube.Ref
 	for _, text := range r.streams {
 		ref, err := imagestream.ParseRef(text)
@@ -158,7 +159,7 @@ func (r *rotation) destinations(ctx context.Context, cluster *kube.Client, names
 	return mapped, err
 }
 
-func (r *rotation) report(
+func (r *rotateFlags) report(
 	env command.Env, credential *cisecret.Credential, secret kube.Ref, use cisecret.Use, changed bool,
 ) error {
 	report := struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-type status struct {
+type statusFlags struct {
 	flags    command.Flags
 	stream   command.StreamFlags
 	latest   bool
@@ -23,7 +23,7 @@ type status struct {
 }
 
 func statusCommand() *cobra.Command {
-	s := new(status)
+	s := new(statusFlags)
 	cmd := &cobra.Command{
 		Use: "status [TAG]", Args: cobra.MaximumNArgs(1),
 		Short: "Show the stream of nightlies, or one nightly's jobs",
@@ -50,7 +50,7 @@ func registerInstallStep(cmd *cobra.Command, step *string) {
 		"the step of ci-operator in which a job installs the operator")
 }
 
-func (s *status) show(cmd *cobra.Command, env command.Env, args []string) error {
+func (s *statusFlags) show(cmd *cobra.Command, env command.Env, args []string) error {
 	if s.latest && len(args) > 0 {
 		return command.Usagef("--latest-accepted takes no tag")
 	}
@@ -71,7 +71,7 @@ func (s *status) show(cmd *cobra.Command, env command.Env, args []string) error 
 	return s.showStream(env, nightlies)
 }
 
-func (s *status) showLatest(env command.Env, nightlies *stream.Stream) error {
+func (s *statusFlags) showLatest(env command.Env, nightlies *stream.Stream) error {
 	n, err := nightlies.Accepted(stream.Latest)
 	if err != nil {
 		return err
@@ -82,13 +82,15 @@ func (s *status) showLatest(env command.Env, nightlies *stream.Stream) error {
 	return env.Print(n, func() { env.Out.Line("%s", n.Image) })
 }
 
-func (s *status) showStream(env command.Env, found *stream.Stream) error {
-	meant := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool { return !found.MatchesComponent(&n) })
+func (s *statusFlags) showStream(env command.Env, found *stream.Stream) error {
+	matching := slices.DeleteFunc(slices.Clone(found.Nightlies), func(n stream.Nightly) bool {
+		return !found.MatchesComponent(&n)
+	})
 	report := struct {
 		Nightlies    []stream.Nightly `json:"nightlies"`
 		NextAdoption stream.Adoption  `json:"nextAdoption"`
 		Unseen       []string         `json:"unseen,omitempty"`
-	}{meant, found.NextAdoption(env.Now()), found.Unseen}
+	}{matching, found.NextAdoption(env.Now()), found.Unseen}
 	return env.Print(report, func() {
 		s.showTable(env, report.Nightlies)
 		env.Out.Line("\nNext adoption: %s", report.NextAdoption.Message)
@@ -99,7 +101,7 @@ func (s *status) showStream(env command.Env, found *stream.Stream) error {
 	})
 }
 
-func (s *status) showTable(env command.Env, nightlies []stream.Nightly) {
+func (s *statusFlags) showTable(env command.Env, nightlies []stream.Nightly) {
 	shown := nightlies
 	if s.limit > 0 {
 		shown = nightlies[:min(s.limit, len(nightlies))]

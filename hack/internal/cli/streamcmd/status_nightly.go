@@ -11,7 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-func (s *status) showNightly(ctx context.Context, env command.Env, name string) error {
+func (s *statusFlags) showNightly(ctx context.Context, env command.Env, name string) error {
 	nightlies, source, err := s.stream.Read(ctx, env, name)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (s *status) showNightly(ctx context.Context, env command.Env, name string) 
 	return env.Print(report, func() { s.describe(env, report) })
 }
 
-func (s *status) describe(env command.Env, report *stream.Report) {
+func (s *statusFlags) describe(env command.Env, report *stream.Report) {
 	if note := noteOn(report.Nightly); note != "" {
 		env.Out.Line("%s is %s: %s", report.Tag, stateOf(report.Nightly), note)
 	} else {

@@ -53,7 +53,7 @@ func (w *withdrawFlags) withdraw(cmd *cobra.Command, env command.Env, args []str
 	}
 	return env.Print(outcome, func() {
 		w.announce(env.Out, outcome)
-		tellWhatStays(env.Out, outcome)
+		describeWhatStays(env.Out, outcome)
 	})
 }
 
@@ -73,7 +73,7 @@ func (w *withdrawFlags) announce(out display.Printer, outcome withdraw.Outcome) 
 	out.Line("  newest Accepted  %s", cmp.Or(outcome.Latest, "none is known"))
 }
 
-func tellWhatStays(out display.Printer, outcome withdraw.Outcome) {
+func describeWhatStays(out display.Printer, outcome withdraw.Outcome) {
 	out.Line("\nA withdrawal does not take back a promotion or a rollout.")
 	if len(outcome.Promotions) == 0 {
 		out.Line("Its tag is not marked as promoted, but someone may have rolled it out by hand.")
