@@ -1,7 +1,7 @@
 // Package cli is the nightshift command: flags in, text or JSON out. The logic is in pkg/.
 //
 // The subcommands are in rehearsecmd, streamcmd and rolloutcmd, and what they share is in command and display. The
-// tests of them all are here, since each runs a whole command line.
+// tests of them all are here, with those of rehearsal, since a test binary that has Tekton is slow to link.
 package cli
 
 import (

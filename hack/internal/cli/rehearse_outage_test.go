@@ -1,4 +1,4 @@
-package rehearsal_test
+package cli_test
 
 import (
 	"net/http"

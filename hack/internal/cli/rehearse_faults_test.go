@@ -1,4 +1,4 @@
-package rehearsal_test
+package cli_test
 
 import (
 	"context"
@@ -54,9 +54,9 @@ var trialStreams = []kube.Ref{
 	sandbox.SampleStream, {Namespace: "hypershift", Name: "b"}, {Namespace: "hypershift", Name: "c"},
 }
 
+// Unlike TestMain, this asks for the tasks during a test. So `go test` notes their sources, and sees when they change.
 var binaries = sync.OnceValue(func() string {
-	root, _ := checkout.Find()
-	return tasktest.Must(root.BuildTasks(context.Background()))
+	return tasktest.Must(checkout.Checkout(filepath.Clean(root)).BuildTasks(context.Background()))
 })
 
 func newTrial(t *testing.T) *trial {
