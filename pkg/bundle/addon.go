@@ -10,7 +10,7 @@ import (
 	olmsemver "github.com/blang/semver/v4"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
@@ -75,7 +75,7 @@ func readAddon(dir string) (a *addon, err error) {
 func (a *addon) litter() []string {
 	note := filepath.Join(a.dir, progressName)
 	return []string{
-		stagingDir(filepath.Dir(a.acm.dir)), stagingDir(filepath.Dir(a.mce.dir)), atomicfile.Temporary(note), note,
+		stagingDir(filepath.Dir(a.acm.dir)), stagingDir(filepath.Dir(a.mce.dir)), disk.Temporary(note), note,
 	}
 }
 

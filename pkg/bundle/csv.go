@@ -11,7 +11,7 @@ import (
 	olmsemver "github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 )
 
@@ -78,7 +78,7 @@ func readCSV(bundleDir string) (*csv, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if atomicfile.IsTemporary(entry.Name()) {
+		if disk.IsTemporary(entry.Name()) {
 			continue
 		}
 		f, err := readFile(filepath.Join(dir, entry.Name()))

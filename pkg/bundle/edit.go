@@ -11,7 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 )
 
 // Edit is a change to files that has been worked out whole, and not yet written.
@@ -47,7 +47,7 @@ func (e *Edit) rewrite(f *file) {
 	from := filepath.Clean(f.path)
 	to := filepath.Join(filepath.Dir(f.path), f.newName)
 	if target, err := filepath.EvalSymlinks(from); err == nil {
-		e.litter = append(e.litter, atomicfile.Temporary(target))
+		e.litter = append(e.litter, disk.Temporary(target))
 	}
 	if f.after != f.before || to != from {
 		e.steps = append(e.steps, step{from: from, to: to, files: map[string]*file{".": f}})
@@ -160,7 +160,7 @@ func (s step) undo() error {
 }
 
 // stagingDir returns the place at which a new directory of parent is prepared.
-func stagingDir(parent string) string { return atomicfile.Temporary(filepath.Join(parent, "bundle")) }
+func stagingDir(parent string) string { return disk.Temporary(filepath.Join(parent, "bundle")) }
 
 func (s step) copy() error {
 	staged := stagingDir(filepath.Dir(s.to))
@@ -188,5 +188,5 @@ func replaceFile(path, content string) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, []byte(content), 0o666)
+	return disk.Replace(path, []byte(content), 0o666)
 }

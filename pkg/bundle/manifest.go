@@ -33,7 +33,7 @@ func EditManifest(ctx context.Context, path string, image Image, images *registr
 	if entry.source != "" && entry.before != entry.after {
 		edit.warn("image-remote-src stays %s: change it if the pipeline copies the image from there", entry.source)
 	}
-	if operand.DigestOf(entry.after) != "" {
+	if registry.Split(entry.after).Digest != "" {
 		return edit, nil
 	}
 

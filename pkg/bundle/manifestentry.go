@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // ErrCommitUnknown says that an entry of an image manifest names a commit, and Image.Source has no full commit id to
@@ -52,7 +52,7 @@ func (e entryFields) pointedAt(image Image) (entryFields, error) {
 
 	commit := image.Source.Commit
 	needsCommit := e.has("git-sha256") || e.has("git-revision") || (e.has("image-tag") && !usesOwnTag)
-	if needsCommit && !operand.IsFullCommit(commit) {
+	if needsCommit && !words.IsCommitID(commit) {
 		return nil, fmt.Errorf("the entry needs the full commit id of %s, but %w", image, ErrCommitUnknown)
 	}
 

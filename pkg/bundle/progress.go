@@ -9,7 +9,7 @@ import (
 
 	olmsemver "github.com/blang/semver/v4"
 
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 )
 
 const progressName = ".nightshift-unfinished.json"
@@ -46,7 +46,7 @@ func readProgress(dir string) (*progress, error) {
 
 func (p *progress) save() error {
 	text, _ := json.Marshal(p)
-	if err := atomicfile.Write(p.path, append(text, '\n'), 0o666); err != nil {
+	if err := disk.Replace(p.path, append(text, '\n'), 0o666); err != nil {
 		return fmt.Errorf("writing %s: %w", p.path, err)
 	}
 	return nil

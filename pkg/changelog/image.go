@@ -8,15 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/nightshift/nightshift/pkg/internal/scrub"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -27,8 +26,6 @@ const (
 
 	labelRevision = "org.opencontainers.image.revision"
 )
-
-var commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 
 // PointOf reads the commit that an image says it was built from. It downloads a large last layer only if the image's
 // labels leave the commit or the repository in doubt.
@@ -62,7 +59,7 @@ func hasClearLabels(image *registry.Image) bool {
 	if revision := image.Labels[labelRevision]; revision != "" && revision != labelled.Commit {
 		return false
 	}
-	return labelled.Repository != "" && len(labelled.Commit) == 40 && commitID.MatchString(labelled.Commit)
+	return labelled.Repository != "" && words.IsCommitID(labelled.Commit)
 }
 
 // HasSmallLastLayer reports whether it costs little to read an image's references. Konflux puts them in one layer with
@@ -83,7 +80,7 @@ func Flaw(
 	if errors.Is(err, ErrNoReferences) {
 		return fmt.Sprintf("gives %v", err)
 	}
-	isWanted := func(p Point) bool { return commitID.MatchString(p.Commit) && strings.HasPrefix(want.Commit, p.Commit) }
+	isWanted := func(p Point) bool { return words.IsCommitPrefix(p.Commit) && strings.HasPrefix(want.Commit, p.Commit) }
 	if err != nil || want.Commit == "" || slices.ContainsFunc(points, isWanted) {
 		return ""
 	}

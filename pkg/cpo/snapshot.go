@@ -11,7 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -31,7 +31,7 @@ type SnapshotCheck struct {
 // since the last git tag, and so does a file that was there at that tag and is gone. The error is nil if the nightly
 // may go on. The report is nil if the check could not be made, as with a policy that is not valid.
 func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
-	s.Log = logs.OrDiscard(s.Log)
+	s.Log = jobspec.Logger(s.Log)
 	if _, err := s.Checker.prepare(); err != nil {
 		return nil, err
 	}

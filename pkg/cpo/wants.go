@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/lineage"
 )
 
@@ -81,7 +81,7 @@ func linesOutsideFences(description []byte) (lines []string, err error) {
 	if len(description) > maxFileSize {
 		return nil, fmt.Errorf("the pull request's description is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	text, err := textfile.Decode(bytes.NewReader(description), "the pull request's description", maxFileSize)
+	text, err := disk.DecodeText(bytes.NewReader(description), "the pull request's description", maxFileSize)
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (t Tracker) identifyOperators(ctx context.Context, nightlies *stream.Stream
 
 // identify takes the commit from the stream, or else from the image, or else from the name that the hub has recorded.
 func (t Tracker) identify(ctx context.Context, o *operator, nightlies *stream.Stream) {
-	if operand.DigestOf(o.image) == "" {
+	if registry.Split(o.image).Digest == "" {
 		o.unread = errors.New("it is named by a tag, which may have moved since the cluster pulled it")
 		return
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -33,7 +33,7 @@ type Tracker struct {
 func (t Tracker) Track(
 	ctx context.Context, nightlies *stream.Stream, name lineage.Name, commits ...string,
 ) (*Report, error) {
-	fields := required.Fields{"Repository": t.Repository != ""}
+	fields := jobspec.Required{"Repository": t.Repository != ""}
 	if err := fields.Check("delivery.Tracker"); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/account"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -101,7 +101,7 @@ type diagnosis struct {
 // each. If several plans may be meant, the error matches konflux.ErrWhichPlan. If ctx ends, it returns that error with
 // a report in which the links that were cut short are unknown.
 func (d Doctor) Examine(ctx context.Context) (report Report, err error) {
-	fields := required.Fields{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
+	fields := jobspec.Required{"Konflux": d.Konflux != nil, "Namespace": d.Namespace != ""}
 	if err := fields.Check("doctor.Doctor"); err != nil {
 		return Report{}, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -22,13 +22,13 @@ func stillAccepted(source stream.Source, tag string, log logrus.FieldLogger) fun
 		}
 		switch {
 		case err != nil:
-			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
+			jobspec.Logger(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
 		case n.State == stream.Accepted:
 			return nightlies.CheckNotWithdrawn(n.Image)
 		case n.State == stream.Rejected:
 			return fmt.Errorf("%s is no longer Accepted (%s)", tag, cmp.Or(n.Detail, "it has been Rejected"))
 		default:
-			logs.OrDiscard(log).Warnf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State)
+			jobspec.Logger(log).Warnf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State)
 		}
 		return nil
 	}

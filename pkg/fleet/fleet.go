@@ -5,7 +5,7 @@ package fleet
 import (
 	"context"
 
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
@@ -18,7 +18,7 @@ type Rollout struct {
 
 // Run returns a result for every cluster once it has begun, also with an error.
 func (r Rollout) Run(ctx context.Context, image rollout.Image) ([]rollout.Result, error) {
-	if err := (required.Fields{"Layout": len(r.Layout.Waves) > 0}).Check("fleet.Rollout"); err != nil {
+	if err := (jobspec.Required{"Layout": len(r.Layout.Waves) > 0}).Check("fleet.Rollout"); err != nil {
 		return nil, err
 	}
 	r.Options.UndoOnFailure = r.Layout.OnFailure == Undo

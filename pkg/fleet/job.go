@@ -8,9 +8,8 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -71,7 +70,7 @@ type Outcome struct {
 
 // Connect finds the clusters and reaches them. It changes nothing, and also serves the ways back.
 func (j Job) Connect(ctx context.Context) (f Fleet, err error) {
-	if err := (required.Fields{"Hub": j.Hub != nil}).Check("fleet.Job"); err != nil {
+	if err := (jobspec.Required{"Hub": j.Hub != nil}).Check("fleet.Job"); err != nil {
 		return f, err
 	}
 	if f.Layout, err = j.Settings.Layout(ctx, j.Hub); err != nil {
@@ -81,7 +80,7 @@ func (j Job) Connect(ctx context.Context) (f Fleet, err error) {
 		return f, err
 	}
 	for _, warning := range f.Layout.Warnings {
-		logs.OrDiscard(j.Log).Warn(warning)
+		jobspec.Logger(j.Log).Warn(warning)
 	}
 	f.Override = rollout.Override{
 		Hub: j.Hub, DryRun: j.DryRun, Timeout: j.Settings.timeout(), Settle: j.Settings.settle(), Poll: j.Poll, Log: j.Log,
@@ -94,7 +93,7 @@ func (j Job) Connect(ctx context.Context) (f Fleet, err error) {
 
 // Run rolls the image out.
 func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
-	j.Log = logs.OrDiscard(j.Log)
+	j.Log = jobspec.Logger(j.Log)
 	if j.Release != nil && j.Release.Finished() && !j.DryRun && !j.Force {
 		return outcome, fmt.Errorf("Release %s has already finished: "+
 			"for a test run set dryRun, and to roll it out anyway set force", j.Release.Name)
@@ -132,13 +131,13 @@ func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
 func (j Job) ChooseImage(
 	ctx context.Context, pinner rollout.Pinner,
 ) (image rollout.Image, nightlies *stream.Stream, err error) {
-	pinner.Registry, pinner.Log = j.Registry, logs.OrDiscard(j.Log)
+	pinner.Registry, pinner.Log = j.Registry, jobspec.Logger(j.Log)
 	pinner.Merged = stream.MergeCheck{Git: j.Git, Branch: j.Settings.Branch, Components: j.Components}
 	if j.Image != "" {
 		image, err = pinner.PinHotfix(ctx, j.Image, j.Source)
 		return image, nil, err
 	}
-	fields := required.Fields{"Source": j.Source != nil, "Release, Nightly or Image": j.Release != nil || j.Nightly != ""}
+	fields := jobspec.Required{"Source": j.Source != nil, "Release, Nightly or Image": j.Release != nil || j.Nightly != ""}
 	if err := fields.Check("fleet.Job"); err != nil {
 		return image, nil, err
 	}

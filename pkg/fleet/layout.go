@@ -10,18 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 type object = metav1.PartialObjectMetadata
 
 var (
-	managedClusters = kube.Resource[object]{
-		Group: "cluster.open-cluster-management.io", Version: "v1", Resource: "managedclusters",
-	}
-	addons = kube.Resource[object]{
-		Group: "addon.open-cluster-management.io", Version: "v1alpha1", Resource: "managedclusteraddons",
-	}
+	managedClusters = kube.Resource[object](resources.ManagedClusters)
+	addons          = kube.Resource[object](resources.Addons)
 )
 
 // Layout is a plan with the clusters that a hub has now.

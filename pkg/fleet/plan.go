@@ -15,8 +15,8 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -48,7 +48,7 @@ type Wave struct {
 
 // ParsePlan reads a plan from YAML, and refuses an unknown key.
 func ParsePlan(text []byte) (plan Plan, err error) {
-	if text, err = textfile.Decode(bytes.NewReader(text), "the plan", 1<<20); err != nil {
+	if text, err = disk.DecodeText(bytes.NewReader(text), "the plan", 1<<20); err != nil {
 		return plan, err
 	}
 	var found [][]byte

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -32,7 +32,7 @@ func newHTTPServer(policy network.Policy, address *url.URL, credentialsFile stri
 	if credentialsFile == "" {
 		return server, nil
 	}
-	text, err := textfile.Read(credentialsFile, 1<<20)
+	text, err := disk.ReadText(credentialsFile, 1<<20)
 	if err != nil {
 		return nil, fmt.Errorf("reading the git credentials: %w", err)
 	}

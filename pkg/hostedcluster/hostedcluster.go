@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -25,11 +25,7 @@ const (
 )
 
 var (
-	hostedClusters = kube.Resource[hostedCluster]{
-		Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters",
-	}
-	deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
-	pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+	hostedClusters = kube.Resource[hostedCluster](resources.HostedClusters)
 
 	hypershiftOperator = kube.Ref{Namespace: "hypershift", Name: "operator"}
 )
@@ -134,7 +130,7 @@ func (v *Verification) findVersion(hosted *hostedCluster) error {
 
 // runningImages returns the distinct images of the control plane operator's running pods.
 func runningImages(ctx context.Context, cluster *kube.Client, namespace string) ([]string, error) {
-	found, err := pods.List(ctx, cluster, namespace, "app="+cpoName)
+	found, err := resources.Pods.List(ctx, cluster, namespace, "app="+cpoName)
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods in %s: %w", namespace, err)
 	}
@@ -152,7 +148,7 @@ func runningImages(ctx context.Context, cluster *kube.Client, namespace string) 
 // explain returns why the pods in namespace do not run the image that the file selects.
 func (v *Verification) explain(ctx context.Context, cluster *kube.Client, namespace string) string {
 	var operator *corev1.Container // nil if it could not be read
-	if deployment, err := deployments.Get(ctx, cluster, hypershiftOperator); err != nil {
+	if deployment, err := resources.Deployments.Get(ctx, cluster, hypershiftOperator); err != nil {
 		v.Notes = append(v.Notes, fmt.Sprintf("whether overrides are on is unknown: %v", err))
 	} else {
 		operator = container(deployment.Spec.Template.Spec, hypershiftOperator.Name)
@@ -162,7 +158,7 @@ func (v *Verification) explain(ctx context.Context, cluster *kube.Client, namesp
 		}
 	}
 	ref := kube.Ref{Namespace: namespace, Name: cpoName}
-	deployment, err := deployments.Get(ctx, cluster, ref)
+	deployment, err := resources.Deployments.Get(ctx, cluster, ref)
 	switch {
 	case err != nil:
 		return fmt.Sprintf("unknown, since Deployment %s could not be read: %v", ref, err)

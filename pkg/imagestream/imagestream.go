@@ -17,6 +17,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 var (
@@ -148,14 +149,14 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 		return tag
 	}
 	event := status.Items[0]
-	_, digest, pinned := strings.Cut(tag.Image, "@")
+	digest := registry.Split(tag.Image).Digest
 	current := event.Generation >= generation
 	if spec.Reference {
 		current = event.DockerImageReference == tag.Image
 	}
 	switch {
 	case !current: // The event is about what the tag pointed at before.
-	case !spec.Reference && pinned && event.Image != digest:
+	case !spec.Reference && digest != "" && event.Image != digest:
 		tag.Failure = fmt.Sprintf("the import gave %s instead of %s", event.Image, digest)
 		tag.FailedAt = event.Created.Time
 	default:

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -27,7 +27,7 @@ func (a AccessCheck) Run(ctx context.Context, cluster *kube.Client) error {
 	if cluster == nil {
 		return errors.New("konflux.AccessCheck needs a cluster")
 	}
-	log := logs.OrDiscard(a.Log)
+	log := jobspec.Logger(a.Log)
 	refs, err := a.parse("Expected 'namespace/name'")
 	if err != nil {
 		return err

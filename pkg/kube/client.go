@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/internal/scrub"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,7 +24,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -192,7 +191,7 @@ func (c *Client) showWarnings(resp *http.Response) {
 	warnings, _ := utilnet.ParseWarningHeaders(resp.Header.Values("Warning"))
 	for _, warning := range warnings {
 		if _, shown := c.warned.LoadOrStore(warning.Text, true); !shown {
-			logs.OrDiscard(c.policy.Log).Warnf("%s warns: %s", c.Server(), scrub.Text(warning.Text))
+			jobspec.Logger(c.policy.Log).Warnf("%s warns: %s", c.Server(), scrub.Text(warning.Text))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // Graph is the commits of a repository, and the pull requests and reverts among them. It is safe for concurrent use.
@@ -80,7 +81,7 @@ func (g *Graph) position(revision string) (position int, found bool) {
 		return position, true
 	}
 	// An id comes before a ref, so that a branch which is named like one cannot stand in for it.
-	if commitID.MatchString(revision) {
+	if words.IsCommitPrefix(revision) {
 		first, _ := slices.BinarySearch(g.sortedIDs, revision)
 		fits := func(i int) bool { return i < len(g.sortedIDs) && strings.HasPrefix(g.sortedIDs[i], revision) }
 		if !fits(first) || fits(first+1) {

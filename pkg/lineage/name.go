@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // ErrBadName matches the error for text that names no change.
 var ErrBadName = errors.New("it is not a pull request's number or URL, an issue key or a commit id")
 
 var (
-	commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 	issueKey = regexp.MustCompile(`^[A-Za-z]\w*-\d+$`)
 	// Seven bare digits are a commit.
 	pullNumber = regexp.MustCompile(`^(?:#(\d{1,9})|(\d{1,6}))$`)
@@ -52,7 +52,7 @@ func ParseName(text string) (Name, error) {
 		return name, nil
 	case issueKey.MatchString(text):
 		return Name{Issue: strings.ToUpper(text)}, nil
-	case commitID.MatchString(strings.ToLower(text)):
+	case words.IsCommitPrefix(strings.ToLower(text)):
 		return Name{Commit: strings.ToLower(text)}, nil
 	}
 	return Name{}, fmt.Errorf("%q names no change: %w", gitsource.Canonical(text), ErrBadName)

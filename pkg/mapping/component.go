@@ -24,8 +24,6 @@ type component struct {
 	image *registry.Image
 	// repositoryTags has the tags of each repository that has been listed.
 	repositoryTags map[string][]string
-	// failure is the error of complete.
-	failure error
 }
 
 type defaults struct {

@@ -3,16 +3,18 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
@@ -46,7 +48,7 @@ func (m Mapper) Apply(ctx context.Context, snapshotSpec, data []byte) ([]byte, e
 	if m.Registry == nil && (m.InspectImages || m.ImplicitTimestampTag) {
 		return nil, errors.New("the Mapper has no Registry, which InspectImages and ImplicitTimestampTag need")
 	}
-	m.Log = logs.OrDiscard(m.Log)
+	m.Log = jobspec.Logger(m.Log)
 	spec, err := document.Parse(snapshotSpec)
 	if err != nil {
 		return nil, fmt.Errorf("reading the snapshot: %w", err)
@@ -83,21 +85,23 @@ func (m Mapper) completeAll(ctx context.Context, components []document.Object, r
 	if m.Now != nil {
 		now = m.Now()
 	}
-	work := make([]*component, len(components))
-	for i, fields := range components {
-		work[i] = &component{Mapper: &m, fields: fields, defaults: shared, now: now, repositoryTags: map[string][]string{}}
+	positions := make([]int, len(components))
+	for i := range positions {
+		positions[i] = i
 	}
-	// The first failure in time may differ between runs. So what has started goes on, and keeps its own error.
-	_ = parallel.UntilFailure(ctx, work, registry.Parallelism, func(_ context.Context, c *component) error {
-		c.failure = c.complete(ctx)
-		return c.failure
-	})
-	for _, c := range work {
-		if c.failure != nil {
-			return fmt.Errorf("component %s: %w", c.fields["name"], c.failure)
+	var failedAt atomic.Pointer[int]
+	failures := parallel.Each(positions, registry.Parallelism, func(i int) error {
+		if failed := failedAt.Load(); failed != nil && *failed < i {
+			return nil // Its error would not be the first.
 		}
-	}
-	return ctx.Err()
+		c := component{Mapper: &m, fields: components[i], defaults: shared, now: now, repositoryTags: map[string][]string{}}
+		if err := c.complete(ctx); err != nil {
+			failedAt.CompareAndSwap(nil, &i)
+			return fmt.Errorf("component %s: %w", c.fields["name"], err)
+		}
+		return nil
+	})
+	return cmp.Or(append(failures, ctx.Err())...)
 }
 
 func readMapping(data []byte) (document.Object, error) {

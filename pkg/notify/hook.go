@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -23,7 +23,7 @@ type Hook struct{ address *url.URL }
 
 // ReadHook reads a file that holds one http or https URL.
 func ReadHook(path string) (Hook, error) {
-	text, err := textfile.Read(path, 1<<20)
+	text, err := disk.ReadText(path, 1<<20)
 	if err != nil {
 		return Hook{}, err
 	}

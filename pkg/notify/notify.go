@@ -15,8 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -51,14 +50,14 @@ type Outcome struct {
 
 // Run examines the stream and sends what is due. A broken stream is no error: an error means that people may not know.
 func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
-	fields := required.Fields{
+	fields := jobspec.Required{
 		"Doctor.Konflux": w.Doctor.Konflux != nil, "Doctor.Source.Imagestream": w.Doctor.Source.Imagestream.Name != "",
 		"State": w.State.Name != "", "Webhook": w.Webhook.address != nil, "Registry": w.Registry != nil,
 	}
 	if err := fields.Check("notify.Watcher"); err != nil {
 		return outcome, err
 	}
-	w.Log = logs.OrDiscard(w.Log)
+	w.Log = jobspec.Logger(w.Log)
 	w.OutageAfter = cmp.Or(w.OutageAfter, time.Hour)
 	if w.Doctor.Now == nil {
 		w.Doctor.Now = time.Now

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -44,8 +45,6 @@ type state struct {
 	Outbox []message           `json:"outbox,omitempty"`
 }
 
-var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
-
 // A store is the ConfigMap. It writes only over the version that it has read, so of two runs only one decides.
 type store struct {
 	cluster *kube.Client
@@ -57,7 +56,7 @@ type store struct {
 
 func (s *store) load(ctx context.Context, stream string) (*state, error) {
 	fresh := &state{Format: stateFormat, Stream: stream}
-	found, err := configMaps.Get(ctx, s.cluster, s.ref)
+	found, err := resources.ConfigMaps.Get(ctx, s.cluster, s.ref)
 	if apierrors.IsNotFound(err) {
 		return fresh, nil
 	}
@@ -99,13 +98,13 @@ func (s *store) save(ctx context.Context, told *state) error {
 		Data: map[string]string{stateKey: string(encoded)},
 	}
 	if s.version == "" {
-		object, err = configMaps.Create(ctx, s.cluster, s.ref.Namespace, object)
+		object, err = resources.ConfigMaps.Create(ctx, s.cluster, s.ref.Namespace, object)
 	} else {
-		object, err = configMaps.Patch(ctx, s.cluster, s.ref, object)
+		object, err = resources.ConfigMaps.Patch(ctx, s.cluster, s.ref, object)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// Either another run has written, or this one has and the request was repeated.
-		object, err = configMaps.Get(ctx, s.cluster, s.ref)
+		object, err = resources.ConfigMaps.Get(ctx, s.cluster, s.ref)
 		if err == nil && object.Annotations[writeAnnotation] != write {
 			return network.Unavailable(fmt.Errorf("the ConfigMap %s has changed since it was read", s.ref))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -52,7 +53,7 @@ func (r Resubscription) lookAtCatalog(ctx context.Context, ref kube.Ref, index s
 		return "", nil
 	}
 	waitingFor += " with " + index
-	servers, err := pods.List(ctx, r.Hub, ref.Namespace, "olm.catalogSource="+ref.Name)
+	servers, err := resources.Pods.List(ctx, r.Hub, ref.Namespace, "olm.catalogSource="+ref.Name)
 	if err != nil || len(servers) == 0 {
 		return waitingFor, err
 	}

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 )
 
 const (
@@ -36,7 +35,7 @@ type savedOperator struct {
 
 // readJournal returns nil if there is none.
 func readJournal(path string) (*journal, error) {
-	text, err := textfile.Read(path, maxJournal)
+	text, err := disk.ReadText(path, maxJournal)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -67,7 +66,7 @@ func (j *journal) isComplete() bool {
 // write keeps the file private, since a Subscription's config can hold a proxy's password.
 func (j *journal) write(path string) error {
 	text, _ := json.MarshalIndent(j, "", "  ")
-	if err := atomicfile.Write(path, append(text, '\n'), 0o600); err != nil {
+	if err := disk.Replace(path, append(text, '\n'), 0o600); err != nil {
 		return fmt.Errorf("saving the state: %w", err)
 	}
 	return nil

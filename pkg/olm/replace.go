@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -100,14 +101,14 @@ func (r Resubscription) deleteNext(ctx context.Context, o savedOperator) (waitin
 // lookAtOldPods returns "" once the Deployments of a deleted CSV are gone, and their pods too.
 func (r Resubscription) lookAtOldPods(ctx context.Context, deleted *serviceVersion) (waitingFor string, err error) {
 	for _, deployment := range deleted.Spec.Install.Spec.Deployments {
-		_, err := deployments.Get(ctx, r.Hub, kube.Ref{Namespace: deleted.Namespace, Name: deployment.Name})
+		_, err := resources.Deployments.Get(ctx, r.Hub, kube.Ref{Namespace: deleted.Namespace, Name: deployment.Name})
 		if !apierrors.IsNotFound(err) {
 			return "Deployment " + deployment.Name + " to go", err
 		}
 		if deployment.Spec.Selector == nil {
 			continue
 		}
-		left, err := pods.List(ctx, r.Hub, deleted.Namespace, metav1.FormatLabelSelector(deployment.Spec.Selector))
+		left, err := resources.Pods.List(ctx, r.Hub, deleted.Namespace, metav1.FormatLabelSelector(deployment.Spec.Selector))
 		if err != nil || len(left) > 0 {
 			return "the pods of " + deployment.Name + " to go", err
 		}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -39,11 +39,7 @@ var (
 	hubs = kube.Resource[installation]{
 		Group: "operator.open-cluster-management.io", Version: "v1", Resource: "multiclusterhubs",
 	}
-	engines = kube.Resource[installation]{
-		Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
-	}
-	deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
-	pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+	engines = kube.Resource[installation](resources.Engines)
 )
 
 // An installation is a MultiClusterEngine or a MultiClusterHub.

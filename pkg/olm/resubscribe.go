@@ -8,13 +8,12 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/sirupsen/logrus"
 
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -63,7 +62,7 @@ func (r Resubscription) Plan(ctx context.Context) (*Plan, error) {
 	if r.StateFile == "" {
 		return nil, errors.New("the Resubscription has no StateFile")
 	}
-	r.Log = logs.OrDiscard(r.Log)
+	r.Log = jobspec.Logger(r.Log)
 	r.Timeout = cmp.Or(r.Timeout, 15*time.Minute)
 
 	saved, err := readJournal(r.StateFile)
@@ -71,8 +70,8 @@ func (r Resubscription) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	if saved != nil && r.PreferSavedImage {
-		repository, digest, _ := strings.Cut(saved.Image, "@")
-		r.Image = Image{Repository: repository, Digest: digest}
+		parts := registry.Split(saved.Image)
+		r.Image = Image{Repository: parts.Repository, Digest: parts.Digest}
 	}
 	if r.Image.Digest == "" {
 		return nil, errors.New("the Resubscription has no Image with a digest")

@@ -17,7 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightshift/nightshift/pkg/internal/atomicfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -161,7 +161,7 @@ func TestResubscribeOrder(t *testing.T) {
 	h := newHub(t, acm.OLM{Approval: "Manual"})
 	h.putOLM("ClusterServiceVersion", "multicluster-engine", "other.v1.0.0", "")
 	// A killed run has left this.
-	tasktest.NoError(t, os.WriteFile(atomicfile.Temporary(h.StateFile), []byte("{"), 0o644))
+	tasktest.NoError(t, os.WriteFile(disk.Temporary(h.StateFile), []byte("{"), 0o644))
 	var writes []string
 	var mu sync.Mutex
 	h.onWrite(func(r *http.Request) {

@@ -9,7 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -184,7 +184,7 @@ func allMerged(ctx context.Context, choice *Choice, unmerged map[*stream.Nightly
 	for _, proof := range choice.Proofs {
 		_, err := proof.Gate.Stream.Shippable(ctx, proof.Tag, proof.Gate.Merged)
 		if errors.Is(err, stream.ErrNotMerged) {
-			logs.OrDiscard(proof.Gate.Merged.Log).Infof("Passed over: %v", err)
+			jobspec.Logger(proof.Gate.Merged.Log).Infof("Passed over: %v", err)
 			unmerged[proof.Nightly] = true
 			return false, nil
 		}

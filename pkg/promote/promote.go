@@ -11,9 +11,8 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -47,7 +46,7 @@ type Outcome struct {
 
 // Run promotes the newest Snapshot that may ship, unless that has been done.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	fields := required.Fields{
+	fields := jobspec.Required{
 		"Konflux":            j.Konflux != nil,
 		"Plan":               j.Plan.Namespace != "" && j.Plan.Name != "",
 		"Source.CI":          j.Source.CI != nil,
@@ -56,7 +55,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err := fields.Check("promote.Job"); err != nil {
 		return Outcome{}, err
 	}
-	j.Log = logs.OrDiscard(j.Log)
+	j.Log = jobspec.Logger(j.Log)
 	plan, err := j.readPlan(ctx)
 	if err != nil {
 		return Outcome{}, err

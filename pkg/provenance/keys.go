@@ -6,16 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
 	"github.com/nightshift/nightshift/pkg/internal/document"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
-
-var secrets = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
 
 func (g Gate) keys(ctx context.Context) (cosign.Keys, error) {
 	texts := g.Settings.PublicKeys
@@ -35,7 +32,7 @@ func (g Gate) keyOfPolicy(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if ref, inSecret := spec.KeySecret(); inSecret {
-		secret, err := read(ctx, g, secrets, ref)
+		secret, err := read(ctx, g, resources.Secrets, ref)
 		if err != nil {
 			return "", fmt.Errorf("reading the Secret %s, which the policy names: %w", ref, err)
 		}
@@ -77,7 +74,7 @@ func read[T any](ctx context.Context, g Gate, resource kube.Resource[T], object 
 	if err != nil {
 		return nil, err
 	}
-	if err := (required.Fields{"Konflux": g.Konflux != nil}).Check("provenance.Gate"); err != nil {
+	if err := (jobspec.Required{"Konflux": g.Konflux != nil}).Check("provenance.Gate"); err != nil {
 		return nil, err
 	}
 	cluster, err := g.Konflux()

@@ -14,8 +14,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -65,7 +64,7 @@ func (r Refusal) Error() string {
 // Run checks every component. Unless the settings say to report only, there is an error if the report is not a pass.
 // It matches network.ErrUnavailable if a retry may pass.
 func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report, error) {
-	if err := (required.Fields{"Registry": g.Registry != nil}).Check("provenance.Gate"); err != nil {
+	if err := (jobspec.Required{"Registry": g.Registry != nil}).Check("provenance.Gate"); err != nil {
 		return Report{}, err
 	}
 	builds, err := buildsByComponent(g.Settings.Builds)
@@ -75,7 +74,7 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report,
 	if err != nil {
 		return Report{}, fmt.Errorf("in nightshift.verify-provenance of the admission's data, %w", err)
 	}
-	g.Log = logs.OrDiscard(g.Log)
+	g.Log = jobspec.Logger(g.Log)
 	report, err := g.check(ctx, builds, components)
 	if err != nil && g.Settings.FailOn == "never" {
 		g.Log.Warnf("failOn is never, so the release goes on although: %v", err)

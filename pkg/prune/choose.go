@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -20,7 +20,7 @@ import (
 const hungAfter = 5 * time.Minute
 
 func (j Job) read(ctx context.Context) (*stream.Stream, error) {
-	if err := (required.Fields{"Source.CI": j.Source.CI != nil}).Check("prune.Job"); err != nil {
+	if err := (jobspec.Required{"Source.CI": j.Source.CI != nil}).Check("prune.Job"); err != nil {
 		return nil, err
 	}
 	if j.OlderThan <= 0 {

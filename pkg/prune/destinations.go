@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -55,7 +55,7 @@ func (j Job) RunWith(ctx context.Context, others ...kube.Ref) (Outcome, error) {
 		total.Changed = append(total.Changed, outcome.Changed...)
 		total.Remaining += outcome.Remaining
 		if apierrors.IsForbidden(err) || errors.Is(err, stream.ErrNoImagestream) {
-			logs.OrDiscard(j.Log).Warnf("%s is not pruned: %v", ref, err)
+			jobspec.Logger(j.Log).Warnf("%s is not pruned: %v", ref, err)
 		} else {
 			failure = errors.Join(failure, err)
 		}

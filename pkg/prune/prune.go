@@ -18,7 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -64,7 +64,7 @@ type Outcome struct {
 
 // Run deletes the tags that are due. Even with an error, the Outcome lists those that it deleted.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	j.Log = logs.OrDiscard(j.Log)
+	j.Log = jobspec.Logger(j.Log)
 	if j.Now == nil {
 		j.Now = time.Now
 	}

@@ -20,8 +20,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -88,11 +87,11 @@ type run struct {
 
 // Run publishes the Release. Even with an error, the Outcome lists the tags that are in the streams.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
-	fields := required.Fields{"Release": j.Release != nil, "CI": j.CI != nil, "Registry": j.Registry != nil}
+	fields := jobspec.Required{"Release": j.Release != nil, "CI": j.CI != nil, "Registry": j.Registry != nil}
 	if err := fields.Check("publish.Job"); err != nil {
 		return Outcome{}, err
 	}
-	j.Log = logs.OrDiscard(j.Log)
+	j.Log = jobspec.Logger(j.Log)
 	if j.Now == nil {
 		j.Now = time.Now
 	}

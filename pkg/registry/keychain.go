@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 )
 
 // A keychain finds the login for a repository as podman does: in the first file that has one, by the longest matching
@@ -67,7 +67,7 @@ func readKeychain(options Options) (*keychain, error) {
 }
 
 func readAuthFile(path string) authFile {
-	text, err := textfile.Read(path, 4<<20)
+	text, err := disk.ReadText(path, 4<<20)
 	if err != nil {
 		return authFile{unreadable: fmt.Errorf("reading the registry credentials: %w", err)}
 	}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -26,7 +27,7 @@ func (r *run) admit(ctx context.Context) ([]Status, error) {
 	if len(failures) > 0 {
 		return statuses, failures[0]
 	}
-	overrides, err := configMaps.ListNamed(ctx, r.way.Hub, overridesName)
+	overrides, err := resources.ConfigMaps.ListNamed(ctx, r.way.Hub, overridesName)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return statuses, fmt.Errorf("nothing was changed, as the hub could not be asked: %w", err)
 	}

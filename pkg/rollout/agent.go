@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -27,8 +28,7 @@ const (
 )
 
 var (
-	deployments  = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
-	addons       = kube.Resource[managedAddon]{Group: addonGroup, Version: "v1alpha1", Resource: "managedclusteraddons"}
+	addons       = kube.Resource[managedAddon](resources.Addons)
 	addonConfigs = kube.Resource[addonConfig]{Group: addonGroup, Version: "v1alpha1", Resource: "addondeploymentconfigs"}
 
 	operatorRef = kube.Ref{Namespace: "hypershift", Name: "operator"}
@@ -168,7 +168,7 @@ func (c *Cluster) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
 // managedOperator returns the operator's Deployment, or nil if there is none. It refuses one that the agent ignores.
 func (c *Cluster) managedOperator(ctx context.Context) (*appsv1.Deployment, error) {
 	const notByMCE = "hypershift.open-cluster-management.io/not-by-mce"
-	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
+	operator, err := resources.Deployments.Get(ctx, c.hosting, operatorRef)
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
@@ -183,7 +183,7 @@ func (c *Cluster) managedOperator(ctx context.Context) (*appsv1.Deployment, erro
 
 func (c *Cluster) checkAgentDeployment(ctx context.Context) error {
 	ref := kube.Ref{Namespace: c.agentNamespace, Name: agentName}
-	agent, err := deployments.Get(ctx, c.hosting, ref)
+	agent, err := resources.Deployments.Get(ctx, c.hosting, ref)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", c.hosting.Server(), ref)
 	}

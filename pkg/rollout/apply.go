@@ -12,8 +12,8 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -90,7 +90,7 @@ func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, e
 }
 
 func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
-	fields := required.Fields{
+	fields := jobspec.Required{
 		"Hub": a.Override.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
 	}
 	if err := fields.Check("rollout.Override"); err != nil {

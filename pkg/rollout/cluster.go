@@ -10,9 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -41,10 +40,10 @@ type Cluster struct {
 type Clusters []*Cluster
 
 func (o Override) withDefaults() (Override, error) {
-	if err := (required.Fields{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
+	if err := (jobspec.Required{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
 		return o, err
 	}
-	o.Log = logs.OrDiscard(o.Log)
+	o.Log = jobspec.Logger(o.Log)
 	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
 	if o.DryRun {
 		o.Hub = o.Hub.DryRun()

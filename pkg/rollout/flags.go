@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -65,7 +66,7 @@ func (c *Cluster) removeCPOFlag(ctx context.Context, r record) error {
 		}
 		if r.MadeFlags && len(flags.stored.Data) == 1 {
 			// The account may lack the right to delete, and an empty ConfigMap does no harm.
-			_ = configMaps.Delete(ctx, c.way.Hub, flags.ref, flags.stored.UID)
+			_ = resources.ConfigMaps.Delete(ctx, c.way.Hub, flags.ref, flags.stored.UID)
 		}
 		return nil
 	})

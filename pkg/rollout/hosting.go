@@ -9,7 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -17,9 +18,7 @@ import (
 // hubItself is the usual name under which a hub manages itself. Under any name, it has this as a label.
 const hubItself = "local-cluster"
 
-var managedClusters = kube.Resource[metav1.PartialObjectMetadata]{
-	Group: "cluster.open-cluster-management.io", Version: "v1", Resource: "managedclusters",
-}
+var managedClusters = kube.Resource[metav1.PartialObjectMetadata](resources.ManagedClusters)
 
 // isHub is false if the account may not ask.
 func isHub(ctx context.Context, hub *kube.Client, cluster string) (bool, error) {
@@ -50,7 +49,7 @@ func (c *Cluster) findHosting(ctx context.Context) error {
 func (o *Override) Connect(
 	ctx context.Context, kubeconfig kube.Kubeconfig, policy network.Policy, proxy string, clusters []string,
 ) (missing []string, err error) {
-	if err := (required.Fields{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
+	if err := (jobspec.Required{"Hub": o.Hub != nil}).Check("rollout.Override"); err != nil {
 		return nil, err
 	}
 	if proxy != "" {

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -28,13 +29,13 @@ func (c *Cluster) defaultImage(ctx context.Context) (image string, known bool) {
 // readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
 func (c *Cluster) readImageList(ctx context.Context) ([]byte, error) {
 	if c.hosting == nil {
-		list, err := configMaps.Get(ctx, c.way.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
+		list, err := resources.ConfigMaps.Get(ctx, c.way.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
 		if err != nil {
 			return nil, err
 		}
 		return []byte(list.Data["imagestream"]), nil
 	}
-	list, err := configMaps.Get(ctx, c.hosting, kube.Ref{Namespace: c.agentNamespace, Name: imageListName})
+	list, err := resources.ConfigMaps.Get(ctx, c.hosting, kube.Ref{Namespace: c.agentNamespace, Name: imageListName})
 	if err != nil {
 		return nil, err
 	}

@@ -10,14 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-var (
-	jobs = kube.Resource[batchv1.Job]{Group: "batch", Version: "v1", Resource: "jobs"}
-	pods = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
-)
+var jobs = kube.Resource[batchv1.Job]{Group: "batch", Version: "v1", Resource: "jobs"}
 
 func hasEnded(job batchv1.Job) bool { return job.Status.Succeeded > 0 || job.Status.Failed > 0 }
 
@@ -80,7 +78,7 @@ func (c *Cluster) lookAtPullOf(ctx context.Context, job batchv1.Job) finding {
 
 // lookAtPulls finds a pod that has given up pulling image.
 func (c *Cluster) lookAtPulls(ctx context.Context, namespace, selector, image string) finding {
-	all, _ := pods.List(ctx, c.hosting, namespace, selector) // Without them a failure only takes longer to show.
+	all, _ := resources.Pods.List(ctx, c.hosting, namespace, selector) // Without them a failure only takes longer to show.
 	for _, pod := range all {
 		for _, status := range pod.Status.ContainerStatuses {
 			waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})

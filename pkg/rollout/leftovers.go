@@ -9,12 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-var engines = kube.Resource[installation]{
-	Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
-}
+var engines = kube.Resource[installation](resources.Engines)
 
 // An installation is a MultiClusterEngine or a MultiClusterHub.
 type installation struct {
@@ -32,7 +31,7 @@ type installation struct {
 // Leftovers describes each override on a hub that would hide image when it comes with MCE. The error says what could
 // not be seen.
 func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []string, err error) {
-	overrides, err := configMaps.ListNamed(ctx, hub, overridesName)
+	overrides, err := resources.ConfigMaps.ListNamed(ctx, hub, overridesName)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ConfigMaps %s: %w", overridesName, err)
 	}
@@ -75,7 +74,7 @@ func engineOverrides(ctx context.Context, hub *kube.Client, engine installation)
 	if ref.Name == "" {
 		return found
 	}
-	list, err := configMaps.Get(ctx, hub, ref)
+	list, err := resources.ConfigMaps.Get(ctx, hub, ref)
 	if err != nil {
 		return append(found, fmt.Sprintf(
 			"MultiClusterEngine %s takes overrides from ConfigMap %s, which may hide this upgrade: %v", engine.Name, ref, err))

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 )
 
 // lookAtInstall looks at the hub, the agent's jobs, the operator and the addon, and finds the first that is not well.
@@ -17,7 +19,7 @@ func (c *Cluster) lookAtInstall(ctx context.Context) (seen sight, err error) {
 	if err := c.checkOverride(ctx); err != nil {
 		return seen, err
 	}
-	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
+	operator, err := resources.Deployments.Get(ctx, c.hosting, operatorRef)
 	if apierrors.IsNotFound(err) {
 		operator = new(appsv1.Deployment)
 	} else if err != nil {

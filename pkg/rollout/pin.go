@@ -9,9 +9,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
-	"github.com/nightshift/nightshift/pkg/internal/operand"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -35,15 +33,16 @@ type Pinner struct {
 // Pin looks an image up in its registry, and returns it by digest. An image that is named by digest may be in a
 // registry that only the clusters can read. So if that registry refuses or does not answer, Pin only logs a warning.
 func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
-	if err := (required.Fields{"Registry": p.Registry != nil}).Check("rollout.Pinner"); err != nil {
+	if err := (jobspec.Required{"Registry": p.Registry != nil}).Check("rollout.Pinner"); err != nil {
 		return Image{}, err
 	}
-	log := logs.OrDiscard(p.Log)
+	log := jobspec.Logger(p.Log)
 	ref, err := registry.ParseReference(spec)
 	if err != nil {
 		return Image{}, err
 	}
-	image := splitSpec(spec)
+	parts := registry.Split(spec)
+	image := Image{Repository: parts.Repository, Tag: parts.Tag, Digest: parts.Digest}
 	found, err := p.Registry.Inspect(ctx, ref)
 	if err != nil {
 		if image.Digest == "" || errors.Is(err, registry.ErrNotFound) || ctx.Err() != nil {
@@ -75,7 +74,7 @@ func (p Pinner) readsLastLayer(image *registry.Image) bool {
 	if p.NoLayers {
 		return false
 	}
-	commitKnown := p.CommitKnown || operand.IsFullCommit(changelog.Labelled(image).Commit)
+	commitKnown := p.CommitKnown || words.IsCommitID(changelog.Labelled(image).Commit)
 	return !commitKnown || changelog.HasSmallLastLayer(image)
 }
 
@@ -120,7 +119,7 @@ func (p Pinner) PinHotfix(ctx context.Context, spec string, source *stream.Sourc
 		err = nightlies.CheckExists()
 	}
 	if err != nil {
-		logs.OrDiscard(p.Log).Warnf("cannot tell whether the image was withdrawn: %v", err)
+		jobspec.Logger(p.Log).Warnf("cannot tell whether the image was withdrawn: %v", err)
 		return image, ctx.Err()
 	}
 	return image, nightlies.CheckNotWithdrawn(image.Digest)

@@ -13,11 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
-
-var configMaps = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
 
 // A setting is one key of a ConfigMap on the hub, as it was read.
 type setting struct {
@@ -30,7 +29,7 @@ type setting struct {
 
 func readSetting(ctx context.Context, hub *kube.Client, ref kube.Ref, key string) (setting, error) {
 	s := setting{ref: ref, key: key}
-	stored, err := configMaps.Get(ctx, hub, ref)
+	stored, err := resources.ConfigMaps.Get(ctx, hub, ref)
 	if apierrors.IsNotFound(err) {
 		return s, nil
 	}
@@ -73,14 +72,14 @@ func (s setting) write(ctx context.Context, hub *kube.Client, value *string, bes
 		}
 	}
 	if s.stored == nil {
-		_, err = configMaps.Create(ctx, hub, s.ref.Namespace, &corev1.ConfigMap{
+		_, err = resources.ConfigMaps.Create(ctx, hub, s.ref.Namespace, &corev1.ConfigMap{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: created,
 			Data: map[string]string{s.key: *value},
 		})
 	} else {
 		patch.Metadata.ResourceVersion = s.stored.ResourceVersion
 		patch.Data = map[string]*string{s.key: value}
-		_, err = configMaps.Patch(ctx, hub, s.ref, patch)
+		_, err = resources.ConfigMaps.Patch(ctx, hub, s.ref, patch)
 	}
 	if err != nil {
 		return fmt.Errorf("writing ConfigMap %s on the hub: %w", s.ref, err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 )
 
 // Status is how one cluster stands.
@@ -60,7 +61,7 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 		status.Unseen = "there is no kubeconfig context of that name, and no cluster proxy"
 		return status, nil
 	}
-	operator, err := deployments.Get(ctx, c.hosting, operatorRef)
+	operator, err := resources.Deployments.Get(ctx, c.hosting, operatorRef)
 	if err != nil {
 		status.Unseen = fmt.Sprintf("reading Deployment %s: %v", operatorRef, err)
 		return status, ctx.Err()

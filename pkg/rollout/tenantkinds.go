@@ -9,13 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 const hypershiftGroup = "hypershift.openshift.io"
 
 var (
-	hostedClusters = kube.Resource[tenant]{Group: hypershiftGroup, Version: "v1beta1", Resource: "hostedclusters"}
+	hostedClusters = kube.Resource[tenant](resources.HostedClusters)
 	nodePools      = kube.Resource[tenant]{Group: hypershiftGroup, Version: "v1beta1", Resource: "nodepools"}
 )
 

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // Latest stands, in place of a tag, for the newest Accepted nightly.
@@ -132,9 +132,8 @@ func (s *Stream) MatchesComponent(n *Nightly) bool {
 // componentOf returns a nightly's component, or "" if that is not known. The controller does not show a tag's
 // annotations, so without the CI cluster this uses the image's repository, which Konflux names after the component.
 func (s *Stream) componentOf(n *Nightly) string {
-	repository, _, pinned := strings.Cut(n.Image, "@")
-	if s.Imagestream == nil && pinned {
-		return path.Base(repository)
+	if image := registry.Split(n.Image); s.Imagestream == nil && image.Digest != "" {
+		return path.Base(image.Repository)
 	}
 	return nightly.OriginOf(n.Annotations).Component
 }

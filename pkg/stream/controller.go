@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -106,28 +106,23 @@ func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted m
 //
 // It returns an error only for an outage, which also ends the other requests.
 func (s Source) checkAgainstJobs(ctx context.Context, stream *Stream) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for _, n := range append(stream.In(Accepted), stream.In(Rejected)...) {
-		if n.payload != nil {
-			continue
+	unchecked := slices.DeleteFunc(slices.Concat(stream.In(Accepted), stream.In(Rejected)), func(n *Nightly) bool {
+		return n.payload != nil
+	})
+	return parallel.UntilFailure(ctx, unchecked, requestsAtOnce, func(ctx context.Context, n *Nightly) error {
+		results, err := s.results(ctx, stream, n.Tag)
+		switch {
+		case err != nil:
+			n.Detail = fmt.Sprintf("the controller says %s, but its jobs could not be read: %v", n.State, err)
+			n.State = Unknown
+		case n.State == Accepted && !results.passed():
+			n.State, n.Detail = Verifying, earlyVerdict
+		case n.State == Rejected && !results.Blocking.has(JobFailed):
+			n.byHand, n.Detail = true, "by hand, as no blocking job has failed"
 		}
-		group.Go(func() error {
-			results, err := s.results(ctx, stream, n.Tag)
-			switch {
-			case err != nil:
-				n.Detail = fmt.Sprintf("the controller says %s, but its jobs could not be read: %v", n.State, err)
-				n.State = Unknown
-			case n.State == Accepted && !results.passed():
-				n.State, n.Detail = Verifying, earlyVerdict
-			case n.State == Rejected && !results.Blocking.has(JobFailed):
-				n.byHand, n.Detail = true, "by hand, as no blocking job has failed"
-			}
-			if errors.Is(err, network.ErrUnavailable) {
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+		if errors.Is(err, network.ErrUnavailable) {
+			return err
+		}
+		return nil
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // ErrNoNightly matches the error for a name that no nightly of the stream has.
@@ -56,7 +57,7 @@ func (s *Stream) Resolve(name string) (tag string, _ error) {
 var shortID = regexp.MustCompile(`^(sha256:)?[0-9a-f]{7,}$`)
 
 func (n *Nightly) answersTo(name string) bool {
-	_, digest, _ := strings.Cut(n.Image, "@")
+	digest := registry.Split(n.Image).Digest
 	isItsID := shortID.MatchString(name) && (strings.HasPrefix(n.Commit, name) || strings.HasPrefix(digest, name))
 	return isItsID || strings.HasPrefix(n.Tag, name) || n.Image == name
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -41,7 +41,7 @@ type Reporter struct {
 // Report gives a nightly's jobs. For a rejected one it adds whether each failed job really tested it, and the pull
 // requests since the last Accepted one. What cannot be read is no error, but is listed in Unseen.
 func (r Reporter) Report(ctx context.Context, stream *Stream, n *Nightly) (*Report, error) {
-	if err := (required.Fields{"Registry": r.Registry != nil}).Check("stream.Reporter"); err != nil {
+	if err := (jobspec.Required{"Registry": r.Registry != nil}).Check("stream.Reporter"); err != nil {
 		return nil, err
 	}
 	report := &Report{Nightly: n}

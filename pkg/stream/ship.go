@@ -10,7 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/logs"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -70,7 +70,7 @@ func (s *Stream) Shippable(ctx context.Context, tag string, check MergeCheck) (*
 	n, err := s.latest(func(n *Nightly) (bool, error) {
 		err := s.checkMerged(ctx, n, check)
 		if errors.Is(err, ErrNotMerged) {
-			logs.OrDiscard(check.Log).Infof("Passed over: %v", err)
+			jobspec.Logger(check.Log).Infof("Passed over: %v", err)
 			newestUnmerged = cmp.Or(newestUnmerged, err)
 			return false, nil
 		}

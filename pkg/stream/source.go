@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
-	"github.com/nightshift/nightshift/pkg/internal/required"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -44,7 +44,7 @@ func (s Source) Read(ctx context.Context) (*Stream, error) {
 
 // ReadTags reads the imagestream alone, so every adopted nightly is Unknown. It needs CI.
 func (s Source) ReadTags(ctx context.Context) (*Stream, error) {
-	if err := (required.Fields{"CI": s.CI != nil}).Check("stream.Source"); err != nil {
+	if err := (jobspec.Required{"CI": s.CI != nil}).Check("stream.Source"); err != nil {
 		return nil, err
 	}
 	return s.read(ctx, s.fromImagestream)
@@ -69,14 +69,14 @@ func (s Source) read(ctx context.Context, fill func(context.Context, *Stream) er
 	return stream, nil
 }
 
-func (s Source) requiredFields() required.Fields {
+func (s Source) requiredFields() jobspec.Required {
 	if s.CI != nil {
-		return required.Fields{"Imagestream": s.Imagestream.Namespace != "" && s.Imagestream.Name != ""}
+		return jobspec.Required{"Imagestream": s.Imagestream.Namespace != "" && s.Imagestream.Name != ""}
 	}
 	if s.Controller != "" {
-		return required.Fields{"Name": s.Name != ""}
+		return jobspec.Required{"Name": s.Name != ""}
 	}
-	return required.Fields{"CI or Controller": false}
+	return jobspec.Required{"CI or Controller": false}
 }
 
 func sortNewestFirst(nightlies []Nightly) {

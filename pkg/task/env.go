@@ -14,7 +14,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task/exit"
@@ -88,7 +88,7 @@ func (e *Env) RegistryOptions() registry.Options {
 // trustedRoots adds the bundle at path to the system's roots. Without a bundle it returns nil, which means the
 // system's alone.
 func trustedRoots(path string) (*x509.CertPool, error) {
-	bundle, err := textfile.Read(path, 16<<20)
+	bundle, err := disk.ReadText(path, 16<<20)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the CA bundle: %w", err)
 	}

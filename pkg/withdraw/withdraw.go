@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nightshift/nightshift/pkg/internal/required"
+	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -50,7 +50,7 @@ type Outcome struct {
 // Run rejects the nightly, unless a person has done so before.
 func (j Job) Run(ctx context.Context) (Outcome, error) {
 	j.Reason = strings.TrimSpace(j.Reason)
-	fields := required.Fields{"Source.CI": j.Source.CI != nil, "Tag": j.Tag != "", "Reason": j.Reason != ""}
+	fields := jobspec.Required{"Source.CI": j.Source.CI != nil, "Tag": j.Tag != "", "Reason": j.Reason != ""}
 	if err := fields.Check("withdraw.Job"); err != nil {
 		return Outcome{}, err
 	}

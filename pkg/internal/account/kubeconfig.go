@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
 const key = "kubeconfig"
 
-var secrets = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
-
 // Read returns a Secret's kubeconfig, which is empty if it has no such key.
 func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, error) {
-	secret, err := secrets.Get(ctx, konflux, ref)
+	secret, err := resources.Secrets.Get(ctx, konflux, ref)
 	if err != nil {
 		return nil, fmt.Errorf("reading the secret %s: %w", ref, err)
 	}
@@ -27,7 +24,7 @@ func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, erro
 
 // Write replaces a Secret's kubeconfig, and keeps its other keys.
 func Write(ctx context.Context, konflux *kube.Client, ref kube.Ref, kubeconfig []byte) error {
-	if _, err := secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: kubeconfig}}); err != nil {
+	if _, err := resources.Secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: kubeconfig}}); err != nil {
 		return fmt.Errorf("writing the secret %s: %w", ref, err)
 	}
 	return nil

@@ -3,8 +3,9 @@ package operand
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // Key is the image's name in MCE's bundle. It is matched exactly: hypershift_addon_operator is another image.
@@ -13,17 +14,8 @@ const Key = "hypershift_operator"
 // Variable returns the variable from which MCE's operator takes the image that has this key.
 func Variable(key string) string { return "OPERAND_IMAGE_" + strings.ToUpper(key) }
 
-// DigestOf returns "" if spec has no digest.
-func DigestOf(spec string) string {
-	_, digest, _ := strings.Cut(spec, "@")
-	return digest
-}
-
 // Same compares digests where there are any, so that a mirror's copy is the same image. a and b are each a pull
 // spec or a bare digest.
-func Same(a, b string) bool { return cmp.Or(DigestOf(a), a) == cmp.Or(DigestOf(b), b) }
-
-var fullCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
-
-// IsFullCommit reports whether a commit id is there, and not abbreviated.
-func IsFullCommit(id string) bool { return fullCommit.MatchString(id) }
+func Same(a, b string) bool {
+	return cmp.Or(registry.Split(a).Digest, a) == cmp.Or(registry.Split(b).Digest, b)
+}

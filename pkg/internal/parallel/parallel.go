@@ -25,16 +25,12 @@ func Each[T any](items []T, limit int, do func(T) error) (failures []error) {
 	return slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 }
 
-// UntilFailure is Each for work that is of no use after a failure. It then starts no more calls, ends the context of
-// those under way, and returns that first failure.
+// UntilFailure is Each for work that is of no use after a failure. The first failure ends the context of the other
+// calls, and is the one that it returns.
 func UntilFailure[T any](ctx context.Context, items []T, limit int, do func(context.Context, T) error) error {
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(limit, 1))
 	for _, item := range items {
-		// If ctx itself has ended, each call must say so, or the work would seem to be done.
-		if working.Err() != nil && ctx.Err() == nil {
-			break
-		}
 		group.Go(func() error { return do(working, item) })
 	}
 	return group.Wait()

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/artifact"
-	"github.com/nightshift/nightshift/pkg/internal/textfile"
+	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 )
@@ -118,7 +118,7 @@ func (d *Dir) Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return textfile.Decode(file, path, maxDocument)
+	return disk.DecodeText(file, path, maxDocument)
 }
 
 // Write replaces a document in one step, so that no reader sees part of it.

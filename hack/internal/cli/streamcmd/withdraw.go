@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/cli/command"
 	"github.com/nightshift/nightshift/hack/internal/cli/display"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/withdraw"
 )
@@ -82,7 +83,7 @@ func describeWhatStays(out display.Printer, outcome withdraw.Outcome) {
 		out.Line("It was promoted as Release %s, which stays. Its rollout stops before the next wave.", release)
 	}
 	image := outcome.Image
-	if _, digest, pinned := strings.Cut(image, "@"); pinned {
+	if digest := registry.Split(image).Digest; digest != "" {
 		image = digest
 	}
 	out.Line("To take it off the clusters that have it (for a fleet, give --waves FILE in place of --cluster):")

@@ -1,5 +1,5 @@
-// Package textfile reads text as editors save it.
-package textfile
+// Package disk reads text as editors save it, and replaces a file in one step.
+package disk
 
 import (
 	"fmt"
@@ -10,18 +10,18 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Read returns the file at path as UTF-8 without a byte order mark. It refuses a file of more than limit bytes.
-func Read(path string, limit int) ([]byte, error) {
+// ReadText returns the file at path as UTF-8 without a byte order mark. It refuses a file of more than limit bytes.
+func ReadText(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return Decode(file, path, limit)
+	return DecodeText(file, path, limit)
 }
 
-// Decode is Read for a file that is already open.
-func Decode(r io.Reader, name string, limit int) ([]byte, error) {
+// DecodeText is ReadText for a file that is already open.
+func DecodeText(r io.Reader, name string, limit int) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)

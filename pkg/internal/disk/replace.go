@@ -1,6 +1,4 @@
-// Package atomicfile replaces a file in one step. The temporary file has a fixed name, so that the next run can find
-// and remove the one that a killed run has left. So only one program at a time may write a given file.
-package atomicfile
+package disk
 
 import (
 	"errors"
@@ -10,6 +8,8 @@ import (
 	"strings"
 )
 
+// The temporary file has a fixed name, so that the next run can find and remove the one that a killed run has left.
+// So only one program at a time may write a given file.
 const suffix = ".nightshift-tmp"
 
 // Temporary returns the path at which the new content of path is prepared.
@@ -20,9 +20,9 @@ func Temporary(path string) string {
 // IsTemporary reports whether a path is one that Temporary returns.
 func IsTemporary(path string) bool { return strings.HasSuffix(path, suffix) }
 
-// Write gives path its new content, whole or not at all. A file that exists keeps its mode, and a new one gets mode
+// Replace gives path its new content, whole or not at all. A file that exists keeps its mode, and a new one gets mode
 // less the umask.
-func Write(path string, content []byte, mode fs.FileMode) error {
+func Replace(path string, content []byte, mode fs.FileMode) error {
 	old, err := os.Stat(path)
 	exists := err == nil
 	if exists {

@@ -1,0 +1,34 @@
+// Package resources declares the kinds of object that several packages read.
+package resources
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+)
+
+// Those of Kubernetes itself.
+var (
+	ConfigMaps  = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
+	Secrets     = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
+	Pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+	Deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
+)
+
+// Those of HyperShift, ACM and MCE. A package converts one to a kube.Resource of the fields that it needs.
+var (
+	HostedClusters = schema.GroupVersionResource{
+		Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters",
+	}
+	ManagedClusters = schema.GroupVersionResource{
+		Group: "cluster.open-cluster-management.io", Version: "v1", Resource: "managedclusters",
+	}
+	Addons = schema.GroupVersionResource{
+		Group: "addon.open-cluster-management.io", Version: "v1alpha1", Resource: "managedclusteraddons",
+	}
+	Engines = schema.GroupVersionResource{
+		Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
+	}
+)
