@@ -12,10 +12,13 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
+
+const taskName = "cpo-override-check"
 
 // SnapshotCheck checks the overrides that were compiled into the components of a Snapshot. No field is required.
 type SnapshotCheck struct {
@@ -33,7 +36,7 @@ type SnapshotCheck struct {
 func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component) (*Report, error) {
 	s.Log = jobspec.Logger(s.Log)
 	if _, err := s.Checker.prepare(); err != nil {
-		return nil, err
+		return nil, reason.BadSettings.About(taskName, err)
 	}
 	policy := s.Checker.Policy
 	if s.Disabled {
@@ -51,7 +54,7 @@ func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component)
 			report := s.unread(err)
 			total.include(report)
 			if err := report.Err(policy.Path); err != nil {
-				blocked = append(blocked, err)
+				blocked = append(blocked, reason.BadOverrides.About(component.Name, err))
 			}
 			continue
 		}
@@ -67,7 +70,8 @@ func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component)
 		total.include(report)
 		if err := report.Err(policy.Path); err != nil {
 			blocked = append(blocked,
-				fmt.Errorf("component %s, %s at %s: %w", component.Name, source.URL, source.Revision, err))
+				reason.BadOverrides.Errorf(component.Name,
+					"component %s, %s at %s: %w", component.Name, source.URL, source.Revision, err))
 		}
 	}
 	s.Log.Info(total.Summary())
@@ -76,7 +80,8 @@ func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component)
 		if len(unknownCommits) > 0 {
 			advice = words.List(unknownCommits)
 		}
-		return total, fmt.Errorf("no component has the overrides file %s, and the admission requires one: %s",
+		return total, reason.NoOverrides.Errorf("",
+			"no component has the overrides file %s, and the admission requires one: %s",
 			policy.Path, advice)
 	}
 	// An outage is named only if nothing else blocks, since a retry would not help.
@@ -89,7 +94,8 @@ func (s SnapshotCheck) Run(ctx context.Context, components []snapshot.Component)
 // skip returns the report of a disabled check. It does not guess which of two opposite settings was meant.
 func (s SnapshotCheck) skip() (*Report, error) {
 	if s.Checker.Policy.Required {
-		return nil, errors.New("the settings enabled: false and required: true contradict each other: remove one")
+		return nil, reason.BadSettings.Errorf(taskName,
+			"the settings enabled: false and required: true contradict each other: remove one")
 	}
 	s.Log.Info("Skipped: the setting enabled is false")
 	return &Report{}, nil

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -31,7 +33,7 @@ func TestEachCommitIsCheckedOnce(t *testing.T) {
 	log, logged := tasktest.Log()
 
 	report, err := cpo.SnapshotCheck{Log: log}.Run(t.Context(), slices.Concat(good, twin, built(t, s, "overrides: [a]")))
-	tasktest.ErrorContains(t, err, "component operator", "the CPO overrides have 1 blocking finding")
+	expect.Reason(t, err, reason.BadOverrides)
 	tasktest.Equal(t, report.Files, 2)
 	tasktest.Equal(t, report.Entries, 1)
 	tasktest.Contains(t, logged.String(), "overrides.yaml:1: error old-format", "Offline:")
@@ -60,7 +62,7 @@ func TestTheNightlysSummaryCountsTheOldFormat(t *testing.T) {
 func TestAComponentWhoseCommitIsUnknown(t *testing.T) {
 	t.Parallel()
 	components := []snapshot.Component{{Name: "operator"}}
-	const reason = "component operator has no source.git.url"
+	const cause = "component operator has no source.git.url"
 	keys := withKey().Policy.PublicKeys
 	for name, c := range map[string]struct {
 		policy    cpo.Policy
@@ -77,11 +79,11 @@ func TestAComponentWhoseCommitIsUnknown(t *testing.T) {
 			log, logged := tasktest.Log()
 			report, err := cpo.SnapshotCheck{Checker: cpo.Checker{Policy: c.policy}, Log: log}.Run(t.Context(), components)
 			tasktest.Equal(t, report.Verdict(), c.verdict)
-			tasktest.Contains(t, logged.String(), reason)
+			tasktest.Contains(t, logged.String(), cause)
 			if c.complaint == "" {
 				tasktest.NoError(t, err)
 			} else {
-				tasktest.ErrorContains(t, err, c.complaint, reason)
+				tasktest.ErrorContains(t, err, c.complaint, cause)
 			}
 		})
 	}
@@ -99,7 +101,7 @@ func TestAFileThatIsNotThere(t *testing.T) {
 
 	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{Path: "other"})).Summary(), "skipped: no overrides file was checked")
 	_, err := run(cpo.Policy{Path: "other", Required: true})
-	tasktest.ErrorContains(t, err, "no component has the overrides file other", "correct the setting path")
+	expect.Reason(t, err, reason.NoOverrides)
 
 	components[0].Source.Git.URL += "-gone"
 	_, err = run(cpo.Policy{})

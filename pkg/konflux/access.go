@@ -11,6 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -33,7 +34,7 @@ func (a AccessCheck) Run(ctx context.Context, cluster *kube.Client) error {
 		return err
 	}
 	if err := refs.checkNamespaces(); err != nil {
-		return err
+		return reason.BadReferences.About("", err)
 	}
 
 	denied := map[string]kube.Permission{}
@@ -54,7 +55,7 @@ func (a AccessCheck) Run(ctx context.Context, cluster *kube.Client) error {
 		}
 	}
 	if len(denied) > 0 {
-		return deniedError(denied)
+		return reason.Forbidden.About(cluster.Server(), deniedError(denied))
 	}
 	log.Info("Access to Release resources verified")
 	return nil

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -47,6 +49,7 @@ func TestAccessCheckFailsOnOneDenial(t *testing.T) {
 	k := newTenant(t)
 	k.allowOnly("get", "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs")
 	err := konflux.AccessCheck{References: references}.Run(t.Context(), k.client)
+	expect.Reason(t, err, reason.Forbidden)
 	tasktest.ErrorContains(t, err, "Denied permission checks: CAN_I_READ_SNAPSHOTS.")
 }
 

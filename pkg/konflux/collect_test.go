@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -64,6 +66,7 @@ func TestCollectRefusesABadReference(t *testing.T) {
 	bad := references
 	bad.Snapshot = "widget-1"
 	_, err := konflux.Collect(t.Context(), nil, bad)
+	expect.Reason(t, err, reason.BadReferences)
 	tasktest.ErrorContains(t, err, "resource must be namespace/name, got 'widget-1' for the param snapshot")
 }
 
@@ -127,6 +130,7 @@ func TestOnlyTheAdmissionChooses(t *testing.T) {
 			k := newTenant(t)
 			k.Konflux.Patch(source.kind, fmt.Sprintf(source.patch, data))
 			_, err := k.collect(t)
+			expect.Reason(t, err, reason.DisallowedKeys)
 			tasktest.ErrorContains(t, err, "Found disallowed key: "+key+" in resource "+source.want)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // Konflux keeps these keys of releaseNotes from tenants.
@@ -61,7 +62,8 @@ func (c *Collection) mergeData() ([]byte, error) {
 		merged = document.Merge(merged, data)
 	}
 	if offences != nil {
-		return nil, fmt.Errorf("Disallowed keys found: %s. Only the ReleasePlanAdmission may set them",
+		return nil, reason.DisallowedKeys.Errorf("",
+			"Disallowed keys found: %s. Only the ReleasePlanAdmission may set them",
 			strings.Join(offences, "; "))
 	}
 	return document.Encode(merged)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -47,7 +48,8 @@ func (r References) parse(phrase string) (parsed refs, err error) {
 	} {
 		*param.ref, err = kube.ParseRef(param.text)
 		if err != nil {
-			return parsed, fmt.Errorf("%s, got '%s' for the param %s", phrase, param.text, param.name)
+			return parsed, reason.BadReferences.Errorf("",
+				"%s, got '%s' for the param %s", phrase, param.text, param.name)
 		}
 	}
 	return parsed, nil

@@ -25,6 +25,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/scrub"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -201,7 +202,8 @@ func (c *Client) advise(err error) error {
 	if c.secret == "" || !apierrors.IsUnauthorized(err) {
 		return err
 	}
-	return fmt.Errorf("%w: %w, so replace the key kubeconfig of the secret %s", err, ErrSecretRefused, c.secret)
+	return reason.SecretRefused.Errorf(c.secret,
+		"%w: %w, so replace the key kubeconfig of the secret %s", err, ErrSecretRefused, c.secret)
 }
 
 func statusError(r request, resp *http.Response) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -41,9 +41,10 @@ func (c *component) inspect(ctx context.Context) (*registry.Image, error) {
 // inspectionFailed adds the words that Konflux's task uses.
 func (c *component) inspectionFailed(err error) error {
 	if errors.Is(err, registry.ErrNoPlatform) {
-		return fmt.Errorf("No architectures were discovered for component %s: %w", c.spec.Name, err)
+		return reason.BadImage.Errorf(c.spec.Name,
+			"No architectures were discovered for component %s: %w", c.spec.Name, err)
 	}
-	return fmt.Errorf("get-image-architectures failed for %s: %w", c.spec.ContainerImage, err)
+	return reason.BadImage.Errorf(c.spec.Name, "get-image-architectures failed for %s: %w", c.spec.ContainerImage, err)
 }
 
 // imageMetadata is what Konflux's task records of an image.

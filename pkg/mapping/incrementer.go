@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -67,8 +68,9 @@ func (c *component) listTags(ctx context.Context, repository string) ([]string, 
 		// A repository does not exist before its first release.
 	case errors.Is(err, registry.ErrDenied):
 		// Quay answers so for a repository that does not exist. But if it does, starting at 1 would repoint a tag.
-		return nil, fmt.Errorf("%w; either the repository does not exist, so correct its mistyped name or create it "+
-			"first, or credentials for it are missing", err)
+		return nil, reason.Forbidden.Errorf(repo.RegistryStr(),
+			"%w; either the repository does not exist, so correct its mistyped name or create it "+
+				"first, or credentials for it are missing", err)
 	case err != nil:
 		return nil, err
 	}

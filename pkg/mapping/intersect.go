@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -65,8 +66,9 @@ func (m Mapper) intersect(snapshotList, mappingList any) ([]document.Object, err
 			continue
 		}
 		if len(built[name]) > 1 {
-			return nil, fmt.Errorf("Component %s is in the Snapshot %d times, so which image to release is not known: "+
-				"make a Snapshot that has it once", name, len(built[name]))
+			return nil, reason.BadMapping.Errorf(name,
+				"Component %s is in the Snapshot %d times, so which image to release is not known: "+
+					"make a Snapshot that has it once", name, len(built[name]))
 		}
 		if destinations := destinationsOf(wanted[name]); len(destinations) > 1 {
 			m.Log.Warnf("the mapping sends component %s to %s, and as in Konflux only the last entry counts",
@@ -98,14 +100,17 @@ func (m Mapper) checkDropped(built, wanted componentsByName, kept int) error {
 		if suggested {
 			advice += ": " + unmatched
 		}
-		return fmt.Errorf("Resulting snapshot contains 0 components. No name is in both the Snapshot and the mapping. "+
-			"Components in snapshot: %s Components in mapping: %s %s", quoted(built.names()), quoted(wanted.names()), advice)
+		return reason.NoComponents.Errorf("",
+			"Resulting snapshot contains 0 components. No name is in both the Snapshot and the mapping. "+
+				"Components in snapshot: %s Components in mapping: %s %s", quoted(built.names()), quoted(wanted.names()), advice)
 	case unmatched != "" && m.Strict:
-		return fmt.Errorf("the mapping names components that the Snapshot lacks: %s; "+
-			"correct the admission, or turn off strict", unmatched)
+		return reason.UnmatchedMapping.Errorf("",
+			"the mapping names components that the Snapshot lacks: %s; "+
+				"correct the admission, or turn off strict", unmatched)
 	case misspelt != "" && kept > 0: // Whether an empty result fails is for FailOnEmpty to say.
-		return fmt.Errorf("the mapping names components that the Snapshot lacks: %s; correct the name in the admission, "+
-			"or remove the entry if that component is gone", misspelt)
+		return reason.UnmatchedMapping.Errorf("",
+			"the mapping names components that the Snapshot lacks: %s; correct the name in the admission, "+
+				"or remove the entry if that component is gone", misspelt)
 	case unmatched != "":
 		m.Log.Warnf("Dropped from the mapping, as the Snapshot lacks them: %s", unmatched)
 	}

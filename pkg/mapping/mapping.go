@@ -16,6 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -49,6 +50,14 @@ func (m Mapper) Apply(ctx context.Context, snapshotSpec, data []byte) ([]byte, e
 		return nil, errors.New("the Mapper has no Registry, which InspectImages and ImplicitTimestampTag need")
 	}
 	m.Log = jobspec.Logger(m.Log)
+	mapped, err := m.apply(ctx, snapshotSpec, data)
+	if errors.Is(err, ErrNoMapping) || ctx.Err() != nil {
+		return mapped, err
+	}
+	return mapped, reason.BadMapping.About("", err)
+}
+
+func (m Mapper) apply(ctx context.Context, snapshotSpec, data []byte) ([]byte, error) {
 	spec, err := document.Parse(snapshotSpec)
 	if err != nil {
 		return nil, fmt.Errorf("reading the snapshot: %w", err)
@@ -97,11 +106,16 @@ func (m Mapper) completeAll(ctx context.Context, components []document.Object, r
 		c := component{Mapper: &m, fields: components[i], defaults: shared, now: now, repositoryTags: map[string][]string{}}
 		if err := c.complete(ctx); err != nil {
 			failedAt.CompareAndSwap(nil, &i)
-			return fmt.Errorf("component %s: %w", c.fields["name"], err)
+			return inComponent(c.fields, err)
 		}
 		return nil
 	})
 	return cmp.Or(append(failures, ctx.Err())...)
+}
+
+// inComponent names the component that an error is about.
+func inComponent(c document.Object, err error) error {
+	return reason.BadMapping.Errorf(fmt.Sprint(c["name"]), "component %s: %w", c["name"], err)
 }
 
 func readMapping(data []byte) (document.Object, error) {
@@ -123,11 +137,12 @@ var pinnedImage = regexp.MustCompile(`^.+@sha256:[0-9a-f]+$`)
 
 func (m Mapper) check(c document.Object) error {
 	if image, _ := c["containerImage"].(string); !pinnedImage.MatchString(image) {
-		return fmt.Errorf("Component %s contains an invalid containerImage value. sha reference is required: %s",
+		return reason.BadImage.Errorf(fmt.Sprint(c["name"]),
+			"Component %s contains an invalid containerImage value. sha reference is required: %s",
 			c["name"], image)
 	}
 	if err := m.checkNightlyKeys(c); err != nil {
-		return fmt.Errorf("component %s: %w", c["name"], err)
+		return inComponent(c, err)
 	}
 	if destination, ok := c[destinationKey]; ok {
 		m.Log.Infof("Component %s goes to imagestream %v", c["name"], destination)

@@ -1,6 +1,7 @@
 package mapping_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/mapping"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -30,6 +33,7 @@ func TestIntersection(t *testing.T) {
 		built, mapped, kept string
 		strict              bool
 		logged, complaint   string
+		code                reason.Code
 	}{
 		"both sides":  {built: "b a cli", mapped: "a b", kept: `["a","b"]`, logged: "does not name them: cli"},
 		"destination": {built: "a", mapped: "a", kept: `["a"]`, logged: "a goes to imagestream team/nightly"},
@@ -39,18 +43,19 @@ func TestIntersection(t *testing.T) {
 		"like a kept": {built: "operator", mapped: "operator operator2", kept: `["operator"]`},
 		"all matched": {built: "a b", mapped: "a", strict: true, kept: `["a"]`},
 		"strict":      {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
-		"no match":    {built: "operator-main", mapped: "operator", complaint: "did you mean operator-main?"},
-		"too many":    {built: strings.Repeat("a ", 10_001), mapped: "a", complaint: "the limit is 10000"},
+		"no match":    {built: "operator-main", mapped: "operator", code: reason.NoComponents, complaint: "mean operator-main?"},
+		"too many":    {built: strings.Repeat("a ", 10_001), mapped: "a", code: reason.BadMapping, complaint: "10000"},
 
 		"doubled, not mapped":   {built: "a b b", mapped: "a", kept: `["a"]`},
 		"doubled, not built":    {built: "a", mapped: "a b b", kept: `["a"]`},
-		"doubled in a Snapshot": {built: "a a", mapped: "a", complaint: "in the Snapshot 2 times"},
+		"doubled in a Snapshot": {built: "a a", mapped: "a", code: reason.BadMapping, complaint: "2 times"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			log, logged := tasktest.Log()
 			mapper := mapping.Mapper{FailOnEmpty: true, Strict: c.strict, Log: log}
 			mapped, err := mapper.Apply(t.Context(), []byte(components(c.built)), []byte(mappingOf(components(c.mapped))))
 			if c.complaint != "" {
+				expect.Reason(t, err, cmp.Or(c.code, reason.UnmatchedMapping))
 				tasktest.ErrorContains(t, err, c.complaint)
 				return
 			}
@@ -74,15 +79,17 @@ func TestBadInputIsRefused(t *testing.T) {
 		{`{"components": {}}`, data, "the components of the snapshot must be a list"},
 		{snapshot, mappingOf(`{"components": [{"name": 1}]}`), "item 1 of the mapping has the number 1 for its name"},
 		{snapshot, mappingOf(`{"defaults": {"tags": "a"}}`), "reading mapping.defaults: tags must be a list"},
-		{snapshot, entry(`"containerImage": "example.com/a:latest"`), "sha reference is required"},
 		{snapshot, entry(`"release-version": 1.10`), "release-version must be text, not a YAML number; put it in quotes"},
 		{snapshot, entry(`"releaseVersion": "1.0.0"`), "did you mean release-version?"},
 		{snapshot, entry(`"release-versio": "1.0.0"`), "did you mean release-version?"},
 		{snapshot, entry(`"destination-imagestream": {}`), "destination-imagestream must be text"},
 	} {
 		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(c.snapshot), []byte(c.data))
+		expect.Reason(t, err, reason.BadMapping)
 		tasktest.ErrorContains(t, err, c.complaint)
 	}
+	_, err := mapping.Mapper{}.Apply(t.Context(), []byte(snapshot), []byte(entry(`"containerImage": "example.com/a:v1"`)))
+	tasktest.Equal(t, reason.Of(err), reason.Reason{Code: reason.BadImage, Subject: "a"})
 }
 
 func TestAnEntryForAnotherPipelineIsOnlyWarnedOf(t *testing.T) {

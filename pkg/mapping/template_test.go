@@ -11,6 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/mapping"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -93,6 +95,7 @@ func TestBadTemplatesAreRefused(t *testing.T) {
 		{op(`timestampFormat: "%10Y", staged: {files: [{filename: "{{ timestamp }}"}]}`), "is not supported"},
 	} {
 		_, err := apply(t, s, mapping.Mapper{}, labelled, c.mapping)
+		expect.Reason(t, err, reason.BadMapping)
 		tasktest.ErrorContains(t, err, "component op", c.complaint)
 	}
 }
@@ -108,6 +111,7 @@ func TestABadImageFailsOnlyWhereItIsUsed(t *testing.T) {
 	tasktest.ErrorContains(t, err, `build date "yesterday" is not in a known form`)
 
 	_, err = apply(t, s, inspecting, sandbox.Image{Platforms: []string{"unknown/unknown"}}, tagged("a"))
+	expect.Reason(t, err, reason.BadImage)
 	tasktest.ErrorContains(t, err, "No architectures were discovered for component op")
 }
 

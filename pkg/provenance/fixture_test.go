@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/provenance"
@@ -127,7 +128,10 @@ func (f *fixture) want(rule string, phrases ...string) {
 		tasktest.NoError(f, err)
 		return
 	}
-	tasktest.ErrorContains(f, err, append(phrases, "component "+f.component.Name+" breaks the rule "+rule+": wanted ")...)
+	refusal, _ := errors.AsType[provenance.Refusal](err)
+	tasktest.Equal(f, refusal.Rule, rule)
+	tasktest.Equal(f, reason.Of(err), reason.Reason{Code: reason.Provenance, Subject: f.component.Name})
+	tasktest.ErrorContains(f, err, phrases...)
 	tasktest.Equal(f, errors.Is(err, network.ErrUnavailable), false)
 }
 

@@ -15,11 +15,19 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
+
+const taskName = "verify-provenance"
+
+// ErrNoSettings is for an admission that has no section for verify-provenance.
+var ErrNoSettings = reason.BadSettings.Errorf(taskName,
+	"the admission's data has no section nightshift.verify-provenance, so no build is allowed: "+
+		"add it, or use the Pipeline nightly-release-tag")
 
 // Settings are the admission's section nightshift.verify-provenance.
 type Settings struct {
@@ -61,6 +69,11 @@ func (r Refusal) Error() string {
 	return fmt.Sprintf("component %s breaks the rule %s: wanted %s, found %s", r.Component, r.Rule, r.Wanted, r.Found)
 }
 
+// Reason is what is recorded on the Release beside the text.
+func (r Refusal) Reason() reason.Reason {
+	return reason.Reason{Code: reason.Provenance, Subject: r.Component}
+}
+
 // Run checks every component. Unless the settings say to report only, there is an error if the report is not a pass.
 // It matches network.ErrUnavailable if a retry may pass.
 func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report, error) {
@@ -72,7 +85,8 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report,
 		_, err = cosign.ParseKeys(g.Settings.PublicKeys)
 	}
 	if err != nil {
-		return Report{}, fmt.Errorf("in nightshift.verify-provenance of the admission's data, %w", err)
+		return Report{}, reason.BadSettings.Errorf(taskName,
+			"in nightshift.verify-provenance of the admission's data, %w", err)
 	}
 	g.Log = jobspec.Logger(g.Log)
 	report, err := g.check(ctx, builds, components)
@@ -86,11 +100,12 @@ func (g Gate) Run(ctx context.Context, components []snapshot.Component) (Report,
 func (g Gate) check(ctx context.Context, builds map[string]Build, components []snapshot.Component) (Report, error) {
 	var report Report
 	if len(components) == 0 {
-		return report, errors.New("the mapped snapshot has no component, so there is nothing to verify")
+		return report, reason.NoComponents.Errorf("",
+			"the mapped snapshot has no component, so there is nothing to verify")
 	}
 	keys, err := g.keys(ctx)
 	if err != nil {
-		return report, err
+		return report, reason.NoSigningKey.About("", err)
 	}
 	v := verifier{keys: keys, builds: builds, registry: g.Registry, git: &upstream{git: g.Git}, outages: outages{}}
 	var unchecked error

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/sirupsen/logrus"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/provenance"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -49,6 +51,7 @@ func TestTheKeyComesFromThePolicy(t *testing.T) {
 	} {
 		f.gate.Policy = policy
 		report, err := f.verify()
+		expect.Reason(t, err, reason.NoSigningKey)
 		tasktest.ErrorContains(t, err, phrase)
 		tasktest.Equal(t, report.Pass(), false)
 	}
@@ -134,7 +137,7 @@ func TestEveryComponentIsChecked(t *testing.T) {
 	tasktest.Equal(t, report.Passed, []string{"operator"})
 
 	report, err = f.gate.Run(t.Context(), nil)
-	tasktest.ErrorContains(t, err, "no component")
+	expect.Reason(t, err, reason.NoComponents)
 	tasktest.Equal(t, report.Pass(), false)
 }
 
@@ -153,11 +156,13 @@ func TestWrongSettingsFailEvenWhenOnlyReporting(t *testing.T) {
 		f.gate.Settings.Builds = append(f.gate.Settings.Builds, build)
 		f.gate.Settings.FailOn = "never"
 		_, err := f.verify()
+		expect.Reason(t, err, reason.BadSettings)
 		tasktest.ErrorContains(t, err, phrase)
 	}
 	f := newFixture(t)
 	f.gate.Settings.FailOn, f.gate.Settings.PublicKeys = "never", []string{"k8s://openshift-pipelines/public-key"}
 	_, err := f.verify()
+	expect.Reason(t, err, reason.BadSettings)
 	tasktest.ErrorContains(t, err, "in nightshift.verify-provenance", "public key 1 is not PEM")
 
 	_, err = provenance.Gate{}.Run(t.Context(), nil)

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -55,10 +56,11 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 	case ctx.Err() != nil: // The run was stopped, or another image was refused, so err says nothing of this one.
 		return network.Unavailable(context.Cause(ctx))
 	case errors.Is(err, registry.ErrNotFound):
-		return fmt.Errorf("%s is missing: %w; build it again", subject, err)
+		return reason.BadImage.Errorf(e.component.Name, "%s is missing: %w; build it again", subject, err)
 	case lacksPlatform && !r.Settings.Reference:
-		return fmt.Errorf("%s has an index entry with no platform, so its import would hang and hold up every "+
-			"later tag: build it again with a platform on each entry", subject)
+		return reason.BadImage.Errorf(e.component.Name,
+			"%s has an index entry with no platform, so its import would hang and hold up every "+
+				"later tag: build it again with a platform on each entry", subject)
 	case err != nil:
 		r.Log.Warnf("cannot tell whether %s exists: %v", subject, err)
 	default:

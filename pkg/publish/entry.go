@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -67,7 +67,8 @@ func (r *run) newEntry(component snapshot.Component) (*entry, error) {
 	ref, _ := registry.ParseReference(component.ContainerImage)
 	digest, pinned := ref.(name.Digest)
 	if !pinned {
-		return nil, fmt.Errorf("its containerImage %q is not registry/repository@sha256:digest", component.ContainerImage)
+		return nil, reason.BadImage.Errorf(component.Name,
+			"its containerImage %q is not registry/repository@sha256:digest", component.ContainerImage)
 	}
 	// As oc does, leave out a tag that stands before the digest.
 	repository := registry.Split(component.ContainerImage).Repository

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -28,13 +29,15 @@ func (r *run) awaitImports(ctx context.Context) error {
 		err = r.explainUnfinished(err)
 	}
 	var failures []string
-	for _, e := range r.in(importFailed) {
+	failed := r.in(importFailed)
+	for _, e := range failed {
 		failures = append(failures, fmt.Sprintf("tag %s does not hold its image: %s", e.tag(), e.failure))
 	}
 	if failures == nil {
 		return err
 	}
-	return errors.Join(fmt.Errorf("%s; check that the CI cluster can pull the image, then run again for a new tag",
+	return errors.Join(reason.ImportFailed.Errorf(failed[0].tag().String(),
+		"%s; check that the CI cluster can pull the image, then run again for a new tag",
 		words.List(failures)), err)
 }
 
@@ -69,7 +72,8 @@ func (r *run) explainUnfinished(err error) error {
 		// A stream may have room for a tag and none for its status. The server then says nothing at all.
 		inFullStream := func(e *entry) bool { return r.streams[e.stream].Full() }
 		if i := slices.IndexFunc(pending, inFullStream); i >= 0 {
-			return fmt.Errorf("the import of %s has no room to be recorded: %w",
+			return reason.StreamFull.Errorf(pending[i].stream.String(),
+				"the import of %s has no room to be recorded: %w",
 				names(pending), imagestream.FullError(pending[i].stream))
 		}
 		err = network.Unavailable(err)

@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -71,6 +73,7 @@ func TestGreenMeansTheImageIsThere(t *testing.T) {
 			f := newFixture(t).keep(2)
 			arrange(f)
 			outcome, err := f.job.Run(t.Context())
+			expect.Reason(t, err, reason.ImportFailed)
 			tasktest.ErrorContains(t, err, "0.0.2-0"+stamp+" does not hold its image: "+complaint)
 			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 
@@ -95,7 +98,7 @@ func TestFailedImportGetsANewTimestamp(t *testing.T) {
 			f := newFixture(t)
 			f.importOf("a", func() error { return errors.New("manifest unknown") })
 			f.on(2, isWrite, status(http.StatusForbidden))
-			tasktest.ErrorContains(t, f.run(), "RBAC is missing")
+			expect.Reason(t, f.run(), reason.Forbidden)
 			tasktest.Must(imagestream.Get(t.Context(), f.job.CI, sandbox.SampleStream)) // The import runs, and fails.
 
 			f.Streams.SetImporter(nil)
@@ -168,7 +171,8 @@ func TestWaitEnds(t *testing.T) {
 		f := newFixture(t).keep(1)
 		f.afterTheWrite(func(int32) reaction { return status(http.StatusUnauthorized) })
 		err := f.run()
-		tasktest.ErrorContains(t, err, "has expired or was revoked", "the import may still land", "published anyway")
+		expect.Reason(t, err, reason.SecretRefused)
+		tasktest.ErrorContains(t, err, "the import may still land", "published anyway")
 		tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 	})
 	t.Run("when the run is stopped", func(t *testing.T) {
@@ -254,6 +258,7 @@ func TestASecondTryThatFailsEarlyStillListsWhatWasPublished(t *testing.T) {
 		return start
 	}
 	outcome, err := f.job.Run(t.Context())
-	tasktest.ErrorContains(t, err, "expired or was revoked", "published anyway")
+	expect.Reason(t, err, reason.SecretRefused)
+	tasktest.ErrorContains(t, err, "published anyway")
 	tasktest.Equal(t, tagNames(outcome), []string{"0.0.2-0" + stamp})
 }

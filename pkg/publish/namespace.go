@@ -17,7 +17,7 @@ import (
 type slot struct{ where, name string }
 
 func (r *run) slotOf(stream kube.Ref, name string) slot {
-	if r.isGate(stream) {
+	if r.isWatched(stream) {
 		return slot{stream.Namespace, name}
 	}
 	return slot{stream.String(), name}
@@ -41,7 +41,7 @@ func (r *run) takenNames() map[slot]bool {
 func (r *run) readOtherStreams(ctx context.Context) error {
 	var listed []string
 	for _, ref := range streamsOf(r.missing()) {
-		if !r.isGate(ref) || slices.Contains(listed, ref.Namespace) {
+		if !r.isWatched(ref) || slices.Contains(listed, ref.Namespace) {
 			continue
 		}
 		listed = append(listed, ref.Namespace)
@@ -59,7 +59,7 @@ func (r *run) readOtherStreams(ctx context.Context) error {
 // findPayload notes the first of the chosen names that has a ReleasePayload already, if the tagger may read those.
 func (r *run) findPayload(ctx context.Context) (found bool, _ error) {
 	for _, e := range r.missing() {
-		if !r.isGate(e.stream) {
+		if !r.isWatched(e.stream) {
 			continue
 		}
 		ref := kube.Ref{Namespace: e.stream.Namespace, Name: e.name.String()}

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
@@ -34,7 +35,7 @@ type earlierNightly struct {
 // olderPolicy says what to do with a commit that is older than a nightly's. A person who makes a Release, forces a run
 // or tries a scratch stream may mean to go back.
 func (r *run) olderPolicy(e *entry) string {
-	isScratch := !r.isGate(e.stream) && (r.Destination != "" || r.isTestRun())
+	isScratch := !r.isWatched(e.stream) && (r.Destination != "" || r.isTestRun())
 	if !r.Release.Automated() || r.Force || isScratch {
 		return olderWarn
 	}
@@ -112,7 +113,7 @@ func (r *run) holdBack(ctx context.Context, e *entry, newer string) error {
 	const advice = "there is nothing to do, but to go back on purpose make a manual Release"
 	switch r.olderPolicy(e) {
 	case olderFail:
-		return fmt.Errorf("%s: %s", problem, advice)
+		return reason.OlderCommit.Errorf(e.component.Name, "%s: %s", problem, advice)
 	case olderWarn:
 		r.Log.Warn(problem)
 		return nil

@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/publish"
@@ -85,7 +87,7 @@ func TestOlderCommit(t *testing.T) {
 				tasktest.Equal(t, tagNames(outcome), []string{"0.0.1-0" + stamp})
 				f.wantTags("0.0.1-0"+stamp, newest)
 			case failed:
-				tasktest.ErrorContains(t, err, problem, "make a manual Release")
+				expect.Reason(t, err, reason.OlderCommit)
 				f.wantTags(newest)
 			}
 		})
@@ -154,7 +156,9 @@ func TestWhichNightlyIsTheNewest(t *testing.T) {
 			f.job.Settings.Older = "fail"
 			c.arrange(f)
 			if c.newer != "" {
-				tasktest.ErrorContains(t, f.run(), olderThanNewest+", "+c.newer)
+				refusal := f.run()
+				expect.Reason(t, refusal, reason.OlderCommit)
+				tasktest.ErrorContains(t, refusal, olderThanNewest+", "+c.newer)
 			} else {
 				f.succeed()
 				tasktest.Lacks(t, f.log.String(), "older")
@@ -191,7 +195,7 @@ func TestNewerReleaseWinsTheName(t *testing.T) {
 	f.buildFrom(mainLine.Commits[2])
 	f.job.Settings.Older = "fail"
 	f.on(1, isWrite, before(func() { f.addNightly("0.0.1-0"+stamp, "a", mainLine.Tip()) }))
-	tasktest.ErrorContains(t, f.run(), olderThanNewest)
+	expect.Reason(t, f.run(), reason.OlderCommit)
 	f.wantTags("0.0.1-0" + stamp)
 }
 
@@ -208,7 +212,9 @@ func TestNewerReleaseWritesWhileGitIsAsked(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	tasktest.ErrorContains(t, f.run(), olderThanNewest+", 9.0.0-0"+nextStamp)
+	refusal := f.run()
+	expect.Reason(t, refusal, reason.OlderCommit)
+	tasktest.ErrorContains(t, refusal, olderThanNewest+", 9.0.0-0"+nextStamp)
 }
 
 func TestOneFetchServesARepository(t *testing.T) {
@@ -273,5 +279,5 @@ func TestADryRunThatSkipsStillProvesTheCredential(t *testing.T) {
 	f.job.DryRun = true
 	tasktest.Equal(t, len(f.succeed().Skipped), 1)
 	f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
-	tasktest.ErrorContains(t, f.run(), "RBAC is missing")
+	expect.Reason(t, f.run(), reason.Forbidden)
 }

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -96,8 +97,9 @@ func (r *run) success() Outcome {
 
 func (r *run) failure(err error) (Outcome, error) {
 	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("%w: RBAC is missing on the CI cluster %s, where the kubeconfig's user needs get on "+
-			"imagestreams and create on imagestreamtags (group image.openshift.io) in that namespace", err, r.CI.Server())
+		err = reason.Forbidden.Errorf(r.CI.Server(),
+			"%w: RBAC is missing on the CI cluster %s, where the kubeconfig's user needs get on "+
+				"imagestreams and create on imagestreamtags (group image.openshift.io) in that namespace", err, r.CI.Server())
 	}
 	published := r.in(written, imported)
 	var tags []Tag

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -92,6 +94,7 @@ func TestOnlyItsOwnRunWritesAWatchedStream(t *testing.T) {
 				err := f.run()
 				tasktest.ErrorContains(t, err, c.complaint, "set force")
 				tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), name == "Konflux is down")
+				tasktest.Equal(t, reason.Of(err).Code == reason.NotOwnRun, name != "Konflux is down")
 				f.job.DryRun = true
 				f.succeed()
 				tasktest.Contains(t, f.log.String(), c.complaint, "without dryRun this would be refused")
@@ -110,7 +113,7 @@ func TestARerunWithNothingToWriteNeedsNoName(t *testing.T) {
 	f.job.Release.Status.ManagedProcessing.PipelineRun = "managed/this"
 	tasktest.Equal(t, f.succeed(), first)
 	f.job.PipelineRun = "managed/test"
-	tasktest.ErrorContains(t, f.run(), "has its own PipelineRun")
+	expect.Reason(t, f.run(), reason.NotOwnRun)
 }
 
 func TestASecondAttemptWaitsToBeNamed(t *testing.T) {
@@ -154,6 +157,8 @@ func TestAStreamThatNoControllerWatches(t *testing.T) {
 			c.change(f)
 			err := f.run()
 			tasktest.Equal(t, err != nil, c.refused)
+			isOutage := errors.Is(err, network.ErrUnavailable)
+			tasktest.Equal(t, reason.Of(err).Code == reason.StreamNotWatched, c.refused && !isOutage)
 			tasktest.Contains(t, fmt.Sprint(err, f.log), "no release controller watches imagestream hypershift/typo")
 			tasktest.Equal(t, f.Streams.Has(gateOf("typo")), !c.refused)
 		})
@@ -168,21 +173,24 @@ func TestRefusedAtTheGate(t *testing.T) {
 			f.Streams.Watch(gateOf("c"), config)
 		}
 	}
-	for complaint, spoil := range map[string]func(*fixture){
-		"b and c both go to imagestream": func(f *fixture) { f.component("c").Destination = gateOf("b").String() },
-		"a and b both go to imagestream": func(f *fixture) {
+	for name, c := range map[string]struct {
+		code  reason.Code
+		spoil func(*fixture)
+	}{
+		"one destination": {reason.SharedStream, func(f *fixture) { f.component("c").Destination = gateOf("b").String() }},
+		"one forced destination": {reason.SharedStream, func(f *fixture) {
 			f.job.Destination, f.job.Force = sandbox.SampleStream.String(), true
-		},
-		`"rc.1" has letters or a dot`: func(f *fixture) { f.component("c").ReleaseVersion = "1.0.0-rc.1" },
-		`"rc1" has letters or a dot`:  func(f *fixture) { f.component("c").ReleaseVersion = "1.0.0-rc1" },
-		"e2e-aks has fewer":           watchWith(`{"verify": {"e2e-aks": {}}}`),
-		"its config has endOfLife":    watchWith(`{"endOfLife": true}`),
+		}},
+		"a dot":           {reason.BadVersion, func(f *fixture) { f.component("c").ReleaseVersion = "1.0.0-rc.1" }},
+		"letters":         {reason.BadVersion, func(f *fixture) { f.component("c").ReleaseVersion = "1.0.0-rc1" }},
+		"a short job key": {reason.BadVersion, watchWith(`{"verify": {"e2e-aks": {}}}`)},
+		"the end of life": {reason.StreamNotWatched, watchWith(`{"endOfLife": true}`)},
 	} {
-		t.Run(complaint, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			f := newFixture(t).gated()
-			spoil(f)
+			c.spoil(f)
 			for _, f.job.DryRun = range []bool{true, false} {
-				tasktest.ErrorContains(t, f.run(), complaint)
+				expect.Reason(t, f.run(), c.code)
 			}
 			f.wantTags()
 		})

@@ -2,22 +2,22 @@ package publish
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
 func (r *run) checkSettings(context.Context) error {
 	if digits := r.Settings.CommitCountDigits; digits < 0 || digits > 10 {
-		return fmt.Errorf("the setting commitCountDigits is %d, but must be between 0 and 10", digits)
+		return reason.BadSettings.Errorf("tag-image",
+			"the setting commitCountDigits is %d, but must be between 0 and 10", digits)
 	}
 	if older := r.Settings.Older; !slices.Contains([]string{"", olderWarn, olderSkip, olderFail}, older) {
-		return fmt.Errorf("the setting older is %q, but must be warn, skip or fail", older)
+		return reason.BadSettings.Errorf("tag-image", "the setting older is %q, but must be warn, skip or fail", older)
 	}
 	return nil
 }
@@ -25,21 +25,23 @@ func (r *run) checkSettings(context.Context) error {
 // checkProvenance takes any verdict, since verify-provenance has stopped the run already if its settings say so.
 func (r *run) checkProvenance(context.Context) error {
 	if r.NeedsProvenance && r.ProvenanceVerdict == "" {
-		return errors.New("the admission has the section nightshift.verify-provenance, but this Pipeline has not run " +
-			"that task: point the admission at nightly-release-tag-verified or its single-pod twin, or remove the section")
+		return reason.ProvenanceNotChecked.Errorf("",
+			"the admission has the section nightshift.verify-provenance, but this Pipeline has not run "+
+				"that task: point the admission at nightly-release-tag-verified or its single-pod twin, or remove the section")
 	}
 	return nil
 }
 
 func (r *run) readComponents(context.Context) error {
 	if len(r.Components) == 0 {
-		return errors.New("mapped snapshot contains 0 components: " +
-			"check that the admission's mapping names a component of the Snapshot")
+		return reason.NoComponents.Errorf("",
+			"mapped snapshot contains 0 components: "+
+				"check that the admission's mapping names a component of the Snapshot")
 	}
 	for _, component := range r.Components {
 		e, err := r.newEntry(component)
 		if err != nil {
-			return fmt.Errorf("component %s: %w", component.Name, err)
+			return reason.BadMapping.Errorf(component.Name, "component %s: %w", component.Name, err)
 		}
 		r.entries = append(r.entries, e)
 		if secret := component.CredentialsSecret; secret != "" && secret != r.Secret {

@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -59,72 +61,65 @@ func TestRequiredFields(t *testing.T) {
 
 func TestRefusedBeforeTheFirstWrite(t *testing.T) {
 	t.Parallel()
+	type component = *snapshot.Component
 	// Each case spoils the last component, so the others would be out if it were found late.
-	for complaint, spoil := range map[string]func(f *fixture, c *snapshot.Component){
-		"mapped snapshot contains 0 components": func(f *fixture, _ *snapshot.Component) { f.keep(0) },
-
-		"commitCountDigits is -1": func(f *fixture, _ *snapshot.Component) { f.job.Settings.CommitCountDigits = -1 },
-		"commitCountDigits is 11": func(f *fixture, _ *snapshot.Component) { f.job.Settings.CommitCountDigits = 11 },
-		`older is "Skip"`:         func(f *fixture, _ *snapshot.Component) { f.job.Settings.Older = "Skip" },
-
-		"missing destination-imagestream": func(_ *fixture, c *snapshot.Component) { c.Destination = "" },
-		"is not an imagestream":           func(_ *fixture, c *snapshot.Component) { c.Destination = "a/b:c" },
-		"b and c would share the tag":     func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "0.0.2" },
-		"not strict semver":               func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "1.10" },
-		"only lower-case":                 func(_ *fixture, c *snapshot.Component) { c.ReleaseVersion = "1.0.0-RC1" },
-		"the limit is 63": func(_ *fixture, c *snapshot.Component) {
-			c.ReleaseVersion = "1.0.0-" + strings.Repeat("a", 40)
+	for code, cases := range map[reason.Code]map[string]func(*fixture, component){
+		reason.NoComponents: {"none": func(f *fixture, _ component) { f.keep(0) }},
+		reason.BadSettings: {
+			"too few digits":  func(f *fixture, _ component) { f.job.Settings.CommitCountDigits = -1 },
+			"too many digits": func(f *fixture, _ component) { f.job.Settings.CommitCountDigits = 11 },
+			"a capital":       func(f *fixture, _ component) { f.job.Settings.Older = "Skip" },
 		},
-		"is not registry/repository@sha256:digest": func(f *fixture, c *snapshot.Component) {
-			c.ContainerImage = f.Registry.Host + "/tenant/c:latest"
+		reason.ProvenanceNotChecked: {"no verdict": func(f *fixture, _ component) { f.job.NeedsProvenance = true }},
+		reason.BadMapping: {
+			"no destination":          func(_ *fixture, c component) { c.Destination = "" },
+			"a tag for a destination": func(_ *fixture, c component) { c.Destination = "a/b:c" },
 		},
-		"is missing: not found": func(f *fixture, c *snapshot.Component) {
-			c.ContainerImage = f.Registry.Host + "/tenant/c@sha256:" + strings.Repeat("0", 64)
+		reason.SharedStream: {"one version": func(_ *fixture, c component) { c.ReleaseVersion = "0.0.2" }},
+		reason.BadVersion: {
+			"not semver": func(_ *fixture, c component) { c.ReleaseVersion = "1.10" },
+			"capitals":   func(_ *fixture, c component) { c.ReleaseVersion = "1.0.0-RC1" },
+			"too long":   func(_ *fixture, c component) { c.ReleaseVersion = "1.0.0-" + strings.Repeat("a", 40) },
+			"no source":  func(_ *fixture, c component) { c.ReleaseVersion, c.Source = "", snapshot.Source{} },
+			"an unknown commit": func(_ *fixture, c component) {
+				c.ReleaseVersion, c.Source.Git.Revision = "", strings.Repeat("1", 40)
+			},
 		},
-		"no source.git.url, and no release": func(_ *fixture, c *snapshot.Component) {
-			c.ReleaseVersion = ""
-			c.Source = snapshot.Source{}
+		reason.BadImage: {
+			"not pinned": func(f *fixture, c component) { c.ContainerImage = f.Registry.Host + "/tenant/c:latest" },
+			"missing": func(f *fixture, c component) {
+				c.ContainerImage = f.Registry.Host + "/tenant/c@sha256:" + strings.Repeat("0", 64)
+			},
 		},
-		"so git must describe it": func(_ *fixture, c *snapshot.Component) {
-			c.ReleaseVersion = ""
-			c.Source.Git.Revision = strings.Repeat("1", 40)
-		},
-		"has expired or was revoked, so replace the key kubeconfig of the secret ci-secret": func(
-			f *fixture, _ *snapshot.Component,
-		) {
-			f.job.CI = f.connect("old")
-		},
-		"RBAC is missing on the CI cluster": func(f *fixture, _ *snapshot.Component) {
+		reason.SecretRefused: {"an old token": func(f *fixture, _ component) { f.job.CI = f.connect("old") }},
+		reason.Forbidden: {"no create": func(f *fixture, _ component) {
 			f.CI.Grant("tagger", sandbox.Rule("get", "image.openshift.io", "imagestreams"))
+		}},
+		reason.TagRefused: {
+			"invalid":          func(f *fixture, _ component) { f.on(3, isDryRun, status(http.StatusUnprocessableEntity)) },
+			"another registry": func(f *fixture, _ component) { f.Streams.AllowRegistries("registry.example.com") },
 		},
-		"in the dry run, creating tag": func(f *fixture, _ *snapshot.Component) {
-			f.on(3, isDryRun, status(http.StatusUnprocessableEntity))
-		},
-		"not allowed by whitelist": func(f *fixture, _ *snapshot.Component) {
-			f.Streams.AllowRegistries("registry.example.com")
-		},
-		"has already finished": func(f *fixture, _ *snapshot.Component) {
+		reason.NotOwnRun: {"finished": func(f *fixture, _ component) {
 			f.gated().job.Release.Status.CompletionTime = new(metav1.Now())
-		},
-		"no release controller watches imagestream hypershift/typo: it does not exist": func(
-			f *fixture, c *snapshot.Component,
-		) {
-			f.gated()
-			c.Destination = "hypershift/typo"
-		},
-		"it has no annotation release.openshift.io/config": func(f *fixture, _ *snapshot.Component) {
-			f.gated()
-			f.Streams.Watch(sandbox.SampleStream, "")
+		}},
+		reason.StreamNotWatched: {
+			"no stream": func(f *fixture, c component) {
+				f.gated()
+				c.Destination = "hypershift/typo"
+			},
+			"no config": func(f *fixture, _ component) { f.gated().Streams.Watch(sandbox.SampleStream, "") },
 		},
 	} {
-		t.Run(complaint, func(t *testing.T) {
-			f := newFixture(t)
-			spoil(f, f.component("c"))
-			err := f.run()
-			tasktest.ErrorContains(t, err, complaint)
-			tasktest.Lacks(t, err.Error(), "published anyway")
-			f.wantTags()
-		})
+		for name, spoil := range cases {
+			t.Run(string(code)+": "+name, func(t *testing.T) {
+				f := newFixture(t)
+				spoil(f, f.component("c"))
+				err := f.run()
+				expect.Reason(t, err, code)
+				tasktest.Lacks(t, err.Error(), "published anyway")
+				f.wantTags()
+			})
+		}
 	}
 }
 
@@ -163,7 +158,7 @@ func TestATestRunCannotPublishByAccident(t *testing.T) {
 	tasktest.Equal(t, len(f.Streams.Get(kube.Ref{Namespace: "me", Name: "scratch"}).Spec.Tags), 3)
 
 	f.job.Destination = ""
-	tasktest.ErrorContains(t, f.run(), "has already finished")
+	expect.Reason(t, f.run(), reason.NotOwnRun)
 	f.wantTags()
 
 	f.job.Force = true
@@ -210,7 +205,7 @@ func TestIndexEntryWithNoPlatform(t *testing.T) {
 				}
 			})
 			if c.refused {
-				tasktest.ErrorContains(t, f.run(), "component c", "an index entry with no platform")
+				expect.Reason(t, f.run(), reason.BadImage)
 				f.wantTags()
 			} else {
 				f.succeed()

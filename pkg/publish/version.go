@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
@@ -27,13 +28,14 @@ func (r *run) findVersions(ctx context.Context) error {
 		if e.component.ReleaseVersion == "" && described[at] == "" {
 			version, err := r.describe(ctx, e)
 			if err != nil {
-				return err
+				return reason.BadVersion.About(e.component.Name, err)
 			}
 			described[at] = version
 		}
 		name, err := nightly.New(cmp.Or(e.component.ReleaseVersion, described[at]), r.start)
 		if err != nil {
-			return fmt.Errorf("component %s: %w; set its release-version in the admission", e.component.Name, err)
+			return reason.BadVersion.Errorf(e.component.Name,
+				"component %s: %w; set its release-version in the admission", e.component.Name, err)
 		}
 		e.name.Version = name.Version
 	}

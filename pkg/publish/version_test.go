@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -46,7 +48,7 @@ func TestGitTagsThatGiveNoVersionArePassedOver(t *testing.T) {
 		f := newFixture(t)
 		f.component("c").ReleaseVersion = ""
 		f.useHistory(sandbox.Commit{Tags: useless}, sandbox.Commit{})
-		tasktest.ErrorContains(t, f.run(), "no tag is reachable", "set release-version")
+		expect.Reason(t, f.run(), reason.BadVersion)
 		f.wantTags()
 	})
 }

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
@@ -31,7 +32,7 @@ func (r *run) dryRunWrites(ctx context.Context) error {
 	return r.forEachMissing(ctx, func(ctx context.Context, e *entry) error {
 		err := imagestream.Create(ctx, r.CI.DryRun(), e.stream, r.spec(e))
 		if err != nil && !apierrors.IsAlreadyExists(err) { // write deals with a name taken just now
-			return fmt.Errorf("in the dry run, %w", err)
+			return fmt.Errorf("in the dry run, %w", withReason(e, err))
 		}
 		return nil
 	})
@@ -108,7 +109,8 @@ func (r *run) writeLater(ctx context.Context, e *entry) error {
 		return nil
 	}
 	release := cmp.Or(nightly.OriginOf(holder.Annotations).Release, "(unknown)")
-	return fmt.Errorf("tag %s is held by %s of Release %s: run again, and the missing tags get a later timestamp",
+	return reason.NameTaken.Errorf(e.tag().String(),
+		"tag %s is held by %s of Release %s: run again, and the missing tags get a later timestamp",
 		e.tag(), holder.Image, release)
 }
 
@@ -123,6 +125,17 @@ func (r *run) create(ctx context.Context, e *entry) error {
 		return fmt.Errorf("%w: %w", errLostRace, err)
 	case errors.Is(err, network.ErrUnavailable):
 		return fmt.Errorf("%w (the tag may have been stored anyway, and a rerun will find it)", err)
+	}
+	return withReason(e, err)
+}
+
+// withReason gives a reason to the server's refusal of a tag.
+func withReason(e *entry, err error) error {
+	switch {
+	case errors.Is(err, imagestream.ErrFull):
+		return reason.StreamFull.About(e.stream.String(), err)
+	case apierrors.IsInvalid(err):
+		return reason.TagRefused.About(e.tag().String(), err)
 	}
 	return err
 }

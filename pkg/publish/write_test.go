@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -61,7 +63,9 @@ func TestOnlyItsOwnTagCountsAsPublished(t *testing.T) {
 					change(other.keep(1))
 				})
 			}))
-			tasktest.ErrorContains(t, f.run(), "0.0.1-0"+stamp+" is held by", "of Release tenant/")
+			refusal := f.run()
+			expect.Reason(t, refusal, reason.NameTaken)
+			tasktest.ErrorContains(t, refusal, "0.0.1-0"+stamp+" is held by", "of Release tenant/")
 		})
 	}
 }
@@ -81,7 +85,7 @@ func TestLostReply(t *testing.T) {
 		f := newFixture(t).keep(1)
 		f.Streams.SetImporter(func(string) (string, error) { return "", errors.New("manifest unknown") })
 		f.on(1, isWrite, sandbox.ResetAfter.Inflict)
-		tasktest.ErrorContains(t, f.run(), "does not hold its image")
+		expect.Reason(t, f.run(), reason.ImportFailed)
 		f.wantTags("0.0.1-0" + stamp)
 	})
 	t.Run("and the next name is taken", func(t *testing.T) {
@@ -90,7 +94,7 @@ func TestLostReply(t *testing.T) {
 			f.addTag("0.0.2-0"+stamp, nightly.Origin{})
 			sandbox.ResetAfter.Inflict(w, r, next)
 		})
-		tasktest.ErrorContains(t, f.run(), "is held by")
+		expect.Reason(t, f.run(), reason.NameTaken)
 	})
 }
 
@@ -259,7 +263,7 @@ func TestFullStream(t *testing.T) {
 	t.Parallel()
 	wantFull := func(t *testing.T, err error) {
 		t.Helper()
-		tasktest.ErrorContains(t, err, "is full and must be pruned")
+		expect.Reason(t, err, reason.StreamFull)
 		tasktest.Lacks(t, err.Error(), "may have been stored", "may still land", "gave up")
 		tasktest.Equal(t, errors.Is(err, imagestream.ErrFull), true)
 		tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
@@ -284,6 +288,6 @@ func TestFullStream(t *testing.T) {
 		f.leaveRoom(800) // A tag takes less than this, and with its status more.
 		err := f.run()
 		wantFull(t, err)
-		tasktest.ErrorContains(t, err, "no room to be recorded")
+		expect.Reason(t, err, reason.StreamFull)
 	})
 }

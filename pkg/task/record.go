@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // The record is only advice, so a Konflux that does not answer holds a task up for no longer than this.
@@ -28,7 +29,7 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 		return
 	}
 	if failure != nil {
-		failure = reason.With(errors.New(SafeLine(joinLines(failure.Error()))), reason.Of(failure))
+		failure = reason.With(errors.New(SafeLine(joinLines(failure.Error()))), reasonOf(failure))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
@@ -40,6 +41,18 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 	if err != nil && failure != nil && !errors.Is(err, konflux.ErrNotItsRun) {
 		log.Warnf("the cause of this failure is not recorded on Release %s: %v", release, err)
 	}
+}
+
+// reasonOf adds the reasons that the exit code gives.
+func reasonOf(failure error) reason.Reason {
+	why := reason.Of(failure)
+	switch code := exit.Code(failure); {
+	case code == exit.Usage:
+		return reason.Reason{Code: reason.Usage}
+	case code == exit.Unavailable && why.Code == "":
+		return reason.Reason{Code: reason.Outage}
+	}
+	return why
 }
 
 // RecordExpiries notes on a Release when the task's credentials expire, if this is that Release's own run. It is only

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task"
@@ -43,6 +44,8 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 	harm := reason.With(failure, reason.Reason{Code: reason.Harm, Subject: "mc-1"})
 	run(t.Context(), fmt.Errorf("wave 1: %w", harm)).Failed(t, 1)
 	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["harm","mc-1"]`)
+	run(t.Context(), network.Unavailable(failure)).Failed(t, 3)
+	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["outage"]`)
 	run(t.Context(), nil, "--help").Succeeded(t)
 	tasktest.Contains(t, recorded(), "no answer")
 	run(t.Context(), nil).Succeeded(t)
@@ -50,6 +53,7 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 
 	run(t.Context(), nil, "--dryRun=maybe", "--pipelineTask=renamed").Failed(t, 2)
 	tasktest.Contains(t, gjson.Get(recorded(), "renamed.error").Str, "--dryRun")
+	tasktest.Equal(t, gjson.Get(recorded(), "renamed.reason").Str, "usage")
 
 	t.Setenv("KUBECONFIG", s.WriteFile("powerless", s.Konflux.Kubeconfig("unknown")))
 	unrecorded := run(t.Context(), failure)

@@ -11,12 +11,17 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // LoadSettings fills the task's settings from nightshift.<task name> in data, the merged data.json. A key that the
 // task does not declare is an error, and so is a misspelling of nightshift or of a task's name.
 func (e *Env) LoadSettings(data []byte) error {
+	return reason.BadSettings.About(e.line.spec.Name, e.loadSettings(data))
+}
+
+func (e *Env) loadSettings(data []byte) error {
 	var all, sections map[string]json.RawMessage
 	if err := document.Decode(data, &all); err != nil {
 		return fmt.Errorf("reading the admission's data: %w", err)

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -61,8 +60,7 @@ func (t *verifyProvenance) run(ctx context.Context, env *task.Env) error {
 		return err
 	}
 	if !env.HasSection("verify-provenance") && t.settings.Builds == nil {
-		return errors.New("the admission's data has no section nightshift.verify-provenance, so no build is allowed: " +
-			"add it, or use the Pipeline nightly-release-tag")
+		return provenance.ErrNoSettings
 	}
 	gate := provenance.Gate{
 		Settings: t.settings, Policy: strings.TrimSpace(t.params.Policy), Git: env.Git(), Log: env.Log,

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // Contains fails the test unless text has every phrase.
@@ -91,4 +93,12 @@ func Must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// Reason stops the test unless err has this code.
+func Reason(t testing.TB, err error, code reason.Code) {
+	t.Helper()
+	if got := reason.Of(err).Code; err == nil || got != code {
+		t.Fatalf("the reason is %q, want %q, of the error: %v", got, code, err)
+	}
 }

@@ -1,7 +1,12 @@
 // Package reason gives a failure a name that is recorded beside its text, so that no reader decides by the wording.
 package reason
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/nightshift/nightshift/pkg/network"
+)
 
 // Code says why a task failed. Codes are stored on Releases, so one keeps its meaning for good.
 type Code string
@@ -38,6 +43,20 @@ func Of(err error) Reason {
 
 // New returns a sentinel error.
 func New(code Code, text string) error { return With(errors.New(text), Reason{Code: code}) }
+
+// Errorf is About for a new error.
+func (c Code) Errorf(subject, format string, args ...any) error {
+	return c.About(subject, fmt.Errorf(format, args...))
+}
+
+// About gives an error this code, and a subject that may be "". It leaves nil as it is, and an error that has a reason
+// already. So it does an outage, since a check that met one has refused nothing.
+func (c Code) About(subject string, err error) error {
+	if err == nil || Of(err).Code != "" || errors.Is(err, network.ErrUnavailable) {
+		return err
+	}
+	return With(err, Reason{Code: c, Subject: subject})
+}
 
 // With gives an error a reason, which hides any that it had.
 func With(err error, r Reason) error { return &explained{err, r} }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 func TestTheOutermostReasonCounts(t *testing.T) {
@@ -21,5 +23,19 @@ func TestTheOutermostReasonCounts(t *testing.T) {
 	}
 	if !errors.Is(harm, backedOut) || harm.Error() != wrapped.Error() {
 		t.Errorf("a reason changed the error to %q", harm)
+	}
+}
+
+func TestACodeHidesNeitherAnOutageNorACause(t *testing.T) {
+	refused := SecretRefused.Errorf("ci", "expired")
+	for err, want := range map[error]Reason{
+		nil:                 {},
+		errors.New("plain"): {Code: BadImage, Subject: "a"},
+		network.Unavailable(errors.New("no answer")): {},
+		refused: {Code: SecretRefused, Subject: "ci"},
+	} {
+		if got := Of(BadImage.About("a", err)); got != want {
+			t.Errorf("%v has the reason %+v, want %+v", err, got, want)
+		}
 	}
 }
