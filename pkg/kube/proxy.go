@@ -31,7 +31,7 @@ func (c *Client) Proxy(address string) (Proxy, error) {
 	}
 	policy.RootCAs.AppendCertsFromPEM(config.CAData)
 	config.Host, config.ServerName, config.CAFile, config.CAData = address, "", "", nil
-	config.Insecure = false // That was said of the hub, and this is another server.
+	config.Insecure = false // That setting was for the hub, and this is another server.
 	root, err := New(config, policy)
 	return Proxy{root}, err
 }
