@@ -63,7 +63,7 @@ func TestReleaseManifests_OcMakesAChangelogOfWhatTheRecipeBuilds(t *testing.T) {
 	var images []string
 	for _, commit := range repository.Commits {
 		image := s.Registry.Host + "/acme/widget:" + commit
-		arguments := buildArguments(image, changelog.Point{Repository: url, Commit: commit})
+		arguments := buildArguments(image, nightly.Source{Repository: url, Commit: commit})
 		source := tasktest.Dir(t, map[string]string{"operator": commit})
 		b.build(t, image, tasktest.Must(filepath.Abs(recipe)), source, append(arguments, "BASE_IMAGE="+base)...)
 		b.run(t, "push", "--tls-verify=false", image)

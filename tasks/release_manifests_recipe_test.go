@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -18,7 +19,7 @@ const recipe = "release-manifests/samples/Containerfile"
 
 var committed = time.Unix(1000000000, 0)
 
-func buildArguments(image string, at changelog.Point) []string {
+func buildArguments(image string, at nightly.Source) []string {
 	return []string{
 		"COMPONENT=widget", "SOURCE_URL=" + at.Repository, "SOURCE_COMMIT=" + at.Commit,
 		"SOURCE_COMMIT_TIME=" + strconv.FormatInt(committed.Unix(), 10), "OUTPUT_IMAGE=" + image,
@@ -41,14 +42,14 @@ func TestReleaseManifests_TheRecipeRendersWhatTheLibraryDoes(t *testing.T) {
 		t.Skip("the recipe is written for the date of Linux")
 	}
 	const image = "registry.invalid/widget:1"
-	at := changelog.Point{Commit: strings.Repeat("1", 40)}
+	at := nightly.Source{Commit: strings.Repeat("1", 40)}
 	for _, url := range []string{"https://git.invalid/a/b", "https://user:secret@git.invalid/a/b.git/"} {
 		at.Repository = url
 		dir, printed, err := runRecipe(t, buildArguments(image, at))
 		tasktest.Equal(t, printed, "")
 		tasktest.NoError(t, err)
 		want := tasktest.Must(changelog.References("widget", image, at, committed))
-		tasktest.Equal(t, string(tasktest.ReadFile(t, dir, changelog.ReferencesPath)), string(want))
+		tasktest.Equal(t, string(tasktest.ReadFile(t, dir, nightly.ReferencesPath)), string(want))
 	}
 
 	for _, wrong := range []string{

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -18,7 +18,7 @@ func TestReleaseManifests_Renders(t *testing.T) {
 	}
 	outcome := run()
 	outcome.Succeeded(t)
-	tasktest.Equal(t, string(tasktest.ReadFile(t, dir, changelog.ReferencesPath)), outcome.Results["imageReferences"])
+	tasktest.Equal(t, string(tasktest.ReadFile(t, dir, nightly.ReferencesPath)), outcome.Results["imageReferences"])
 	tasktest.Contains(t, outcome.Results["imageReferences"],
 		`"`+commit+`"`, `"https://git.example.com/a/b"`, "2001-09-09T01:46:40Z")
 	tasktest.Equal(t, run("--commitTime=2001-09-09T03:46:40+02:00").Results, outcome.Results)

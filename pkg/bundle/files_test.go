@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/pkg/bundle"
-	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -29,7 +29,7 @@ func imageOf(letter string) bundle.Image {
 	return bundle.Image{
 		Repository: "example.com/team/operator",
 		Digest:     "sha256:" + strings.Repeat(letter, 64),
-		Source: changelog.Point{
+		Source: nightly.Source{
 			Repository: "https://example.com/openshift/hypershift", Commit: strings.Repeat(letter, 40),
 		},
 	}

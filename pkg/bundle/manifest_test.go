@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/bundle"
-	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -77,7 +77,7 @@ func TestManifestTakesTheTagOfAnImageWithTheEntrysName(t *testing.T) {
 	_, digest, _ := strings.Cut(m.Registry.Push(own, sandbox.Image{}), "@")
 	image := bundle.Image{
 		Repository: m.Registry.Host + "/mine/hypershift-operator", Tag: "fix", Digest: digest,
-		Source: changelog.Point{Commit: commit},
+		Source: nightly.Source{Commit: commit},
 	}
 	after, warnings, err := m.edit(m.byTag(), image)
 	tasktest.NoError(t, err)

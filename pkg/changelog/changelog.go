@@ -1,5 +1,4 @@
-// Package changelog lists the pull requests between two builds, from commits alone. It also writes and reads the file
-// by which an image tells oc its commit.
+// Package changelog lists the pull requests between two builds, from commits alone.
 //
 // The list is that of `oc adm release info --changelog`, except where oc is wrong. oc leaves out a squashed pull
 // request if the range also has a merge, and a merge whose subject is the pull request's title. It lists the revert or
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
 // Changelog is what went in between two commits, newest first.
@@ -75,7 +75,7 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 var ErrRepository = errors.New("the repository is not known")
 
 // RepositoryOf returns the repository that two builds name. One of them may name none. An error matches ErrRepository.
-func RepositoryOf(from, to Point) (string, error) {
+func RepositoryOf(from, to nightly.Source) (string, error) {
 	older, newer := gitsource.Canonical(from.Repository), gitsource.Canonical(to.Repository)
 	switch {
 	case older == "" && newer == "":

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -117,7 +118,7 @@ func TestTheRepositoryOfTwoBuilds(t *testing.T) {
 		{refusal: "the repository is not known"},
 		{from: strings.Replace(other, "://", "://user:secret@", 1), to: url, refusal: "different repositories, " + other},
 	} {
-		got, err := changelog.RepositoryOf(changelog.Point{Repository: c.from}, changelog.Point{Repository: c.to})
+		got, err := changelog.RepositoryOf(nightly.Source{Repository: c.from}, nightly.Source{Repository: c.to})
 		if c.refusal != "" {
 			tasktest.ErrorContains(t, err, c.refusal)
 			tasktest.Equal(t, errors.Is(err, changelog.ErrRepository), true)

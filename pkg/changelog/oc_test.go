@@ -3,7 +3,6 @@ package changelog_test
 import (
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -11,6 +10,8 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -30,12 +31,13 @@ var titles = []string{
 // changelogs returns the summaries that Between and oc give of a whole history.
 func changelogs(t *testing.T, h history) (ours, ocs []string) {
 	oc := tasktest.Witness(t, "oc")
-	i := newImages(t)
-	url, repository := h.serve(t, i.Sandbox)
-	from := changelog.Point{Repository: url, Commit: repository.Commits[0]}
-	to := changelog.Point{Repository: url, Commit: repository.Tip()}
-	imageOf := func(at changelog.Point) string {
-		return i.push(files{changelog.ReferencesPath: referencesTo(at)}).String()
+	s := tasktest.Sandbox(t)
+	url, repository := h.serve(t, s)
+	from := nightly.Source{Repository: url, Commit: repository.Commits[0]}
+	to := nightly.Source{Repository: url, Commit: repository.Tip()}
+	imageOf := func(at nightly.Source) string {
+		layer := map[string][]byte{nightly.ReferencesPath: referencesTo(at)}
+		return s.Registry.Push("operator", sandbox.Image{Layers: []map[string][]byte{layer}})
 	}
 
 	printed := tasktest.Command(t, nil, oc, "adm", "release", "info", "--insecure", "--changelog="+t.TempDir(),
@@ -87,20 +89,4 @@ func TestWhereOcIsWrong(t *testing.T) {
 	ours, ocs = changelogs(t, history{{}, {Message: revert}})
 	tasktest.Equal(t, ours, []string{"14 [] " + revert})
 	tasktest.Equal(t, ocs, []string{"12 [] " + revert})
-}
-
-func TestOcRefusesAFlawedImage(t *testing.T) {
-	t.Parallel()
-	oc := tasktest.Witness(t, "oc")
-	i := newImages(t)
-	for _, layers := range [][]files{
-		{goodLayer, {"other": nil}},
-		{{"./" + changelog.ReferencesPath: referencesTo(built)}},
-		{{changelog.ReferencesPath: []byte("kind: List")}},
-	} {
-		ref := i.push(layers...)
-		tasktest.Contains(t, i.flaw(t, ref, built), "gives no changelog")
-		out, _ := exec.CommandContext(t.Context(), oc, "adm", "release", "info", "--insecure", ref.String()).CombinedOutput()
-		tasktest.Contains(t, string(out), "error:", "image-references")
-	}
 }

@@ -1,15 +1,23 @@
 package changelog_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
+var built = nightly.Source{Repository: "https://git.invalid/operator", Commit: strings.Repeat("1", 40)}
+
+func referencesTo(at nightly.Source) []byte {
+	return tasktest.Must(changelog.References("operator", "registry.invalid/operator:"+at.Commit, at, time.Unix(1e9, 0)))
+}
+
 func TestReferencesHoldNoCredential(t *testing.T) {
-	at := changelog.Point{Repository: "https://user:secret@git.invalid/operator.git", Commit: built.Commit}
+	at := nightly.Source{Repository: "https://user:secret@git.invalid/operator.git", Commit: built.Commit}
 	committed := time.Date(2026, time.March, 2, 9, 0, 0, 5, time.FixedZone("", 3600))
 	file := tasktest.Must(changelog.References("operator", "registry.invalid/operator:1", at, committed))
 	tasktest.EqualJSON(t, string(file), `{
@@ -23,7 +31,7 @@ func TestReferencesHoldNoCredential(t *testing.T) {
 }
 
 func TestReferencesTakesAPlainHTTPRepository(t *testing.T) {
-	file := referencesTo(changelog.Point{Repository: "http://git.invalid/operator", Commit: built.Commit})
+	file := referencesTo(nightly.Source{Repository: "http://git.invalid/operator", Commit: built.Commit})
 	tasktest.Contains(t, string(file), `"http://git.invalid/operator"`)
 }
 
@@ -37,7 +45,7 @@ func TestReferencesRefusesWhatOcCouldNotUse(t *testing.T) {
 		{"Operator", image, built.Repository, built.Commit, "lower-case letters"},
 		{"operator", "not an image", built.Repository, built.Commit, "not an image"},
 	} {
-		at := changelog.Point{Repository: c.repository, Commit: c.commit}
+		at := nightly.Source{Repository: c.repository, Commit: c.commit}
 		_, err := changelog.References(c.component, c.image, at, time.Time{})
 		tasktest.ErrorContains(t, err, c.want)
 	}

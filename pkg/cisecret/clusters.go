@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -17,15 +15,16 @@ type Cluster struct {
 	Name string
 	// Proxy is the URL of ACM's cluster proxy, if the cluster is reached through that and not through a context.
 	Proxy string
-	// AllowUnverified lets the kubeconfig lack its context.
-	AllowUnverified bool
-	// InWaves asks for the rights that only waves need. AllowUncheckedTenants leaves out those to list the tenants.
-	InWaves, AllowUncheckedTenants bool
+	// allowUnverified lets the kubeconfig lack its context.
+	allowUnverified bool
+	// inWaves asks for the rights that only waves need. allowUncheckedTenants leaves out those to list the tenants.
+	inWaves, allowUncheckedTenants bool
 }
 
 // permissions returns those that a rollout to the cluster needs on the cluster itself, or else those on the hub.
 func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
-	applies := map[requiredWhen]bool{always: true, inWaves: c.InWaves, toCheckTenants: c.InWaves && !c.AllowUncheckedTenants}
+	checksTenants := c.inWaves && !c.allowUncheckedTenants
+	applies := map[requiredWhen]bool{always: true, inWaves: c.inWaves, toCheckTenants: checksTenants}
 	for _, r := range accounts[Hub].needs {
 		if r.onHosting == onHosting && applies[r.needed] {
 			permissions = append(permissions, r.in(c.Name)...)
@@ -37,13 +36,13 @@ func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
 // Clusters lists those that the admissions of a namespace roll out to. A cluster is there once for each admission. The
 // credential is the hub's, which is asked for the clusters of any waves.
 func (c *Credential) Clusters(ctx context.Context, cluster *kube.Client, namespace string) (all []Cluster, _ error) {
-	rollsOut := func(a *konflux.Admission) bool { return rolloutSettings(a).Exists() }
+	rollsOut := func(a *konflux.Admission) bool { return a.Rollout() != nil }
 	admissions, err := konflux.Admissions.Select(ctx, cluster, namespace, "", rollsOut)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
 	}
 	for _, admission := range admissions {
-		clusters, err := c.clustersOf(ctx, rolloutSettings(&admission))
+		clusters, err := c.clustersOf(ctx, admission.Rollout().Settings)
 		if err != nil {
 			return nil, fmt.Errorf("finding the clusters of ReleasePlanAdmission %s with the new kubeconfig: %w",
 				admission.Name, err)
@@ -53,27 +52,22 @@ func (c *Credential) Clusters(ctx context.Context, cluster *kube.Client, namespa
 	return all, nil
 }
 
-func rolloutSettings(admission *konflux.Admission) gjson.Result {
-	return gjson.GetBytes(admission.Spec.Data, "nightshift.rollout-operator")
-}
-
-func (c *Credential) clustersOf(ctx context.Context, section gjson.Result) (clusters []Cluster, _ error) {
+func (c *Credential) clustersOf(ctx context.Context, section []byte) (clusters []Cluster, _ error) {
 	var settings fleet.Settings
-	if err := document.Decode([]byte(section.Raw), &settings); err != nil {
+	if err := document.Decode(section, &settings); err != nil {
 		return nil, err
 	}
-	names := settings.Clusters
-	if len(settings.Waves) > 0 {
-		layout, err := fleet.Plan{Waves: settings.Waves}.Resolve(ctx, c.CI)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, layout.Clusters()...)
+	if len(settings.Clusters)+len(settings.Waves) == 0 {
+		return nil, nil
 	}
-	for _, name := range names {
+	layout, err := settings.Layout(ctx, c.CI)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range layout.Clusters() {
 		clusters = append(clusters, Cluster{
-			Name: name, Proxy: settings.ClusterProxy, AllowUnverified: settings.AllowUnverified,
-			InWaves: len(settings.Waves) > 0, AllowUncheckedTenants: settings.AllowUnchecked,
+			Name: name, Proxy: settings.ClusterProxy, allowUnverified: settings.AllowUnverified,
+			inWaves: len(settings.Waves) > 0, allowUncheckedTenants: settings.AllowUnchecked,
 		})
 	}
 	return clusters, nil

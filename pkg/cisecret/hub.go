@@ -16,9 +16,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
-// The hub manages itself under this name, for which it needs no context.
-const hubItself = "local-cluster"
-
 // checkUsers refuses a credential that would be stored without being proven.
 func checkUsers(file *clientcmdapi.Config) error {
 	unused := maps.Clone(file.AuthInfos)
@@ -32,24 +29,14 @@ func checkUsers(file *clientcmdapi.Config) error {
 	return nil
 }
 
-// contexts returns a credential for each context, and the name of the current one.
-func (c *Credential) contexts() (all map[string]*Credential, current string, err error) {
+// contexts returns a client for each context, and the name of the current one.
+func (c *Credential) contexts() (all map[string]*kube.Client, current string, err error) {
 	file, err := clientcmd.Load(c.text)
 	if err != nil {
 		return nil, "", err
 	}
-	all, current = map[string]*Credential{}, file.CurrentContext
-	for _, name := range slices.Sorted(maps.Keys(file.Contexts)) {
-		file.CurrentContext = name
-		text, err := clientcmd.Write(*file)
-		if err == nil {
-			all[name], err = Parse(text, c.policy)
-		}
-		if err != nil {
-			return nil, "", fmt.Errorf("the context %s: %w", name, err)
-		}
-	}
-	return all, current, nil
+	all, err = kube.Kubeconfig{Text: c.text}.ConnectEach(c.policy, slices.Sorted(maps.Keys(file.Contexts)))
+	return all, file.CurrentContext, err
 }
 
 // FirstExpiry is the earliest time at which the token of any context expires, or zero if none says.
@@ -57,8 +44,8 @@ func (c *Credential) FirstExpiry() time.Time {
 	first := c.Expires
 	all, _, _ := c.contexts() // Rotate refuses a hub's kubeconfig with a context that cannot be read.
 	for _, other := range all {
-		if first.IsZero() || !other.Expires.IsZero() && other.Expires.Before(first) {
-			first = other.Expires
+		if first.IsZero() || !other.Expires().IsZero() && other.Expires().Before(first) {
+			first = other.Expires()
 		}
 	}
 	return first
@@ -98,34 +85,19 @@ func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
 	if err != nil {
 		return err
 	}
-	unreachable, err := c.unreachable(ctx, clusters)
-	if err != nil {
-		return err
+	byProxy := map[string][]Cluster{}
+	for _, cluster := range clusters {
+		byProxy[cluster.Proxy] = append(byProxy[cluster.Proxy], cluster)
 	}
 	needed := proofs{byPlace: map[string]*proof{}}
-	proxies := map[string]kube.Proxy{}
-	for _, cluster := range clusters {
-		needed.add("the hub, which is the current context "+hub, c.CI, cluster.permissions(false))
-		name, onHosting := cluster.Name, cluster.permissions(true)
-		switch {
-		case cluster.Proxy != "" && name != hubItself:
-			if _, known := proxies[cluster.Proxy]; !known {
-				if proxies[cluster.Proxy], err = c.CI.Proxy(cluster.Proxy); err != nil {
-					return err
-				}
-			}
-			needed.add(name+", through the cluster proxy "+cluster.Proxy, proxies[cluster.Proxy].Cluster(name), onHosting)
-		case cluster.Proxy == "" && contexts[name] != nil:
-			needed.add("the context "+name, contexts[name].CI, onHosting)
-		case !slices.Contains(unreachable, name):
-			needed.add("the context "+hub, c.CI, onHosting)
-		case !cluster.AllowUnverified:
-			return fmt.Errorf("it has no context named %s, so a rollout there could not be verified: add one", name)
+	for _, proxy := range slices.Sorted(maps.Keys(byProxy)) {
+		if err := c.addClusters(ctx, &needed, hub, proxy, byProxy[proxy]); err != nil {
+			return err
 		}
 	}
 	delete(contexts, hub)
 	for _, name := range slices.Sorted(maps.Keys(contexts)) {
-		needed.add("the context "+name, contexts[name].CI, Cluster{Name: name}.permissions(true))
+		needed.add("the context "+name, contexts[name], Cluster{Name: name}.permissions(true))
 	}
 	return cmp.Or(parallel.Each(needed.all, rollout.AtOnce, func(p *proof) error {
 		if err := require(ctx, p.client, p.permissions); err != nil {
@@ -135,14 +107,30 @@ func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
 	})...)
 }
 
-// unreachable returns the clusters that have no proxy and no context, and are not the hub itself.
-func (c *Credential) unreachable(ctx context.Context, clusters []Cluster) ([]string, error) {
+// addClusters connects as a rollout does. hub is the current context, and proxy is "" if contexts are used.
+func (c *Credential) addClusters(ctx context.Context, needed *proofs, hub, proxy string, clusters []Cluster) error {
 	var names []string
 	for _, cluster := range clusters {
-		if cluster.Proxy == "" {
-			names = append(names, cluster.Name)
-		}
+		names = append(names, cluster.Name)
 	}
 	override := rollout.Override{Hub: c.CI}
-	return override.Connect(ctx, kube.Kubeconfig{Text: c.text}, c.policy, "", names)
+	unreachable, err := override.Connect(ctx, kube.Kubeconfig{Text: c.text}, c.policy, proxy, names)
+	if err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		needed.add("the hub, which is the current context "+hub, c.CI, cluster.permissions(false))
+		name, onHosting := cluster.Name, cluster.permissions(true)
+		switch hosting := override.Hosting[name]; {
+		case hosting != nil && proxy != "":
+			needed.add(name+", through the cluster proxy "+proxy, hosting, onHosting)
+		case hosting != nil:
+			needed.add("the context "+name, hosting, onHosting)
+		case !slices.Contains(unreachable, name): // It is the hub itself.
+			needed.add("the context "+hub, c.CI, onHosting)
+		case !cluster.allowUnverified:
+			return fmt.Errorf("it has no context named %s, so a rollout there could not be verified: add one", name)
+		}
+	}
+	return nil
 }

@@ -1,23 +1,18 @@
 package cpo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/lineage"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
-
-// The images of OpenShift's payload have this label.
-const payloadCommitLabel = "io.openshift.build.commit.id"
 
 var (
 	errOffline  = errors.New("the check is offline, so its labels are not known: check it online")
@@ -85,7 +80,7 @@ func (c Checker) labelledCommit(ctx context.Context, image string, found *inspec
 	if found.err != nil {
 		return "", found.err
 	}
-	commit := commitIn(found.image)
+	commit := nightly.Labelled(found.image).Commit
 	if !words.IsCommitPrefix(commit) {
 		return "", errNoCommit
 	}
@@ -94,14 +89,10 @@ func (c Checker) labelledCommit(ctx context.Context, image string, found *inspec
 		if err != nil {
 			return "", fmt.Errorf("reading it for %s: %w", platform, err)
 		}
-		if other := commitIn(child); other != commit {
+		if other := nightly.Labelled(child).Commit; other != commit {
 			return "", fmt.Errorf("it names commit %s, but for %s %q: build every architecture from one commit",
 				commit, platform, other)
 		}
 	}
 	return commit, nil
-}
-
-func commitIn(image *registry.Image) string {
-	return strings.ToLower(cmp.Or(changelog.Labelled(image).Commit, image.Labels[payloadCommitLabel]))
 }

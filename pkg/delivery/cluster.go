@@ -8,11 +8,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/lineage"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -93,11 +93,11 @@ func (t Tracker) readCommit(ctx context.Context, image string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	point, err := changelog.PointOf(ctx, t.Registry, ref)
-	if err == nil && point.Commit == "" {
+	source, err := nightly.SourceOf(ctx, t.Registry, ref)
+	if err == nil && source.Commit == "" {
 		err = errors.New("it names no commit")
 	}
-	return point.Commit, err
+	return source.Commit, err
 }
 
 // judgeCluster is given a nil operator if the cluster's was not seen.

@@ -79,8 +79,8 @@ func buildsOf(nightlies *stream.Stream) (builds []*build) {
 func (t Tracker) readImages(ctx context.Context, builds []*build) {
 	parallel.Each(builds, registry.Parallelism, func(b *build) error {
 		if b.commit == "" && t.Registry != nil {
-			point, _ := b.Point(ctx, t.Registry) // The report lists each nightly whose commit stays unknown.
-			b.commit = point.Commit
+			source, _ := b.Source(ctx, t.Registry) // The report lists each nightly whose commit stays unknown.
+			b.commit = source.Commit
 		}
 		return nil
 	})
@@ -138,9 +138,9 @@ func RepositoryOf(ctx context.Context, nightlies *stream.Stream, images *registr
 			return repository, nil
 		}
 	}
-	point, err := builds[len(builds)-1].Point(ctx, images)
+	source, err := builds[len(builds)-1].Source(ctx, images)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", changelog.ErrRepository, err)
 	}
-	return point.Repository, nil
+	return source.Repository, nil
 }

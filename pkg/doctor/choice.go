@@ -22,6 +22,7 @@ func (d *diagnosis) gates() (gates []promote.Gate) {
 		// If the promoter has not been told of this branch, it passes every nightly over, and that must show.
 		branches := slices.DeleteFunc(one.builtBranches(), func(name string) bool { return strings.HasPrefix(name, "refs/") })
 		merged := stream.MergeCheck{Git: d.Git, Branch: cmp.Or(append(branches, d.Branch)...)}
+		merged.Konflux, merged.Snapshot.Namespace = d.Konflux, d.Namespace
 		switch {
 		case one.stream == nil || one.stream.Imagestream == nil:
 			return nil

@@ -38,6 +38,8 @@ type Job struct {
 	// Release promotes a Snapshot, which has these Components.
 	Release    *konflux.Release
 	Components []snapshot.Component
+	// Konflux, if set, is asked for that Snapshot if the stream cannot rule out a fork.
+	Konflux *kube.Client
 	// Nightly is any name that stream.Stream.Resolve takes. Image is a pull spec.
 	Nightly, Image string
 	// Source is where the stream is. Only Image can do without it.
@@ -133,6 +135,10 @@ func (j Job) ChooseImage(
 ) (image rollout.Image, nightlies *stream.Stream, err error) {
 	pinner.Registry, pinner.Log = j.Registry, jobspec.Logger(j.Log)
 	pinner.Merged = stream.MergeCheck{Git: j.Git, Branch: j.Settings.Branch, Components: j.Components}
+	if j.Release != nil {
+		pinner.Merged.Konflux = j.Konflux
+		pinner.Merged.Snapshot = kube.Ref{Namespace: j.Release.Namespace, Name: j.Release.Spec.Snapshot}
+	}
 	if j.Image != "" {
 		image, err = pinner.PinHotfix(ctx, j.Image, j.Source)
 		return image, nil, err

@@ -1,5 +1,6 @@
 // Package nightly makes and reads the names of nightlies, such as 0.1.86-148-g0bb9d28005.nightly-2026-10-02-174500,
-// and knows which names the OpenShift release controller can work with.
+// and knows which names the OpenShift release controller can work with. It also says where a nightly came from, by
+// its tag or by its image.
 package nightly
 
 import (

@@ -38,6 +38,9 @@ func OriginOf(annotations map[string]string) Origin {
 	}
 }
 
+// Source returns the commit that the annotations name.
+func (o Origin) Source() Source { return Source{Repository: o.Repository, Commit: o.Revision} }
+
 // Annotations returns the annotations from which OriginOf reads this origin. Empty fields are left out.
 func (o Origin) Annotations() map[string]string {
 	annotations := map[string]string{

@@ -35,6 +35,7 @@ func (g Gate) read(ctx context.Context) (_ Gate, err error) {
 // readGates returns the job's own stream, and then that of each other component which a release controller tests.
 func (j Job) readGates(ctx context.Context, destinations map[string]string) ([]Gate, error) {
 	base := Gate{Source: j.Source, Merged: stream.MergeCheck{Git: j.Git, Branch: j.Branch, Log: j.Log}}
+	base.Merged.Konflux, base.Merged.Snapshot.Namespace = j.Konflux, j.Plan.Namespace
 	own := base
 	var others []Gate
 	for _, component := range slices.Sorted(maps.Keys(destinations)) {

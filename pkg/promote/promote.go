@@ -16,6 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/withdraw"
 )
 
 // Job is one look at a stream.
@@ -68,6 +69,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	j.keepWithdrawals(ctx, gates)
 	j.Key, err = j.publishKey(gates)
 	if err != nil {
 		return Outcome{}, err
@@ -85,6 +87,18 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	}
 	p := promotion{Job: j, Choice: *choice, plan: plan, mappingHidden: hidden}
 	return p.run(ctx, ByController(gates, plan))
+}
+
+// keepWithdrawals is for those by a person who may not mark a tag. A failure must not hold back a fix.
+func (j Job) keepWithdrawals(ctx context.Context, gates []Gate) {
+	if j.DryRun {
+		return
+	}
+	for _, gate := range gates {
+		if err := withdraw.Keep(ctx, gate.Source.CI, gate.Stream); err != nil {
+			j.Log.Warnf("a withdrawal will end when the release controller deletes its tag: %v", err)
+		}
+	}
 }
 
 func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {

@@ -2,8 +2,11 @@ package promote_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
+
+	imagev1 "github.com/openshift/api/image/v1"
 
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -114,4 +117,22 @@ func TestAPullRequestIsPassedOver(t *testing.T) {
 
 	f.job.Branch = "side-1"
 	f.wantPromoted(pullRequest)
+}
+
+func TestAWithdrawalOutlastsTheControllersCleanUp(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	bad := f.add(build{hoursAgo: 3})
+	f.withdraw(bad)
+	tasktest.Equal(t, f.run(), promote.Outcome{})
+	f.addAgain(bad, 1)
+
+	// The controller deletes an old Rejected tag, unless it is marked to be kept.
+	is := f.Streams.Get(sandbox.SampleStream)
+	if _, kept := tagIn(is, bad).Annotations["release.openshift.io/keep"]; !kept {
+		is.Spec.Tags = slices.DeleteFunc(is.Spec.Tags, func(tag imagev1.TagReference) bool { return tag.Name == bad.tag })
+		f.Streams.Put(is)
+	}
+	tasktest.Equal(t, f.run(), promote.Outcome{})
+	tasktest.Equal(t, f.releases(), 0)
 }

@@ -7,12 +7,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -64,8 +64,7 @@ func (r *run) checkImage(ctx context.Context, e *entry) error {
 	case err != nil:
 		r.Log.Warnf("cannot tell whether %s exists: %v", subject, err)
 	default:
-		built := changelog.Point{Repository: e.origin.Repository, Commit: e.origin.Revision}
-		e.changelogFlaw = changelog.Flaw(ctx, r.Registry, ref.Context(), image, built)
+		e.changelogFlaw = nightly.ChangelogFlaw(ctx, r.Registry, ref.Context(), image, e.origin.Source())
 	}
 	return nil
 }

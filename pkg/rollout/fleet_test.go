@@ -14,9 +14,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -28,7 +28,7 @@ func imageOf(letter string) rollout.Image {
 	return rollout.Image{
 		Repository: "example.com/team/operator",
 		Digest:     "sha256:" + strings.Repeat(letter, 64),
-		Source: changelog.Point{
+		Source: nightly.Source{
 			Repository: "https://example.com/openshift/hypershift", Commit: strings.Repeat(letter, 40),
 		},
 	}

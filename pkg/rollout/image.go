@@ -1,8 +1,8 @@
 package rollout
 
 import (
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/internal/operand"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -15,7 +15,7 @@ type Image struct {
 	// Nightly is its tag in the stream, if it came from there.
 	Nightly string
 	// Source is what is known of its commit.
-	Source changelog.Point
+	Source nightly.Source
 }
 
 // String is the pull spec.

@@ -39,13 +39,13 @@ func handlePath(s *sandbox.Sandbox, text string, h handler) {
 // pushOperator stores an image whose last layer names source, beside a binary of that size. It returns the image and
 // the digest of that layer.
 func pushOperator(
-	s *sandbox.Sandbox, source changelog.Point, size int, labels map[string]string,
+	s *sandbox.Sandbox, source nightly.Source, size int, labels map[string]string,
 ) (spec, layer string) {
 	binary := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(binary) // Random bytes cannot be compressed.
 	references := tasktest.Must(changelog.References("operator", s.Registry.Host+"/operator:1", source, time.Now()))
 	image := sandbox.Image{
-		Labels: labels, Layers: []map[string][]byte{{"operator": binary, changelog.ReferencesPath: references}},
+		Labels: labels, Layers: []map[string][]byte{{"operator": binary, nightly.ReferencesPath: references}},
 	}
 	built := image.Build("linux/amd64")
 	return s.Registry.PushBuilt("team/operator", built), tasktest.Must(built.Manifest()).Layers[0].Digest.String()
@@ -121,14 +121,14 @@ func TestStoppedPinFails(t *testing.T) {
 func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
 	const large = 1<<20 + 1
 	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
-	inLayer, inLabel := imageA.Source, changelog.Point{Commit: imageB.Source.Commit}
-	inTag := changelog.Point{Repository: merged.Dir, Commit: merged.Tip()}
+	inLayer, inLabel := imageA.Source, nightly.Source{Commit: imageB.Source.Commit}
+	inTag := nightly.Source{Repository: merged.Dir, Commit: merged.Tip()}
 	for name, c := range map[string]struct {
 		size   int
 		label  string
-		tag    changelog.Point
+		tag    nightly.Source
 		pinner rollout.Pinner
-		want   changelog.Point
+		want   nightly.Source
 	}{
 		"small":                   {label: inLabel.Commit, want: inLayer},
 		"small, and not wanted":   {label: inLabel.Commit, pinner: rollout.Pinner{NoLayers: true}, want: inLabel},
@@ -170,7 +170,7 @@ func TestImageThatNamesNoSourceKeepsItsLabels(t *testing.T) {
 	s, images := newRegistry(t)
 	spec := s.Registry.Push("team/operator", sandbox.Image{Labels: map[string]string{"vcs-ref": "abc1234"}})
 	image := tasktest.Must(rollout.Pinner{Registry: images}.Pin(t.Context(), spec))
-	tasktest.Equal(t, image.Source, changelog.Point{Commit: "abc1234"})
+	tasktest.Equal(t, image.Source, nightly.Source{Commit: "abc1234"})
 }
 
 func TestPinNightly(t *testing.T) {
@@ -182,7 +182,7 @@ func TestPinNightly(t *testing.T) {
 		{Tag: "deleted", State: stream.Accepted, Image: repository + "@" + imageA.Digest},
 	}}
 	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
-	source := changelog.Point{Repository: s.Git.Serve("operator", merged.Dir, sandbox.GitOptions{}), Commit: merged.Tip()}
+	source := nightly.Source{Repository: s.Git.Serve("operator", merged.Dir, sandbox.GitOptions{}), Commit: merged.Tip()}
 	origin := nightly.Origin{Repository: source.Repository, Revision: source.Commit}
 	for i := range nightlies.Nightlies {
 		nightlies.Nightlies[i].Annotations = origin.Annotations()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -56,26 +55,22 @@ func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 			spec, words.List(found.Platforms))
 	}
 	image.Digest = found.Digest.String()
-	image.Source = changelog.Labelled(found)
-	if !p.readsLastLayer(found) {
-		return image, nil
-	}
 	// Not every image names its source, so only a stop is an error here.
-	source, err := changelog.PointOf(ctx, p.Registry, ref.Context().Digest(image.Digest))
-	if err == nil {
-		image.Source = source
-	} else if ctx.Err() != nil {
-		return Image{}, err
+	image.Source, err = nightly.SourceIn(ctx, p.Registry, ref.Context(), found, p.need())
+	if err != nil && ctx.Err() != nil {
+		return Image{}, fmt.Errorf("reading the commit of %s: %w", spec, err)
 	}
 	return image, nil
 }
 
-func (p Pinner) readsLastLayer(image *registry.Image) bool {
-	if p.NoLayers {
-		return false
+func (p Pinner) need() nightly.Need {
+	switch {
+	case p.NoLayers:
+		return nightly.NeedNothing
+	case p.CommitKnown:
+		return nightly.NeedIfCheap
 	}
-	commitKnown := p.CommitKnown || words.IsCommitID(changelog.Labelled(image).Commit)
-	return !commitKnown || changelog.HasSmallLastLayer(image)
+	return nightly.NeedCommit
 }
 
 // PinNightly returns the image of a nightly that may ship. tag may be stream.Latest.
@@ -98,7 +93,7 @@ func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag st
 		return Image{}, err
 	}
 	if tagNamesCommit {
-		image.Source = changelog.Point{Repository: origin.Repository, Commit: origin.Revision}
+		image.Source = origin.Source()
 	}
 	image.Nightly = n.Tag
 	image.Tag = ""

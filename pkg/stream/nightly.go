@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
@@ -99,17 +98,16 @@ func (n *Nightly) build() order.Build { return order.Of(n.Tag, n.Annotations, n.
 // Digest returns that of the nightly's image, or "" if its tag does not name one.
 func (n *Nightly) Digest() string { return digestPattern.FindString(n.Image) }
 
-// Point returns the commit that a nightly was built from, by its tag's annotations or else by its image.
-func (n *Nightly) Point(ctx context.Context, images *registry.Client) (changelog.Point, error) {
-	origin := nightly.OriginOf(n.Annotations)
-	if origin.Repository != "" && origin.Revision != "" {
-		return changelog.Point{Repository: origin.Repository, Commit: origin.Revision}, nil
+// Source returns the commit that a nightly was built from, by its tag's annotations or else by its image.
+func (n *Nightly) Source(ctx context.Context, images *registry.Client) (nightly.Source, error) {
+	if source := nightly.OriginOf(n.Annotations).Source(); source.Complete() {
+		return source, nil
 	}
 	ref, err := registry.ParseReference(n.Image)
 	if err != nil {
-		return changelog.Point{}, err
+		return nightly.Source{}, err
 	}
-	return changelog.PointOf(ctx, images, ref)
+	return nightly.SourceOf(ctx, images, ref)
 }
 
 // Promotions returns the names of the Konflux Releases that the tag is marked with, sorted. Only the CI cluster shows

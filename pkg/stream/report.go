@@ -81,11 +81,11 @@ func (r Reporter) ChangesSinceAccepted(
 }
 
 func (r Reporter) changesBetween(ctx context.Context, older, newer *Nightly) (*changelog.Changelog, error) {
-	from, err := older.Point(ctx, r.Registry)
+	from, err := older.Source(ctx, r.Registry)
 	if err != nil {
 		return nil, err
 	}
-	to, err := newer.Point(ctx, r.Registry)
+	to, err := newer.Source(ctx, r.Registry)
 	if err != nil {
 		return nil, err
 	}

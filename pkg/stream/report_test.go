@@ -94,7 +94,7 @@ func TestPointNeedsTheImageUnlessTheTagSaysEverything(t *testing.T) {
 	t.Parallel()
 	for _, origin := range []nightly.Origin{{Repository: "operator"}, {Revision: "abcdef0"}} {
 		n := stream.Nightly{Image: "not an image", Annotations: origin.Annotations()}
-		tasktest.ErrorContains(t, errorOf(n.Point(t.Context(), nil)), "not an image")
+		tasktest.ErrorContains(t, errorOf(n.Source(t.Context(), nil)), "not an image")
 	}
 }
 

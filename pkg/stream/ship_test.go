@@ -82,7 +82,7 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 				newestMerged = ofCommit(commit)
 				tasktest.Must(ships(newestMerged, ""))
 			}
-			unmerged := ofCommit(pullRequest)
+			unmerged := add(nightly.Origin{Repository: home, Revision: history.Commits[pullRequest], Manual: true})
 			forkURL := f.Git.Serve("fork", fork.Dir, options)
 			ofAFork := add(nightly.Origin{Repository: forkURL, Revision: fork.Tip(), Manual: true})
 			for _, tag := range []string{unmerged, ofAFork, add(nightly.Origin{})} {
@@ -92,6 +92,11 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 
 			tasktest.Must(ships(unmerged, "side-2"))
 			tasktest.ErrorContains(t, errorOf(ships(unmerged, "mistyped")), "has no branch mistyped")
+
+			pushedElsewhere := ofCommit(pullRequest)
+			wantError(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, pushedElsewhere)
+			tasktest.Must(ships(newestMerged, ""))
+			tasktest.Equal(t, tasktest.Must(ships(stream.Latest, "side-2")).Tag, pushedElsewhere)
 		})
 	}
 }

@@ -1,8 +1,7 @@
 // Package withdraw rejects a nightly by hand, through the release controller's own override.
 //
-// It writes only to ReleasePayloads, so it works on a full stream. The override's reason says who withdrew
-// the nightly, by the API server's own answer, and when. That bars the image under every tag. A promotion or a rollout
-// is not taken back.
+// The override is in the ReleasePayload, so it works on a full stream. Its reason says who withdrew the nightly, by the
+// API server's own answer, and when. That bars the image under every tag. A promotion or a rollout is not taken back.
 package withdraw
 
 import (
@@ -37,6 +36,9 @@ type Outcome struct {
 	Record string `json:"record"`
 	// Already is set if the nightly had been rejected by hand before, so that nothing was written.
 	Already bool `json:"already"`
+	// NotKept says why the tag could not be marked to be kept, without which the withdrawal ends when the release
+	// controller deletes the tag. promote-accepted marks it too.
+	NotKept string `json:"notKept,omitempty"`
 	// Promotions are the Konflux Releases that any tag of the image is marked with.
 	Promotions []string `json:"promotions,omitempty"`
 	// Latest is the component's newest Accepted nightly without this one, or "" if none is known.
@@ -68,9 +70,16 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, fmt.Errorf("%s is withdrawn, but not every other tag of its image: %w", n.Tag, err)
 	}
-	// It may have been promoted since the first read. What follows is only advice, so the first read will do too.
-	if later, same, err := j.read(ctx); err == nil {
+	// It may have been promoted since the first read. If this read fails, the first one will do for the advice.
+	later, same, err := j.read(ctx)
+	if err == nil {
 		found, n = later, same
+		if !j.DryRun {
+			err = Keep(ctx, j.Source.CI, found)
+		}
+	}
+	if err != nil && !j.DryRun {
+		outcome.NotKept = err.Error()
 	}
 	outcome.Promotions = promotionsOfImage(found, n)
 	outcome.addOthers(found, n)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/datadir"
 )
@@ -53,7 +54,7 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 	p := t.params
 	// An earlier task's result may end in a newline.
 	image := strings.TrimSpace(p.Image)
-	built := changelog.Point{Repository: strings.TrimSpace(p.Repository), Commit: strings.TrimSpace(p.Commit)}
+	built := nightly.Source{Repository: strings.TrimSpace(p.Repository), Commit: strings.TrimSpace(p.Commit)}
 	committed, err := parseTime(strings.TrimSpace(p.CommitTime))
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 	if err != nil {
 		return err
 	}
-	if err := dir.Write(path.Join(p.Context, changelog.ReferencesPath), file); err != nil {
+	if err := dir.Write(path.Join(p.Context, nightly.ReferencesPath), file); err != nil {
 		return err
 	}
 	t.results.ImageReferences = string(file)

@@ -38,6 +38,7 @@ func (t *rolloutOperator) job(ctx context.Context, env *task.Env) (job fleet.Job
 	if job.Hub, err = job.Contexts.ConnectSecret(env.Network, t.params.HubSecret); err != nil {
 		return job, err
 	}
+	job.Konflux, _ = kube.Kubeconfig{}.Connect(env.Network) // A run on a laptop may have no such cluster.
 	job.Source, err = t.source(env)
 	return job, err
 }

@@ -93,9 +93,9 @@ func BenchmarkChangelog(b *testing.B) {
 	var images []string
 	for _, revision := range []string{"main~100", "main"} {
 		commit := tasktest.Must(repository.Git("rev-parse", revision))
-		source := changelog.Point{Repository: url, Commit: commit}
+		source := nightly.Source{Repository: url, Commit: commit}
 		file := tasktest.Must(changelog.References("operator", "example.com/operator:"+commit, source, sandbox.SampleNow))
-		image := sandbox.Image{Layers: []map[string][]byte{{changelog.ReferencesPath: file}}}
+		image := sandbox.Image{Layers: []map[string][]byte{{nightly.ReferencesPath: file}}}
 		images = append(images, s.Registry.Push("operator", image))
 	}
 	compare(b, map[string]func() cost{

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
 // Repository turns the flag --repo, which is "", a URL or a checkout, into a URL and a client that reads it.
@@ -31,7 +32,7 @@ func (e Env) Repository(
 
 // ChangesBetween lists what went in between two builds. repo is the flag --repo.
 func (e Env) ChangesBetween(
-	ctx context.Context, repo string, from, to changelog.Point,
+	ctx context.Context, repo string, from, to nightly.Source,
 ) (*changelog.Changelog, error) {
 	if !gitsource.IsPath(repo) {
 		named, err := changelog.RepositoryOf(from, to)
@@ -45,7 +46,7 @@ func (e Env) ChangesBetween(
 		return nil, err
 	}
 	// Git itself reads each revision, so that HEAD~3 works.
-	for _, end := range []*changelog.Point{&from, &to} {
+	for _, end := range []*nightly.Source{&from, &to} {
 		if id := askGit(ctx, repo, "rev-parse", "--verify", "--end-of-options", end.Commit+"^{commit}"); id != "" {
 			end.Commit = id
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/cli/command"
 	"github.com/nightshift/nightshift/pkg/bundle"
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
@@ -61,7 +62,7 @@ func (a *addonFlags) plan(ctx context.Context, env command.Env, dir string) (*bu
 func (a *addonFlags) changelogFrom(
 	ctx context.Context, env command.Env, replaced string,
 ) (*changelog.Changelog, error) {
-	from := changelog.Point{Commit: a.from}
+	from := nightly.Source{Commit: a.from}
 	if from.Commit == "" {
 		images, err := env.Registry()
 		if err != nil {

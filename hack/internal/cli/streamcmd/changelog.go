@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/hack/internal/cli/command"
-	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -69,10 +68,10 @@ func (c *changelogFlags) show(cmd *cobra.Command, env command.Env, args []string
 }
 
 // point reads one end of the changelog. For a commit, a git tag or a branch, the repository is left empty.
-func (c *changelogFlags) point(ctx context.Context, env command.Env, word string) (changelog.Point, error) {
+func (c *changelogFlags) point(ctx context.Context, env command.Env, word string) (nightly.Source, error) {
 	images, err := env.Registry()
 	if err != nil {
-		return changelog.Point{}, err
+		return nightly.Source{}, err
 	}
 	named, tag := stream.SplitName(word)
 	switch {
@@ -80,11 +79,11 @@ func (c *changelogFlags) point(ctx context.Context, env command.Env, word string
 	case strings.Contains(word, ":"): // Git allows no colon in a name.
 		ref, err := registry.ParseReference(word)
 		if err != nil {
-			return changelog.Point{}, err
+			return nightly.Source{}, err
 		}
-		return changelog.PointOf(ctx, images, ref)
+		return nightly.SourceOf(ctx, images, ref)
 	default:
-		return changelog.Point{Commit: word}, nil
+		return nightly.Source{Commit: word}, nil
 	}
 	_, isWhole := nightly.Parse(tag)
 	mayBeRevision := !isWhole && tag != stream.Latest && named.Name == ""
@@ -93,16 +92,16 @@ func (c *changelogFlags) point(ctx context.Context, env command.Env, word string
 		tag, err = nightlies.Resolve(word)
 	}
 	if mayBeRevision && err != nil && (nightlies == nil || errors.Is(err, stream.ErrNoNightly)) {
-		return changelog.Point{Commit: word}, nil
+		return nightly.Source{Commit: word}, nil
 	}
 	if err != nil {
-		return changelog.Point{}, err
+		return nightly.Source{}, err
 	}
 	n, err := nightlies.Lookup(tag)
 	if err != nil {
-		return changelog.Point{}, err
+		return nightly.Source{}, err
 	}
-	return n.Point(ctx, images)
+	return n.Source(ctx, images)
 }
 
 // startOfANightly leaves out a bare version, such as 1.2.3 or 1.2.3-rc.1, which is more likely a git tag.

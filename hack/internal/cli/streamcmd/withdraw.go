@@ -72,6 +72,10 @@ func (w *withdrawFlags) announce(out display.Printer, outcome withdraw.Outcome) 
 		out.Line("  same image       %s, which is barred too", tag)
 	}
 	out.Line("  newest Accepted  %s", cmp.Or(outcome.Latest, "none is known"))
+	if outcome.NotKept != "" {
+		out.Warn("unless promote-accepted runs, this withdrawal ends when the release controller deletes the tag: " +
+			outcome.NotKept)
+	}
 }
 
 func describeWhatStays(out display.Printer, outcome withdraw.Outcome) {

@@ -1,4 +1,4 @@
-package changelog_test
+package nightly_test
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,19 +20,19 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 var (
-	built       = changelog.Point{Repository: "https://git.invalid/operator", Commit: strings.Repeat("1", 40)}
+	built       = nightly.Source{Repository: "https://git.invalid/operator", Commit: strings.Repeat("1", 40)}
 	otherCommit = strings.Repeat("2", 40)
 )
 
-func referencesTo(at changelog.Point) []byte {
-	return tasktest.Must(changelog.References("operator", "registry.invalid/operator:"+at.Commit, at, time.Unix(1e9, 0)))
+func referencesTo(at nightly.Source) []byte {
+	return tasktest.Must(nightly.EncodeReferences("operator", "registry.invalid/operator:1", at, time.Unix(1e9, 0)))
 }
 
 // files are the content of a layer.
@@ -39,10 +40,10 @@ type files = map[string][]byte
 
 // referencesWith is a layer with the references to built, in which every old is replaced.
 func referencesWith(old, replacement string) files {
-	return files{changelog.ReferencesPath: bytes.ReplaceAll(referencesTo(built), []byte(old), []byte(replacement))}
+	return files{nightly.ReferencesPath: bytes.ReplaceAll(referencesTo(built), []byte(old), []byte(replacement))}
 }
 
-var goodLayer = files{changelog.ReferencesPath: referencesTo(built)}
+var goodLayer = files{nightly.ReferencesPath: referencesTo(built)}
 
 // images is a registry and a client for it.
 type images struct {
@@ -74,9 +75,9 @@ func (i images) onDownload(layer v1.Layer, answer func(http.ResponseWriter, *htt
 	})
 }
 
-func (i images) flaw(t *testing.T, ref name.Reference, want changelog.Point) string {
+func (i images) flaw(t *testing.T, ref name.Reference, want nightly.Source) string {
 	image := tasktest.Must(i.client.Inspect(t.Context(), ref))
-	return changelog.Flaw(t.Context(), i.client, ref.Context(), image, want)
+	return nightly.ChangelogFlaw(t.Context(), i.client, ref.Context(), image, want)
 }
 
 func tarOf(content files) []byte {
@@ -87,7 +88,7 @@ func tarOf(content files) []byte {
 func largeLayer(references []byte) v1.Layer {
 	binary := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(binary)
-	archive := tarOf(files{changelog.ReferencesPath: references, "usr/bin/operator": binary})
+	archive := tarOf(files{nightly.ReferencesPath: references, "usr/bin/operator": binary})
 	return static.NewLayer(archive, types.OCIUncompressedLayer)
 }
 
@@ -103,8 +104,8 @@ func TestFlaws(t *testing.T) {
 		{"", []files{referencesWith(built.Commit, built.Commit[:7])}},
 		{"last layer lacks", nil},
 		{"last layer lacks", []files{goodLayer, {"other": nil}}},
-		{"last layer lacks", []files{{"./" + changelog.ReferencesPath: referencesTo(built)}}},
-		{"is unreadable: yaml: ", []files{{changelog.ReferencesPath: []byte("{")}}},
+		{"last layer lacks", []files{{"./" + nightly.ReferencesPath: referencesTo(built)}}},
+		{"is unreadable: yaml: ", []files{{nightly.ReferencesPath: []byte("{")}}},
 		{"put it in quotes", []files{referencesWith(`"`+built.Commit+`"`, built.Commit)}},
 		{notAStream, []files{referencesWith("ImageStream", "List")}},
 		{notAStream, []files{referencesWith("image.openshift.io/v1", "v1")}},
@@ -123,7 +124,7 @@ func TestFlaws(t *testing.T) {
 func TestWhatWasNotCheckedIsNoFlaw(t *testing.T) {
 	t.Parallel()
 	i := newImages(t)
-	tasktest.Equal(t, i.flaw(t, i.push(goodLayer), changelog.Point{}), "")
+	tasktest.Equal(t, i.flaw(t, i.push(goodLayer), nightly.Source{}), "")
 
 	large := largeLayer([]byte("wrong"))
 	i.onDownload(large, func(http.ResponseWriter, *http.Request, http.Handler) { t.Error("the layer was downloaded") })
@@ -159,7 +160,7 @@ func TestALargeLayerIsFetchedOnlyForAnUnknownCommit(t *testing.T) {
 			fetched.Store(true)
 			next.ServeHTTP(w, r)
 		})
-		tasktest.Equal(t, tasktest.Must(changelog.PointOf(t.Context(), i.client, i.pushLayer(layer, c.labels))), built)
+		tasktest.Equal(t, tasktest.Must(nightly.SourceOf(t.Context(), i.client, i.pushLayer(layer, c.labels))), built)
 		if fetched.Swap(false) != c.fetch {
 			t.Errorf("with the labels %v, want a fetch: %t", c.labels, c.fetch)
 		}
@@ -175,7 +176,7 @@ func TestASmallLayerIsReadInAnyFormatAndOutranksLabels(t *testing.T) {
 		static.NewLayer(tarOf(goodLayer), types.OCIUncompressedLayer),
 		static.NewLayer(tasktest.Must(zstd.NewWriter(nil)).EncodeAll(tarOf(goodLayer), nil), types.OCILayerZStd),
 	} {
-		tasktest.Equal(t, tasktest.Must(changelog.PointOf(t.Context(), i.client, i.pushLayer(layer, labels))), built)
+		tasktest.Equal(t, tasktest.Must(nightly.SourceOf(t.Context(), i.client, i.pushLayer(layer, labels))), built)
 	}
 }
 
@@ -194,11 +195,27 @@ func TestPointOfRefusesWhatItCannotRead(t *testing.T) {
 		"a file cut off":    i.pushLayer(static.NewLayer(good[:600], types.OCIUncompressedLayer), nil),
 		"of another digest": i.pushLayer(swapped, nil),
 	} {
-		_, err := changelog.PointOf(t.Context(), i.client, ref)
-		if err == nil || errors.Is(err, changelog.ErrNoReferences) {
+		_, err := nightly.SourceOf(t.Context(), i.client, ref)
+		if err == nil || errors.Is(err, nightly.ErrNoReferences) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	_, err := changelog.PointOf(t.Context(), i.client, i.push(files{"other": nil}))
-	tasktest.Equal(t, errors.Is(err, changelog.ErrNoReferences), true)
+	_, err := nightly.SourceOf(t.Context(), i.client, i.push(files{"other": nil}))
+	tasktest.Equal(t, errors.Is(err, nightly.ErrNoReferences), true)
+}
+
+func TestOcRefusesAFlawedImage(t *testing.T) {
+	t.Parallel()
+	oc := tasktest.Witness(t, "oc")
+	i := newImages(t)
+	for _, layers := range [][]files{
+		{goodLayer, {"other": nil}},
+		{{"./" + nightly.ReferencesPath: referencesTo(built)}},
+		{{nightly.ReferencesPath: []byte("kind: List")}},
+	} {
+		ref := i.push(layers...)
+		tasktest.Contains(t, i.flaw(t, ref, built), "gives no changelog")
+		out, _ := exec.CommandContext(t.Context(), oc, "adm", "release", "info", "--insecure", ref.String()).CombinedOutput()
+		tasktest.Contains(t, string(out), "error:", "image-references")
+	}
 }
