@@ -2,6 +2,7 @@ package cisecret_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -91,6 +92,7 @@ func TestRotate(t *testing.T) {
 				tasktest.NoError(t, err)
 			} else {
 				tasktest.ErrorContains(t, err, c.complaint)
+				tasktest.Equal(t, errors.Is(err, cisecret.ErrUnproven), name != "no destination" && name != "a second user")
 				want = r.current
 			}
 			tasktest.Equal(t, changed, c.complaint == "" && !c.unchanged)

@@ -14,10 +14,10 @@ type Purpose string
 // The purposes. All but Hub are accounts on the CI cluster.
 const (
 	Tagger   Purpose = account.Tagger
-	Promoter Purpose = account.Promoter
-	Reader   Purpose = account.Reader
-	Watcher  Purpose = account.Watcher
-	Pruner   Purpose = account.Pruner
+	promoter Purpose = account.Promoter
+	reader   Purpose = account.Reader
+	watcher  Purpose = account.Watcher
+	pruner   Purpose = account.Pruner
 	// Hub has the hub as its current context and, without a cluster proxy, a context named after each hosting cluster.
 	Hub Purpose = account.Hub
 )
@@ -76,15 +76,15 @@ var accounts = map[Purpose]struct {
 	needs, refuses []right
 }{
 	Tagger: {needs: []right{onStreams("get"), onTags("create")}},
-	Promoter: {
+	promoter: {
 		needs: []right{onStreams("get"), onTags("patch"), listPayloads},
 	},
-	Reader: {needs: []right{onStreams("get"), listPayloads}},
-	Watcher: {
+	reader: {needs: []right{onStreams("get"), listPayloads}},
+	watcher: {
 		needs:   []right{onStreams("get"), listPayloads},
 		refuses: []right{onTags("create", "update", "patch", "delete"), onStreams("update", "patch", "delete")},
 	},
-	Pruner: {
+	pruner: {
 		needs:   []right{onStreams("get"), onTags("delete"), readImageTags},
 		refuses: []right{onTags("create", "update"), onStreams("update", "patch")},
 	},

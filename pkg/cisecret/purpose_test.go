@@ -14,10 +14,10 @@ import (
 
 var samples = map[Purpose]string{
 	Tagger:   "pipelines/nightly-release-tag/samples/rbac-ci.yaml",
-	Promoter: "tasks/promote-accepted/samples/rbac-ci.yaml",
-	Reader:   "pipelines/nightly-rollout/samples/rbac-ci.yaml",
-	Watcher:  "tasks/watch-stream/samples/rbac-ci.yaml",
-	Pruner:   "tasks/prune-nightlies/samples/rbac-ci.yaml",
+	promoter: "tasks/promote-accepted/samples/rbac-ci.yaml",
+	reader:   "pipelines/nightly-rollout/samples/rbac-ci.yaml",
+	watcher:  "tasks/watch-stream/samples/rbac-ci.yaml",
+	pruner:   "tasks/prune-nightlies/samples/rbac-ci.yaml",
 	Hub:      "pipelines/nightly-rollout/samples/rbac-hub.yaml",
 }
 

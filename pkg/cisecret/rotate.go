@@ -12,6 +12,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
+// ErrUnproven matches the error of a Rotate whose kubeconfig was not shown to be fit for its use.
+var ErrUnproven = errors.New("the new kubeconfig failed its dry run")
+
 // Use is what a kubeconfig will be used for, and so what must be proven of it.
 type Use struct {
 	Purpose Purpose
@@ -46,7 +49,7 @@ func (c *Credential) Rotate(
 		err = nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("the secret is unchanged, as the new kubeconfig failed its dry run: %w", err)
+		return false, fmt.Errorf("the secret is unchanged, as %w: %w", ErrUnproven, err)
 	}
 	if bytes.Equal(current, c.text) {
 		return false, nil

@@ -46,14 +46,14 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 	}
 	jobs, page := d.failingJobs(ctx, rejected)
 	return broken("%s, and the next arrived %s; blocking jobs that failed: %s", since, d.ago(arrived), jobs).
-		withRemedy("see %s, then revert or fix the change, or mend the job%s",
-			d.stream.Command("status", rejected[0].Tag), d.gateAgain("; after a flake or a mended job", &later[0])).
+		withRemedy("see %s, then revert or fix the change, or fix the job%s",
+			d.stream.Command("status", rejected[0].Tag), d.retestAdvice("; after a flake or a fix to the job", &later[0])).
 		withURL(page)
 }
 
-// gateAgain returns when, and then the command that gives a nightly's image a new tag. It returns "" for a nightly that
+// retestAdvice returns when, and then the command that gives a nightly's image a new tag. It returns "" for a nightly that
 // does not name its Snapshot.
-func (d *diagnosis) gateAgain(when string, n *stream.Nightly) string {
+func (d *diagnosis) retestAdvice(when string, n *stream.Nightly) string {
 	snapshot := nightly.OriginOf(n.Annotations).Snapshot
 	if snapshot == "" {
 		return ""

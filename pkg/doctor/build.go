@@ -40,7 +40,7 @@ func (d *diagnosis) checkBuild(ctx context.Context) Link {
 	d.build = &builds[0]
 	newest := d.judgeBuild(ctx, d.build)
 
-	// On a busy branch some build is always running, which must not hide that they fail.
+	// On a busy branch some build is always running, so the last finished one counts too.
 	lastEnded := slices.IndexFunc(builds, func(r run) bool { return r.succeeded() || r.failed() })
 	switch {
 	case newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].failed():

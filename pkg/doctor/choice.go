@@ -135,7 +135,7 @@ func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePl
 		}
 	}
 	n := choice.Newest()
-	if d.since(accepted) <= timeToPromote && (len(choice.Proofs) > 1 || !promotionHasLapsed(n)) {
+	if d.since(accepted) <= timeToPromote && (len(choice.Proofs) > 1 || !promotionHasStopped(n)) {
 		return waiting("%s is about to be promoted", n.Tag)
 	}
 	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", n.Tag, plan.Name).
@@ -143,9 +143,9 @@ func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePl
 			"if that promotes", plan.Namespace)
 }
 
-// promotionHasLapsed reports whether the two Accepted nightlies before n were passed over too. Otherwise each new one
+// promotionHasStopped reports whether the two Accepted nightlies before n were passed over too. Otherwise each new one
 // would hide, for an hour, that none is promoted. One alone may have been of an older commit.
-func promotionHasLapsed(n promote.Proof) bool {
+func promotionHasStopped(n promote.Proof) bool {
 	passedOver := 0
 	for before := n.Gate.Stream.AcceptedBefore(n.Nightly); before != nil && !isPromoted(before); {
 		// One that a person released may never have been fit to ship.

@@ -63,7 +63,7 @@ func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Links
 			one.Source.Component, one.Source.Name = "", ""
 		}
 		link := one.checkStream(ctx)
-		if i > 0 && link.State != Unknown && one.isYetToCome() {
+		if i > 0 && link.State != Unknown && one.isOnlyPlanned() {
 			continue
 		}
 		if i == 0 {
@@ -80,8 +80,8 @@ func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Links
 	return links
 }
 
-// isYetToCome reports whether a stream's components are only planned: none is in the Snapshot, and it has no nightly.
-func (d *diagnosis) isYetToCome() bool {
+// isOnlyPlanned reports whether a stream's components are only planned: none is in the Snapshot, and it has no nightly.
+func (d *diagnosis) isOnlyPlanned() bool {
 	return !slices.ContainsFunc(d.components, d.mayBeBuilt) && (d.stream == nil || len(d.stream.Nightlies) == 0)
 }
 

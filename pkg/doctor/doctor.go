@@ -145,17 +145,17 @@ func (d *diagnosis) checkChain(ctx context.Context) (Links, error) {
 	pipeline, promotion := d.checkPipeline(ctx), d.checkPromotion(ctx)
 	return slices.Concat(builds, snapshots,
 		Links{
-			d.atKonflux(LinkPlan, plan), d.atKonflux(LinkAdmission, admission), d.atKonflux(LinkRelease, release),
-			d.atKonflux(LinkPipeline, pipeline), d.atKonflux(LinkKubeconfig, kubeconfig),
+			d.atKonflux(LinkPlan, plan), d.atKonflux(LinkAdmission, admission), d.atKonflux(linkRelease, release),
+			d.atKonflux(linkPipeline, pipeline), d.atKonflux(linkKubeconfig, kubeconfig),
 		},
 		streamLinks,
-		d.ofEachStream(LinkTags, (*diagnosis).checkTags),
-		d.ofEachStream(LinkCadence, (*diagnosis).checkCadence),
-		d.ofEachStream(LinkVerification, func(d *diagnosis) Link { return d.checkVerification(ctx) }),
+		d.ofEachStream(linkTags, (*diagnosis).checkTags),
+		d.ofEachStream(linkCadence, (*diagnosis).checkCadence),
+		d.ofEachStream(linkVerification, func(d *diagnosis) Link { return d.checkVerification(ctx) }),
 		// Git is asked late, so that a server which is silent until ctx ends hides no other link.
 		d.ofEachStream(LinkFreshness, func(d *diagnosis) Link { return d.checkFreshness(ctx) }),
-		d.ofEachStream(LinkAcceptance, func(d *diagnosis) Link { return d.checkAcceptance(ctx) }),
-		d.ofEachStream(LinkRoom, (*diagnosis).checkRoom),
+		d.ofEachStream(linkAcceptance, func(d *diagnosis) Link { return d.checkAcceptance(ctx) }),
+		d.ofEachStream(linkRoom, (*diagnosis).checkRoom),
 		Links{d.atKonflux(LinkPromotion, promotion)},
 	), ctx.Err()
 }

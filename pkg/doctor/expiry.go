@@ -14,7 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// warnBefore leaves time for a holiday.
+// warnBefore is long enough for someone to return from a holiday.
 const warnBefore = 14 * 24 * time.Hour
 
 // Warning is about a credential that will soon expire.

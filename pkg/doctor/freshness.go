@@ -23,7 +23,7 @@ func (d *diagnosis) nightlies() []stream.Nightly {
 	})
 }
 
-// checkFreshness goes by the commits that wait, and not by the newest nightly's age, which a holiday raises too.
+// checkFreshness goes by the commits that wait, since the newest nightly is also old after a holiday.
 func (d *diagnosis) checkFreshness(ctx context.Context) Link {
 	if d.stream == nil {
 		return unknownWithout("imagestream")
@@ -60,7 +60,7 @@ func (d *diagnosis) explainNoNightly() Link {
 		return waiting("the stream has no nightly yet")
 	}
 	return broken("the stream has no nightly, though Snapshot %s was made %s", s.Name, d.ago(s.CreationTimestamp.Time)).
-		withRemedy("mend the other broken links; if there is none: %s", d.releaseCommand(s.Name, "--again"))
+		withRemedy("fix the other broken links; if there is none: %s", d.releaseCommand(s.Name, "--again"))
 }
 
 func (d *diagnosis) judgeCommits(ctx context.Context, repository, branch, tip string, built []string) Link {
@@ -86,11 +86,11 @@ func (d *diagnosis) judgeCommits(ctx context.Context, repository, branch, tip st
 		n := d.skippedAmong(unbuilt)
 		return broken("commit %.10s of %s, merged %s, has not been verified: %s was skipped for the older %s",
 			first.ID, branch, d.ago(first.Time), n.Tag, n.SkippedBy).
-			withRemedy("wait for the next merge%s", d.gateAgain(", or", n))
+			withRemedy("wait for the next merge%s", d.retestAdvice(", or", n))
 	case first != nil:
 		return broken("commit %.10s of %s, merged %s, is in no nightly (%s in all): %s",
 			first.ID, branch, d.ago(first.Time), words.Count(len(unbuilt), "commit"), first.Subject).
-			withRemedy("mend the other broken links; if there is none, see why Konflux has not built that commit, " +
+			withRemedy("fix the other broken links; if there is none, see why Konflux has not built that commit, " +
 				"or name the files that start no build in --ignore-paths").
 			withURL(gitsource.Canonical(repository) + "/commit/" + first.ID)
 	case overdue == len(unbuilt):

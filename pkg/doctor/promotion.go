@@ -109,7 +109,7 @@ func (d *diagnosis) judgePromotion(ctx context.Context, plan *konflux.ReleasePla
 	if link.State == Unknown && !link.Expected {
 		return link
 	}
-	// Some promotion may always be on its way, which must not hide that they fail.
+	// Some promotion may always be on its way, so the last finished one counts too.
 	last := firstRelease(releases, func(r konflux.Release) bool { return r.Finished() })
 	if current := currentPromotion(releases); current != nil && current.Finished() {
 		last = current

@@ -38,7 +38,7 @@ func (d *diagnosis) checkRelease(ctx context.Context) Link {
 		return broken("Release %s failed before its pipeline ran: %s", release.Name, failure.Cause).
 			withRemedy("correct that, then: %s", d.releaseCommand(d.snapshot.Name))
 	}
-	// On a busy branch some Release is always running, which must not hide that they fail.
+	// On a busy branch some Release is always running, so the last finished one counts too.
 	anotherFailed := lastFinished != nil && lastFinished.Failed() && lastFinished.Spec.Snapshot != d.snapshot.Name
 	if release.Finished() || !anotherFailed {
 		d.release = release

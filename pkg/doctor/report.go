@@ -13,7 +13,7 @@ import (
 // State is how one link of the chain stands.
 type State string
 
-// Waiting will pass without anyone's help. Unknown could not be seen, and may be broken.
+// A Waiting link needs no action. An Unknown one could not be checked, and may be broken.
 const (
 	OK      State = "ok"
 	Waiting State = "waiting"
@@ -21,22 +21,22 @@ const (
 	Unknown State = "unknown"
 )
 
-// The names of the links, in the order of the chain. The watcher stores them.
+// The names of the links, in order. The watcher stores them, and tells the exported ones apart.
 const (
 	LinkBuild        = "build"
 	LinkSnapshot     = "snapshot"
 	LinkPlan         = "plan"
 	LinkAdmission    = "admission"
-	LinkRelease      = "release"
-	LinkPipeline     = "pipeline"
-	LinkKubeconfig   = "kubeconfig"
+	linkRelease      = "release"
+	linkPipeline     = "pipeline"
+	linkKubeconfig   = "kubeconfig"
 	LinkStream       = "stream"
-	LinkTags         = "tags"
-	LinkCadence      = "cadence"
-	LinkVerification = "verification"
+	linkTags         = "tags"
+	linkCadence      = "cadence"
+	linkVerification = "verification"
 	LinkFreshness    = "freshness"
-	LinkAcceptance   = "acceptance"
-	LinkRoom         = "room"
+	linkAcceptance   = "acceptance"
+	linkRoom         = "room"
 	LinkPromotion    = "promotion"
 )
 

@@ -57,7 +57,7 @@ func reasonOfOldRecord(cause string) (why reason.Reason) {
 	return why
 }
 
-// isStuck allows a promotion that is running the soaks of its waves, as far as the admission can be read.
+// isStuck allows a running promotion extra time for the soaks of its waves, if the admission can be read.
 func (d *diagnosis) isStuck(ctx context.Context, plan *konflux.ReleasePlan, release *konflux.Release) bool {
 	overdue := d.since(release.CreationTimestamp.Time) - d.StaleAfter
 	if overdue <= 0 {

@@ -22,21 +22,21 @@ func (d *diagnosis) findSnapshots(ctx context.Context) Link {
 	}
 	if len(snapshots) == 0 {
 		return broken("the plan's application has no Snapshot of a push").
-			withRemedy("see that the component builds on a push to its branch, and that the plan names its application")
+			withRemedy("check that the component builds on a push to its branch, and that the plan names its application")
 	}
 	// If none is of a mapped component, all are kept, and the admission's link says what is wrong.
 	mapped := filter(snapshots, func(s *konflux.Snapshot) bool { return d.mayBeMapped(s.Component()) })
 	if len(mapped) > 0 {
 		snapshots = mapped
 	}
-	d.snapshots, d.snapshot = snapshots, decisive(snapshots)
+	d.snapshots, d.snapshot = snapshots, newestForRelease(snapshots)
 	released, refusal := d.snapshot.AutoReleased()
 	d.expectRelease = (released || d.snapshot.Ineligible() == "") && refusal == ""
 	return Link{}
 }
 
-// decisive returns the Snapshot that integration-service takes for the newest.
-func decisive(snapshots []konflux.Snapshot) *konflux.Snapshot {
+// newestForRelease returns the Snapshot that integration-service takes for the newest.
+func newestForRelease(snapshots []konflux.Snapshot) *konflux.Snapshot {
 	newest := madeLast(snapshots)
 	return cmp.Or(newest.SupersededBy(snapshots), newest)
 }
@@ -48,7 +48,7 @@ func (d *diagnosis) checkSnapshot() Link {
 		own = filter(own, func(s *konflux.Snapshot) bool { return d.isOurs(s.Component()) })
 	}
 	if len(own) > 0 {
-		d.snapshot = decisive(own)
+		d.snapshot = newestForRelease(own)
 	}
 	newest := cmp.Or(madeLast(own), d.snapshot)
 	if d.build != nil && d.build.succeeded() && d.build.CreationTimestamp.After(newest.CreationTimestamp.Time) {
@@ -108,7 +108,7 @@ func (d *diagnosis) judgeSnapshot(all []konflux.Snapshot) Link {
 	case eligible:
 		return ok("%s is eligible", subject)
 	case s.Testing() && d.since(s.CreationTimestamp.Time) < d.StuckAfter:
-		// On a busy branch some Snapshot is always being tested, which must not hide that they fail.
+		// On a busy branch some Snapshot is always being tested, so the last finished one counts too.
 		lastTested := madeLast(filter(all, func(other *konflux.Snapshot) bool { return !other.Testing() }))
 		if lastTested == nil || lastTested.Ineligible() == "" {
 			return waiting("%s is being tested", subject)

@@ -37,7 +37,7 @@ func (d *diagnosis) checkTags() Link {
 	}
 	if newest.State == stream.ImportFailed {
 		return broken("%s: %s", newest.Tag, newest.Detail).
-			withRemedy("see that the CI cluster can pull %s%s", newest.Image, d.gateAgain(", then", &newest))
+			withRemedy("check that the CI cluster can pull %s%s", newest.Image, d.retestAdvice(", then", &newest))
 	}
 	if d.expectTag() && d.tagOf(d.release) == nil && newest.Time.Before(d.release.CreationTimestamp.Time) {
 		return broken("Release %s succeeded, but no tag has come since it was made", d.release.Name).withRemedy(findTheTags)
@@ -69,7 +69,7 @@ func (d *diagnosis) judgeImport(n *stream.Nightly) Link {
 		return broken("%s is not imported, as the stream is full", n.Tag).withRemedy("%s", d.stream.Command("prune", ""))
 	case d.since(n.Time) > gracePeriod:
 		return broken("%s is still being imported", n.Tag).
-			withRemedy("see that the CI cluster can pull %s. If the import has hung, it holds up all later ones: %s",
+			withRemedy("check that the CI cluster can pull %s. If the import has hung, it holds up all later ones: %s",
 				n.Image, d.stream.Command("prune", n.Tag))
 	}
 	return waiting("%s is being imported", n.Tag)

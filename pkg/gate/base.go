@@ -56,11 +56,11 @@ func (l *lint) activatedEntries(base *lint) map[string]bool {
 // checkChange warns of jobs that begin to block without the usual care.
 func (l *lint) checkChange(base *lint) {
 	if !l.decoded {
-		l.warnf(Change, "", "the file cannot be parsed, so what the change brings in was not checked")
+		l.warnf(groupChange, "", "the file cannot be parsed, so what the change brings in was not checked")
 		return
 	}
 	if !base.decoded {
-		l.warnf(Change, "", "the base cannot be parsed, so every finding counts as new")
+		l.warnf(groupChange, "", "the base cannot be parsed, so every finding counts as new")
 		return
 	}
 	for key, entry := range sorted(l.Verify) {
@@ -72,10 +72,10 @@ func (l *lint) checkChange(base *lint) {
 		// Another job under an old key is a new job too.
 		isNew := !existed || old.ProwJob.name() != entry.ProwJob.name()
 		if isNew {
-			l.warnf(Change, path, `a new job should start with "optional": true, and block only once it has proved stable`)
+			l.warnf(groupChange, path, `a new job should start with "optional": true, and block only once it has proved stable`)
 		}
 		if (isNew || !old.blocks()) && entry.MaxRetries == 0 {
-			l.warnf(Change, path, `it now blocks and has no retries, so one flake rejects a nightly: add "maxRetries": 2`)
+			l.warnf(groupChange, path, `it now blocks and has no retries, so one flake rejects a nightly: add "maxRetries": 2`)
 		}
 	}
 }

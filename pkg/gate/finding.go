@@ -6,16 +6,16 @@ import (
 
 // The rules' groups.
 const (
-	// RunTime findings make the controller ignore the stream.
-	RunTime = "run-time"
-	// Presubmit findings fail the pull request.
-	Presubmit = "presubmit"
-	// Trap findings are caught by neither.
-	Trap = "trap"
-	// Change findings are against a base.
-	Change = "change"
-	// Job findings are against a checkout of openshift/release.
-	Job = "job"
+	// groupRunTime findings make the controller ignore the stream.
+	groupRunTime = "run-time"
+	// groupPresubmit findings fail the pull request.
+	groupPresubmit = "presubmit"
+	// groupTrap findings are caught by neither.
+	groupTrap = "trap"
+	// groupChange findings are against a base.
+	groupChange = "change"
+	// groupJob findings are against a checkout of openshift/release.
+	groupJob = "job"
 )
 
 const (
@@ -43,7 +43,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Group, f.Path, f.Message)
 }
 
-// StopsController reports whether the stream stands still until the finding is mended. The answer is the same for an
+// StopsController reports whether the stream stands still until the finding is fixed. The answer is the same for an
 // error that a base has turned into a warning.
 func (f Finding) StopsController() bool { return f.stopsController }
 
@@ -69,7 +69,7 @@ type lint struct {
 func (l *lint) errorf(group, path, format string, args ...any) *flaw {
 	return l.add(Finding{
 		Severity: severityError, Group: group, Path: path, Message: fmt.Sprintf(format, args...),
-		stopsController: group == RunTime,
+		stopsController: group == groupRunTime,
 	})
 }
 

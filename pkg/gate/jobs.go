@@ -68,11 +68,11 @@ func (l *lint) checkJob(repo *releaseRepo, installer installer, use jobUse) {
 	}
 	job, exists := repo.jobs[use.name]
 	if !exists {
-		l.errorf(Job, use.path, "Prow has no periodic job %s%s", cmp.Or(use.name, "without a name"), consequence)
+		l.errorf(groupJob, use.path, "Prow has no periodic job %s%s", cmp.Or(use.name, "without a name"), consequence)
 		return
 	}
 	if oneOf(job.Cluster, "", "default") {
-		l.errorf(Job, use.path, "the cluster of the job %s is unset or default, so the controller never launches it%s",
+		l.errorf(groupJob, use.path, "the cluster of the job %s is unset or default, so the controller never launches it%s",
 			use.name, consequence)
 	}
 	if use.verify == nil || l.As != layered {
@@ -81,7 +81,7 @@ func (l *lint) checkJob(repo *releaseRepo, installer installer, use jobUse) {
 	variable := cmp.Or(use.verify.LayeredImageEnvVar, l.LayeredImageEnvVar, "LAYERED_IMAGE_LATEST")
 	installer.variable = cmp.Or(installer.variable, variable)
 	if variable != installer.variable {
-		l.errorf(Job, use.path, "it gets the image in %s, and %s reads %s", variable, installer.step, installer.variable)
+		l.errorf(groupJob, use.path, "it gets the image in %s, and %s reads %s", variable, installer.step, installer.variable)
 	}
 	l.checkInstall(repo, installer, job, use.path)
 }
@@ -90,16 +90,16 @@ func (l *lint) checkJob(repo *releaseRepo, installer installer, use jobUse) {
 func (l *lint) checkInstall(repo *releaseRepo, installer installer, job periodicJob, path string) {
 	install, err := repo.findInstall(job, installer.step)
 	if err != nil {
-		l.errorf(Job, path, "whether it installs through %s is unknown: %v", installer.step, err)
+		l.errorf(groupJob, path, "whether it installs through %s is unknown: %v", installer.step, err)
 	} else if !install.found {
-		l.errorf(Job, path, "it does not install through %s, so it would not test the nightly", installer.step)
+		l.errorf(groupJob, path, "it does not install through %s, so it would not test the nightly", installer.step)
 	}
 	if install.env[installer.variable] != "" {
-		l.errorf(Job, path, "its test sets %s itself, which competes with the nightly", installer.variable)
+		l.errorf(groupJob, path, "its test sets %s itself, which competes with the nightly", installer.variable)
 	}
 	for _, variable := range installer.rivals {
 		if !oneOf(install.env[variable], "", "false") {
-			l.warnf(Job, path, "its test sets %s, which competes with %s and loses: "+
+			l.warnf(groupJob, path, "its test sets %s, which competes with %s and loses: "+
 				"the job no longer tests what it was written for", variable, installer.variable)
 		}
 	}

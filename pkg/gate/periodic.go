@@ -15,19 +15,19 @@ func (l *lint) checkPeriodics() {
 		l.checkLaunch(path, entry.launch)
 		l.checkSchedule(path, entry)
 		if entry.ProwJob == nil {
-			l.noProwJob(Presubmit, path, " and the presubmit")
+			l.noProwJob(groupPresubmit, path, " and the presubmit")
 			continue
 		}
 		name := entry.ProwJob.Name
 		if name == "" {
 			// Both programs accept this here. In a verify entry the controller does not.
-			l.warnf(Trap, path, "its prowJob has no name, so it never runs")
+			l.warnf(groupTrap, path, "its prowJob has no name, so it never runs")
 		}
 		if firstUser[name] == "" {
 			firstUser[name] = path
 			continue
 		}
-		found := l.errorf(Presubmit, path, "%s already uses the job %s", firstUser[name], name)
+		found := l.errorf(groupPresubmit, path, "%s already uses the job %s", firstUser[name], name)
 		found.identity = "repeats " + name
 	}
 }
@@ -35,20 +35,20 @@ func (l *lint) checkPeriodics() {
 func (l *lint) checkSchedule(path string, entry periodic) {
 	hasCron, hasInterval := entry.Cron != "", entry.Interval != ""
 	if hasCron == hasInterval {
-		l.errorf(Presubmit, path, "it needs exactly one of cron and interval")
+		l.errorf(groupPresubmit, path, "it needs exactly one of cron and interval")
 	}
 	if hasInterval {
 		if _, err := time.ParseDuration(entry.Interval); err != nil {
-			l.errorf(Presubmit, path, "its schedule does not parse: %v", err)
+			l.errorf(groupPresubmit, path, "its schedule does not parse: %v", err)
 		}
 	}
 	if !hasCron {
 		return
 	}
 	if err := checkCron(entry.Cron); err != nil {
-		l.errorf(Presubmit, path, "its schedule does not parse: %v", err)
+		l.errorf(groupPresubmit, path, "its schedule does not parse: %v", err)
 	} else if strings.HasPrefix(entry.Cron, "TZ=") {
-		l.warnf(Trap, path, "Prow puts TZ=UTC before a cron, so one with a time zone of its own never runs: write it in UTC")
+		l.warnf(groupTrap, path, "Prow puts TZ=UTC before a cron, so one with a time zone of its own never runs: write it in UTC")
 	}
 }
 

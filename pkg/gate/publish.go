@@ -10,7 +10,7 @@ import (
 func (l *lint) checkPublish(key string, entry publish) {
 	path := "publish." + key
 	if key == "" {
-		l.errorf(RunTime, path, "the key is empty")
+		l.errorf(groupRunTime, path, "the key is empty")
 	}
 	actions := 0
 	if entry.TagRef != nil {
@@ -20,7 +20,7 @@ func (l *lint) checkPublish(key string, entry publish) {
 	if entry.ImageStreamRef != nil {
 		actions++
 		if entry.ImageStreamRef.Name == "" {
-			l.errorf(RunTime, path, "imageStreamRef has no name")
+			l.errorf(groupRunTime, path, "imageStreamRef has no name")
 		}
 	}
 	if external := entry.ExternalRegistry; external != nil {
@@ -29,7 +29,7 @@ func (l *lint) checkPublish(key string, entry publish) {
 			map[string]string{"registry": external.Registry, "secretName": external.SecretName})
 	}
 	if actions > 1 {
-		l.warnf(Trap, path, "only the first of tagRef, imageStreamRef and externalRegistry runs: "+
+		l.warnf(groupTrap, path, "only the first of tagRef, imageStreamRef and externalRegistry runs: "+
 			"give each an entry of its own")
 	}
 	if entry.KonfluxRelease != nil {
@@ -40,9 +40,9 @@ func (l *lint) checkPublish(key string, entry publish) {
 func (l *lint) checkTagRef(path string, entry publish) {
 	switch {
 	case entry.TagRef.Name == "":
-		l.errorf(RunTime, path, "tagRef has no name")
+		l.errorf(groupRunTime, path, "tagRef has no name")
 	case l.As == layered && !entry.Disabled:
-		l.errorf(Trap, path, "tagRef keeps putting the tag %q into a Layered stream, where it can get a waiting "+
+		l.errorf(groupTrap, path, "tagRef keeps putting the tag %q into a Layered stream, where it can get a waiting "+
 			"nightly skipped: publish to another stream with imageStreamRef", entry.TagRef.Name)
 	}
 }
@@ -51,7 +51,7 @@ func (l *lint) checkTagRef(path string, entry publish) {
 func (l *lint) require(path, rule string, fields map[string]string) {
 	for name, value := range sorted(fields) {
 		if value == "" {
-			l.errorf(RunTime, path, "%s, and lacks %s", rule, name)
+			l.errorf(groupRunTime, path, "%s, and lacks %s", rule, name)
 		}
 	}
 }
@@ -63,10 +63,10 @@ var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
 func (l *lint) checkKonfluxRelease(key string, release konfluxRelease) {
 	path := "publish." + key
 	if l.isIntegration() {
-		l.errorf(RunTime, path, "konfluxRelease needs a Stable or Layered stream")
+		l.errorf(groupRunTime, path, "konfluxRelease needs a Stable or Layered stream")
 	}
 	if len(key) > maxKonfluxKey || len(validation.IsDNS1123Label(key)) > 0 {
-		l.errorf(RunTime, path, "the key of a konfluxRelease must be a DNS label of at most %d characters", maxKonfluxKey)
+		l.errorf(groupRunTime, path, "the key of a konfluxRelease must be a DNS label of at most %d characters", maxKonfluxKey)
 	}
 	l.require(path, "konfluxRelease needs namespace, releasePlan, secretName and cliImage", map[string]string{
 		"namespace":   release.Namespace,
@@ -76,11 +76,11 @@ func (l *lint) checkKonfluxRelease(key string, release konfluxRelease) {
 	})
 	data := gjson.ParseBytes(release.Data)
 	if data.Type != gjson.Null && !data.IsObject() {
-		l.errorf(RunTime, path, "the data of konfluxRelease must be an object")
+		l.errorf(groupRunTime, path, "the data of konfluxRelease must be an object")
 	}
 	for _, use := range placeholder.FindAllString(data.Raw, -1) {
 		if !oneOf(use, "${RELEASE_TAG}", "${RELEASE_NAME}", "${SNAPSHOT}") {
-			l.errorf(RunTime, path, "its data uses %s, and only RELEASE_TAG, RELEASE_NAME and SNAPSHOT are known", use)
+			l.errorf(groupRunTime, path, "its data uses %s, and only RELEASE_TAG, RELEASE_NAME and SNAPSHOT are known", use)
 		}
 	}
 }

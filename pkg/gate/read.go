@@ -18,7 +18,7 @@ func (l *lint) read(text []byte) {
 	text, hasByteOrderMark := bytes.CutPrefix(text, []byte("\ufeff"))
 	isUTF16 := bytes.IndexByte(text, 0) >= 0
 	if hasByteOrderMark || isUTF16 {
-		found := l.errorf(RunTime, "", "the file has a byte order mark or is in UTF-16, which the controller cannot "+
+		found := l.errorf(groupRunTime, "", "the file has a byte order mark or is in UTF-16, which the controller cannot "+
 			"parse: save it as plain UTF-8")
 		found.unparseable = true
 	}
@@ -39,7 +39,7 @@ func (l *lint) read(text []byte) {
 // cannotParse reports a problem at the end of before, which is the file up to that place.
 func (l *lint) cannotParse(before []byte, problem string) *flaw {
 	line := 1 + bytes.Count(before, []byte("\n"))
-	found := l.errorf(RunTime, "", "the controller cannot parse it: line %d: %s", line, problem)
+	found := l.errorf(groupRunTime, "", "the controller cannot parse it: line %d: %s", line, problem)
 	found.identity = problem
 	found.unparseable = true
 	return found
@@ -50,11 +50,11 @@ func (l *lint) checkSize(text []byte) {
 	_ = json.Compact(&compact, text) // It has been parsed.
 	switch {
 	case compact.Len() > maxConfig:
-		found := l.errorf(RunTime, "",
+		found := l.errorf(groupRunTime, "",
 			"release config must be less than 16k, and this has %d bytes without its white space", compact.Len())
 		found.identity = "size"
 	case len(text) > maxConfig:
-		found := l.warnf(RunTime, "",
+		found := l.warnf(groupRunTime, "",
 			"it has %d bytes, and fits the limit of 16k only if it is annotated without its white space", len(text))
 		found.identity = "size"
 	}
@@ -119,7 +119,7 @@ func (c schemaCheck) checkObject(object gjson.Result, want reflect.Type, at loca
 		}
 		child := at.child(key.Str)
 		if seen[name] {
-			found := c.errorf(Trap, "", "duplicate field %q: the later one wins, so keep one", child)
+			found := c.errorf(groupTrap, "", "duplicate field %q: the later one wins, so keep one", child)
 			found.entry = child.entry()
 		}
 		seen[name] = true
@@ -132,7 +132,7 @@ func (c schemaCheck) unknownField(key string, at location) {
 	if len(at) > 0 {
 		where = "in " + at.String()
 	}
-	found := c.errorf(Presubmit, "", "unknown field %q, which the controller would ignore: it is %s", key, where)
+	found := c.errorf(groupPresubmit, "", "unknown field %q, which the controller would ignore: it is %s", key, where)
 	found.entry = at.entry()
 }
 

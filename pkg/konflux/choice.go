@@ -11,8 +11,8 @@ import (
 type PlanChoice struct {
 	// Mapped are those whose admission maps a component to the imagestream.
 	Mapped []ReleasePlan
-	// Unreadable have a target, but their admission cannot be read or found.
-	Unreadable []ReleasePlan
+	// unreadable have a target, but their admission cannot be read or found.
+	unreadable []ReleasePlan
 	// Likeliest are those with the best evidence. One that auto-releases is preferred, since a plan that promotes
 	// nightlies never does.
 	Likeliest []ReleasePlan
@@ -37,7 +37,7 @@ func ChooseNightlyPlan(
 		}
 		admission, err := plan.Match(byTarget[plan.Spec.Target])
 		if err != nil {
-			choice.Unreadable = append(choice.Unreadable, plan)
+			choice.unreadable = append(choice.unreadable, plan)
 		} else if admission.mapsTo(destination) {
 			choice.Mapped = append(choice.Mapped, plan)
 		}
@@ -45,9 +45,9 @@ func ChooseNightlyPlan(
 	for _, choice.Likeliest = range [][]ReleasePlan{
 		autoReleasing(choice.Mapped),
 		choice.Mapped,
-		autoReleasing(choice.Unreadable),
+		autoReleasing(choice.unreadable),
 		autoReleasing(plans), // Its admission maps to no such stream, which may be the mistake.
-		choice.Unreadable,
+		choice.unreadable,
 	} {
 		if len(choice.Likeliest) > 0 {
 			break
@@ -62,7 +62,7 @@ func (c PlanChoice) isCertain() bool {
 	if len(c.Mapped) > 0 {
 		return len(c.Mapped) == 1
 	}
-	return len(c.Unreadable) == 1 && len(autoReleasing(c.Unreadable)) == 1
+	return len(c.unreadable) == 1 && len(autoReleasing(c.unreadable)) == 1
 }
 
 func autoReleasing(plans []ReleasePlan) []ReleasePlan {

@@ -87,7 +87,7 @@ func read[T any](
 	return *raw, nil
 }
 
-// readConfig takes a missing config for an empty one, as release-service does.
+// readConfig treats a missing config as empty, as release-service does.
 func (c *Collection) readConfig(ctx context.Context, cluster *kube.Client, ref kube.Ref) ([]byte, error) {
 	config, err := read(ctx, cluster, Configs, ref, new(json.RawMessage))
 	if !apierrors.IsNotFound(err) {

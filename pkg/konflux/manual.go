@@ -19,6 +19,9 @@ import (
 // ErrWhichPlan matches the error that lists several plans, of which the caller must name one.
 var ErrWhichPlan = errors.New("cannot tell which ReleasePlan publishes the nightlies")
 
+// ErrWouldFail matches the refusal of a Release that no admission would let through.
+var ErrWouldFail = errors.New("a Release would fail")
+
 // requestAnnotation tells a Release whose reply was lost from one that another person made at the same moment.
 const requestAnnotation = "nightshift.hypershift.openshift.io/request"
 
@@ -152,16 +155,16 @@ func (p *ReleasePlan) checkAdmitted(ctx context.Context, cluster *kube.Client) e
 	}
 	admission, err := p.Match(admissions)
 	if err != nil {
-		return fmt.Errorf("a Release would fail: %w", err)
+		return fmt.Errorf("%w: %w", ErrWouldFail, err)
 	}
 	if admission.Blocks() {
-		return fmt.Errorf("a Release would fail: ReleasePlanAdmission %s has its label block-releases set to true",
-			admission.Name)
+		return fmt.Errorf("%w: ReleasePlanAdmission %s has its label block-releases set to true",
+			ErrWouldFail, admission.Name)
 	}
 	return nil
 }
 
-// AwaitRelease returns the Release once it has finished, well or not. It rides out outages until ctx ends.
+// AwaitRelease returns the Release once it has finished, well or not. It retries through outages until ctx ends.
 func AwaitRelease(ctx context.Context, cluster *kube.Client, ref kube.Ref) (release *Release, err error) {
 	err = poll.Until(ctx, 0, func(ctx context.Context) (bool, error) {
 		release, err = Releases.Get(ctx, cluster, ref)

@@ -1,6 +1,7 @@
 package konflux_test
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -109,7 +110,7 @@ func TestChooseNightlyPlan(t *testing.T) {
 	for destination, want := range map[string]string{"": "gadget nightly", "ci/widget": "nightly", "ci/other": ""} {
 		choice := konflux.ChooseNightlyPlan(t.Context(), k.client, plans, destination)
 		tasktest.Equal(t, names(choice.Mapped), want)
-		tasktest.Equal(t, names(choice.Unreadable), "unadmitted unreadable")
+		tasktest.Equal(t, names(choice.Likeliest), cmp.Or(want, "unadmitted unreadable"))
 	}
 }
 

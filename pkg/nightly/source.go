@@ -37,14 +37,14 @@ const (
 	// NeedIfCheap reads the last layer only if it is small.
 	NeedIfCheap
 	NeedCommit
-	NeedCommitAndRepository
+	needCommitAndRepository
 )
 
 // SourceOf reads the commit and the repository that an image says it was built from.
 func SourceOf(ctx context.Context, client *registry.Client, ref name.Reference) (source Source, _ error) {
 	image, err := client.Inspect(ctx, ref)
 	if err == nil {
-		source, err = SourceIn(ctx, client, ref.Context(), image, NeedCommitAndRepository)
+		source, err = SourceIn(ctx, client, ref.Context(), image, needCommitAndRepository)
 	}
 	if err != nil {
 		return Source{}, fmt.Errorf("reading the commit of %s: %w", ref, err)
@@ -82,7 +82,7 @@ func (n Need) isMetByLabels(image *registry.Image) bool {
 	switch n {
 	case NeedCommit:
 		return isFull
-	case NeedCommitAndRepository:
+	case needCommitAndRepository:
 		// If the labels name two commits, one of them comes from the base image.
 		return isFull && cmp.Or(image.Labels[labelRevision], commit) == commit && image.Labels[labelRepository] != ""
 	}

@@ -25,9 +25,9 @@ func (s *state) noteLinks(report doctor.Links, now time.Time, outageAfter time.D
 	if outage.State != doctor.Broken && clusterUnreadable(report) {
 		return
 	}
-	s.shareOut(report)
+	s.splitOldKeys(report)
 	var broke, still, mended []doctor.Link
-	for _, link := range slices.Concat(report, s.departed(report), doctor.Links{outage}) {
+	for _, link := range slices.Concat(report, s.removedStreams(report), doctor.Links{outage}) {
 		since, wasBroken := s.Broken[s.key(link)]
 		switch {
 		case link.State == doctor.Broken && !wasBroken:
@@ -61,7 +61,7 @@ func clusterUnreadable(report doctor.Links) bool {
 	return slices.DeleteFunc(slices.Clone(report), isFreshness).FirstUnchecked() != nil
 }
 
-// hasMended takes a link that was broken. One that cannot be seen may still be. But Konflux archives builds and
+// hasMended takes a link that was broken. An unknown one may be broken still. But Konflux archives builds and
 // Releases, so the links that lead to a nightly also count as mended once the newest commit has one.
 func hasMended(link doctor.Link, report doctor.Links) bool {
 	if link.State != doctor.Unknown {
@@ -92,7 +92,7 @@ func (s *state) outage(report doctor.Links, now time.Time, after time.Duration, 
 			}
 		}
 		link.Message = strings.Join(causes, "; ")
-		link.Remedy = "see whether that server is down; if it refuses, mend the rights or the credential of watch-stream"
+		link.Remedy = "check whether that server is down; if it refuses, fix the rights or the credential of watch-stream"
 	}
 	return link
 }
@@ -117,23 +117,23 @@ func (s *state) noteWarnings(report doctor.Links) {
 }
 
 // noteRejections returns the rejected nightlies that have not been told, oldest first. At the first look, those from
-// before the newest Accepted one are old news.
+// before the newest Accepted one are not reported.
 func (s *state) noteRejections(seen doctor.Seen) (untold []*stream.Nightly) {
 	name, nightlies := seen.Source.Imagestream.String(), seen.Stream
 	if len(nightlies.Unseen) > 0 {
 		return nil
 	}
 	told, rejected := s.rejectedIn(name), []string{}
-	firstLook, oldNews := told == nil, false
+	firstLook, beforeAccepted := told == nil, false
 	for i := range nightlies.Nightlies {
 		n := &nightlies.Nightlies[i]
 		known := slices.Contains(told, n.Tag)
-		oldNews = oldNews || (firstLook && n.State == stream.Accepted)
+		beforeAccepted = beforeAccepted || (firstLook && n.State == stream.Accepted)
 		if !nightlies.MatchesComponent(n) || (n.State != stream.Rejected && !known) {
 			continue
 		}
 		rejected = append(rejected, n.Tag)
-		if !known && !oldNews {
+		if !known && !beforeAccepted {
 			untold = append(untold, n)
 		}
 	}

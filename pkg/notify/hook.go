@@ -91,7 +91,7 @@ func (h Hook) refusal(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, longest+1))
 	reason := words.OneLine(string(body))
 	if err != nil || len(body) > longest || reason == "" {
-		return fmt.Errorf("the server answered %d: see that the URL in the secret is still valid", response.StatusCode)
+		return fmt.Errorf("the server answered %d: check that the URL in the secret is still valid", response.StatusCode)
 	}
 	return fmt.Errorf("the server answered %d: %w", response.StatusCode, h.hide(errors.New(reason)))
 }

@@ -96,7 +96,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	return outcome, nil
 }
 
-// A run's time is shared out in request timeouts. The sample's CronJob is killed after twenty, and nothing has been
+// These limits are in request timeouts. The sample's CronJob is killed after twenty, and nothing has been
 // stored or sent until these have passed.
 const (
 	requestsToExamine  = 10
@@ -107,7 +107,7 @@ func (w Watcher) timeFor(requests time.Duration) time.Duration {
 	return requests * cmp.Or(w.Network.Timeout, 30*time.Second)
 }
 
-// examine takes what could not be read in time for unknown, which is told like any other outage.
+// examine has a time limit. Links that it did not reach are unknown, as in any other outage.
 func (w Watcher) examine(ctx context.Context) (doctor.Report, error) {
 	limit := w.timeFor(requestsToExamine)
 	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the %s for all checks have passed", limit))

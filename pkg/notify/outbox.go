@@ -16,7 +16,7 @@ const (
 	mostTags = 40
 )
 
-// queue never drops news: only a message that a later one says again.
+// queue drops a message only if a later one repeats it.
 func (s *state) queue(m message) {
 	if m.Stream == s.Stream {
 		m.Stream = ""

@@ -53,9 +53,9 @@ func (s *state) queueLinks(event, what string, links []doctor.Link) {
 	}
 }
 
-// shareOut takes up a state in which the links build, snapshot and stream each stood for every component. A break
+// splitOldKeys converts a stored state in which the links build, snapshot and stream each stood for every component. A break
 // that was told under the bare name moves to the stream that has it, and is not told again.
-func (s *state) shareOut(report doctor.Links) {
+func (s *state) splitOldKeys(report doctor.Links) {
 	if s.Split {
 		return
 	}
@@ -73,8 +73,8 @@ func (s *state) shareOut(report doctor.Links) {
 	}
 }
 
-// departed returns, as mended, the broken links of streams that the admission no longer names.
-func (s *state) departed(report doctor.Links) (links doctor.Links) {
+// removedStreams returns, as mended, the broken links of streams that the admission no longer names.
+func (s *state) removedStreams(report doctor.Links) (links doctor.Links) {
 	isAdmitted := func(l doctor.Link) bool { return l.Name == doctor.LinkAdmission && l.State == doctor.OK }
 	if !slices.ContainsFunc(report, isAdmitted) {
 		return nil

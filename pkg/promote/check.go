@@ -14,6 +14,12 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
+// ErrNotTested matches the refusal of a Snapshot whose image is not the nightly's.
+var ErrNotTested = errors.New("does not hold the image that was tested")
+
+// ErrOlder matches the refusal of a nightly that is older than one which has been promoted.
+var ErrOlder = errors.New("is older than")
+
 // checkSnapshot refuses to release anything but the images that were tested.
 func (p promotion) checkSnapshot(ctx context.Context) error {
 	ref := kube.Ref{Namespace: p.Plan.Namespace, Name: p.Snapshot}
@@ -54,8 +60,8 @@ func (p promotion) checkStillAccepted(ctx context.Context) error {
 }
 
 func notTested(snapshot string, n *stream.Nightly) error {
-	return fmt.Errorf("Snapshot %s does not hold the image that was tested as %s, %s: "+
-		"it has been changed or made anew, so wait for the next nightly", snapshot, n.Tag, n.Image)
+	return fmt.Errorf("Snapshot %s %w as %s, %s: "+
+		"it has been changed or made anew, so wait for the next nightly", snapshot, ErrNotTested, n.Tag, n.Image)
 }
 
 // checkOrder refuses a nightly that is older than the last one that was promoted. A tag can outlast its Release, and a
@@ -81,8 +87,8 @@ func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.
 			"to go back, use nightshift rollout", n.Tag, last.Tag)
 		return errNothingToDo
 	case older:
-		return fmt.Errorf("%s is older than %s, which has been promoted: "+
-			"there is nothing to do, but to go back on purpose use nightshift rollout", n.Tag, last.Tag)
+		return fmt.Errorf("%s %w %s, which has been promoted: "+
+			"there is nothing to do, but to go back on purpose use nightshift rollout", n.Tag, ErrOlder, last.Tag)
 	case errors.Is(err, gitsource.ErrUnknownCommit):
 		j.Log.Warnf("the commit of %s is gone, so only their times show that %s is newer", last.Tag, n.Tag)
 	case err != nil:

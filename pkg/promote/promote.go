@@ -19,6 +19,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/withdraw"
 )
 
+// ErrAutoReleases matches the refusal of a plan by which untested builds would be released.
+var ErrAutoReleases = errors.New("auto-releases")
+
 // Job is one look at a stream.
 type Job struct {
 	Konflux *kube.Client
@@ -108,9 +111,9 @@ func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
 	}
 	autoReleases, _ := plan.AutoRelease()
 	if autoReleases {
-		return nil, fmt.Errorf("ReleasePlan %s auto-releases, so builds would reach it without passing the gate: "+
+		return nil, fmt.Errorf("ReleasePlan %s %w, so builds would reach it without passing the gate: "+
 			`set its label release.appstudio.openshift.io/auto-release to "false", `+
-			"and remove any annotation of that name", j.Plan)
+			"and remove any annotation of that name", j.Plan, ErrAutoReleases)
 	}
 	return plan, nil
 }

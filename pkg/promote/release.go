@@ -18,7 +18,7 @@ import (
 // it is no failure.
 var errNothingToDo = errors.New("there is nothing to promote")
 
-// A promotion is the Release of one Choice, on its way.
+// A promotion makes the Release of one Choice.
 type promotion struct {
 	Job
 	Choice

@@ -16,6 +16,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
+// ErrMustStay matches the refusal of a tag that was named, but may not be deleted.
+var ErrMustStay = errors.New("cannot be pruned")
+
 // An import has hung once it has taken longer than tag-image waits for it.
 const hungAfter = 5 * time.Minute
 
@@ -62,7 +65,7 @@ func (j Job) choose(found *stream.Stream) ([]Tag, error) {
 		if reason == "" {
 			due = append(due, Tag{Name: n.Tag, State: n.State, Since: since(found, &n)})
 		} else if named {
-			return nil, fmt.Errorf("%s cannot be pruned, so nothing was deleted: %s", n.Tag, reason)
+			return nil, fmt.Errorf("%s %w, so nothing was deleted: %s", n.Tag, ErrMustStay, reason)
 		}
 	}
 	slices.SortFunc(due, func(a, b Tag) int { return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name)) })
@@ -118,8 +121,8 @@ func since(found *stream.Stream, n *stream.Nightly) time.Time {
 // time that can be true counts as hung, or it could hold up the rest for ever.
 func (j Job) hasHung(n *stream.Nightly) bool { return j.Now().Sub(n.Time) > hungAfter }
 
-// warnOfTheRest tells of what this run will not mend.
-func (j Job) warnOfTheRest(found *stream.Stream, due []Tag) {
+// warnOfWhatStays warns of what this run will not fix.
+func (j Job) warnOfWhatStays(found *stream.Stream, due []Tag) {
 	if found.Imagestream.Full() {
 		// Its imports are waiting for room, and have not hung.
 		if len(due) == 0 {

@@ -81,7 +81,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	j.warnOfTheRest(found, due)
+	j.warnOfWhatStays(found, due)
 	if len(due) == 0 {
 		return outcome, nil
 	}

@@ -21,6 +21,14 @@ var (
 	ErrNoneAccepted = errors.New("no nightly is Accepted")
 	// ErrWhichComponent matches the error of a stream for which Source.Component must be set, or corrected.
 	ErrWhichComponent = errors.New("cannot tell which component is meant")
+	// ErrOtherComponent matches the refusal of a nightly that is not of Source.Component.
+	ErrOtherComponent = errors.New("is not a nightly of the component")
+	// ErrNoVerdict matches the refusal of a nightly that has no verdict yet, or will get none.
+	ErrNoVerdict = errors.New("has no verdict")
+	// ErrRejected matches the refusal of a nightly that the release controller has Rejected or Failed.
+	ErrRejected = errors.New("by the release controller")
+	// ErrSkipped matches the refusal of a nightly that was skipped for a later one.
+	ErrSkipped = errors.New("was never verified")
 )
 
 // Lookup returns the nightly of a tag, whatever its state. For Latest it returns the newest Accepted one.
@@ -50,7 +58,7 @@ func (s *Stream) Accepted(tag string) (*Nightly, error) {
 	return n, nil
 }
 
-// latest returns the newest Accepted nightly that suits.
+// latest returns the newest Accepted nightly for which suits is true.
 func (s *Stream) latest(suits func(*Nightly) (bool, error)) (*Nightly, error) {
 	if err := s.CheckComponent(); err != nil {
 		return nil, err
@@ -79,9 +87,9 @@ func (s *Stream) latest(suits func(*Nightly) (bool, error)) (*Nightly, error) {
 func (s *Stream) checkAccepted(n *Nightly) error {
 	switch {
 	case !s.MatchesComponent(n):
-		return fmt.Errorf("%s is not a nightly of the component %s", n.Tag, s.component)
+		return fmt.Errorf("%s %w %s", n.Tag, ErrOtherComponent, s.component)
 	case n.Ignored:
-		return fmt.Errorf("%s has no verdict: %s", n.Tag, n.Detail)
+		return fmt.Errorf("%s %w: %s", n.Tag, ErrNoVerdict, n.Detail)
 	case n.Withdrawn():
 		return fmt.Errorf("%s %w (%s)", n.Tag, ErrWithdrawn, n.Detail)
 	case n.State != Accepted:
@@ -101,14 +109,14 @@ func (s *Stream) whyNotAccepted(n *Nightly) error {
 		}
 		return fmt.Errorf("the verdict on %s is unknown: %s", n.Tag, n.Detail)
 	case Rejected, Failed:
-		return fmt.Errorf("%s was %s by the release controller: see %s", n.Tag, n.State, s.Command("status", n.Tag))
+		return fmt.Errorf("%s was %s %w: see %s", n.Tag, n.State, ErrRejected, s.Command("status", n.Tag))
 	case Skipped:
-		return fmt.Errorf("%s was never verified: it was skipped for %s", n.Tag, n.SkippedBy)
+		return fmt.Errorf("%s %w: it was skipped for %s", n.Tag, ErrSkipped, n.SkippedBy)
 	}
 	if n.Detail != "" {
-		return fmt.Errorf("%s has no verdict yet: its state is %s (%s)", n.Tag, n.State, n.Detail)
+		return fmt.Errorf("%s %w yet: its state is %s (%s)", n.Tag, ErrNoVerdict, n.State, n.Detail)
 	}
-	return fmt.Errorf("%s has no verdict yet: its state is %s", n.Tag, n.State)
+	return fmt.Errorf("%s %w yet: its state is %s", n.Tag, ErrNoVerdict, n.State)
 }
 
 // AcceptedBefore returns the newest Accepted nightly that came before n, or nil. It passes over other components.

@@ -11,7 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
-// Hold is what keeps the controller from adopting.
+// Hold says why the controller does not adopt a candidate now.
 type Hold string
 
 // With NotHeld the controller takes the next candidate at once.

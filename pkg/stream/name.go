@@ -38,7 +38,7 @@ func (s *Stream) Resolve(name string) (tag string, _ error) {
 	}
 	var tags []string
 	for _, n := range s.Nightlies {
-		if name != "" && s.MatchesComponent(&n) && n.answersTo(name) {
+		if name != "" && s.MatchesComponent(&n) && n.isNamedBy(name) {
 			tags = append(tags, n.Tag)
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Stream) Resolve(name string) (tag string, _ error) {
 
 var shortID = regexp.MustCompile(`^(sha256:)?[0-9a-f]{7,}$`)
 
-func (n *Nightly) answersTo(name string) bool {
+func (n *Nightly) isNamedBy(name string) bool {
 	digest := registry.Split(n.Image).Digest
 	isItsID := shortID.MatchString(name) && (strings.HasPrefix(n.Commit, name) || strings.HasPrefix(digest, name))
 	return isItsID || strings.HasPrefix(n.Tag, name) || n.Image == name

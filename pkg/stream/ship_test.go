@@ -100,3 +100,19 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 		})
 	}
 }
+
+func TestEachRefusalHasItsSentinel(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	skipped := nameAt(ago(5 * time.Hour))
+	f.addTag(skipped, "operator", ago(5*time.Hour))
+	f.annotate(skipped, prefix+"skipped", "a later one")
+	for tag, want := range map[string]error{
+		skipped: stream.ErrSkipped,
+		f.addAdopted("operator", 3*time.Hour, sandbox.JobsFailed):  stream.ErrRejected,
+		f.addAdopted("operator", 2*time.Hour, sandbox.JobsRunning): stream.ErrNoVerdict,
+		f.addAdopted("cli", time.Hour, sandbox.JobsPassed):         stream.ErrOtherComponent,
+	} {
+		wantError(t, errorOf(f.read(f.source(cluster)).Of("operator").Accepted(tag)), want)
+	}
+}

@@ -27,7 +27,7 @@ type Source struct {
 	Network network.Policy
 	// Component is the one whose nightlies are meant. It is needed only if the stream holds several.
 	Component string
-	// Flags are added to a printed command, so that it reaches CI too. Each follows a space.
+	// Flags say how a printed command reaches the CI cluster. Each begins with a space.
 	Flags string
 }
 
@@ -92,7 +92,7 @@ func (s Source) fromImagestream(ctx context.Context, stream *Stream) (err error)
 	if err != nil {
 		return err
 	}
-	// Like the controller, this takes a config that it cannot read for none.
+	// Like the controller, this ignores a config that it cannot read.
 	if json.Unmarshal([]byte(stream.Imagestream.Config), &stream.Config) != nil {
 		stream.Config = Config{}
 	}

@@ -61,8 +61,8 @@ func (j Job) explain(err error) error {
 	case err == nil:
 		return nil
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("%s has no verdict to override, as it has no ReleasePayload: if it was adopted just now, try again",
-			j.Tag)
+		return fmt.Errorf("%s %w, as it has no ReleasePayload: if it was adopted just now, try again",
+			j.Tag, ErrNoVerdict)
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("withdrawing %s: %w: that takes get and patch on releasepayloads in namespace %s",
 			j.Tag, err, j.Source.Imagestream.Namespace)

@@ -16,6 +16,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
+// ErrNoVerdict matches the refusal of a nightly that the release controller has not adopted.
+var ErrNoVerdict = errors.New("has no verdict to override")
+
 // Job is the withdrawal of one nightly.
 type Job struct {
 	// Source needs CI and Imagestream.
@@ -131,14 +134,14 @@ func (j Job) read(ctx context.Context) (*stream.Stream, *stream.Nightly, error) 
 	switch {
 	case err != nil:
 	case !found.MatchesComponent(n):
-		err = fmt.Errorf("%s is not a nightly of the component %s", n.Tag, j.Source.Component)
+		err = fmt.Errorf("%s %w %s", n.Tag, stream.ErrOtherComponent, j.Source.Component)
 	case n.Ignored:
-		err = fmt.Errorf("%s has no verdict to override: %s", n.Tag, n.Detail)
+		err = fmt.Errorf("%s %w: %s", n.Tag, ErrNoVerdict, n.Detail)
 	case n.State == stream.Skipped || n.State == stream.ImportFailed:
-		err = fmt.Errorf("%s has no verdict to override, and will get none: its state is %s", n.Tag, n.State)
+		err = fmt.Errorf("%s %w, and will get none: its state is %s", n.Tag, ErrNoVerdict, n.State)
 	case n.State == stream.Candidate || n.State == stream.Importing:
-		err = fmt.Errorf("%s has no verdict to override, as it is not adopted yet: withdraw it once it is verifying, "+
-			"unless a newer build gets it skipped", n.Tag)
+		err = fmt.Errorf("%s %w, as it is not adopted yet: withdraw it once it is verifying, "+
+			"unless a newer build gets it skipped", n.Tag, ErrNoVerdict)
 	}
 	return found, n, err
 }
