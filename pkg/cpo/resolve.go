@@ -32,7 +32,7 @@ func (o *Overrides) WhyNone(platform, version string) string {
 			reason += "; " + other + " has one for that version"
 		}
 	}
-	return safeLine(reason)
+	return inert(reason)
 }
 
 func (t table) whyNone(version string) string {

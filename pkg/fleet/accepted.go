@@ -5,15 +5,17 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sirupsen/logrus"
-
-	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// stillAccepted returns a check that stops the rollout of a nightly which has been withdrawn. A rollout takes
-// hours. If the stream or the verdict cannot be read, it only warns.
-func stillAccepted(source stream.Source, tag string, log logrus.FieldLogger) func(context.Context) error {
+// ErrNoLongerAccepted matches a rollout that has stopped because its nightly may no longer ship.
+var ErrNoLongerAccepted = reason.New("no-longer-accepted", "is no longer Accepted")
+
+// stillAccepted returns a check that stops the rollout of a nightly which has been withdrawn, or whose verdict cannot
+// be read. A rollout takes hours.
+func stillAccepted(source stream.Source, tag string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		nightlies, err := source.Read(ctx)
 		var n *stream.Nightly
@@ -22,14 +24,12 @@ func stillAccepted(source stream.Source, tag string, log logrus.FieldLogger) fun
 		}
 		switch {
 		case err != nil:
-			jobspec.Logger(log).Warnf("cannot tell whether %s is still Accepted: %v", tag, err)
+			return fmt.Errorf("cannot tell whether %s is still Accepted: %w", tag, err)
 		case n.State == stream.Accepted:
 			return nightlies.CheckNotWithdrawn(n.Image)
 		case n.State == stream.Rejected:
-			return fmt.Errorf("%s is no longer Accepted (%s)", tag, cmp.Or(n.Detail, "it has been Rejected"))
-		default:
-			jobspec.Logger(log).Warnf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State)
+			return fmt.Errorf("%s %w (%s)", tag, ErrNoLongerAccepted, cmp.Or(n.Detail, "it has been Rejected"))
 		}
-		return nil
+		return network.Unavailable(fmt.Errorf("cannot tell whether %s is still Accepted: its state is %s", tag, n.State))
 	}
 }

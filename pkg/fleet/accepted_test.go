@@ -16,15 +16,12 @@ func TestStillAccepted(t *testing.T) {
 		return stream.Source{CI: s.CI.Client(token, tasktest.Quick), Imagestream: sandbox.SampleStream}
 	}
 	tag := tasktest.Must(source(sandbox.AdminToken).Read(t.Context())).In(stream.Accepted)[0].Tag
-	log, logged := tasktest.Log()
-	check := stillAccepted(source(sandbox.AdminToken), tag, log)
+	check := stillAccepted(source(sandbox.AdminToken), tag)
 	tasktest.NoError(t, check(t.Context()))
-	tasktest.Equal(t, logged.String(), "")
 
 	for _, unknown := range [][2]string{{"expired", tag}, {"no-verdicts", tag}, {sandbox.AdminToken, "pruned"}} {
-		logged.Reset()
-		tasktest.NoError(t, stillAccepted(source(unknown[0]), unknown[1], log)(t.Context()))
-		tasktest.Contains(t, logged.String(), "cannot tell whether "+unknown[1]+" is still Accepted")
+		err := stillAccepted(source(unknown[0]), unknown[1])(t.Context())
+		tasktest.ErrorContains(t, err, "cannot tell whether "+unknown[1]+" is still Accepted")
 	}
 
 	s.CI.Patch("ReleasePayload", `{spec: {payloadOverride: {override: Rejected, reason: it leaks}},

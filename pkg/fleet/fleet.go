@@ -22,10 +22,11 @@ func (r Rollout) Run(ctx context.Context, image rollout.Image) ([]rollout.Result
 		return nil, err
 	}
 	r.Options.UndoOnFailure = r.Layout.OnFailure == Undo
-	return rollout.Apply{Override: r.Override, Options: r.Options}.Run(ctx, image, r.Layout.waves()...)
+	return rollout.Apply{Override: r.Override, Options: r.Options}.Run(ctx, image, r.Layout.RolloutWaves()...)
 }
 
-func (l Layout) waves() (waves []rollout.Wave) {
+// RolloutWaves returns the waves as package rollout takes them.
+func (l Layout) RolloutWaves() (waves []rollout.Wave) {
 	for _, w := range l.Waves {
 		waves = append(waves, rollout.Wave{Name: w.Name, Clusters: w.Clusters, Parallel: w.Parallel, Soak: w.Soak.Duration})
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
-	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -20,9 +19,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
-
-// ErrNoContext matches the refusal of a cluster that could not be verified. Settings.AllowUnverified lifts it.
-var ErrNoContext = reason.New("no-context", "so the rollout could not be verified")
 
 // Job is one rollout, as the task, the command and the simulation all run it. It needs Hub, and to run also Registry
 // and one of Release, Nightly and Image.
@@ -70,12 +66,14 @@ type Outcome struct {
 	Results []rollout.Result
 }
 
-// Connect finds the clusters and reaches them. It changes nothing, and also serves the ways back.
-func (j Job) Connect(ctx context.Context) (f Fleet, err error) {
+// Connect reaches the clusters for a way back, or to ask how they stand. It finds them as Plan.Recall does.
+func (j Job) Connect(ctx context.Context) (Fleet, error) { return j.connect(ctx, Plan.Recall) }
+
+func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error) {
 	if err := (jobspec.Required{"Hub": j.Hub != nil}).Check("fleet.Job"); err != nil {
 		return f, err
 	}
-	if f.Layout, err = j.Settings.Layout(ctx, j.Hub); err != nil {
+	if f.Layout, err = j.Settings.layOut(ctx, j.Hub, resolve); err != nil {
 		if j.WavesFrom != "" && len(j.Settings.Waves) > 0 {
 			err = fmt.Errorf("%s: %w", j.WavesFrom, err)
 		}
@@ -100,13 +98,15 @@ func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
 		return outcome, fmt.Errorf("Release %s has already finished: "+
 			"for a test run set dryRun, and to roll it out anyway set force", j.Release.Name)
 	}
-	f, err := j.Connect(ctx)
+	f, err := j.connect(ctx, Plan.Resolve)
 	if err != nil {
 		return outcome, err
 	}
 	outcome.Layout = f.Layout
-	if len(f.Unreached) > 0 && !j.Settings.AllowUnverified {
-		return outcome, fmt.Errorf("the kubeconfig has no context named %s, %w", words.List(f.Unreached), ErrNoContext)
+	// A person sees that one cluster was only requested. With a Release, nobody does.
+	if len(f.Unreached) > 0 && !j.Settings.AllowUnverified && j.Release != nil {
+		return outcome, fmt.Errorf("the kubeconfig has no context named %s, so %w",
+			words.List(f.Unreached), rollout.ErrUnreachable)
 	}
 	if j.OnConnect != nil {
 		if err := j.OnConnect(f); err != nil {
@@ -116,14 +116,13 @@ func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
 	options := rollout.Options{
 		EnableCPOOverrides: j.Settings.EnableCPOOverrides, AllowUncheckedTenants: j.Settings.AllowUnchecked,
 		Force: j.Force, Git: j.Git, Interval: j.Interval,
-		// A promotion, or the rerun of waves, must not take clusters back from a nightly that has overtaken it.
-		MayGoBack: j.Release == nil && len(j.Settings.Waves) == 0,
+		AllowUnverified: j.Settings.AllowUnverified, Registry: j.Registry,
 	}
 	if outcome.Image, options.Nightlies, err = j.ChooseImage(ctx, rollout.Pinner{NoLayers: true}); err != nil {
 		return outcome, err
 	}
 	if outcome.Image.Nightly != "" {
-		options.StillWanted = stillAccepted(*j.Source, outcome.Image.Nightly, j.Log)
+		options.StillWanted = stillAccepted(*j.Source, outcome.Image.Nightly)
 	}
 	outcome.Results, err = Rollout{Override: f.Override, Layout: f.Layout, Options: options}.Run(ctx, outcome.Image)
 	return outcome, err

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/nightshift/nightshift/pkg/internal/resources"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -62,56 +63,87 @@ func (p Plan) Resolve(ctx context.Context, hub *kube.Client) (Layout, error) {
 		return Layout{}, err
 	}
 	layout := Layout{OnFailure: cmp.Or(p.OnFailure, Stop), Unassigned: []string{}}
-	selects := slices.ContainsFunc(p.Waves, func(wave Wave) bool { return wave.Selector != "" })
-	hosting, err := HostingClusters(ctx, hub)
-	listed := err == nil
-	if apierrors.IsForbidden(err) && !selects {
+	today, err := p.readHub(ctx, hub)
+	if apierrors.IsForbidden(err) && !p.selects() {
 		layout.Warnings = append(layout.Warnings, fmt.Sprintf("cannot tell whether a cluster is in no wave: %v", err))
 	} else if err != nil {
 		return Layout{}, err
 	}
-	labelsOf := map[string]labels.Set{}
-	if selects {
-		found, err := managedClusters.List(ctx, hub, "", "")
-		if err != nil {
-			return Layout{}, fmt.Errorf("listing the hub's ManagedClusters: %w", err)
-		}
-		for _, cluster := range found {
-			labelsOf[cluster.Name] = cluster.Labels
-		}
-	}
-
 	taken := map[string]bool{}
 	for _, wave := range p.Waves {
-		for _, name := range wave.Exclude {
-			if listed && !slices.Contains(hosting, name) {
-				layout.Warnings = append(layout.Warnings,
-					fmt.Sprintf("wave %s excludes %s, which is no hosting cluster of this hub", wave.Name, name))
-			}
+		if err := wave.checkNames(today); err != nil {
+			return Layout{}, err
 		}
-		wave = wave.with(hosting, labelsOf, taken)
-		if len(wave.Clusters) == 0 {
+		if wave = wave.with(today, taken); len(wave.Clusters) == 0 {
 			return Layout{}, fmt.Errorf("wave %s is empty: no cluster with hypershift-addon is left for it, "+
 				"so correct it or remove it", wave.Name)
 		}
-		for _, name := range wave.Clusters {
-			if listed && !slices.Contains(hosting, name) {
-				return Layout{}, fmt.Errorf("wave %s names %s, but the hub has no ManagedClusterAddOn %[2]s/hypershift-addon: "+
-					"check the cluster's name, and that this is its hub", wave.Name, name)
-			}
-		}
 		layout.Waves = append(layout.Waves, wave)
 	}
-	layout.Unassigned = append(layout.Unassigned, slices.DeleteFunc(hosting, func(n string) bool { return taken[n] })...)
+	unassigned := slices.DeleteFunc(today.hosting, func(name string) bool { return taken[name] })
+	layout.Unassigned = append(layout.Unassigned, unassigned...)
 	return layout, nil
 }
 
+// An inventory is the clusters that a hub has now.
+type inventory struct {
+	// listed is false if hosting, which is sorted, is not known.
+	listed   bool
+	hosting  []string
+	labelsOf map[string]labels.Set
+}
+
+func (i inventory) lacks(cluster string) bool {
+	_, has := slices.BinarySearch(i.hosting, cluster)
+	return i.listed && !has
+}
+
+func (p Plan) selects() bool {
+	return slices.ContainsFunc(p.Waves, func(wave Wave) bool { return wave.Selector != "" })
+}
+
+func (p Plan) readHub(ctx context.Context, hub *kube.Client) (today inventory, err error) {
+	today.hosting, err = HostingClusters(ctx, hub)
+	if today.listed = err == nil; err != nil || !p.selects() {
+		return today, err
+	}
+	found, err := managedClusters.List(ctx, hub, "", "")
+	if err != nil {
+		return today, fmt.Errorf("listing the hub's ManagedClusters: %w", err)
+	}
+	today.labelsOf = map[string]labels.Set{}
+	for _, cluster := range found {
+		today.labelsOf[cluster.Name] = cluster.Labels
+	}
+	return today, nil
+}
+
+// checkNames refuses a misspelt name. In exclude, it would give the image to the very cluster that was meant.
+func (w Wave) checkNames(today inventory) error {
+	for _, name := range w.Exclude {
+		if today.lacks(name) || (!today.listed && !slices.Contains(w.Clusters, name)) {
+			advice := "correct it, or remove it if that cluster has left"
+			if nearest, likely := words.Nearest(name, today.hosting); likely {
+				advice = "did you mean " + nearest + "?"
+			}
+			return fmt.Errorf("wave %s excludes %s, which is no hosting cluster of this hub: %s", w.Name, name, advice)
+		}
+	}
+	for _, name := range w.Clusters {
+		if today.lacks(name) {
+			return fmt.Errorf("wave %s names %s, but the hub has no ManagedClusterAddOn %[2]s/hypershift-addon: "+
+				"check the cluster's name, and that this is its hub", w.Name, name)
+		}
+	}
+	return nil
+}
+
 // with returns the wave with those clusters that are not taken, and takes them.
-func (w Wave) with(hosting []string, labelsOf map[string]labels.Set, taken map[string]bool) Wave {
+func (w Wave) with(today inventory, taken map[string]bool) Wave {
 	candidates := slices.Clone(w.Clusters)
 	if selector, _ := labels.Parse(w.Selector); !selector.Empty() {
-		for _, name := range hosting {
-			if set, managed := labelsOf[name]; managed && selector.Matches(set) {
+		for _, name := range today.hosting {
+			if set, managed := today.labelsOf[name]; managed && selector.Matches(set) {
 				candidates = append(candidates, name)
 			}
 		}

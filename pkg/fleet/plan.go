@@ -43,7 +43,21 @@ type Wave struct {
 	// Parallel is how many of its clusters change at once; one if zero.
 	Parallel int `json:"parallel,omitempty"`
 	// Soak is how long each must have stayed verified before the next wave begins.
-	Soak metav1.Duration `json:"soak,omitzero"`
+	Soak Duration `json:"soak,omitzero"`
+}
+
+// Duration is written as 30m or 1h30m, or as 0.
+type Duration metav1.Duration
+
+// MarshalJSON writes it as a string.
+func (d Duration) MarshalJSON() ([]byte, error) { return metav1.Duration(d).MarshalJSON() }
+
+// UnmarshalJSON takes no number but 0, since any other has no unit.
+func (d *Duration) UnmarshalJSON(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(gjson.ParseBytes(text).String()); err != nil {
+		return fmt.Errorf("the soak is %s, but must be a time such as 30m, 1h30m or 24h", text)
+	}
+	return nil
 }
 
 // ParsePlan reads a plan from YAML, and refuses an unknown key.
@@ -57,6 +71,9 @@ func ParsePlan(text []byte) (plan Plan, err error) {
 		next, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			break
+		}
+		if err == nil {
+			err = checkYAML(next)
 		}
 		if err == nil {
 			next, err = yaml.YAMLToJSONStrict(next)
@@ -84,7 +101,7 @@ func ParsePlan(text []byte) (plan Plan, err error) {
 func checkSoaks(plan []byte) error {
 	for i, wave := range gjson.GetBytes(plan, "waves").Array() {
 		soak := wave.Get("soak")
-		_, err := time.ParseDuration(soak.Str)
+		_, err := time.ParseDuration(soak.String())
 		if soak.Exists() && err != nil {
 			return fmt.Errorf("the soak of wave %d is %s, but must be a time such as 30m, 1h30m or 24h", i+1, soak.Raw)
 		}

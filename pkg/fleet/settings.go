@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 // Settings are the section nightshift.rollout-operator of an admission. The command's flags fill in the same.
@@ -14,16 +16,16 @@ type Settings struct {
 	Waves              []Wave   `json:"waves" sep:"none" placeholder:"JSON" help:"The waves, each with a name, clusters or a selector, and perhaps exclude, parallel and soak."`
 	OnFailure          string   `json:"onFailure" default:"stop" enum:"stop,undo" help:"With waves: undo takes the rollout back if the image is at fault."`
 	ClusterProxy       string   `json:"clusterProxy" help:"The URL of ACM's cluster proxy, to reach each cluster with the hub's credential and no context."`
-	AllowUnchecked     bool     `json:"allowUncheckedTenants" name:"allow-unchecked-tenants" default:"false" help:"Let the next wave start although this one's HostedClusters and NodePools may not be listed."`
+	AllowUnchecked     bool     `json:"allowUncheckedTenants" name:"allow-unchecked-tenants" default:"false" help:"Go on although the tenants may not be listed, or all of a wave's are excused."`
 	Imagestream        string   `json:"imagestream" default:"hypershift/hypershift-operator-main-nightly" help:"The stream in which the nightly must be Accepted."`
 	Component          string   `json:"component" help:"The component that is the operator. Needed only if the stream holds several."`
 	Branch             string   `json:"branch" help:"The branch that the nightly's commit must be on, unless it is on a git tag. If not set, the repository's default branch."`
 	Controller         string   `json:"controller" help:"The release controller's URL, to ask that instead of the CI cluster."`
 	ControllerStream   string   `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
 	EnableCPOOverrides bool     `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
-	AllowUnverified    bool     `json:"allowUnverified" default:"false" help:"Succeed for a cluster that has no context, where the change is requested but not verified."`
-	TimeoutMinutes     float64  `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster."`
-	SettleSeconds      float64  `json:"settleSeconds" default:"30" help:"How long the operator must stay rolled out."`
+	AllowUnverified    bool     `json:"allowUnverified" default:"false" help:"Change clusters that have no context, where the change is requested but not verified."`
+	TimeoutMinutes     float64  `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster, beside the settling time."`
+	SettleSeconds      float64  `json:"settleSeconds" default:"300" help:"How long the operator must stay rolled out before the tenants are judged."`
 }
 
 func (s Settings) check() error {
@@ -41,13 +43,20 @@ func (s Settings) check() error {
 
 // Layout returns the waves with the clusters that the hub has now. A list of clusters is one wave, which has no name.
 func (s Settings) Layout(ctx context.Context, hub *kube.Client) (Layout, error) {
+	return s.layOut(ctx, hub, Plan.Resolve)
+}
+
+// A resolver gives a plan's waves their clusters.
+type resolver func(Plan, context.Context, *kube.Client) (Layout, error)
+
+func (s Settings) layOut(ctx context.Context, hub *kube.Client, resolve resolver) (Layout, error) {
 	if err := s.check(); err != nil {
 		return Layout{}, err
 	}
 	if len(s.Waves) == 0 {
 		return Layout{Waves: []Wave{{Clusters: s.Clusters}}}, nil
 	}
-	return Plan{Waves: s.Waves, OnFailure: s.OnFailure}.Resolve(ctx, hub)
+	return resolve(Plan{Waves: s.Waves, OnFailure: s.OnFailure}, ctx, hub)
 }
 
 func (s Settings) timeout() time.Duration {
@@ -55,5 +64,5 @@ func (s Settings) timeout() time.Duration {
 }
 
 func (s Settings) settle() time.Duration {
-	return time.Duration(s.SettleSeconds * float64(time.Second))
+	return cmp.Or(time.Duration(s.SettleSeconds*float64(time.Second)), rollout.NoSettling)
 }

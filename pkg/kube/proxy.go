@@ -3,9 +3,18 @@ package kube
 import (
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"net/url"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+
+	"github.com/nightshift/nightshift/pkg/internal/scrub"
+	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // Proxy is a server that passes on, under /NAME, the API of each of many clusters.
@@ -31,7 +40,7 @@ func (c *Client) Proxy(address string) (Proxy, error) {
 	}
 	policy.RootCAs.AppendCertsFromPEM(config.CAData)
 	config.Host, config.ServerName, config.CAFile, config.CAData = address, "", "", nil
-	config.Insecure = false // That setting was for the hub, and this is another server.
+	config.Insecure = false // That was said of the hub, and this is another server.
 	root, err := New(config, policy)
 	return Proxy{root}, err
 }
@@ -40,5 +49,23 @@ func (c *Client) Proxy(address string) (Proxy, error) {
 func (p Proxy) Cluster(name string) *Client {
 	client := *p.root
 	client.server = p.root.server.JoinPath(url.PathEscape(name))
+	client.throughProxy = true
 	return &client
+}
+
+// isProxysOwn reports whether the proxy has refused a request itself. An API server would answer in JSON.
+func isProxysOwn(resp *http.Response) bool {
+	refused := resp.StatusCode == http.StatusBadRequest || resp.StatusCode == http.StatusUnauthorized
+	return refused && !strings.Contains(resp.Header.Get("Content-Type"), "json")
+}
+
+// proxyError is an outage: the proxy answers 400 if its tunnel is down, and 401 if it could not have the token
+// reviewed. Only its words tell a token that is really bad.
+func proxyError(resp *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
+	text := fmt.Sprintf("the cluster proxy answered %s: %s", resp.Status, scrub.Text(words.OneLine(string(body))))
+	if strings.Contains(text, "token is neither valid") {
+		return apierrors.NewUnauthorized(text)
+	}
+	return network.Passing(errors.New(text))
 }

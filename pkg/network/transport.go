@@ -63,14 +63,14 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, w.explain(err)
 	}
 	resp.Body = download{resp.Body, w}
-	if !isTemporaryStatus(resp.StatusCode) {
+	if !passingStatus(resp.StatusCode) {
 		return resp, nil
 	}
 	defer resp.Body.Close()
 	return nil, statusFault(resp)
 }
 
-func isTemporaryStatus(code int) bool {
+func passingStatus(code int) bool {
 	return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests ||
 		code >= 500 && code != http.StatusNotImplemented
 }
@@ -88,7 +88,7 @@ func statusFault(resp *http.Response) error {
 		return fmt.Errorf("%w: %s", ErrTooLarge, text)
 	}
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-	return &outage{error: errors.New(text), temporary: true, retryAfter: time.Duration(seconds) * time.Second}
+	return &outage{error: errors.New(text), passing: true, retryAfter: time.Duration(seconds) * time.Second}
 }
 
 // A watchdog cancels one request when it stalls.
@@ -117,7 +117,7 @@ func (w *watchdog) explain(err error) error {
 		return Unavailable(context.Cause(w.caller))
 	}
 	if w.ctx.Err() != nil {
-		return &outage{error: fmt.Errorf("no answer within %s", w.timeout), temporary: true}
+		return &outage{error: fmt.Errorf("no answer within %s", w.timeout), passing: true}
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return Unavailable(err)
@@ -128,7 +128,7 @@ func (w *watchdog) explain(err error) error {
 	if isWrongInput(err) {
 		return err
 	}
-	return &outage{error: err, temporary: true}
+	return &outage{error: err, passing: true}
 }
 
 // net/http and crypto/tls give these no type: a token with a line break in it, and a refused client certificate.

@@ -82,14 +82,14 @@ func (v verifier) checkAttestations(ctx context.Context, c claim) error {
 	}
 	mostKept := -1
 	search := v.keys.FindStatement(ctx, v.registry, c.image, func(statement []byte) bool {
-		run, notARun := readRun(statement)
-		if notARun != nil {
+		run, whatElse := readRun(statement)
+		if whatElse != nil {
 			if mostKept < 0 {
-				nearest.Found = notARun.Error()
+				nearest.Found = whatElse.Error()
 			}
 			return false
 		}
-		refusal, kept := c.firstBrokenRule(run)
+		refusal, kept := c.judge(run)
 		if refusal != nil && kept > mostKept {
 			nearest, mostKept = *refusal, kept
 		}

@@ -32,11 +32,12 @@ type Image struct {
 	// Annotations are in the manifest's order.
 	Annotations []Annotation
 	ConfigType  string
-	// Labels, Env and Created are empty for an artifact that is not a container image.
-	Labels  map[string]string
-	Env     []string
-	Created time.Time
-	Layers  []v1.Descriptor
+	// Labels, Env, Entrypoint and Created are empty for an artifact that is not a container image.
+	Labels     map[string]string
+	Env        []string
+	Entrypoint []string
+	Created    time.Time
+	Layers     []v1.Descriptor
 }
 
 // Annotation is one annotation of a manifest.
@@ -75,7 +76,7 @@ func (c *Client) Inspect(ctx context.Context, ref name.Reference) (*Image, error
 	if !manifest.Config.MediaType.IsConfig() {
 		return image, nil
 	}
-	config, err := c.readDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
+	config, err := c.ReadDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
 	if err != nil {
 		return image, err
 	}
@@ -130,15 +131,15 @@ func (i *Image) readConfig(text []byte) error {
 		OS, Architecture string
 		Created          time.Time
 		Config           struct {
-			Labels map[string]string
-			Env    []string
+			Labels          map[string]string
+			Env, Entrypoint []string
 		}
 	}
 	if err := json.Unmarshal(text, &file); err != nil {
 		return fmt.Errorf("reading the image's config: %w", err)
 	}
 	i.Labels = file.Config.Labels
-	i.Env = file.Config.Env
+	i.Env, i.Entrypoint = file.Config.Env, file.Config.Entrypoint
 	i.Created = file.Created
 	if i.Platforms == nil {
 		i.Platforms = []string{file.OS + "/" + file.Architecture}

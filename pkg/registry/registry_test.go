@@ -68,8 +68,7 @@ func TestClientOutlivesAFault(t *testing.T) {
 			s.Registry.Push("team/cpo:v1", sandbox.Image{})
 			s.Registry.RequireLogin("user", "secret")
 			image := s.Registry.Host + "/team/cpo:v1"
-			authFile := s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
-			options := registry.Options{AuthFiles: []string{authFile}}
+			options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
 
 			fail(s, 1, pathEnd, http.StatusBadGateway)
 			tasktest.NoError(t, resolve(t.Context(), newClient(impatient, options), image))
@@ -195,8 +194,7 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	authFile := s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
-	options := registry.Options{AuthFiles: []string{authFile}}
+	options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
 	err := resolve(t.Context(), newClient(tasktest.Quick, options), image)
 	if err == nil || !followed.Load() {
 		t.Errorf("got %v, want the other server's answer", err)

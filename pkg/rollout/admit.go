@@ -22,7 +22,10 @@ func (r *run) admit(ctx context.Context) ([]Status, error) {
 		if err != nil {
 			return status, fmt.Errorf("nothing was changed, as the hub could not be asked: %w", err)
 		}
-		return status, r.request.admit(current, last)
+		if err = r.request.admit(current, last); err != nil {
+			c.result.State = Failed
+		}
+		return status, err
 	})
 	if len(failures) > 0 {
 		return statuses, failures[0]

@@ -57,6 +57,10 @@ type configReference struct {
 	} `json:"desiredConfig"`
 }
 
+func (a *managedAddon) agentNamespace() string {
+	return cmp.Or(a.Status.Namespace, a.Spec.InstallNamespace, defaultAgentNamespace)
+}
+
 // config returns the AddOnDeploymentConfig that applies to the cluster. Of several, the last one does.
 func (a *managedAddon) config() kube.Ref {
 	ref := kube.Ref{Namespace: mcePackage, Name: "hypershift-addon-deploy-config"}
@@ -85,36 +89,31 @@ func isTrue(variables []corev1.EnvVar, name string) bool {
 	})
 }
 
-// An agentView is how a cluster was when its agent was checked.
-type agentView struct {
-	// degraded is what the addon reported.
-	degraded bool
-	// operator is nil if there is none, or the cluster cannot be reached.
-	operator *appsv1.Deployment
-}
-
-// checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that.
-func (c *Cluster) checkAgent(ctx context.Context) (view agentView, _ error) {
+// checkAgent returns an error if the addon's agent would ignore a change. The agent itself never reports that. The
+// operator is nil if there is none, or the cluster cannot be reached.
+func (c *Cluster) checkAgent(ctx context.Context) (operator *appsv1.Deployment, _ error) {
+	if err := c.findHosting(ctx); err != nil {
+		return nil, err
+	}
 	addon, err := c.checkAddon(ctx)
 	if err != nil {
-		return view, err
+		return nil, err
 	}
-	c.agentNamespace = cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace, defaultAgentNamespace)
-	view.degraded = meta.IsStatusConditionTrue(addon.Status.Conditions, "Degraded")
+	c.agentNamespace = addon.agentNamespace()
 	if err := c.checkAddonConfig(ctx, addon.config()); err != nil {
-		return view, err
+		return nil, err
 	}
 	if image, known := c.defaultImage(ctx); known && image == "" {
-		return view, fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
+		return nil, fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
 			imageListName, overrideKey)
 	}
 	if c.hosting == nil {
-		return view, nil
+		return nil, nil
 	}
-	if view.operator, err = c.managedOperator(ctx); err != nil {
-		return view, err
+	if operator, err = c.managedOperator(ctx); err != nil {
+		return nil, err
 	}
-	return view, c.checkAgentDeployment(ctx)
+	return operator, c.checkAgentDeployment(ctx)
 }
 
 // checkAddon returns the addon, which is empty if it may not be read.
@@ -134,9 +133,10 @@ func (c *Cluster) checkAddon(ctx context.Context) (*managedAddon, error) {
 	return addon, nil
 }
 
+var errNoAddon = errors.New("the hub has no ManagedClusterAddOn")
+
 func (c *Cluster) noAddon() error {
-	return fmt.Errorf("the hub has no ManagedClusterAddOn %s/hypershift-addon: "+
-		"check the cluster's name, and that this is its hub", c.name)
+	return fmt.Errorf("%w %s/hypershift-addon: check the cluster's name, and that this is its hub", errNoAddon, c.name)
 }
 
 // checkName tells a misspelt name from that of a cluster which has never had an override.
@@ -188,7 +188,7 @@ func (c *Cluster) checkAgentDeployment(ctx context.Context) error {
 		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", c.hosting.Server(), ref)
 	}
 	if err != nil {
-		return c.warnUnlessOutage("the agent's settings are unknown", err)
+		return c.warnIfForbidden("the agent's settings are unknown", err)
 	}
 	container := containerOf(agent.Spec.Template.Spec, agentName)
 	for _, arg := range container.Args {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -14,6 +15,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
@@ -34,24 +37,30 @@ func List(clusters ...string) Wave { return Wave{Clusters: clusters} }
 type Options struct {
 	// EnableCPOOverrides has the agent install the operator with CPO overrides turned on.
 	EnableCPOOverrides bool
-	// Force allows a digest that has been backed out, and a nightly that is older than a cluster's.
+	// Force allows a digest that has been backed out, and ends any Hold.
 	Force bool
-	// MayGoBack allows only the latter. It is for a person who names the nightly and the clusters.
-	MayGoBack bool
 	// UndoOnFailure takes the rollout back if the image is at fault.
 	UndoOnFailure bool
-	// AllowUncheckedTenants lets the next wave start although this one's tenants may not be listed.
+	// AllowUncheckedTenants goes on although the tenants, or the hub's records of harm to them, may not be listed, and
+	// although all of a wave's are excused.
 	AllowUncheckedTenants bool
+	// AllowUnverified changes clusters that cannot be reached, or whose install jobs may not be listed.
+	AllowUnverified bool
 	// Nightlies and Git tell which of two nightlies is the older: their commits decide, or else the times at which they
 	// reached the stream. For a nightly that Nightlies lacks, the time in its name is used.
 	Nightlies *stream.Stream
 	Git       gitsource.Client
-	// StillWanted, if set, can stop the rollout before each wave, as when the nightly has been withdrawn meanwhile.
+	// Registry tells the commit of a hotfix. Without it, no nightly replaces one.
+	Registry *registry.Client
+	// StillWanted, if set, can stop the rollout, as when the nightly has been withdrawn meanwhile. No cluster is begun on
+	// an answer that is older than Interval. An outage is waited out.
 	StillWanted func(context.Context) error
-	// Interval is how often the clusters that are soaking are looked at; 20 seconds if zero. The Lease of a run that
+	// Interval is how often the clusters that are verified are looked at; 20 seconds if zero. The Lease of a run that
 	// has been silent for three intervals expires.
 	Interval time.Duration
 }
+
+const defaultInterval = 20 * time.Second
 
 // Apply rolls an image out.
 type Apply struct {
@@ -69,6 +78,11 @@ type run struct {
 	clusters Clusters
 	// lease is nil if the policy takes none.
 	lease *lease
+	// first is the first cluster that has been asked to run the image.
+	first atomic.Pointer[Cluster]
+	// wantedAt is when StillWanted was last asked, and turn is where the looks at finished clusters go on.
+	wantedAt time.Time
+	turn     int
 }
 
 // Run starts no more clusters after a failure. Once it has begun, it returns a result for every cluster, also with an
@@ -82,7 +96,7 @@ func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, e
 	case r.way.DryRun:
 		err = r.dryRun(ctx)
 	case r.policy.takesLease:
-		err = r.lease.during(ctx, r.log, r.roll)
+		err = r.lease.during(ctx, r.log, r.way.Timeout, r.roll)
 	default:
 		err = r.roll(ctx)
 	}
@@ -91,12 +105,13 @@ func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, e
 
 func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
 	fields := jobspec.Required{
-		"Hub": a.Override.Hub != nil, "the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
+		"Hub":                    a.Override.Hub != nil,
+		"the image's Repository": image.Repository != "", "the image's Digest": image.Digest != "",
 	}
 	if err := fields.Check("rollout.Override"); err != nil {
 		return nil, err
 	}
-	a.Options.Interval = cmp.Or(a.Options.Interval, 20*time.Second)
+	a.Options.Interval = cmp.Or(a.Options.Interval, defaultInterval)
 	way, _ := a.Override.withDefaults()
 	r := &run{request: newRequest(image, a.Options), way: way, policy: policyOf(waves), log: way.Log}
 	if r.policy.tellsWaves {
@@ -128,7 +143,12 @@ func (r *run) dryRun(ctx context.Context) error {
 	if _, err := r.admit(ctx); err != nil {
 		return err
 	}
-	if err := r.lease.hold(ctx); err != nil {
+	if err := r.checkRights(ctx); err != nil {
+		return err
+	}
+	if err := r.lease.hold(ctx); errors.Is(err, errTaken) {
+		r.log.Warnf("a real run would first wait for the Lease, as %v", err)
+	} else if err != nil {
 		r.log.Warnf("a real run would not begin now: %v", err)
 	}
 	return parallel.Summary(r.clusters.each(func(c *Cluster) error {
@@ -144,12 +164,19 @@ func (r *run) roll(ctx context.Context) error {
 	if r.wasUndoing(statuses) {
 		return r.takeBack(ctx, cmp.Or(err, fmt.Errorf("an earlier run found %s at fault", r.image)))
 	}
+	if err == nil {
+		err = r.checkRights(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	defer r.reportTenants()
 	for i, w := range r.waves {
 		if i > 0 {
-			statuses, err = r.admit(ctx)
+			err = r.patiently(ctx, func(ctx context.Context) (err error) {
+				statuses, err = r.admit(ctx)
+				return err
+			})
 		}
 		if err == nil {
 			err = w.roll(ctx, statuses)
@@ -172,11 +199,30 @@ func (r *run) roll(ctx context.Context) error {
 // advise says what can be done after a failure that leaves the image on some clusters.
 func (r *run) advise(err error) error {
 	_, hurt := errors.AsType[*Harm](err)
-	explained := []error{ErrSuperseded, ErrTenantsUnchecked, ErrUnverified, ErrBackedOut, ErrUnacknowledged, ErrOverwritten}
+	explained := []error{
+		ErrSuperseded, ErrHeld, ErrTenantsUnchecked, ErrUnverified, ErrBackedOut, ErrUnacknowledged, ErrOverwritten,
+		errClearing,
+	}
 	changed := r.clusters.where(func(c *Cluster) bool { return c.goal != nil })
-	if hurt || len(changed) == 0 || slices.ContainsFunc(explained, func(known error) bool { return errors.Is(err, known) }) {
+	isExplained := slices.ContainsFunc(explained, func(known error) bool { return errors.Is(err, known) })
+	if hurt || isExplained || len(changed) == 0 {
 		return err
 	}
 	return fmt.Errorf("%w; no more clusters were started, and the override stays: run again to go on, or back out on "+
 		"the same hub with nightshift rollout undo %s --image %s", err, r.policy.scope(changed.names()), r.image.Digest)
+}
+
+// patiently waits out an outage, once the rollout is under way. Before that there is nothing to lose by failing.
+func (r *run) patiently(ctx context.Context, do func(context.Context) error) error {
+	if r.first.Load() == nil {
+		return do(ctx)
+	}
+	return r.outlast(ctx, do)
+}
+
+// outlast repeats do through an outage, until the timeout.
+func (r *run) outlast(ctx context.Context, do func(context.Context) error) error {
+	return poll.Pace{Every: r.way.Poll}.Until(ctx, r.way.Timeout, func(ctx context.Context) (bool, error) {
+		return true, do(ctx)
+	})
 }

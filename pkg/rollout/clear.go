@@ -3,9 +3,12 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/utils/ptr"
+
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 )
 
 // Clear removes the override from each cluster, however many rollouts it has had, so that MCE's own image returns. It
@@ -16,16 +19,71 @@ type Clear struct {
 	Force bool
 }
 
-// Run changes every cluster on the hub, and then verifies each.
+// Run changes every cluster on the hub at once, and then verifies each.
 func (o Clear) Run(ctx context.Context, names ...string) ([]Result, error) {
-	clusters, err := o.Override.Clusters(names...)
+	clusters, err := o.Override.wayBackTo(names)
 	if err != nil {
 		return nil, err
 	}
-	err = clusters.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
-		return &goal{backedOut: ptr.Deref(current.value, cmp.Or(r.Image, "an override"))}, o.onHub(ctx, c, current, r)
-	})
+	err = o.clear(ctx, clusters)
 	return clusters.Results(), err
+}
+
+// RunWaves verifies each wave before it changes the next, since MCE's image may not start either. It does not soak. A
+// rollout that is under way is stopped.
+func (o Clear) RunWaves(ctx context.Context, waves ...Wave) ([]Result, error) {
+	var all Clusters
+	members := make([]Clusters, len(waves))
+	for i, wave := range waves {
+		var err error
+		if members[i], err = o.Override.wayBackTo(wave.Clusters); err != nil {
+			return nil, err
+		}
+		for _, c := range members[i] {
+			c.result.Wave = wave.Name
+		}
+		all = append(all, members[i]...)
+	}
+	if !o.Override.DryRun && len(all) > 0 {
+		defer seizeLease(ctx, o.Override.Hub)()
+	}
+	for i, wave := range waves {
+		err := o.clear(ctx, members[i])
+		if errors.Is(err, ErrOverwritten) { // The rollout has made its last write.
+			err = o.clear(ctx, members[i])
+		}
+		if err != nil {
+			return all.Results(), fmt.Errorf("wave %s: %w; no later wave was cleared: to clear clusters at once, "+
+				"name them with --cluster", wave.Name, err)
+		}
+	}
+	err := o.clear(ctx, all.overriddenAgain(ctx))
+	return all.Results(), err
+}
+
+// overriddenAgain returns those that a rollout has written to since they were cleared, before it noticed.
+func (all Clusters) overriddenAgain(ctx context.Context) Clusters {
+	overridden, _ := gather(all, func(c *Cluster) (bool, error) {
+		current, _, err := c.readOverride(ctx)
+		return current.value != nil && !c.way.DryRun, err
+	})
+	var again Clusters
+	for i, c := range all {
+		if overridden[i] {
+			again = append(again, c)
+		}
+	}
+	return again
+}
+
+func (o Clear) clear(ctx context.Context, clusters Clusters) error {
+	failures := clusters.each(func(c *Cluster) error {
+		c.standing = standing{}
+		return c.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
+			return &goal{backedOut: ptr.Deref(current.value, cmp.Or(r.Image, "an override"))}, o.onHub(ctx, c, current, r)
+		})
+	})
+	return parallel.Summary(append(failures, clusters.verifyReturns(ctx)...))
 }
 
 // onHub leaves the record of a rollout that was undone and had no override before it, which any release can read.
@@ -38,7 +96,9 @@ func (o Clear) onHub(ctx context.Context, c *Cluster, current setting, r record)
 	if err := c.checkName(ctx, current); err != nil {
 		return err
 	}
-	c.warnIfNodesGoBack(current)
+	if current.replacedNodes() {
+		c.warnThatNodesGoBack(current)
+	}
 	if last.OurFlag || (r.AddedFlag && !r.Undone) {
 		if err := c.removeCPOFlag(ctx, r); err != nil {
 			c.warn("the install flag %s stays, so remove it by hand: %v", cpoFlag, err)
@@ -51,5 +111,7 @@ func (o Clear) onHub(ctx context.Context, c *Cluster, current setting, r record)
 		Format: recordFormat, Image: *current.value, Undone: true,
 		PreviousNightly: r.currentNightly(), BackedOut: r.BackedOut,
 	}
-	return c.change(ctx, current, nil, notes{recordAnnotation: cleared, progressAnnotation: newProgress(nil)})
+	next := newProgress(nil)
+	next.Wave = last.Wave
+	return c.change(ctx, current, nil, notes{recordAnnotation: cleared, progressAnnotation: next, tenantsAnnotation: nil})
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // Cluster is one managed cluster in one rollout. Its three verbs are Request, Verify and Status. Different Clusters may
@@ -31,9 +31,10 @@ type Cluster struct {
 	standing standing
 	// progress is as it was last read or written.
 	progress progress
-	// sickSince is when each HostedCluster that is unhealthy was first seen so.
-	sickSince map[string]time.Time
-	result    Result
+	// watched is how much of its soak the cluster has had. The hub's record of that lags behind.
+	watched time.Duration
+	tenants tenantWatch
+	result  Result
 }
 
 // Clusters are those of one rollout, in order.
@@ -45,6 +46,7 @@ func (o Override) withDefaults() (Override, error) {
 	}
 	o.Log = jobspec.Logger(o.Log)
 	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
+	o.Settle = cmp.Or(o.Settle, DefaultSettle)
 	if o.DryRun {
 		o.Hub = o.Hub.DryRun()
 	}
@@ -85,16 +87,22 @@ func (all Clusters) each(do func(*Cluster) error) []error {
 	return parallel.Each(all, AtOnce, func(c *Cluster) error { return c.conclude(do(c)) })
 }
 
-// gather is each for a step that gives a value. The values are in the order of the clusters.
+// gather returns a value for each cluster, in their order. It leaves their results alone.
 func gather[T any](all Clusters, get func(*Cluster) (T, error)) ([]T, []error) {
 	values, positions := make([]T, len(all)), make(map[*Cluster]int, len(all))
 	for i, c := range all {
 		positions[c] = i
 	}
-	return values, all.each(func(c *Cluster) (err error) {
-		values[positions[c]], err = get(c)
-		return err
+	return values, parallel.Each(all, AtOnce, func(c *Cluster) (err error) {
+		if values[positions[c]], err = get(c); err != nil {
+			return fmt.Errorf("cluster %s: %w", c.name, err)
+		}
+		return nil
 	})
+}
+
+func (all Clusters) having(state State) Clusters {
+	return all.where(func(c *Cluster) bool { return c.result.State == state })
 }
 
 func (all Clusters) where(keep func(*Cluster) bool) Clusters {
@@ -115,6 +123,10 @@ func (c *Cluster) conclude(err error) error {
 		c.warn("%s", why)
 		return nil
 	}
+	if hold, held := errors.AsType[*Hold](err); held {
+		c.result.Hold = hold
+		return c.conclude(skip(hold.Error()))
+	}
 	if err == nil {
 		return nil
 	}
@@ -131,10 +143,10 @@ func (c *Cluster) warn(format string, args ...any) {
 	}
 }
 
-// warnUnlessOutage makes a warning of a refused read, since not every account may read everything. An outage stays an
-// error, so that a check is not passed only because the server was down.
-func (c *Cluster) warnUnlessOutage(what string, err error) error {
-	if errors.Is(err, network.ErrUnavailable) {
+// warnIfForbidden makes a warning of a refused read, since not every account may read everything. Any other error
+// stays one, so that a check is not passed only because the server was down.
+func (c *Cluster) warnIfForbidden(what string, err error) error {
+	if !apierrors.IsForbidden(err) {
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	c.warn("%s: %v", what, err)

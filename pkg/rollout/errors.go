@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
@@ -16,10 +17,21 @@ var (
 	ErrUnacknowledged = errors.New("no rollout goes on until a person has acknowledged that")
 	// ErrSuperseded matches a rollout that changed nothing, as its first wave has been given a newer nightly.
 	ErrSuperseded = reason.New("superseded", "a newer nightly has been rolled out")
-	// ErrUnverified matches a cluster that cannot be reached. After its wave, the next does not start.
+	// ErrHeld matches a rollout that stopped at a wave of which every cluster has a Hold.
+	ErrHeld = reason.New("held", "every cluster is held")
+	// ErrUnverified matches a cluster that was changed and cannot be reached. After its wave, the next does not start.
 	ErrUnverified = reason.New("unverified", string(Requested))
-	// ErrTenantsUnchecked matches a wave whose tenants may not be listed. Options.AllowUncheckedTenants lifts it.
-	ErrTenantsUnchecked = reason.New("tenants-unchecked", "the tenants were not checked")
+	// ErrUnverifiable matches the refusal to begin if a cluster could not be verified. Options.AllowUnverified lifts it.
+	ErrUnverifiable = reason.New("unverifiable", "the rollout could not be verified")
+	// ErrUnreachable is ErrUnverifiable for want of a client, and not of a right.
+	ErrUnreachable = fmt.Errorf("%w", ErrUnverifiable)
+	// ErrNotHyperShift matches the refusal of an image that is some other program.
+	ErrNotHyperShift = reason.New("not-hypershift", "is not HyperShift's operator")
+	// ErrTenantsUnchecked matches tenants that may not be listed, and a wave whose tenants say nothing of the image.
+	// Options.AllowUncheckedTenants lifts it.
+	ErrTenantsUnchecked = reason.New("tenants-unchecked", "the tenants cannot be checked")
+	// ErrReplacesNodes matches the refusal to go back from an image that has replaced nodes. Undo.Confirm lifts it.
+	ErrReplacesNodes = errors.New("the image has replaced its nodes, and going back would do so again")
 	// ErrOverwritten matches the failure of a cluster whose override was changed while it was being watched.
 	ErrOverwritten = reason.New("overwritten", "someone else changed the override")
 	// ErrRolloutsDiffer matches the refusal to undo several rollouts at once. Undo.Image chooses one.

@@ -4,17 +4,23 @@ import (
 	"fmt"
 )
 
-// Evidence is one kind of thing that a look at a cluster can find.
+// Evidence is one kind of thing that a look at a cluster can find. docs/rollout.md has the same table as rules.
 type evidence int
 
 const (
 	operatorWell evidence = iota
-	tenantsWell
 	outage
 	notInstalled
+	pullFailing
+	pullRefused
+	jobFailed
+	jobsKeepFailing
 	notWorking
-	registryDown
-	installFailed
+	crashing
+	pastDeadline
+	tenantsWell
+	tenantDegraded
+	tenantStaysDegraded
 	tenantUnwell
 	tenantHurt
 	nodesReplaced
@@ -28,7 +34,9 @@ const (
 	passes effect = iota
 	// holds keeps the cluster back while it lasts.
 	holds
-	// stops ends the rollout, and undoes nothing.
+	// givesUp ends the rollout as an outage does: nothing is known to be wrong.
+	givesUp
+	// stops ends the rollout for a person to look, and undoes nothing.
 	stops
 	// blames ends the rollout, and undoes it if that was asked for.
 	blames
@@ -43,17 +51,23 @@ type rule struct {
 }
 
 var rules = map[evidence]rule{
-	operatorWell:  {atOnce: passes, atTimeout: stops},
-	outage:        {atOnce: holds, atTimeout: stops},
-	notInstalled:  {atOnce: holds, atTimeout: stops},
-	notWorking:    {atOnce: holds, atTimeout: blames},
-	registryDown:  {atOnce: stops},
-	installFailed: {atOnce: blames},
+	operatorWell:    {atOnce: passes, atTimeout: givesUp},
+	outage:          {atOnce: holds, atTimeout: givesUp},
+	notInstalled:    {atOnce: holds, atTimeout: givesUp},
+	pullFailing:     {atOnce: holds, atTimeout: givesUp},
+	pullRefused:     {atOnce: stops},
+	jobFailed:       {atOnce: holds, atTimeout: stops},
+	jobsKeepFailing: {atOnce: blames},
+	notWorking:      {atOnce: holds, atTimeout: stops},
+	crashing:        {atOnce: holds, atTimeout: blames},
+	pastDeadline:    {atOnce: blames},
 
-	tenantsWell:   {ofTenants: true, atOnce: passes},
-	tenantUnwell:  {ofTenants: true, atOnce: holds, atTimeout: stops},
-	tenantHurt:    {ofTenants: true, atOnce: blames},
-	nodesReplaced: {ofTenants: true, atOnce: stops},
+	tenantsWell:         {ofTenants: true, atOnce: passes},
+	tenantDegraded:      {ofTenants: true, atOnce: holds, atTimeout: stops},
+	tenantStaysDegraded: {ofTenants: true, atOnce: stops},
+	tenantUnwell:        {ofTenants: true, atOnce: holds, atTimeout: stops},
+	tenantHurt:          {ofTenants: true, atOnce: blames},
+	nodesReplaced:       {ofTenants: true, atOnce: stops},
 }
 
 // A finding is evidence, with the words for it: what is waited for, or what has gone wrong.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
@@ -91,7 +92,7 @@ func newFleet(t *testing.T) *fleet {
 	f.agent = &acm.Agent{
 		Hub:     f.hub.Client(sandbox.AdminToken, tasktest.Quick),
 		Hosting: f.hosting.Client(sandbox.AdminToken, tasktest.Quick),
-		Cluster: "mc-1", Default: byDefault.String(), Degrades: degrades.String(),
+		Cluster: "mc-1", Default: byDefault.String(), Degrades: degrades.String(), RetryAfter: time.Nanosecond,
 	}
 	f.node = acm.Node{
 		Cluster:    f.agent.Hosting,
@@ -102,9 +103,10 @@ func newFleet(t *testing.T) *fleet {
 	f.node.Step()
 	f.whileWaiting = f.catchUp
 
-	f.hub.Grant(overrideToken, sandbox.Rule("get", "*", "*"), sandbox.Rule("create,patch,delete", "", "configmaps"))
+	f.hub.Grant(overrideToken, sandbox.Rule("get,list", "*", "*"), sandbox.Rule("create,patch,delete", "", "configmaps"))
 	f.hosting.Grant(overrideToken, sandbox.Rule("get,list", "*", "*"))
 	f.connect(tasktest.Quick)
+	f.Settle, f.AllowUnverified = rollout.NoSettling, true
 	f.Log = &logrus.Logger{Out: io.Discard, Formatter: f, Level: logrus.InfoLevel}
 	s.Intercept(f.serve)
 	return f

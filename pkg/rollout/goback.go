@@ -1,47 +1,49 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // A wayBack changes one cluster's override on the hub, and returns what the cluster must then come to run.
 type wayBack func(c *Cluster, current setting, r record) (*goal, error)
 
-// goBack takes an override back on every cluster, and only then waits for any.
-func (all Clusters) goBack(ctx context.Context, change wayBack) error {
-	onHub := func(c *Cluster) error {
-		return kube.RetryOnConflict(func() error {
-			current, r, err := c.readOverride(ctx)
-			if err != nil {
-				return err
-			}
-			g, err := change(c, current, r)
-			if err == nil {
-				c.goal, c.result.State = g, Requested
-			}
+// wayBackTo is Clusters, with the shorter settling time.
+func (o Override) wayBackTo(names []string) (Clusters, error) {
+	o.Settle = cmp.Or(o.Settle, DefaultSettleBack)
+	return o.Clusters(names...)
+}
+
+func (c *Cluster) goBack(ctx context.Context, change wayBack) error {
+	return kube.RetryOnConflict(func() error {
+		current, r, err := c.readOverride(ctx)
+		if err != nil {
 			return err
-		})
-	}
-	hasGoal := func(c *Cluster) bool { return c.goal != nil }
-	// The first goes alone: a rollout that is under way looks at it after each write, and so cannot slip past.
-	first := min(len(all), 1)
-	failures := slices.Concat(all[:first].each(onHub), all[first:].each(onHub))
-	// The jobs that have ended are noted before any wait, or a later cluster's new job would be among them.
-	failures = append(failures, all.where(hasGoal).each(func(c *Cluster) error {
-		if _, err := c.prepare(ctx, c.goal); err != nil && !c.way.DryRun {
-			c.goal = nil
-			return fmt.Errorf("the override is restored, but %w", err)
 		}
-		return nil
-	})...)
-	failures = append(failures, all.where(hasGoal).each(func(c *Cluster) error { return c.verifyReturn(ctx) })...)
-	return parallel.Summary(failures)
+		g, err := change(c, current, r)
+		if err == nil {
+			c.goal, c.result.State = g, Requested
+		}
+		return err
+	})
+}
+
+// verifyReturns waits for those that have been changed on the hub.
+func (all Clusters) verifyReturns(ctx context.Context) []error {
+	return all.having(Requested).each(func(c *Cluster) error {
+		_, err := c.checkAgent(ctx)
+		switch {
+		case err == nil || c.way.DryRun:
+			return c.verifyReturn(ctx)
+		case errors.Is(err, errNoAddon):
+			return skip("its override is restored, but it has left the hub, so nothing will install that")
+		}
+		return fmt.Errorf("the override is restored, but %w", err)
+	})
 }
 
 // verifyReturn is run for an undo or a clear. A rollout that has followed it is no failure.

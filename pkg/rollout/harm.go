@@ -18,6 +18,8 @@ type Harm struct {
 	What    string    `json:"what"`
 	// ReplacesNodes says that going back would do the same harm again.
 	ReplacesNodes bool `json:"replacesNodes,omitempty"`
+	// Uncertain says that the image may not be the cause, so that nothing is undone for it.
+	Uncertain bool `json:"uncertain,omitempty"`
 }
 
 func (h *Harm) Error() string {
@@ -25,12 +27,21 @@ func (h *Harm) Error() string {
 	if h.ReplacesNodes {
 		advice = "it is not undone, since going back would replace the nodes again: decide which image stays"
 	}
-	return fmt.Sprintf("%s hurt the tenants: %s; %s, then: nightshift rollout acknowledge --cluster %s",
-		h.Image, h.What, advice, h.Cluster)
+	return fmt.Sprintf("%s %s: %s; %s, then: nightshift rollout acknowledge --cluster %s",
+		h.Image, h.verb(), h.What, advice, h.Cluster)
+}
+
+func (h *Harm) verb() string {
+	if h.Uncertain {
+		return "may have hurt the tenants"
+	}
+	return "hurt the tenants"
 }
 
 // Is makes harm that an undo can mend the image's fault.
-func (h *Harm) Is(target error) bool { return target == ErrBadImage && !h.ReplacesNodes }
+func (h *Harm) Is(target error) bool {
+	return target == ErrBadImage && !h.ReplacesNodes && !h.Uncertain
+}
 
 // Reason lets the Release say which cluster must be acknowledged.
 func (h *Harm) Reason() reason.Reason { return reason.Reason{Code: reason.Harm, Subject: h.Cluster} }
@@ -54,14 +65,11 @@ func (s setting) harm() (*Harm, error) {
 func (s setting) replacedNodes() bool {
 	p, _ := s.progress()
 	harm, _ := s.harm()
-	return p.ReplacedNodes || (harm != nil && harm.ReplacesNodes && s.is(&harm.Image))
+	return s.value != nil && (p.ReplacedNodes || (harm != nil && harm.ReplacesNodes && s.is(&harm.Image)))
 }
 
-// warnIfNodesGoBack is for an undo or a clear, which a person may ask for anyway.
-func (c *Cluster) warnIfNodesGoBack(current setting) {
-	if current.replacedNodes() {
-		c.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
-	}
+func (c *Cluster) warnThatNodesGoBack(current setting) {
+	c.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
 }
 
 func (s setting) refuseIfHarmed() error {
@@ -69,17 +77,17 @@ func (s setting) refuseIfHarmed() error {
 	if harm == nil {
 		return err
 	}
-	refusal := fmt.Errorf("at %s, %s hurt the tenants of %s (%s), and %w: nightshift rollout acknowledge --cluster %[3]s",
-		harm.Time.Format(time.RFC3339), harm.Image, harm.Cluster, harm.What, ErrUnacknowledged)
+	refusal := fmt.Errorf("at %s, %s %s of %s (%s), and %w: nightshift rollout acknowledge --cluster %[4]s",
+		harm.Time.Format(time.RFC3339), harm.Image, harm.verb(), harm.Cluster, harm.What, ErrUnacknowledged)
 	return reason.With(refusal, harm.Reason())
 }
 
 // recordHarm returns the harm as an error. If the hub cannot be told, it still has the note from which the next run
 // finds the same.
-func (c *Cluster) recordHarm(ctx context.Context, cause finding) error {
+func (c *Cluster) recordHarm(ctx context.Context, cause finding, uncertain bool) error {
 	harm := &Harm{
 		Cluster: c.name, Image: c.progress.Image, Time: now(), What: cause.text,
-		ReplacesNodes: cause.evidence == nodesReplaced,
+		ReplacesNodes: cause.evidence == nodesReplaced, Uncertain: uncertain,
 	}
 	err := kube.RetryOnConflict(func() error {
 		current, _, err := c.readOverride(ctx)
@@ -128,9 +136,9 @@ func (c *Cluster) acknowledge(ctx context.Context) (harm *Harm, err error) {
 			return err
 		}
 		harm = recorded
-		beside := notes{harmAnnotation: nil}
+		beside := notes{harmAnnotation: nil, tenantsAnnotation: nil}
 		if p, _ := current.progress(); p.Format != 0 {
-			p.Tenants, p.Verified, p.Soaked, p.Blamed = nil, time.Time{}, false, ""
+			p.NamedTenants, p.Verified, p.Soaked, p.WatchedSeconds, p.Blamed = nil, time.Time{}, false, 0, ""
 			p.ReplacedNodes = current.replacedNodes()
 			beside[progressAnnotation] = p
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 var (
@@ -30,8 +31,14 @@ var (
 // A lease that has not been renewed for this many intervals is that of a dead run.
 const leaseIntervals = 3
 
-// errTaken says that a live rollout of another image has the lease.
-var errTaken = errors.New("a rollout of another image is under way")
+// clearing stands in place of a digest while clear has the lease.
+const clearing = "clear"
+
+var (
+	// errTaken says that a live run has the lease, which is not for this image.
+	errTaken    = errors.New("a rollout of another image is under way")
+	errClearing = errors.New("nightshift rollout clear has stopped this rollout")
+)
 
 // A lease keeps rollouts of different images apart. Runs of one image share it, so that a run which was killed does not
 // hold up its own rerun: they make the same guarded writes.
@@ -41,8 +48,14 @@ type lease struct {
 	holder   string
 	interval time.Duration
 
+	// The rest is guarded by turn.
 	turn    parallel.Turn
 	renewed time.Time
+	// Another machine's clock may be wrong, so a holder is alive for as long as the Lease is seen to change.
+	seenVersion string
+	seenAt      time.Time
+	// sharedAt is when another run of this image was last seen to renew it.
+	sharedAt time.Time
 }
 
 func newLease(hub *kube.Client, digest string, interval time.Duration) *lease {
@@ -51,16 +64,30 @@ func newLease(hub *kube.Client, digest string, interval time.Duration) *lease {
 	}
 }
 
-// await takes the lease, once no live run of another image has it.
-func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
-	for told := ""; ; {
-		err := l.hold(ctx)
-		if !errors.Is(err, errTaken) {
+// seizeLease takes the lease from whoever has it, and keeps it until stop is called. A way back never waits for that,
+// nor fails for want of it.
+func seizeLease(ctx context.Context, hub *kube.Client) (stop func()) {
+	l := newLease(hub, clearing, defaultInterval)
+	briefly, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_ = l.hold(briefly)
+	_, stop = l.keepUp(ctx)
+	return stop
+}
+
+// await takes the lease, once no live run of another image has it. While it waits, the hub may be down for timeout.
+func (l *lease) await(ctx context.Context, log logrus.FieldLogger, timeout time.Duration) error {
+	for told, answered := "", time.Now(); ; {
+		switch err := l.hold(ctx); {
+		case errors.Is(err, errTaken):
+			if answered = time.Now(); err.Error() != told {
+				told = err.Error()
+				log.Infof("Waiting, as %s", told)
+			}
+		case told != "" && errors.Is(err, network.ErrUnavailable) && time.Since(answered) < timeout:
+			l.seenVersion = "" // The holder could not renew it either.
+		default:
 			return err
-		}
-		if err.Error() != told {
-			told = err.Error()
-			log.Infof("Waiting, as %s", told)
 		}
 		if stopped := poll.Sleep(ctx, l.interval); stopped != nil {
 			return fmt.Errorf("%w; %v", stopped, told)
@@ -69,17 +96,27 @@ func (l *lease) await(ctx context.Context, log logrus.FieldLogger) error {
 }
 
 // during runs work under the lease, and stops it if the lease is lost.
-func (l *lease) during(ctx context.Context, log logrus.FieldLogger, work func(context.Context) error) error {
-	if err := l.await(ctx, log); err != nil {
+func (l *lease) during(
+	ctx context.Context, log logrus.FieldLogger, timeout time.Duration, work func(context.Context) error,
+) error {
+	if err := l.await(ctx, log, timeout); err != nil {
 		return err
 	}
-	defer l.release(ctx)
-	ctx, stop := context.WithCancelCause(ctx)
-	var keeping sync.WaitGroup
-	defer keeping.Wait()
-	defer stop(nil)
-	keeping.Go(func() { stop(l.keep(ctx)) })
+	ctx, stop := l.keepUp(ctx)
+	defer stop()
 	return work(ctx)
+}
+
+// keepUp renews the lease until stop is called, which also releases it. The context ends if the lease is lost.
+func (l *lease) keepUp(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var keeping sync.WaitGroup
+	keeping.Go(func() { cancel(l.keep(ctx)) })
+	return ctx, func() {
+		cancel(nil)
+		keeping.Wait()
+		l.release(ctx)
+	}
 }
 
 // hold takes the lease or renews it, unless that was done just now. A nil lease needs neither.
@@ -122,28 +159,59 @@ func (l *lease) write(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	image, _, _ := strings.Cut(ptr.Deref(stored.Spec.HolderIdentity, ""), "/")
-	lasts := time.Duration(ptr.Deref(stored.Spec.LeaseDurationSeconds, 0)) * time.Second
-	if image != "" && image != l.image && stored.Spec.RenewTime != nil && now.Sub(stored.Spec.RenewTime.Time) < lasts {
-		return fmt.Errorf("%w: %s", errTaken, image)
+	if err := l.checkHolder(stored); err != nil {
+		return err
 	}
 	ours.ResourceVersion = stored.ResourceVersion
 	_, err = leases.Patch(ctx, l.hub, leaseRef, ours)
 	return err
 }
 
+// checkHolder returns errTaken if the stored lease may not be written.
+func (l *lease) checkHolder(stored *coordinationv1.Lease) error {
+	holder := ptr.Deref(stored.Spec.HolderIdentity, "")
+	image, _, _ := strings.Cut(holder, "/")
+	if image == l.image && holder != l.holder {
+		l.sharedAt = time.Now()
+	}
+	if image == "" || image == l.image || l.image == clearing {
+		return nil
+	}
+	if stored.ResourceVersion != l.seenVersion {
+		l.seenVersion, l.seenAt = stored.ResourceVersion, time.Now()
+	}
+	switch lasts := time.Duration(ptr.Deref(stored.Spec.LeaseDurationSeconds, 0)) * time.Second; {
+	case time.Since(l.seenAt) >= lasts:
+		return nil
+	case image == clearing:
+		return takenByClear{}
+	}
+	return fmt.Errorf("%w: %s", errTaken, image)
+}
+
+type takenByClear struct{}
+
+func (takenByClear) Error() string        { return "nightshift rollout clear is under way" }
+func (takenByClear) Is(target error) bool { return target == errTaken || target == errClearing }
+
 // keep renews the lease until ctx ends. It returns early only if another image's run has taken over.
 func (l *lease) keep(ctx context.Context) error {
 	for poll.Sleep(ctx, l.interval) == nil {
-		if err := l.hold(ctx); errors.Is(err, errTaken) {
+		if err := l.hold(ctx); errors.Is(err, errClearing) {
+			return errClearing
+		} else if errors.Is(err, errTaken) {
 			return fmt.Errorf("this run's Lease expired, and %w", err)
 		}
 	}
 	return nil
 }
 
-// release lets the next rollout begin at once. If it fails, that one waits for the lease to run out.
+// release lets the next rollout begin at once, unless another run of this image may be alive. If it does not, that
+// rollout waits for the lease to run out.
 func (l *lease) release(ctx context.Context) {
+	if time.Since(l.sharedAt) < leaseIntervals*l.interval {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	stored, err := leases.Get(ctx, l.hub, leaseRef)

@@ -43,8 +43,10 @@ func (c *Cluster) lookAtOperator(ctx context.Context, operator *appsv1.Deploymen
 	case err != nil || job.effect() > holds:
 		return job, err
 	case running == "" || !sameImage(running, wanted):
-		installer := cmp.Or(job.text, "the agent, which looks every two minutes")
-		return found(notInstalled, "%s; %s is still running", installer, cmp.Or(running, "no operator")), nil
+		if job.effect() == passes {
+			job = finding{notInstalled, "the agent, which looks every two minutes"}
+		}
+		return found(job.evidence, "%s; %s is still running", job.text, cmp.Or(running, "no operator")), nil
 	case job.effect() == holds:
 		return job, nil
 	case c.goal.needsCPOOverrides && !hasCPOOverrides(operator):
@@ -58,17 +60,21 @@ func (c *Cluster) lookAtReplicas(ctx context.Context, operator *appsv1.Deploymen
 	if waitingFor == "" {
 		return finding{evidence: operatorWell}
 	}
-	// This comes first, since a registry that is down makes the Deployment pass its deadline too.
-	if pull := c.lookAtPulls(ctx, operatorRef.Namespace, "", image); pull.effect() != passes {
-		return pull
-	}
-	if !hasCurrentStatus(operator) || ptr.Deref(operator.Spec.Replicas, 1) == 0 {
+	if !hasCurrentStatus(operator) {
 		return finding{notInstalled, waitingFor}
 	}
+	all, _ := resources.Pods.List(ctx, c.hosting, operatorRef.Namespace, "") // Without them nothing is blamed.
+	if pull := lookAtPulls(all, image); pull.effect() != passes {
+		return pull
+	}
 	for _, condition := range operator.Status.Conditions {
-		if condition.Reason == "ProgressDeadlineExceeded" {
-			return found(installFailed, "Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
+		// A Deployment also passes its deadline if its pods are refused, or fit on no node.
+		if condition.Reason == "ProgressDeadlineExceeded" && hasStarted(all, image) {
+			return found(pastDeadline, "Deployment %s has passed its progress deadline: %s", operatorRef, condition.Message)
 		}
+	}
+	if pod := crashingPod(all, image); pod != "" {
+		return found(crashing, "%s; pod %s keeps crashing", waitingFor, pod)
 	}
 	return finding{notWorking, waitingFor}
 }
@@ -99,7 +105,7 @@ func whyNotRolledOut(operator *appsv1.Deployment, image string) string {
 func (c *Cluster) lookAtAddon(ctx context.Context) (finding, error) {
 	addon, err := c.readAddon(ctx)
 	if err != nil {
-		return finding{evidence: operatorWell}, c.warnUnlessOutage("the addon's health is unknown", err)
+		return finding{evidence: operatorWell}, c.warnIfForbidden("the addon's health is unknown", err)
 	}
 	const wanted = "the addon to report that HyperShift is deployed; it reports %s"
 	degraded := meta.FindStatusCondition(addon.Status.Conditions, "Degraded")
@@ -108,8 +114,6 @@ func (c *Cluster) lookAtAddon(ctx context.Context) (finding, error) {
 		return found(notInstalled, wanted, "nothing"), nil
 	case degraded.Status == metav1.ConditionFalse:
 		return finding{evidence: operatorWell}, nil
-	case degraded.Status == metav1.ConditionTrue && !c.progress.WasDegraded:
-		return found(notWorking, wanted, degraded.Reason), nil
 	}
-	return found(notInstalled, wanted, degraded.Reason), nil
+	return found(notWorking, wanted, degraded.Reason), nil
 }

@@ -37,10 +37,14 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Wave is set in a rollout in waves.
 	Wave string `json:"wave,omitempty"`
-	// VerifiedSince is the time that the hub has recorded, from which a soak counts.
+	// VerifiedSince is the time that the hub has recorded.
 	VerifiedSince time.Time `json:"verifiedSince,omitzero"`
 	// TenantsChecked is set if the cluster's HostedClusters and NodePools have been compared with what they were.
 	TenantsChecked bool `json:"tenantsChecked,omitempty"`
+	// Excused are the tenants that say nothing of the image, each with the reason.
+	Excused []string `json:"excused,omitempty"`
+	// Hold is set if the cluster was skipped to keep what it has.
+	Hold *Hold `json:"hold,omitempty"`
 }
 
 // Unverified returns an ErrUnverified that names the clusters which were only asked to change, or nil if there are none.
@@ -60,6 +64,15 @@ func Unverified(results []Result) error {
 // AtOnce is how many clusters are read, or taken back, at the same time.
 const AtOnce = 100
 
+// The values of Override.Settle.
+const (
+	// DefaultSettle lets a new operator win its election, and reach every tenant.
+	DefaultSettle = 5 * time.Minute
+	// DefaultSettleBack lets the agent finish: it edits the operator again after its job.
+	DefaultSettleBack = 30 * time.Second
+	NoSettling        = time.Duration(-1)
+)
+
 // Override says how the hub and its clusters are reached, and how long they are waited for.
 type Override struct {
 	// Hub is required.
@@ -68,19 +81,19 @@ type Override struct {
 	Hosting map[string]*kube.Client
 	// DryRun checks everything and gives each cluster's Diff, but changes nothing.
 	DryRun bool
-	// Timeout is for each cluster; 15 minutes if zero.
+	// Timeout is for each cluster, beside the settling time; 15 minutes if zero.
 	Timeout time.Duration
-	// Settle is how long the operator must stay rolled out, as the agent edits it again after its job.
-	// It is also how long a HostedCluster may be unhealthy.
+	// Settle is how long the operator must stay rolled out before the tenants are judged, and how long one of them may
+	// be unhealthy. If it is zero, DefaultSettle applies, or DefaultSettleBack on the ways back.
 	Settle time.Duration
 	// Poll is the pause between two looks at a cluster. If it is zero, the pause grows from very short to five seconds.
 	Poll time.Duration
 	Log  logrus.FieldLogger
 }
 
-// Apply is the type Apply for a list of clusters that a person has named.
+// Apply is the type Apply with no options, for a list of clusters.
 func (o Override) Apply(ctx context.Context, image Image, names ...string) ([]Result, error) {
-	return Apply{Override: o, Options: Options{MayGoBack: true}}.Run(ctx, image, List(names...))
+	return Apply{Override: o}.Run(ctx, image, List(names...))
 }
 
 // Undo is the type Undo with no options.

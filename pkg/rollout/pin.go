@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -14,6 +16,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
+
+const entrypoint = "/usr/bin/hypershift"
 
 // Pinner looks images up. A file in an image's last layer names its source. That layer can have hundreds of megabytes,
 // so a large one is read only if nothing else gives the commit.
@@ -27,6 +31,9 @@ type Pinner struct {
 	CommitKnown bool
 	// Merged says how PinNightly finds out whether the nightly's commit was merged.
 	Merged stream.MergeCheck
+
+	// isOperator is set for an image that is to be installed.
+	isOperator bool
 }
 
 // Pin looks an image up in its registry, and returns it by digest. An image that is named by digest may be in a
@@ -49,6 +56,10 @@ func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 		}
 		log.Warnf("cannot tell whether %s exists, or is an index: %v", spec, err)
 		return image, nil
+	}
+	if p.isOperator && !slices.Equal(found.Entrypoint, []string{entrypoint}) {
+		return Image{}, fmt.Errorf("%s %w: its entrypoint is %q, and not %s",
+			spec, ErrNotHyperShift, strings.Join(found.Entrypoint, " "), entrypoint)
 	}
 	if len(found.Platforms) < 2 {
 		log.Warnf("%s is for %s alone: if it is one platform of an index, name the index",
@@ -88,6 +99,7 @@ func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag st
 	if tagNamesCommit {
 		p.NoLayers = true
 	}
+	p.isOperator = true
 	image, err := p.Pin(ctx, n.Image)
 	if err != nil {
 		return Image{}, err
@@ -103,6 +115,7 @@ func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag st
 // PinHotfix is Pin for an image that is named by hand. A hotfix must work without the stream, so it is barred only by a
 // withdrawal that can be seen. source is nil if there is no stream to ask.
 func (p Pinner) PinHotfix(ctx context.Context, spec string, source *stream.Source) (Image, error) {
+	p.isOperator = true
 	image, err := p.Pin(ctx, spec)
 	if err != nil || source == nil {
 		return image, err

@@ -16,6 +16,7 @@ import (
 const (
 	progressAnnotation = "nightshift.hypershift.openshift.io/progress"
 	harmAnnotation     = "nightshift.hypershift.openshift.io/harm"
+	tenantsAnnotation  = "nightshift.hypershift.openshift.io/tenants"
 	progressFormat     = 1
 )
 
@@ -25,20 +26,21 @@ type progress struct {
 	// Image is the override that it is about, or "" for none. An older nightshift changes the override and leaves this.
 	Image     string    `json:"image"`
 	Requested time.Time `json:"requested,omitzero"`
-	// Wave is set if a rollout in waves changed the override.
+	// Wave is set if a rollout in waves changed the override. It stays when that is undone.
 	Wave string `json:"wave,omitempty"`
 	// Verified is since when the cluster has been seen to run Image well.
 	Verified time.Time `json:"verifiedSince,omitzero"`
 	Soaked   bool      `json:"soaked,omitempty"`
-	// Tenants is nil if they could not be listed, or need no more watching.
-	Tenants        *tenants `json:"tenants,omitempty"`
-	TenantsChecked bool     `json:"tenantsChecked,omitempty"`
+	// WatchedSeconds is how long a soak has watched the cluster since it was verified.
+	WatchedSeconds float64 `json:"watchedSeconds,omitempty"`
+	// NamedTenants is an earlier release's note, until a tenantNote has taken it up.
+	NamedTenants *namedTenants `json:"tenants,omitempty"`
+	// TenantsChecked is set if the tenants were noted before the change.
+	TenantsChecked bool `json:"tenantsChecked,omitempty"`
 	// Blamed is the digest that was found to be at fault here.
 	Blamed string `json:"blamed,omitempty"`
 	// ReplacedNodes is what remains of an acknowledged harm: going back from Image would replace the nodes again.
 	ReplacedNodes bool `json:"replacedNodes,omitempty"`
-	// WasDegraded is set if the addon was Degraded before the change, until it has been seen to be well.
-	WasDegraded bool `json:"wasDegraded,omitempty"`
 	// OurFlag is set if this rollout or an earlier one turned CPO overrides on.
 	OurFlag bool `json:"ourFlag,omitempty"`
 }

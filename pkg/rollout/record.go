@@ -21,6 +21,8 @@ type record struct {
 	Previous *string `json:"previous"`
 	// PreviousNightly is the last one that was rolled out before, and not undone.
 	PreviousNightly string `json:"previousNightly,omitempty"`
+	// PreviousIsHotfix is set if Previous is not that nightly.
+	PreviousIsHotfix bool `json:"previousIsHotfix,omitempty"`
 	// Verified is set once the cluster has been seen to run Image.
 	Verified bool `json:"verified,omitempty"`
 	// AddedFlag is set if the rollout turned CPO overrides on, and MadeFlags if that took a new ConfigMap.
@@ -37,6 +39,18 @@ func (r record) currentNightly() string {
 		return r.PreviousNightly
 	}
 	return r.Nightly
+}
+
+// nightlyOf returns the tag under which the override was rolled out, or "" if it was not as a nightly.
+func (r record) nightlyOf(override setting) string {
+	switch {
+	case override.value == nil:
+	case r.Undone && override.is(r.Previous) && !r.PreviousIsHotfix:
+		return r.PreviousNightly
+	case !r.Undone && override.is(&r.Image):
+		return r.Nightly
+	}
+	return ""
 }
 
 // record returns the record on the setting's ConfigMap, or the zero value if no rollout has been recorded.

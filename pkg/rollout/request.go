@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
@@ -17,11 +19,11 @@ import (
 type request struct {
 	Options
 	image Image
-	order *nightlyOrder
+	holds *holdCache
 }
 
 func newRequest(image Image, options Options) request {
-	return request{options, image, &nightlyOrder{Turn: parallel.NewTurn(), olderThan: map[string]bool{}}}
+	return request{options, image, &holdCache{Turn: parallel.NewTurn(), known: map[string]*Hold{}}}
 }
 
 // Request has the hub ask the cluster to run image, unless its agent would ignore that. It first notes how the tenants
@@ -33,22 +35,24 @@ func (c *Cluster) Request(ctx context.Context, image Image, wave string) error {
 
 func (c *Cluster) request(ctx context.Context, req request) error {
 	c.result.Image, c.goal = req.image.String(), nil
-	g := &goal{override: new(req.image.String()), needsCPOOverrides: req.EnableCPOOverrides}
-	view, err := c.prepare(ctx, g)
+	operator, err := c.checkAgent(ctx)
 	if err != nil {
 		return fmt.Errorf("nothing was changed, as %w", err)
 	}
-	err = kube.RetryOnConflict(func() error { return c.writeOverride(ctx, req, view) })
+	err = kube.RetryOnConflict(func() error { return c.writeOverride(ctx, req, operator) })
 	if err == nil && req.EnableCPOOverrides {
 		err = c.addCPOFlag(ctx)
 	}
-	if err == nil {
-		c.goal, c.result.State = g, Requested
+	if err != nil {
+		return err
 	}
-	return err
+	c.result.State, c.goal = Requested, &goal{
+		override: new(req.image.String()), needsCPOOverrides: req.EnableCPOOverrides, needsJobs: !req.AllowUnverified,
+	}
+	return nil
 }
 
-func (c *Cluster) writeOverride(ctx context.Context, req request, view agentView) error {
+func (c *Cluster) writeOverride(ctx context.Context, req request, operator *appsv1.Deployment) error {
 	current, last, err := c.readOverride(ctx)
 	if err != nil {
 		return err
@@ -56,10 +60,10 @@ func (c *Cluster) writeOverride(ctx context.Context, req request, view agentView
 	if err := req.admit(current, last); err != nil {
 		return err
 	}
-	if err := c.checkOrder(ctx, req, last.currentNightly()); err != nil {
+	if err := c.checkHold(ctx, req, current, last); err != nil {
 		return err
 	}
-	next, err := c.nextRecord(ctx, req, relationTo(last, current, req.image, view), current, last)
+	next, err := c.nextRecord(ctx, req, relationTo(last, current, req.image, operator), current, last)
 	if err != nil {
 		return err
 	}
@@ -67,18 +71,18 @@ func (c *Cluster) writeOverride(ctx context.Context, req request, view agentView
 	if err != nil {
 		return err
 	}
-	unchanged := current.is(&next.Image)
-	if c.progress, err = c.nextProgress(ctx, stored, next, view, unchanged && !last.Undone); err != nil {
+	again := current.is(&next.Image) && !last.Undone && stored.Format != 0
+	c.progress = c.nextProgress(stored, next, again, current.is(&next.Image))
+	beside := notes{recordAnnotation: next}
+	if err := c.noteTenants(ctx, req, current, again, operator, beside); err != nil {
 		return fmt.Errorf("nothing was changed, as %w", err)
 	}
-	if !unchanged {
-		c.progress.Wave = c.result.Wave
-	}
-	c.standing = standing{wasVerified: next.Verified && !c.progress.Verified.IsZero()}
-	if unchanged && reflect.DeepEqual(next, last) && c.progress == stored {
+	c.watched = time.Duration(c.progress.WatchedSeconds * float64(time.Second))
+	c.standing = standing{wasVerified: next.Verified && !c.progress.Verified.IsZero(), late: c.progress.Soaked}
+	if current.is(&next.Image) && reflect.DeepEqual(next, last) && c.progress == stored && len(beside) == 1 {
 		return nil
 	}
-	beside := notes{recordAnnotation: next, progressAnnotation: c.progress}
+	beside[progressAnnotation] = c.progress
 	if err := c.change(ctx, current, &next.Image, beside); err != nil {
 		return err
 	}
@@ -91,29 +95,16 @@ func (c *Cluster) writeOverride(ctx context.Context, req request, view agentView
 const ownImage = "MCE's own image"
 
 // nextProgress goes on with the stored progress if this is the same rollout again.
-func (c *Cluster) nextProgress(
-	ctx context.Context, stored progress, next record, view agentView, again bool,
-) (p progress, err error) {
-	p = stored
-	goesOn := again && stored.Format != 0
-	if !goesOn {
+func (c *Cluster) nextProgress(stored progress, next record, again, hadImage bool) progress {
+	p := stored
+	if !again {
 		p = newProgress(&next.Image)
-		p.WasDegraded = view.degraded
 	}
-	p.Blamed = ""
-	p.OurFlag = stored.OurFlag || next.AddedFlag
-	watched := p.Soaked || (c.result.Wave == "" && next.Verified)
-	if p.Tenants == nil && !watched {
-		p.Tenants, err = c.noteTenants(ctx, stored.Tenants)
-		// A first note that is taken after the change would show any harm as how the tenants always were.
-		late := goesOn && !p.TenantsChecked && view.operator != nil &&
-			sameImage(operatorContainer(view.operator).Image, p.Image)
-		if late && p.Tenants != nil {
-			c.warn("the tenants were not checked: they could be listed only after the change")
-		}
-		p.TenantsChecked = p.Tenants != nil && !late
+	if !hadImage {
+		p.Wave = c.result.Wave
 	}
-	return p, err
+	p.Blamed, p.OurFlag = "", stored.OurFlag || next.AddedFlag
+	return p
 }
 
 // A relation says what a new rollout is to the last one, which decides what its undo goes back to.
@@ -128,7 +119,7 @@ const (
 	replaces
 )
 
-func relationTo(last record, current setting, image Image, view agentView) relation {
+func relationTo(last record, current setting, image Image, operator *appsv1.Deployment) relation {
 	switch {
 	case last.Undone || !current.is(&last.Image):
 		return follows
@@ -136,7 +127,7 @@ func relationTo(last record, current setting, image Image, view agentView) relat
 		return repeats
 	case last.Verified:
 		return follows
-	case view.operator != nil && whyNotRolledOut(view.operator, last.Image) != "":
+	case operator != nil && whyNotRolledOut(operator, last.Image) != "":
 		return replaces
 	}
 	return follows
@@ -150,6 +141,7 @@ func (c *Cluster) nextRecord(
 	switch toLast {
 	case follows:
 		next = record{Nightly: image.Nightly, Previous: current.value, PreviousNightly: last.currentNightly()}
+		next.PreviousIsHotfix = current.value != nil && next.PreviousNightly != "" && last.nightlyOf(current) == ""
 	case repeats:
 		next.Nightly = cmp.Or(image.Nightly, last.Nightly)
 	case replaces:

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -16,7 +17,8 @@ const (
 	// settled waits for the tenants.
 	settled
 	verified
-	// stopped and blamed are the two ways to fail.
+	// These are the three ways to fail.
+	givenUp
 	stopped
 	blamed
 )
@@ -33,6 +35,10 @@ type standing struct {
 	// wasVerified is set from when the cluster is verified until its operator is seen not to be well.
 	wasVerified bool
 	relapses    int
+	// late is set once the cluster's soak is over. What is found after that may have any cause, so it blames nothing.
+	late bool
+	// heldSince is when the cluster was first seen not to be verified, and zero while it is.
+	heldSince time.Time
 	// last is the finding that holds the cluster back, or has failed it.
 	last finding
 }
@@ -57,12 +63,12 @@ func (s standing) next(seen sight, settle time.Duration) standing {
 	if seen.timedOut {
 		return s.fail(rules[s.last.evidence].atTimeout)
 	}
-	s.last = seen.finding
+	s.last, s.heldSince = seen.finding, cmp.Or(s.heldSince, seen.at)
 	switch effect := seen.effect(); {
-	case effect == stops || effect == blames:
+	case effect > holds:
 		return s.fail(effect)
 	case seen.evidence == tenantsWell:
-		s.phase, s.wasVerified = verified, true
+		s.phase, s.wasVerified, s.heldSince = verified, true, time.Time{}
 	case rules[seen.evidence].ofTenants:
 		s.phase = settled
 	case seen.evidence == operatorWell:
@@ -76,12 +82,18 @@ func (s standing) next(seen sight, settle time.Duration) standing {
 }
 
 func (s standing) fail(how effect) standing {
-	s.phase = stopped
-	if how == blames {
+	switch {
+	case how == givesUp:
+		s.phase = givenUp
+	case how == blames && !s.late:
 		s.phase = blamed
+	default:
+		s.phase = stopped
 	}
 	return s
 }
+
+func (s standing) hasFailed() bool { return s.phase >= givenUp }
 
 // steady begins the settling time anew if the Deployment has been edited, as the agent does after its job.
 func (s standing) steady(seen sight, settle time.Duration) standing {
@@ -108,3 +120,6 @@ func (s standing) relapse() standing {
 		s.relapses, s.last.text)
 	return s.fail(rules[s.last.evidence].atTimeout)
 }
+
+// isInSight reports whether the last look saw an operator that has stayed verified.
+func (s standing) isInSight() bool { return s.wasVerified && s.phase >= settled }

@@ -29,10 +29,16 @@ func TestNext(t *testing.T) {
 		want   phase
 	}{
 		"the agent has not begun":        {then(nil, see(notInstalled, 0)), installing},
-		"the agent never begins":         {then(nil, see(notInstalled, 0), timeout), stopped},
-		"the operator never works":       {then(nil, see(notWorking, 0), timeout), blamed},
-		"the install fails":              {then(nil, see(installFailed, 0)), blamed},
-		"the registry is down":           {then(nil, see(registryDown, 0)), stopped},
+		"the agent never begins":         {then(nil, see(notInstalled, 0), timeout), givenUp},
+		"the operator never works":       {then(nil, see(notWorking, 0), timeout), stopped},
+		"the operator crashes, so far":   {then(nil, see(crashing, 0)), installing},
+		"the operator keeps crashing":    {then(nil, see(crashing, 0), timeout), blamed},
+		"one job has failed":             {then(nil, see(jobFailed, 0)), installing},
+		"no job ever succeeds":           {then(nil, see(jobFailed, 0), timeout), stopped},
+		"the pull is refused":            {then(nil, see(pullRefused, 0)), stopped},
+		"a tenant stays degraded":        {then(isSettled, see(tenantDegraded, 60), timeout), stopped},
+		"the install fails":              {then(nil, see(jobsKeepFailing, 0)), blamed},
+		"the registry is down":           {then(nil, see(pullFailing, 0), timeout), givenUp},
 		"well, for too short a time":     {then(nil, see(operatorWell, 0), see(operatorWell, 59)), settling},
 		"well, for the settling time":    {isSettled, settled},
 		"edited while it settles":        {then(nil, see(operatorWell, 0), edited), settling},
@@ -45,12 +51,15 @@ func TestNext(t *testing.T) {
 		"verified, and then not working": {then(isVerified, see(notWorking, 70), see(operatorWell, 80)), settling},
 		"verified anew, twice":           {slices.Concat(isVerified, relapse(100), relapse(200)), verified},
 		"verified anew, and a third relapse": {
-			then(slices.Concat(isVerified, relapse(100), relapse(200)), see(notWorking, 300)), blamed,
+			then(slices.Concat(isVerified, relapse(100), relapse(200)), see(notWorking, 300)), stopped,
 		},
 	} {
-		var s standing
+		s, late := standing{}, standing{late: true}
 		for _, seen := range c.sights {
-			s = s.next(seen, settle)
+			s, late = s.next(seen, settle), late.next(seen, settle)
+		}
+		if want := min(c.want, stopped); late.phase != want {
+			t.Errorf("%s, after the soak: the phase is %d, want %d", name, late.phase, want)
 		}
 		if s.phase != c.want {
 			t.Errorf("%s: the phase is %d, want %d", name, s.phase, c.want)

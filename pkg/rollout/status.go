@@ -7,10 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/resources"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // Status is how one cluster stands.
@@ -71,15 +73,6 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-// hubStatus is Status without what the cluster itself says. It may be called while the cluster is being changed.
-func (c *Cluster) hubStatus(ctx context.Context) (Status, error) {
-	current, r, err := c.readOverride(ctx)
-	if err != nil {
-		return Status{Cluster: c.name}, err
-	}
-	return statusOf(current, r)
-}
-
 func statusOf(current setting, r record) (Status, error) {
 	p, progressErr := current.progress()
 	harm, harmErr := current.harm()
@@ -87,15 +80,9 @@ func statusOf(current setting, r record) (Status, error) {
 		Cluster: current.ref.Namespace, Requested: ptr.Deref(current.value, ""), BackedOut: r.BackedOut, Harm: harm,
 		Since: p.Requested, Verified: p.Verified, Wave: p.Wave, Blamed: p.Blamed, ReplacedNodes: current.replacedNodes(),
 	}
-	switch {
-	case current.value == nil:
-	case r.Undone && current.is(r.Previous):
-		status.Nightly = r.PreviousNightly
-	case !r.Undone && current.is(&r.Image):
-		status.Nightly = r.Nightly
-		if !current.is(r.Previous) {
-			status.Undo = ptr.Deref(r.Previous, ownImage)
-		}
+	status.Nightly = r.nightlyOf(current)
+	if !r.Undone && current.is(&r.Image) && !current.is(r.Previous) {
+		status.Undo = ptr.Deref(r.Previous, ownImage)
 	}
 	return status, errors.Join(progressErr, harmErr)
 }
@@ -114,4 +101,20 @@ func (o Override) Statuses(ctx context.Context, names ...string) ([]Status, erro
 		return status, nil
 	})
 	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Cluster == "" }), parallel.Summary(failures)
+}
+
+// RecordedWaves returns, for each cluster of the hub that a rollout in waves has changed, the name of its wave.
+func RecordedWaves(ctx context.Context, hub *kube.Client) (map[string]string, error) {
+	overrides, err := resources.ConfigMaps.ListNamed(ctx, hub, overridesName)
+	if err != nil {
+		return nil, fmt.Errorf("listing the ConfigMaps %s: %w", overridesName, err)
+	}
+	waves := map[string]string{}
+	for _, stored := range overrides {
+		// Whatever else the progress has, and whichever override it is about, a way back must find the cluster.
+		if wave := gjson.Get(stored.Annotations[progressAnnotation], "wave").Str; wave != "" {
+			waves[stored.Namespace] = wave
+		}
+	}
+	return waves, nil
 }

@@ -9,10 +9,8 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
-
-// errReplacedNodes is for harm that has been acknowledged. That lets the rollout go on, but not go back.
-var errReplacedNodes = errors.New("the image has replaced its nodes, and going back would do so again")
 
 func replacesNodes(err error) bool {
 	harm, hurt := errors.AsType[*Harm](err)
@@ -38,7 +36,7 @@ func (r *run) changed(s Status) bool { return s.requests(r.image) && s.Wave != "
 
 // takeBack undoes what the rollout has changed, in every wave. It returns cause, with what became of that.
 func (r *run) takeBack(ctx context.Context, cause error) error {
-	for _, c := range r.clusters.where(func(c *Cluster) bool { return c.result.State == Failed }) {
+	for _, c := range r.clusters.having(Failed) {
 		// This lets a rerun finish the undo. Without it, that finds the fault again.
 		_ = c.updateProgress(ctx, func(_ *record, p *progress) { p.Blamed = digestOf(p.Image) })
 	}
@@ -46,16 +44,17 @@ func (r *run) takeBack(ctx context.Context, cause error) error {
 	switch {
 	case replacesNodes(err):
 		return err
-	case errors.Is(err, errReplacedNodes):
+	case errors.Is(err, ErrReplacesNodes):
 		return fmt.Errorf("%w; nothing was undone, as %w: decide which image stays", cause, err)
 	case err != nil:
-		return fmt.Errorf("%w; nothing was undone, as it is not known whether that is safe (%s): run again", cause, err.Error())
+		return fmt.Errorf("%w; nothing was undone, as it is not known whether that is safe (%s): run again",
+			cause, err.Error())
 	case len(changed) == 0:
 		return fmt.Errorf("%w; nothing was undone, as this rollout has changed no cluster: "+
 			"nightshift rollout status shows what an undo would give", cause)
 	}
 	r.log.Infof("The image is at fault, so it is taken back from %s", words.Count(len(changed), "cluster"))
-	undone, err := r.undo(ctx, changed...)
+	undone, err := r.undo(ctx, changed)
 	if err != nil {
 		return fmt.Errorf("%w; the undo did not finish (%s): nightshift rollout undo %s --image %s",
 			cause, err.Error(), r.policy.scope(changed.names()), r.image.Digest)
@@ -84,9 +83,10 @@ func (r *run) changedClusters(ctx context.Context) (changed Clusters, _ error) {
 		case status.Harm != nil && status.Harm.ReplacesNodes:
 			return false, status.Harm
 		case status.ReplacedNodes:
-			return false, errReplacedNodes
+			return false, ErrReplacesNodes
 		}
 		c.progress, _ = current.progress()
+		c.tenants.note, _ = current.tenantNote()
 		if err := c.findHosting(ctx); err != nil {
 			return false, err
 		}
@@ -101,9 +101,11 @@ func (r *run) changedClusters(ctx context.Context) (changed Clusters, _ error) {
 }
 
 // undo also puts the outcome in the clusters' results, and returns their names.
-func (r *run) undo(ctx context.Context, clusters ...*Cluster) ([]string, error) {
-	names := Clusters(clusters).names()
-	results, err := Undo{Override: r.way, Image: r.image.Digest}.Run(ctx, names...)
+func (r *run) undo(ctx context.Context, clusters Clusters) ([]string, error) {
+	names := clusters.names()
+	undo := Undo{Override: r.way, Image: r.image.Digest}
+	undo.Override.Settle = min(r.way.Settle, DefaultSettleBack)
+	results, err := undo.Run(ctx, names...)
 	for i, undone := range results {
 		result := &clusters[i].result
 		result.State, result.Image, result.VerifiedSince = Failed, undone.Image, time.Time{}
@@ -114,21 +116,33 @@ func (r *run) undo(ctx context.Context, clusters ...*Cluster) ([]string, error) 
 	return names, err
 }
 
-// yieldToUndo follows a write. An undo of the fleet begins with its first cluster, so if that has been backed out, the
-// undo may have passed this one just before the write, and this run takes its own write back.
-func (r *run) yieldToUndo(ctx context.Context, written *Cluster) error {
-	first := r.clusters[0]
-	if written == first {
-		return nil
-	}
-	status, err := first.hubStatus(ctx)
-	if err != nil || !slices.Contains(status.BackedOut, r.image.Digest) {
+// ask requests the image for a cluster, and takes that back if a way back has overtaken it. Such a way back has been to
+// the run's first cluster before it looks at this one for the last time, so one of the two sees the other.
+func (r *run) ask(ctx context.Context, c *Cluster) error {
+	if err := c.request(ctx, r.request); err != nil {
 		return err
 	}
-	// With Force, a first cluster that is written at the same time still has its old record.
-	if r.Force && slices.Contains(r.waves[0].members, written) {
+	if r.first.CompareAndSwap(nil, c) || r.first.Load() == c || !c.progress.Verified.IsZero() {
 		return nil
 	}
-	_, err = r.undo(ctx, written)
-	return errors.Join(fmt.Errorf("cluster %s: %s %w meanwhile", first.name, r.image, ErrBackedOut), err)
+	// Losing the Lease must not come between the write and this.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+	defer cancel()
+	first := r.first.Load()
+	_, last, err := first.readOverride(ctx)
+	backedOut := slices.Contains(last.BackedOut, r.image.Digest)
+	if err != nil || (!backedOut && !last.Undone) {
+		return err
+	}
+	cause := fmt.Errorf("%w: %s was cleared meanwhile", ErrOverwritten, first.name)
+	if backedOut {
+		cause = fmt.Errorf("cluster %s: %s %w meanwhile", first.name, r.image, ErrBackedOut)
+	}
+	return errors.Join(cause, kube.RetryOnConflict(func() error {
+		current, own, err := c.readOverride(ctx)
+		if err != nil || own.Undone || !current.is(&own.Image) || !sameImage(own.Image, r.image.String()) {
+			return err
+		}
+		return c.restore(ctx, current, own, backedOut)
+	}))
 }

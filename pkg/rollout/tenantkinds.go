@@ -1,23 +1,21 @@
 package rollout
 
 import (
-	"cmp"
-	"fmt"
+	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-const hypershiftGroup = "hypershift.openshift.io"
-
 var (
 	hostedClusters = kube.Resource[tenant](resources.HostedClusters)
-	nodePools      = kube.Resource[tenant]{Group: hypershiftGroup, Version: "v1beta1", Resource: "nodepools"}
+	nodePools      = kube.Resource[tenant]{Group: hostedClusters.Group, Version: "v1beta1", Resource: "nodepools"}
 )
 
 // A tenant is a HostedCluster or a NodePool.
@@ -32,60 +30,68 @@ type tenant struct {
 			Config        string `json:"hypershift.openshift.io/nodePoolCurrentConfig"`
 			ConfigVersion string `json:"hypershift.openshift.io/nodePoolCurrentConfigVersion"`
 		} `json:"annotations"`
+		ManagedFields json.RawMessage `json:"managedFields"`
 	} `json:"metadata"`
-	Spec struct {
-		PausedUntil string `json:"pausedUntil"`
-		ClusterName string `json:"clusterName"`
-	} `json:"spec"`
+	// Spec is hashed whole, so it stays as it came.
+	Spec   json.RawMessage `json:"spec"`
 	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
+		Conditions []condition `json:"conditions"`
 	} `json:"status"`
 }
 
-func (t *tenant) key() string { return t.Metadata.Namespace + "/" + t.Metadata.Name }
-
-// edition changes when the owner edits the object, deletes it or makes it anew.
-func (t *tenant) edition() string {
-	return fmt.Sprintf("%.8s.%d.%t", t.Metadata.UID, t.Metadata.Generation, t.Metadata.Deleted != nil)
+type condition struct {
+	Type               string                 `json:"type"`
+	Status             metav1.ConditionStatus `json:"status"`
+	ObservedGeneration int64                  `json:"observedGeneration"`
 }
 
-func (t *tenant) isPaused() bool {
-	until, _ := time.Parse(time.RFC3339, t.Spec.PausedUntil)
-	return t.Spec.PausedUntil == "true" || until.After(time.Now()) ||
-		meta.IsStatusConditionFalse(t.Status.Conditions, "ReconciliationActive")
+func (t *tenant) ref() kube.Ref {
+	return kube.Ref{Namespace: t.Metadata.Namespace, Name: t.Metadata.Name}
 }
 
-// The conditions of a HostedCluster that the operator can turn False, and those that describe its control plane.
-var healthConditions = []string{
-	"Available", "KubeAPIServerAvailable", "EtcdAvailable", "ReconciliationSucceeded", "ValidConfiguration",
-	"SupportedHostedCluster", "ValidReleaseImage", "IgnitionEndpointAvailable",
-}
+func (t *tenant) spec(path string) gjson.Result { return gjson.GetBytes(t.Spec, path) }
 
-// sickness returns a condition that shows a HostedCluster to be unhealthy, or "".
-func (t *tenant) sickness() string {
+// has returns the first of these conditions that has the status, as Type=Status, or "".
+func (t *tenant) has(status metav1.ConditionStatus, types ...string) string {
 	for _, c := range t.Status.Conditions {
-		lost := slices.Contains(healthConditions, c.Type) && c.Status == metav1.ConditionFalse
-		unknown := c.Type == "Available" && c.Status == metav1.ConditionUnknown
-		if lost || unknown || (c.Type == "Degraded" && c.Status == metav1.ConditionTrue) {
-			return fmt.Sprintf("%s=%s", c.Type, c.Status)
+		if c.Status == status && slices.Contains(types, c.Type) {
+			return c.Type + "=" + string(status)
 		}
 	}
 	return ""
 }
 
-// updating returns the condition by which a NodePool is replacing its nodes, or "". pending is set if its status is of
-// an earlier spec, so that it may be about to.
-func (t *tenant) updating() (condition string, pending bool) {
-	for _, name := range []string{"UpdatingVersion", "UpdatingConfig", "UpdatingPlatformMachineTemplate"} {
-		c := cmp.Or(meta.FindStatusCondition(t.Status.Conditions, name), &metav1.Condition{})
-		if c.Status == metav1.ConditionTrue {
-			return name, false
-		}
-		pending = pending || (c.ObservedGeneration != 0 && c.ObservedGeneration < t.Metadata.Generation)
-	}
-	return "", pending
+func (t *tenant) isPaused() bool {
+	text := t.spec("pausedUntil").Str
+	until, _ := time.Parse(time.RFC3339, text)
+	return text == "true" || until.After(time.Now()) || t.has(metav1.ConditionFalse, "ReconciliationActive") != ""
 }
 
-func (t *tenant) config() string {
-	return t.Metadata.Annotations.Config + t.Metadata.Annotations.ConfigVersion
+// isBehind reports whether one of these conditions is of an earlier spec, so that the operator has yet to act.
+func (t *tenant) isBehind(types ...string) bool {
+	return slices.ContainsFunc(t.Status.Conditions, func(c condition) bool {
+		return slices.Contains(types, c.Type) && c.ObservedGeneration != 0 && c.ObservedGeneration < t.Metadata.Generation
+	})
+}
+
+var (
+	// The conditions of a HostedCluster that the operator can turn False, and those that describe its control plane.
+	healthConditions = []string{
+		"Available", "KubeAPIServerAvailable", "EtcdAvailable", "ReconciliationSucceeded", "ValidConfiguration",
+		"SupportedHostedCluster", "ValidReleaseImage", "IgnitionEndpointAvailable",
+	}
+	// While one of these is False, the operator neither scales nor updates a NodePool.
+	validityConditions = []string{
+		"ValidMachineConfig", "ValidReleaseImage", "ValidGeneratedPayload", "ValidPlatformImage", "ValidPlatformConfig",
+		"ValidTuningConfig",
+	}
+	updatingConditions = []string{"UpdatingVersion", "UpdatingConfig", "UpdatingPlatformMachineTemplate"}
+)
+
+// configMaps returns the names of those whose contents go into a NodePool's nodes.
+func (t *tenant) configMaps() (names []string) {
+	for _, name := range slices.Concat(t.spec("config.#.name").Array(), t.spec("tuningConfig.#.name").Array()) {
+		names = append(names, strings.Clone(name.Str))
+	}
+	return names
 }

@@ -4,143 +4,202 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
-// tenants is the note of how a cluster's tenants were before a change. Each is under namespace/name.
-type tenants struct {
-	HostedClusters map[string]notedTenant `json:"hostedClusters,omitempty"`
-	NodePools      map[string]notedTenant `json:"nodePools,omitempty"`
+// A tenantWatch is what a run knows of one cluster's tenants.
+type tenantWatch struct {
+	// note is nil if they cannot be watched.
+	note *tenantNote
+	// excuses are kept, as an edit that is reverted can still be the cause of what comes after it.
+	excuses map[uint64]string
+	// sickSince and degradedSince say when each tenant's present trouble was first seen.
+	sickSince, degradedSince map[uint64]time.Time
+	// heldSince is when the tenants began to hold the cluster back, and zero while they do not.
+	heldSince time.Time
+	// compared counts those that the last look could judge the image by.
+	compared int
 }
 
-type notedTenant struct {
-	Edition string `json:"edition"`
-	// Well is set for a HostedCluster that was healthy, and for a NodePool that was at rest.
-	Well bool `json:"well,omitempty"`
-	// Config is a NodePool's two hashes of its nodes' configuration.
-	Config string `json:"config,omitempty"`
-}
+// changes are the tenants that differ from the note, with no excuse.
+type changes struct{ replaced, sick, degraded []*seenTenant }
 
-// listTenants finds none on a cluster that does not have their kinds yet.
-func (c *Cluster) listTenants(ctx context.Context) (hosted, pools []tenant, err error) {
-	hosted, err = hostedClusters.List(ctx, c.hosting, "", "")
-	if err == nil {
-		pools, err = nodePools.List(ctx, c.hosting, "", "")
+// compareTenants also lists in the result those that are excused.
+func (c *Cluster) compareTenants(ctx context.Context) (changed changes, _ error) {
+	noted := c.tenants.note.unpack()
+	if len(noted) == 0 || c.hosting == nil {
+		return changed, nil
 	}
-	if apierrors.IsNotFound(err) {
-		err = nil
-	}
-	return hosted, pools, err
-}
-
-// noteTenants returns nil if they may not be listed. What an earlier note says of a tenant stays until its owner edits
-// it: the rollout that wrote that note did not watch to the end, and may have done harm that has not been seen.
-func (c *Cluster) noteTenants(ctx context.Context, earlier *tenants) (*tenants, error) {
-	if c.hosting == nil {
-		return nil, nil
-	}
-	hosted, pools, err := c.listTenants(ctx)
+	seen, err := c.listForComparison(ctx, noted)
 	if err != nil {
-		return nil, c.warnUnlessOutage("the tenants were not checked", err)
+		return changed, err
 	}
-	earlier = cmp.Or(earlier, &tenants{})
-	note := &tenants{HostedClusters: map[string]notedTenant{}, NodePools: map[string]notedTenant{}}
-	for _, t := range hosted {
-		well := len(t.Status.Conditions) > 0 && t.sickness() == "" && !t.isPaused()
-		note.HostedClusters[t.key()] = earlier.HostedClusters[t.key()].or(notedTenant{Edition: t.edition(), Well: well})
-	}
-	for _, t := range pools {
-		condition, pending := t.updating()
-		present := notedTenant{Edition: t.edition(), Well: condition == "" && !pending, Config: t.config()}
-		owner := t.Metadata.Namespace + "/" + t.Spec.ClusterName
-		if earlier.HostedClusters[owner].Edition == note.HostedClusters[owner].Edition {
-			present = earlier.NodePools[t.key()].or(present)
-		}
-		note.NodePools[t.key()] = present
-	}
-	return note, nil
-}
-
-// or returns present, unless n saw the same edition in a good state.
-func (n notedTenant) or(present notedTenant) notedTenant {
-	if n.Well && n.Edition == present.Edition {
-		return n
-	}
-	return present
-}
-
-// compareTenants returns the conditions of the HostedClusters that were healthy and are not, by name. It also finds
-// the NodePools that are replacing their nodes with no edit by their owner.
-func (c *Cluster) compareTenants(ctx context.Context) (sick map[string]string, nodes finding, err error) {
-	note := c.progress.Tenants
-	if note == nil || c.hosting == nil {
-		return nil, nodes, nil
-	}
-	hosted, pools, err := c.listTenants(ctx)
-	if err != nil {
-		return nil, nodes, fmt.Errorf("listing the tenants: %w", err)
-	}
-	sick = map[string]string{}
-	editions := map[string]string{}
-	for _, t := range hosted {
-		editions[t.key()] = t.edition()
-		was := note.HostedClusters[t.key()]
-		if was.Well && was.Edition == t.edition() && t.Metadata.Deleted == nil && !t.isPaused() && t.sickness() != "" {
-			sick[t.key()] = t.sickness()
-		}
-	}
-	var replacing []string
-	for _, t := range pools {
-		// An edit of the HostedCluster, such as a new pull secret, replaces nodes too.
-		was, owner := note.NodePools[t.key()], t.Metadata.Namespace+"/"+t.Spec.ClusterName
-		if !was.Well || was.Edition != t.edition() || note.HostedClusters[owner].Edition != editions[owner] {
+	var excused []string
+	compared, gone := 0, len(noted)
+	for t := range seen.all() {
+		was, known := noted[t.ID]
+		if !known {
 			continue
 		}
-		condition, _ := t.updating()
-		if condition != "" || (was.Config != "" && was.Config != t.config()) {
-			replacing = append(replacing, fmt.Sprintf("NodePool %s is replacing its nodes (%s)",
-				t.key(), cmp.Or(condition, "their configuration has changed")))
+		gone--
+		excuse, err := c.excuseFor(ctx, t, noted)
+		if err != nil {
+			return changed, err
+		}
+		if excuse != "" {
+			excused = append(excused, fmt.Sprintf("%s (%s)", t, excuse))
+			continue
+		}
+		compared++
+		changed.add(t, was)
+	}
+	if gone > 0 {
+		excused = append(excused, words.Count(gone, "tenant")+" (deleted)")
+	}
+	c.tenants.compared, c.result.Excused = compared, excused
+	return changed, nil
+}
+
+// listForComparison reads the templates first, so that it sees the edit behind any change in them.
+func (c *Cluster) listForComparison(ctx context.Context, noted map[uint64]notedTenant) (seen seenTenants, err error) {
+	var union marks
+	for _, t := range noted {
+		union |= t.Marks
+	}
+	var all templates
+	if union&hasMachines != 0 {
+		if all, err = c.listTemplates(ctx, union&inPlace != 0); err != nil {
+			return seen, err
 		}
 	}
-	if replacing != nil {
-		nodes = finding{nodesReplaced, words.List(replacing)}
+	seen, err = c.listTenants(ctx, noted)
+	seen.addTemplates(all)
+	return seen, err
+}
+
+// excuseFor returns why a tenant says nothing of the image, or "".
+func (c *Cluster) excuseFor(ctx context.Context, t *seenTenant, noted map[uint64]notedTenant) (string, error) {
+	was := noted[t.ID]
+	excuse := cmp.Or(c.tenants.excuses[t.ID], t.excuse(noted))
+	if excuse == "" && t.isPool && (t.replacesNodes(was) || t.sickness != "") {
+		edited, err := c.configEdited(ctx, t, c.tenants.note.Taken)
+		if err != nil {
+			return "", err
+		} else if edited {
+			excuse = "its owner edited one of its ConfigMaps"
+		}
 	}
-	return sick, nodes, nil
+	if excuse != "" {
+		if c.tenants.excuses == nil {
+			c.tenants.excuses = map[uint64]string{}
+		}
+		c.tenants.excuses[t.ID] = excuse
+		return excuse, nil
+	}
+	switch wellNow := !t.isPool && t.is(healthy); {
+	case !was.is(healthy) && !wellNow:
+		return "it was unhealthy before", nil
+	case !was.is(atRest) && !wellNow && (!t.isPool || t.sickness == ""):
+		return "a change to it was under way before", nil
+	}
+	return "", nil
+}
+
+// replacesNodes goes by the conditions only for a pool that has no machineGroup. They miss some replacements.
+func (t *seenTenant) replacesNodes(was notedTenant) bool {
+	switch {
+	case !was.is(atRest) || was.is(replacedBefore):
+		return was.is(replacedBefore)
+	case was.is(hasMachines):
+		return t.is(hasMachines) && t.Template != was.Template
+	}
+	return t.updating != ""
+}
+
+func (c *changes) add(t *seenTenant, was notedTenant) {
+	switch {
+	case t.replacesNodes(was):
+		c.replaced = append(c.replaced, t)
+	case t.sickness != "":
+		c.sick = append(c.sick, t)
+	case t.degraded && was.is(healthy|atRest) && !was.is(wasDegraded):
+		c.degraded = append(c.degraded, t)
+	}
+}
+
+func describe(kind evidence, all []*seenTenant, what func(*seenTenant) string) finding {
+	var texts []string
+	for _, t := range all {
+		texts = append(texts, t.String()+what(t))
+	}
+	return finding{kind, words.List(texts)}
+}
+
+func (c changes) replacement() finding {
+	return describe(nodesReplaced, c.replaced, func(t *seenTenant) string {
+		return " is replacing its nodes (" + cmp.Or(t.updating, "the template of its machines has changed") + ")"
+	})
 }
 
 // checkNodes records and returns a *Harm if a NodePool has begun to replace its nodes since the note.
 func (c *Cluster) checkNodes(ctx context.Context) error {
-	_, nodes, err := c.compareTenants(ctx)
-	if nodes.evidence == nodesReplaced {
-		return c.recordHarm(ctx, nodes)
+	changed, err := c.compareTenants(ctx)
+	if err == nil && changed.replaced != nil {
+		return c.recordHarm(ctx, changed.replacement(), false)
 	}
 	return err
 }
 
-// lookAtTenants takes a HostedCluster for hurt once it has been unhealthy for the settling time.
 func (c *Cluster) lookAtTenants(ctx context.Context) (sight, error) {
-	sick, nodes, err := c.compareTenants(ctx)
-	if err != nil || nodes.evidence == nodesReplaced {
-		return sight{finding: nodes}, err
+	changed, err := c.compareTenants(ctx)
+	if err != nil {
+		return sight{}, err
 	}
-	worst, since := finding{evidence: tenantsWell}, map[string]time.Time{}
-	var hurt []string
-	for _, name := range slices.Sorted(maps.Keys(sick)) {
-		since[name] = cmp.Or(c.sickSince[name], time.Now())
-		worst = found(tenantUnwell, "HostedCluster %s, which has %s", name, sick[name])
-		if time.Since(since[name]) >= c.way.Settle {
-			hurt = append(hurt, fmt.Sprintf("HostedCluster %s was healthy, and now has %s", name, sick[name]))
+	return sight{finding: c.tenants.judge(changed, time.Now(), c.way.Settle, c.way.Timeout)}, nil
+}
+
+// judge gives each tenant its own time to get well: the settling time if it is sick, and the timeout if it is only
+// degraded, as it is whenever one of its pods restarts.
+func (w *tenantWatch) judge(changed changes, now time.Time, settle, timeout time.Duration) finding {
+	w.sickSince, w.degradedSince = since(changed.sick, w.sickSince, now), since(changed.degraded, w.degradedSince, now)
+	w.heldSince = cmp.Or(w.heldSince, now)
+	hurt := troubledBy(changed.sick, w.sickSince, now.Add(-settle))
+	stuck := troubledBy(changed.degraded, w.degradedSince, now.Add(-timeout))
+	// Among hundreds of tenants one is always restarting a pod, so a hold waits only for those that began it.
+	awaited := troubledBy(changed.degraded, w.degradedSince, w.heldSince)
+	switch {
+	case changed.replaced != nil:
+		return changed.replacement()
+	case hurt != nil:
+		return describe(tenantHurt, hurt, func(t *seenTenant) string { return " was healthy, and now has " + t.sickness })
+	case stuck != nil:
+		return describe(tenantStaysDegraded, stuck, func(*seenTenant) string { return " has had Degraded=True too long" })
+	case changed.sick != nil:
+		return describe(tenantUnwell, changed.sick, func(t *seenTenant) string { return ", which has " + t.sickness })
+	case awaited != nil:
+		return describe(tenantDegraded, awaited, func(*seenTenant) string { return ", which has Degraded=True" })
+	}
+	w.heldSince = time.Time{}
+	return finding{evidence: tenantsWell}
+}
+
+// since keeps the earlier time of each tenant that is still in trouble.
+func since(troubled []*seenTenant, earlier map[uint64]time.Time, now time.Time) map[uint64]time.Time {
+	times := map[uint64]time.Time{}
+	for _, t := range troubled {
+		times[t.ID] = cmp.Or(earlier[t.ID], now)
+	}
+	return times
+}
+
+// troubledBy returns the tenants whose trouble had begun at a time.
+func troubledBy(troubled []*seenTenant, since map[uint64]time.Time, then time.Time) (found []*seenTenant) {
+	for _, t := range troubled {
+		if !since[t.ID].After(then) {
+			found = append(found, t)
 		}
 	}
-	c.sickSince = since
-	if hurt != nil {
-		worst = finding{tenantHurt, words.List(hurt)}
-	}
-	return sight{finding: worst}, nil
+	return found
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/utils/ptr"
 
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -21,12 +23,15 @@ type Undo struct {
 	Image string
 	// SkipUntouched is for waves, of which a rollout may have reached only some: a cluster with no rollout is skipped.
 	SkipUntouched bool
+	// Confirm is asked about the clusters on which the image has replaced nodes, once the others are restored on the
+	// hub. Unless it is set and agrees, they keep the image.
+	Confirm func(clusters []string) bool
 }
 
 // Run undoes one digest, whatever happens meanwhile. It restores every cluster on the hub before it verifies any, and
 // goes on after a failure, so that no cluster's trouble keeps another on the image.
 func (u Undo) Run(ctx context.Context, names ...string) ([]Result, error) {
-	clusters, err := u.Override.Clusters(names...)
+	clusters, err := u.Override.wayBackTo(names)
 	if err != nil {
 		return nil, err
 	}
@@ -36,13 +41,33 @@ func (u Undo) Run(ctx context.Context, names ...string) ([]Result, error) {
 		return nil, err
 	}
 	var known atomic.Bool
-	err = clusters.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
-		if r.mentions(u.Image) {
-			known.Store(true)
+	agreed := u.Override.DryRun
+	restore := func(c *Cluster) error {
+		return c.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
+			if r.mentions(u.Image) {
+				known.Store(true)
+			}
+			c.result.Image = ptr.Deref(r.Previous, "")
+			return &goal{override: r.Previous, backedOut: r.Image}, u.onHub(ctx, c, current, r, agreed)
+		})
+	}
+	// A rollout that is under way may write to a cluster just after it was passed over. Once the others are restored,
+	// it takes back its own writes, so a second pass finds the rest.
+	outcomes, _ := gather(clusters, func(c *Cluster) (error, error) { return restore(c), nil })
+	var passedOver, needYes Clusters
+	var failures []error
+	for i, c := range clusters {
+		if _, skipped := errors.AsType[skip](outcomes[i]); skipped {
+			passedOver = append(passedOver, c)
+		} else if errors.Is(outcomes[i], ErrReplacesNodes) {
+			needYes = append(needYes, c)
+		} else if outcomes[i] != nil {
+			failures = append(failures, c.conclude(outcomes[i]))
 		}
-		c.result.Image = ptr.Deref(r.Previous, "")
-		return &goal{override: r.Previous, backedOut: r.Image}, u.onHub(ctx, c, current, r)
-	})
+	}
+	failures = append(failures, passedOver.each(restore)...)
+	agreed = len(needYes) > 0 && u.Confirm != nil && u.Confirm(needYes.names())
+	err = parallel.Summary(slices.Concat(needYes.each(restore), failures, clusters.verifyReturns(ctx)))
 	if err == nil && !known.Load() && len(clusters) > 0 {
 		err = fmt.Errorf("no cluster has had a rollout of %s, so nothing was undone: "+
 			"take the digest from nightshift rollout status -o json", u.Image)
@@ -83,7 +108,7 @@ func (all Clusters) lastRollout(ctx context.Context) (string, error) {
 	return cmp.Or(distinct...), nil
 }
 
-func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record) error {
+func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record, agreed bool) error {
 	switch image := u.Image; {
 	case r.Format == 0 && (!u.SkipUntouched || image == ""):
 		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
@@ -102,12 +127,32 @@ func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record) 
 		return fmt.Errorf("there is nothing to undo: the override was %s before the rollout too, "+
 			"so roll out the image that you want", r.Image)
 	}
-	return c.restore(ctx, current, r)
+	if !current.is(r.Previous) && c.hasReplacedNodes(ctx, current) {
+		if !agreed {
+			return ErrReplacesNodes
+		}
+		c.warnThatNodesGoBack(current)
+	}
+	return c.restore(ctx, current, r, true)
+}
+
+// hasReplacedNodes also looks for a replacement that no run has seen, but does not let that hold a way back up.
+func (c *Cluster) hasReplacedNodes(ctx context.Context, current setting) bool {
+	if current.replacedNodes() {
+		return true
+	}
+	briefly, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if c.tenants.note, _ = current.tenantNote(); c.tenants.note != nil {
+		_ = c.findHosting(briefly)
+	}
+	changed, _ := c.compareTenants(briefly)
+	c.tenants, c.result.Excused = tenantWatch{}, nil
+	return changed.replaced != nil
 }
 
 // restore keeps a ConfigMap that the rollout made, since that holds the record. The agent ignores an empty one.
-func (c *Cluster) restore(ctx context.Context, current setting, r record) error {
-	c.warnIfNodesGoBack(current)
+func (c *Cluster) restore(ctx context.Context, current setting, r record, backOut bool) error {
 	// The flag goes first: once the record says undone, nothing more is written.
 	if r.AddedFlag {
 		if err := c.removeCPOFlag(ctx, r); err != nil {
@@ -115,7 +160,7 @@ func (c *Cluster) restore(ctx context.Context, current setting, r record) error 
 		}
 	}
 	r.Undone = true
-	if !current.is(r.Previous) { // Otherwise only the flag was new, and the image stays.
+	if backOut && !current.is(r.Previous) { // Otherwise only the flag was new, and the image stays.
 		r.BackedOut = append(r.BackedOut, digestOf(r.Image))
 	}
 	if extra := len(r.BackedOut) - maxBackedOut; extra > 0 {
@@ -123,8 +168,9 @@ func (c *Cluster) restore(ctx context.Context, current setting, r record) error 
 	}
 	last, _ := current.progress() // One that cannot be read must not hold up an undo.
 	next := newProgress(r.Previous)
-	next.Blamed, next.OurFlag = last.Blamed, last.OurFlag && !r.AddedFlag
-	if err := c.change(ctx, current, r.Previous, notes{recordAnnotation: r, progressAnnotation: next}); err != nil {
+	next.Wave, next.Blamed, next.OurFlag = last.Wave, last.Blamed, last.OurFlag && !r.AddedFlag
+	beside := notes{recordAnnotation: r, progressAnnotation: next, tenantsAnnotation: nil}
+	if err := c.change(ctx, current, r.Previous, beside); err != nil {
 		return err
 	}
 	if !c.way.DryRun {

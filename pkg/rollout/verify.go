@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	k8stypes "k8s.io/apimachinery/pkg/types"
-
 	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -23,26 +21,8 @@ type goal struct {
 	backedOut string
 	// needsCPOOverrides is set if the operator must also have been installed with that flag.
 	needsCPOOverrides bool
-	// oldJobs had ended before the agent could act on the change, so they say nothing of it.
-	oldJobs map[k8stypes.UID]bool
-}
-
-// prepare checks that the agent will act on a change, and notes the jobs that have ended already. Call it before the
-// write, or soon after.
-func (c *Cluster) prepare(ctx context.Context, g *goal) (agentView, error) {
-	if err := c.findHosting(ctx); err != nil {
-		return agentView{}, err
-	}
-	view, err := c.checkAgent(ctx)
-	if err != nil {
-		return view, err
-	}
-	earlier, err := c.installJobs(ctx)
-	g.oldJobs = map[k8stypes.UID]bool{}
-	for _, job := range earlier {
-		g.oldJobs[job.UID] = hasEnded(job)
-	}
-	return view, err
+	// needsJobs is set if the install jobs must be seen. A way back does without them if it must.
+	needsJobs bool
 }
 
 // Verify waits until the cluster runs what was requested, and has done so for the settling time. A cluster that has
@@ -57,18 +37,42 @@ func (c *Cluster) Verify(ctx context.Context) error {
 
 func (c *Cluster) verify(ctx context.Context) error {
 	first := c.result.State != Verified
-	err := c.await(ctx)
-	if errors.Is(err, ErrBadImage) {
-		// Whether an undo is safe depends on the nodes.
-		if harm, hurt := errors.AsType[*Harm](c.checkNodes(ctx)); hurt {
-			return harm
-		}
-	}
+	err := c.unlessNodesAreReplaced(ctx, c.await(ctx))
 	if err == nil && first && !c.goal.needsCPOOverrides {
 		c.warnOfInactiveCPOOverrides(ctx)
 	}
 	if err == nil && c.result.State == Verified {
 		return c.markVerified(ctx)
+	}
+	return err
+}
+
+// glance is one look at a cluster that has been verified. It fails where a wait would have by now, but never waits.
+func (c *Cluster) glance(ctx context.Context) error {
+	waitingFor, err := c.step(ctx)
+	if err == nil && waitingFor == "" {
+		err = c.markVerified(ctx)
+	}
+	isPassing := errors.Is(err, network.ErrUnavailable) && !c.standing.hasFailed() && ctx.Err() == nil
+	overdue := !c.standing.heldSince.IsZero() && time.Since(c.standing.heldSince) >= c.timeLimit()
+	switch {
+	case err == nil && overdue:
+		err = c.timeOut(ctx, fmt.Errorf("%w after %s, still waiting for %s", poll.ErrTimeout, c.timeLimit(), waitingFor))
+	case isPassing && !overdue:
+		return nil
+	}
+	return c.unlessNodesAreReplaced(ctx, err)
+}
+
+// timeLimit gives the cluster its whole timeout to begin to settle.
+func (c *Cluster) timeLimit() time.Duration { return c.way.Timeout + max(c.way.Settle, 0) }
+
+// unlessNodesAreReplaced returns err, or graver harm: whether a bad image may be undone depends on the nodes.
+func (c *Cluster) unlessNodesAreReplaced(ctx context.Context, err error) error {
+	if errors.Is(err, ErrBadImage) {
+		if harm, hurt := errors.AsType[*Harm](c.checkNodes(ctx)); hurt {
+			return harm
+		}
 	}
 	return err
 }
@@ -82,7 +86,7 @@ func (c *Cluster) markVerified(ctx context.Context) error {
 	}
 	err := c.updateProgress(ctx, func(r *record, p *progress) {
 		r.Verified = true
-		p.Verified, p.WasDegraded = cmp.Or(p.Verified, now()), false
+		p.Verified = cmp.Or(p.Verified, now())
 	})
 	if err != nil {
 		return unrecorded{err}
@@ -112,15 +116,9 @@ func (c *Cluster) await(ctx context.Context) error {
 		}
 	}
 	pace := poll.Pace{Every: c.way.Poll, Due: func() time.Time { return c.standing.steadySince.Add(c.way.Settle) }}
-	err := pace.Await(ctx, c.way.Log, c.way.Timeout, c.step)
+	err := pace.Await(ctx, c.way.Log, c.timeLimit(), c.step)
 	if errors.Is(err, poll.ErrTimeout) && !errors.Is(err, network.ErrUnavailable) {
-		c.standing = c.standing.next(sight{timedOut: true}, c.way.Settle)
-		// An agent that has gone down meanwhile explains the wait better than the image does.
-		if c.standing.phase == blamed {
-			if _, agentErr := c.checkAgent(ctx); agentErr == nil {
-				return imageFault{err}
-			}
-		}
+		return c.timeOut(ctx, err)
 	}
 	if err != nil {
 		return err
@@ -139,8 +137,8 @@ func (c *Cluster) step(ctx context.Context) (waitingFor string, err error) {
 	switch {
 	case err != nil || c.standing.phase == verified:
 		return "", err
-	case c.standing.phase == stopped || c.standing.phase == blamed:
-		return "", c.failure(ctx)
+	case c.standing.hasFailed():
+		return "", c.failure(ctx, errors.New(c.standing.last.text))
 	}
 	return c.name + ": " + c.standing.last.text, nil
 }
@@ -150,31 +148,43 @@ func (c *Cluster) see(ctx context.Context, look func(context.Context) (sight, er
 	seen, err := look(ctx)
 	if err != nil {
 		if ctx.Err() == nil { // If the timeout has cut the look short, the one before it counts.
-			c.standing = c.standing.next(sight{finding: finding{evidence: outage}}, c.way.Settle)
+			c.standing = c.standing.next(sight{finding: finding{evidence: outage}, at: time.Now()}, c.way.Settle)
 		}
 		return err
 	}
 	seen.at = time.Now()
 	next := c.standing.next(seen, c.way.Settle)
 	if c.standing.wasVerified && !next.wasVerified {
-		if err := c.updateProgress(ctx, func(_ *record, p *progress) { p.Verified = time.Time{} }); err != nil {
+		err := c.updateProgress(ctx, func(_ *record, p *progress) { p.Verified, p.WatchedSeconds = time.Time{}, 0 })
+		if err != nil {
 			return err
 		}
+		c.watched = 0
 	}
 	c.standing = next
 	return nil
 }
 
-// failure is the error of a cluster that is stopped or blamed.
-func (c *Cluster) failure(ctx context.Context) error {
-	cause := c.standing.last
-	if rules[cause.evidence].ofTenants {
-		return c.recordHarm(ctx, cause)
+// timeOut judges the cluster by what it was last seen to wait for.
+func (c *Cluster) timeOut(ctx context.Context, timeout error) error {
+	c.standing = c.standing.next(sight{timedOut: true}, c.way.Settle)
+	return c.failure(ctx, timeout)
+}
+
+// failure gives cause the meaning that the cluster's phase has.
+func (c *Cluster) failure(ctx context.Context, cause error) error {
+	switch last := c.standing.last; {
+	case rules[last.evidence].ofTenants:
+		if last.effect() == holds {
+			last.text = cause.Error()
+		}
+		return c.recordHarm(ctx, last, c.standing.phase != blamed && last.evidence != nodesReplaced)
+	case c.standing.phase == blamed:
+		return imageFault{cause}
+	case c.standing.phase == givenUp:
+		return network.Unavailable(cause)
 	}
-	if c.standing.phase == blamed {
-		return imageFault{errors.New(cause.text)}
-	}
-	return errors.New(cause.text)
+	return cause
 }
 
 // checkOverride returns ErrOverwritten if the hub asks for something else.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // A wave is a Wave under way.
@@ -26,27 +27,19 @@ type wave struct {
 
 // roll takes how each of the run's clusters stands on the hub.
 func (w *wave) roll(ctx context.Context, statuses []Status) error {
-	if w.StillWanted != nil {
-		if err := w.StillWanted(ctx); err != nil {
-			return err
-		}
-	}
-	for _, earlier := range statuses[:w.position] {
-		if !earlier.requests(w.image) {
+	for i, earlier := range statuses[:w.position] {
+		if w.clusters[i].result.State != Skipped && !earlier.requests(w.image) {
 			return fmt.Errorf("%w of %s to %s", ErrOverwritten, earlier.Cluster, cmp.Or(earlier.Requested, "none"))
 		}
 	}
-	statuses = statuses[w.position:][:len(w.members)]
-	soakedBefore := !slices.ContainsFunc(statuses, func(s Status) bool {
-		return !w.isVerified(s) || time.Since(s.Verified) < w.Soak
-	})
+	w.wantedAt = time.Time{}
 	w.tell("begins, %d at a time", w.Parallel)
-	err := w.changeAll(ctx, statuses)
+	err := w.changeAll(ctx, statuses[w.position:][:len(w.members)])
 	if err == nil {
 		err = w.checkShownEnough()
 	}
-	if err == nil {
-		err = w.soak(ctx, soakedBefore)
+	if err == nil && w.policy.soaks {
+		err = w.soak(ctx)
 	}
 	if err != nil && w.policy.tellsWaves {
 		return fmt.Errorf("wave %s: %w", w.Name, err)
@@ -82,26 +75,31 @@ func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 			waiting = append(waiting, c)
 		}
 	}
+	if err := w.checkWanted(ctx); err != nil {
+		return err
+	}
 	// Those that an earlier run has finished only need a look, so many can have theirs at once.
 	failures := parallel.Each(finished, AtOnce, func(c *Cluster) error { return w.change(ctx, c) })
-
 	endings, running, looked := make(chan ending, len(waiting)), 0, time.Now()
 	for running > 0 || (len(waiting) > 0 && len(failures) == 0) {
+		var err error
 		mayStart := len(waiting) > 0 && len(failures) == 0 && running < w.Parallel && len(endings) == 0
 		switch {
 		case mayStart && w.policy.soaks && time.Since(looked) >= w.Interval:
-			failures, looked = w.lookAgain(ctx, finished), time.Now()
+			err, looked = w.lookAgain(ctx, w.dueForALook(finished)), time.Now()
 		case mayStart:
-			go func(c *Cluster) { endings <- ending{c, w.change(ctx, c)} }(waiting[0])
-			waiting, running = waiting[1:], running+1
+			if err = w.checkWanted(ctx); err == nil {
+				go func(c *Cluster) { endings <- ending{c, w.change(ctx, c)} }(waiting[0])
+				waiting, running = waiting[1:], running+1
+			}
 		default:
 			end := <-endings
-			running--
-			if end.err != nil {
-				failures = append(failures, end.err)
-			} else {
+			if err, running = end.err, running-1; err == nil {
 				finished = append(finished, end.cluster)
 			}
+		}
+		if err != nil {
+			failures = append(failures, err)
 		}
 		if w.undoes(gravest(failures)) {
 			abandon()
@@ -122,17 +120,17 @@ func gravest(failures []error) error {
 }
 
 func (w *wave) change(ctx context.Context, c *Cluster) error {
-	if err := w.lease.hold(ctx); err != nil {
-		return err
-	}
-	if err := c.conclude(c.request(ctx, w.request)); err != nil {
+	err := w.patiently(ctx, func(ctx context.Context) error {
+		if err := w.lease.hold(ctx); err != nil {
+			return err
+		}
+		return w.ask(ctx, c)
+	})
+	if err = c.conclude(err); err != nil {
 		return err
 	}
 	if c.result.Diff != "" {
 		w.tell("%s: requested", c.name)
-		if err := w.yieldToUndo(ctx, c); err != nil {
-			return err
-		}
 	}
 	if err := w.verify(ctx, c); err != nil {
 		w.tell("%s: failed", c.name)
@@ -159,38 +157,49 @@ func (w *wave) verify(ctx context.Context, c *Cluster) error {
 		}
 		return nil
 	}
-	if err == nil && !w.policy.soaks && c.progress.Wave == "" && c.progress.Tenants != nil && c.result.State == Verified {
-		_ = c.updateProgress(ctx, func(_ *record, p *progress) { p.Tenants = nil }) // The next rollout compares it again.
+	if errors.Is(err, network.ErrUnavailable) && c.standing.phase == verified {
+		err = w.outlast(ctx, c.markVerified)
 	}
 	return c.conclude(err)
 }
 
+func (w *wave) isLast() bool { return w == w.waves[len(w.waves)-1] }
+
+const stays = "so the next wave does not start"
+
 // checkShownEnough refuses to go on from a wave that has shown too little.
 func (w *wave) checkShownEnough() error {
-	var skipped, unverified, unchecked []string
-	for _, c := range w.members {
-		switch {
-		case c.result.State == Skipped:
-			skipped = append(skipped, c.name)
-		case c.result.State != Verified:
-			unverified = append(unverified, c.name)
-		case !c.result.TenantsChecked && !w.AllowUncheckedTenants:
-			unchecked = append(unchecked, c.name)
-		}
-	}
-	const stays = "so the next wave does not start"
-	switch {
-	case len(skipped) == len(w.members) && w.position == 0 && w.policy.soaks:
-		return fmt.Errorf("%w to %s, so nothing was changed", ErrSuperseded, words.List(skipped))
-	case w == w.waves[len(w.waves)-1]:
+	held, unverified := w.members.having(Skipped), w.members.having(Requested)
+	unchecked := w.members.having(Verified).where(func(c *Cluster) bool { return !c.result.TenantsChecked })
+	hotfixed := held.where(func(c *Cluster) bool { return !c.result.Hold.Newer })
+	switch allHeld := len(held) == len(w.members); {
+	case allHeld && len(hotfixed) == 0 && w.position == 0 && w.policy.soaks:
+		return fmt.Errorf("%w to %s, so nothing was changed", ErrSuperseded, words.List(held.names()))
+	case w.isLast():
 		return nil
-	case skipped != nil:
-		return fmt.Errorf("%s skipped, %s", words.List(skipped), stays)
-	case unverified != nil:
-		return fmt.Errorf("%s: %w, %s", words.List(unverified), ErrUnverified, stays)
-	case unchecked != nil:
-		return fmt.Errorf("on %s %w, %s: grant list on hostedclusters and nodepools before the next rollout",
-			words.List(unchecked), ErrTenantsUnchecked, stays)
+	case allHeld:
+		return fmt.Errorf("%w, %s: %s: %s", ErrHeld, stays, held[0].name, held[0].result.Hold.Error())
+	case len(unverified) > 0:
+		return fmt.Errorf("%s: %w, %s", words.List(unverified.names()), ErrUnverified, stays)
+	case len(unchecked) > 0 && !w.AllowUncheckedTenants:
+		return fmt.Errorf("on %s %w, as they were not noted before the change, %s: wait for the next nightly",
+			words.List(unchecked.names()), ErrTenantsUnchecked, stays)
 	}
 	return nil
+}
+
+// checkNotAllExcused refuses to go on if the wave has tenants, and none of them says anything of the image.
+func (w *wave) checkNotAllExcused() error {
+	var excused []string
+	for _, c := range w.members.having(Verified) {
+		if c.tenants.compared > 0 {
+			return nil
+		}
+		excused = append(excused, c.result.Excused...)
+	}
+	if excused == nil || w.isLast() || w.AllowUncheckedTenants {
+		return nil
+	}
+	return fmt.Errorf("%w, as every one is excused: %s; %s: wait for the next nightly",
+		ErrTenantsUnchecked, words.List(excused), stays)
 }

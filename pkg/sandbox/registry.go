@@ -74,10 +74,12 @@ func (g *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type Image struct {
 	// Platforms, such as linux/arm64, make it an index. Without any it is a plain image for linux/amd64.
 	// An empty one gives an entry whose platform is empty.
-	Platforms   []string
-	Created     time.Time
-	Labels      map[string]string
-	Env         []string
+	Platforms []string
+	Created   time.Time
+	Labels    map[string]string
+	Env       []string
+	// Entrypoint is that of HyperShift's operator, unless it is set.
+	Entrypoint  string
 	Annotations map[string]string
 	// Layers map paths to contents.
 	Layers []map[string][]byte
@@ -91,7 +93,7 @@ func (i Image) Build(platform string) v1.Image {
 	image := mutate.MediaType(empty.Image, types.OCIManifestSchema1)
 	image = value(mutate.ConfigFile(image, &v1.ConfigFile{
 		OS: os, Architecture: architecture, Created: v1.Time{Time: i.Created}, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Labels: i.Labels, Env: i.Env},
+		Config: v1.Config{Labels: i.Labels, Env: i.Env, Entrypoint: []string{cmp.Or(i.Entrypoint, "/usr/bin/hypershift")}},
 	}))
 	for _, files := range i.Layers {
 		image = value(mutate.Append(image, mutate.Addendum{Layer: layerOf(files), MediaType: types.OCILayer}))

@@ -79,8 +79,10 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	case errors.Is(err, rollout.ErrSuperseded):
 		env.Log.Warn(err)
 		return nil
-	case errors.Is(err, fleet.ErrNoContext):
+	case errors.Is(err, rollout.ErrUnreachable):
 		return fmt.Errorf("%w: add it to the secret %s, or set clusterProxy or allowUnverified", err, t.params.HubSecret)
+	case errors.Is(err, rollout.ErrUnverifiable):
+		return fmt.Errorf("%w, or set allowUnverified", err)
 	case errors.Is(err, stream.ErrWhichComponent):
 		return fmt.Errorf("%w; name the operator's in the setting nightshift.rollout-operator.component", err)
 	case errors.Is(err, rollout.ErrBackedOut):

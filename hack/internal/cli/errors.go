@@ -30,6 +30,8 @@ var flagAdvice = []struct {
 	{rollout.ErrRolloutsDiffer, " with --image"},
 	{rollout.ErrNotOurs, ": ask whoever set it, or use --force"},
 	{rollout.ErrTenantsUnchecked, ", or use --allow-unchecked-tenants"},
+	{rollout.ErrUnverifiable, ", or use --allow-unverified"},
+	{rollout.ErrReplacesNodes, ": answer yes, or give --yes"},
 	{rollout.ErrSuperseded, ": use --force to go back"},
 	{rollout.ErrBackedOut, ": use --force to roll it out again"},
 	{stream.ErrNotMerged, ": name another branch with --branch, or a hotfix with --image"},

@@ -63,9 +63,9 @@ rules:
   - apiGroups: [addon.open-cluster-management.io]
     resources: [managedclusteraddons, addondeploymentconfigs]
     verbs: [get]
+  # The agent's list of images; and a NodePool's configuration, to see whether its owner has edited that.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [hypershift-operator-imagestream]
     verbs: [get]
   - apiGroups: [apps]
     resources: [deployments]
@@ -80,6 +80,9 @@ rules:
   # To see whether the tenants are hurt, and whether any cluster's have been.
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters, nodepools]
+    verbs: [list]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machinesets]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]

@@ -66,6 +66,8 @@ func versionOf(kind string) string {
 	switch kind {
 	case "HostedCluster", "NodePool":
 		return "hypershift.openshift.io/v1beta1"
+	case "MachineDeployment", "MachineSet":
+		return "cluster.x-k8s.io/v1beta1"
 	case "ManagedCluster":
 		return "cluster.open-cluster-management.io/v1"
 	case "Deployment":
@@ -123,6 +125,9 @@ func (a api) setStatus(kind string, ref kube.Ref, format string, args ...any) {
 }
 
 func (a api) remove(kind string, object gjson.Result) {
+	if !object.Exists() {
+		return
+	}
 	uid := k8stypes.UID(object.Get("metadata.uid").Str)
 	_ = resourceOf(kind).Delete(context.Background(), a.Client, refOf(object), uid)
 }

@@ -19,7 +19,7 @@ const AgentNamespace = "open-cluster-management-agent-addon"
 var operator = kube.Ref{Namespace: "hypershift", Name: "operator"}
 
 // Agent stands in for the addon's agent on one hosting cluster. Like the real one it polls the hub, installs through
-// a job that runs the new image, and goes on reporting good health when that fails.
+// a job that runs the new image, and starts another after each failure, while it goes on reporting good health.
 type Agent struct {
 	Hub, Hosting *kube.Client
 	Cluster      string
@@ -27,6 +27,10 @@ type Agent struct {
 	Default string
 	// Degrades is an image. While the operator runs it, the addon reports Degraded=True.
 	Degrades string
+	// AppliesAndFails is an image whose job, if it fails, has first applied the Deployment.
+	AppliesAndFails string
+	// RetryAfter is the pause after a failed job; two seconds if zero.
+	RetryAfter time.Duration
 
 	// seen is what the last job was started for.
 	seen installation
@@ -62,15 +66,17 @@ func (a *Agent) Install() {
 func (a *Agent) Step() {
 	hosting := api{a.Hosting}
 	desired := a.desired()
-	retryIsDue := !a.failedAt.IsZero() && time.Since(a.failedAt) > 2*time.Second
-	if desired != a.seen || retryIsDue {
+	if desired != a.seen || a.retryIsDue() {
 		a.startJob(desired)
 	}
 	status := hosting.get("Job", a.job).Get("status")
 	switch {
-	case status.Get("failed").Int() > 0:
+	case status.Get("failed").Int() > 0 || status.Get(`conditions.#(type=="Failed")`).Exists():
 		a.job = kube.Ref{}
 		a.failedAt = time.Now()
+		if desired.image == a.AppliesAndFails {
+			a.deploy(desired)
+		}
 	case status.Get("succeeded").Int() > 0:
 		a.job = kube.Ref{}
 		a.deploy(desired)
@@ -78,6 +84,10 @@ func (a *Agent) Step() {
 	if a.Degrades != "" {
 		a.reportHealth(hosting.get("Deployment", operator).Get(firstImage).Str)
 	}
+}
+
+func (a *Agent) retryIsDue() bool {
+	return !a.failedAt.IsZero() && time.Since(a.failedAt) >= cmp.Or(a.RetryAfter, 2*time.Second)
 }
 
 func (a *Agent) addon() kube.Ref { return kube.Ref{Namespace: a.Cluster, Name: "hypershift-addon"} }
@@ -97,8 +107,8 @@ func (a *Agent) startJob(desired installation) {
 	a.seen = desired
 	a.failedAt = time.Time{}
 	a.job = kube.Ref{Namespace: AgentNamespace, Name: "hypershift-install-job-" + rand.String(5)}
-	api{a.Hosting}.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never,
- containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
+	api{a.Hosting}.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, activeDeadlineSeconds: 600,
+ template: {spec: {restartPolicy: Never, containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
 }
 
 // deploy does what a successful install job does.

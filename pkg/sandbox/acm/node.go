@@ -1,7 +1,9 @@
 package acm
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -11,6 +13,19 @@ import (
 // firstImage is the path of the image in a Job or a Deployment.
 const firstImage = "spec.template.spec.containers.0.image"
 
+// Trouble is something that keeps a job from succeeding, whatever its image.
+type Trouble int
+
+// The zero value is no trouble.
+const (
+	// Evicts ends each job's pod while it runs.
+	Evicts Trouble = iota + 1
+	// RefusesPods keeps a job from getting a pod, as a quota does. It fails at its deadline.
+	RefusesPods
+	// RegistryDown keeps a job's pod waiting for its image.
+	RegistryDown
+)
+
 // Node does for a sandbox's cluster what Kubernetes does for a real one: it runs jobs, deployments and pods.
 type Node struct {
 	Cluster *kube.Client
@@ -18,6 +33,7 @@ type Node struct {
 	Unpullable, FailsInstall, Crashes string
 	// NeverAvailable is an image whose deployment is fully updated, but has no available replica.
 	NeverAvailable string
+	Trouble        Trouble
 }
 
 // Step is one pass.
@@ -36,36 +52,70 @@ func (n Node) Step() {
 	}
 }
 
+// runJob leaves alone a job whose status someone else has written.
 func (n Node) runJob(job gjson.Result) {
-	if job.Get("status").Exists() {
+	cluster, ref, image := api{n.Cluster}, refOf(job), job.Get(firstImage).Str
+	age := time.Since(job.Get("metadata.creationTimestamp").Time())
+	status := job.Get("status")
+	if status.Get("conditions").Exists() || (status.Exists() && !status.Get("startTime").Exists()) {
 		return
 	}
-	cluster, ref, image := api{n.Cluster}, refOf(job), job.Get(firstImage).Str
-	switch image {
-	case n.Unpullable:
-		cluster.put("Pod", ref, "labels: {job-name: "+ref.Name+"}", fmt.Sprintf(`spec: {containers: [{name: c, image: %q}]},
- status: {containerStatuses: [{name: c, state: {waiting: {reason: ImagePullBackOff}}}]}`, image))
-		cluster.setStatus("Job", ref, "{active: 1}")
-	case n.FailsInstall:
-		cluster.setStatus("Job", ref, "{failed: 1}")
+	putPod := func(phase, state string) {
+		cluster.put("Pod", ref, "labels: {job-name: "+ref.Name+"}", fmt.Sprintf(
+			`spec: {containers: [{name: c, image: %q}]}, status: {%s, containerStatuses: [{name: c, state: {%s}}]}`,
+			image, phase, state))
+	}
+	backOff := func(cause string) {
+		putPod("phase: Pending", fmt.Sprintf("waiting: {reason: ImagePullBackOff, message: %q}",
+			fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %s", image, cause)))
+		cluster.setStatus("Job", ref, "{active: 1, startTime: %s}", job.Get("metadata.creationTimestamp").Raw)
+	}
+	const ended = `{active: null, %s, conditions: [{type: %s, status: "True", reason: %s}]}`
+	switch {
+	case status.Exists() && age >= time.Duration(job.Get("spec.activeDeadlineSeconds").Int())*time.Second:
+		cluster.remove("Pod", cluster.get("Pod", ref))
+		// Only pods are counted, and it may have had none.
+		cluster.setStatus("Job", ref, ended, "failed: "+cmp.Or(status.Get("active").Raw, "null"), "Failed", "DeadlineExceeded")
+	case n.Trouble == RefusesPods:
+		cluster.setStatus("Job", ref, "{startTime: %s}", job.Get("metadata.creationTimestamp").Raw)
+	case n.Trouble == RegistryDown:
+		backOff("received unexpected HTTP status: 503 Service Unavailable")
+	case image == n.Unpullable:
+		backOff("manifest unknown")
+	case n.Trouble == Evicts:
+		putPod("phase: Failed, reason: Evicted", "waiting: null, terminated: {exitCode: 137, reason: Error}")
+		cluster.setStatus("Job", ref, ended, "failed: 1", "Failed", "BackoffLimitExceeded")
+	case image == n.FailsInstall:
+		putPod("phase: Failed", "waiting: null, terminated: {exitCode: 1, reason: Error}")
+		cluster.setStatus("Job", ref, ended, "failed: 1", "Failed", "BackoffLimitExceeded")
 	default:
-		cluster.setStatus("Job", ref, "{succeeded: 1}")
+		if status.Exists() {
+			cluster.remove("Pod", cluster.get("Pod", ref))
+		}
+		cluster.setStatus("Job", ref, ended, "succeeded: 1", "Complete", "CompletionsReached")
 	}
 }
 
 func (n Node) runDeployment(deployment gjson.Result) {
+	cluster, ref, image := api{n.Cluster}, refOf(deployment), deployment.Get(firstImage).Str
 	generation := deployment.Get("metadata.generation").Int()
 	observed := deployment.Get("status.observedGeneration")
 	if observed.Exists() && observed.Int() == generation {
 		return
 	}
+	newPod := kube.Ref{Namespace: ref.Namespace, Name: ref.Name + "-new"}
+	if pod := cluster.get("Pod", newPod); pod.Exists() {
+		cluster.remove("Pod", pod)
+	}
 	replicas, available := 1, 1
-	switch deployment.Get(firstImage).Str {
+	switch image {
 	case n.Crashes:
 		replicas = 2 // The old one stays, and is the one that is available.
+		cluster.put("Pod", newPod, "", fmt.Sprintf(`spec: {containers: [{name: c, image: %q}]}, status: {containerStatuses:
+ [{name: c, restartCount: 4, state: {waiting: {reason: CrashLoopBackOff}}}]}`, image))
 	case n.NeverAvailable:
 		available = 0
 	}
 	const status = "{observedGeneration: %d, replicas: %d, updatedReplicas: 1, availableReplicas: %d}"
-	api{n.Cluster}.setStatus("Deployment", refOf(deployment), status, generation, replicas, available)
+	cluster.setStatus("Deployment", ref, status, generation, replicas, available)
 }

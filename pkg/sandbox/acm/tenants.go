@@ -2,56 +2,121 @@ package acm
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-// Tenant names the one HostedCluster of Tenants, and its NodePool.
+// Tenant names the first HostedCluster of Tenants, and its first NodePool.
 var Tenant = kube.Ref{Namespace: "clusters", Name: "tenant"}
 
-// Tenants does to one HostedCluster and its NodePool what the operator that runs on their cluster would.
+// ControlPlaneRoll is how long a HostedCluster is Degraded while its pods are replaced.
+const ControlPlaneRoll = 8 * time.Minute
+
+// Tenants does to HostedClusters, NodePools and their MachineDeployments what the operator on their cluster would.
 type Tenants struct {
 	Cluster *kube.Client
-	// The HostedCluster is unhealthy while the operator runs the image Sickens. The image ReplacesNodes gives the nodes
-	// another configuration, and going back from it does so again.
-	Sickens, ReplacesNodes string
-	// Replacements counts how often the nodes have been replaced.
+	// Effects says what each image does to them.
+	Effects func(image string) Effect
+	// Replacements counts how often an operator has replaced the nodes.
 	Replacements int
 
-	running string
+	hosted  []*hostedCluster
+	running Effect
+	image   string
+	// rollEnds is when the control planes have rolled, or zero.
+	rollEnds time.Time
 }
 
-// Install makes the two, healthy and at rest.
-func (t *Tenants) Install() {
-	cluster := api{t.Cluster}
-	cluster.put("HostedCluster", Tenant, "", "spec: {}")
-	cluster.put("NodePool", Tenant, t.configuration(), "spec: {clusterName: "+Tenant.Name+"}")
-	t.report(true, false)
+type hostedCluster struct {
+	kube.Ref
+	pools []*nodePool
 }
 
-// Step is one pass. A replacement of the nodes lasts until the next operator comes.
+type nodePool struct {
+	kube.Ref
+	machines kube.Ref
+	// release and replicas are what its owner has asked for.
+	release, replicas int
+}
+
+// Install makes one HostedCluster with one NodePool, healthy and at rest.
+func (t *Tenants) Install() { t.Add(Tenant.Name, 1) }
+
+// Add makes a HostedCluster. Its first NodePool has the same name.
+func (t *Tenants) Add(name string, pools int) {
+	hosted := &hostedCluster{Ref: kube.Ref{Namespace: Tenant.Namespace, Name: name}}
+	api{t.Cluster}.put("HostedCluster", hosted.Ref, "", "spec: {release: {image: release-0}, platform: {type: AWS}}")
+	for i := range pools {
+		pool := &nodePool{Ref: hosted.Ref, replicas: 2}
+		if i > 0 {
+			pool.Name = fmt.Sprint(name, "-", i)
+		}
+		pool.machines = kube.Ref{Namespace: hosted.Namespace + "-" + name, Name: pool.Name}
+		api{t.Cluster}.put("NodePool", pool.Ref, "",
+			"spec: {clusterName: "+name+", replicas: 2, release: {image: release-0}, platform: {type: AWS}}")
+		hosted.pools = append(hosted.pools, pool)
+		t.reconcilePool(pool, false)
+	}
+	t.hosted = append(t.hosted, hosted)
+	t.reportHealth(hosted)
+}
+
+// Step is one pass. An operator that replaces nodes does so again when it is taken away.
 func (t *Tenants) Step() {
-	cluster := api{t.Cluster}
-	running := cluster.get("Deployment", operator).Get(firstImage).Str
-	if running == t.running || running == "" {
+	if t.rollHasEnded() {
+		t.rollEnds = time.Time{}
+		for _, hosted := range t.hosted {
+			t.reportHealth(hosted)
+		}
+	}
+	image := api{t.Cluster}.get("Deployment", operator).Get(firstImage).Str
+	if image == t.image || image == "" || t.Effects == nil {
 		return
 	}
-	replaces := t.ReplacesNodes != "" && (running == t.ReplacesNodes || t.running == t.ReplacesNodes)
-	t.running = running
-	if replaces {
-		t.Replacements++
-		cluster.put("NodePool", Tenant, t.configuration(), "")
+	was, effect := t.running, t.Effects(image)
+	if t.image, t.running = image, effect; was == 0 && effect == 0 {
+		return
 	}
-	t.report(running != t.Sickens, replaces)
+	if was.replacesNodes() != effect.replacesNodes() {
+		t.Replacements++
+	}
+	if effect == RollsControlPlanes {
+		t.rollEnds = time.Now().Add(ControlPlaneRoll)
+	}
+	for _, hosted := range t.hosted {
+		t.reportHealth(hosted)
+		for _, pool := range hosted.pools {
+			if effect == RewritesSpecs {
+				t.write(pool, "hypershift-operator-manager", "{f:platform: {f:image: {}}}", "{platform: {image: default}}")
+			}
+			t.reconcilePool(pool, was == ReplacesNodes || effect == ReplacesNodes)
+		}
+	}
 }
 
-func (t *Tenants) configuration() string {
-	return fmt.Sprintf(`annotations: {hypershift.openshift.io/nodePoolCurrentConfig: "hash-%d"}`, t.Replacements)
+func (t *Tenants) rollHasEnded() bool { return !t.rollEnds.IsZero() && !time.Now().Before(t.rollEnds) }
+
+var conditionStatus = map[bool]string{true: "True", false: "False"}
+
+func (t *Tenants) reportHealth(hosted *hostedCluster) {
+	degraded := t.running == DegradesTenants || !t.rollEnds.IsZero()
+	api{t.Cluster}.setStatus("HostedCluster", hosted.Ref,
+		`{conditions: [{type: Available, status: %q}, {type: Degraded, status: %q}]}`,
+		conditionStatus[t.running != SickensTenants], conditionStatus[degraded])
 }
 
-func (t *Tenants) report(available, updating bool) {
-	status := map[bool]string{true: "True", false: "False"}
-	const condition = `{conditions: [{type: %s, status: %q}]}`
-	api{t.Cluster}.setStatus("HostedCluster", Tenant, condition, "Available", status[available])
-	api{t.Cluster}.setStatus("NodePool", Tenant, condition, "UpdatingConfig", status[updating])
+// reconcilePool has HyperShift's two hashes. The full one names the machines' Secret, and a new name replaces them. The
+// conditions and the annotation go by the short one, which leaves out part of the configuration.
+func (t *Tenants) reconcilePool(pool *nodePool, updating bool) {
+	cluster := api{t.Cluster}
+	short := fmt.Sprintf("%d-%t-%t", pool.release, t.running == ReplacesNodes, t.running == RewritesHashes)
+	full := fmt.Sprintf("%d-%t", pool.release, t.running.replacesNodes())
+	cluster.put("NodePool", pool.Ref, "annotations: {hypershift.openshift.io/nodePoolCurrentConfig: "+short+"}", "")
+	cluster.put("MachineDeployment", pool.machines, "annotations: {hypershift.openshift.io/nodePool: "+pool.String()+"}",
+		fmt.Sprintf(`spec: {replicas: %d, template: {spec: {bootstrap: {dataSecretName: user-data-%s},
+ infrastructureRef: {name: %s}}}}`, pool.replicas, full, pool.Name))
+	cluster.setStatus("NodePool", pool.Ref,
+		`{conditions: [{type: ValidMachineConfig, status: %q}, {type: UpdatingConfig, status: %q}]}`,
+		conditionStatus[t.running != InvalidatesPools], conditionStatus[updating])
 }

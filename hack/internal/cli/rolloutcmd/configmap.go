@@ -1,10 +1,15 @@
 package rolloutcmd
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/nightshift/nightshift/hack/internal/cli/command"
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
 func configMapCommand() *cobra.Command {
@@ -16,7 +21,7 @@ func configMapCommand() *cobra.Command {
 		Long: `Set hypershift-operator in each cluster's ConfigMap hypershift-override-images,
 and wait until the cluster runs it.
 
-A cluster for which there is no context is "requested, not verified", and the exit code is then 3.
+A single cluster for which there is no context is "requested, not verified", and the exit code is then 3.
 
 With --waves, a wave begins once each cluster of the one before has stayed verified for its soak.
 A run that was stopped goes on where it was when it is run again. The file looks like this:
@@ -44,16 +49,21 @@ A run that was stopped goes on where it was when it is run again. The file looks
 				return o.hosting.CheckReached(f)
 			}
 			outcome, err := job.Run(cmd.Context())
-			return o.report(env, outcome.Layout, outcome.Results, err)
+			if errors.Is(err, rollout.ErrUnreachable) {
+				err = fmt.Errorf("%w: %s", err, howToReach)
+			}
+			return o.report(env, outcome.Layout, outcome.Results, cmp.Or(err, rollout.AllHeld(outcome.Results)))
 		}),
 	}
 	o.register(cmd)
-	o.registerChange(cmd)
+	o.registerChange(cmd, rollout.DefaultSettle)
 	cmd.Flags().BoolVar(&o.settings.EnableCPOOverrides, "enable-cpo-overrides", false,
 		"install the operator with that flag, without which its overrides are inactive")
 	cmd.Flags().BoolVar(&force, "force", false,
-		"roll out a digest that was backed out, or with --waves a nightly that is older than a cluster's")
+		"roll out a digest that was backed out, and let a nightly replace a hotfix or a newer nightly")
+	cmd.Flags().BoolVar(&o.settings.AllowUnverified, "allow-unverified", false,
+		"change several clusters although they cannot be reached, or their install jobs may not be listed")
 	cmd.Flags().BoolVar(&o.settings.AllowUnchecked, "allow-unchecked-tenants", false,
-		"let the next wave start although this one's HostedClusters and NodePools may not be listed")
+		"go on although the tenants may not be listed, or all of a wave's are excused")
 	return cmd
 }

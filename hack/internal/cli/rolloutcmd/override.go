@@ -32,11 +32,11 @@ func (o *overrideFlags) registerClusters(cmd *cobra.Command) {
 }
 
 // registerChange is for a command that changes clusters and verifies them.
-func (o *overrideFlags) registerChange(cmd *cobra.Command) {
+func (o *overrideFlags) registerChange(cmd *cobra.Command, settle time.Duration) {
 	o.registerClusters(cmd)
 	o.hosting.Register(cmd)
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long to wait for each cluster")
-	cmd.Flags().DurationVar(&o.settle, "settle", 30*time.Second, "how long the operator must stay rolled out")
+	cmd.Flags().DurationVar(&o.settle, "settle", settle, "how long the operator must stay rolled out")
 	cmd.MarkFlagsOneRequired("cluster", "waves")
 }
 
@@ -55,8 +55,7 @@ func (o *overrideFlags) job(cmd *cobra.Command, env command.Env, args []string) 
 		return job, command.Usagef("--waves names no file")
 	}
 	settings.TimeoutMinutes, settings.SettleSeconds = o.timeout.Minutes(), o.settle.Seconds()
-	// What was only requested is reported at the end, with an exit code of its own.
-	settings.ClusterProxy, settings.AllowUnverified = o.hosting.Proxy, true
+	settings.ClusterProxy, settings.AllowUnverified = o.hosting.Proxy, settings.AllowUnverified || !env.Live()
 	if env.Live() {
 		job.Contexts = o.hosting.Contexts(env.Kubeconfig.Path)
 	}
@@ -85,6 +84,9 @@ func (o *overrideFlags) connect(cmd *cobra.Command, env command.Env, args []stri
 	return f, cmp.Or(err, o.hosting.CheckReached(f))
 }
 
+const howToReach = "give the kubeconfig a context named after each cluster, " +
+	"or use --hosting-kubeconfig or --cluster-proxy"
+
 // report prints what became of each cluster, even after a failure, and returns that failure.
 func (o *overrideFlags) report(env command.Env, layout fleet.Layout, results []rollout.Result, failure error) error {
 	if results == nil {
@@ -111,9 +113,7 @@ func (o *overrideFlags) report(env command.Env, layout fleet.Layout, results []r
 		return failure
 	}
 	if unverified := cmp.Or(failure, rollout.Unverified(results)); unverified != nil {
-		const remedy = "give the kubeconfig a context named after each cluster, " +
-			"or use --hosting-kubeconfig or --cluster-proxy"
-		return exit.With(fmt.Errorf("%w: %s", unverified, remedy), exit.Unavailable)
+		return exit.With(fmt.Errorf("%w: %s", unverified, howToReach), exit.Unavailable)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package rolloutcmd
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ var endsInDigest = regexp.MustCompile(`(^|@)sha256:[0-9a-f]{64}$`)
 
 func undoCommand() *cobra.Command {
 	var undo rollout.Undo
+	var yes bool
 	o := new(overrideFlags)
 	cmd := &cobra.Command{
 		Use:   "undo (--cluster NAME... | --waves FILE)",
@@ -30,6 +32,11 @@ If the clusters' last rollouts differ, as when one stopped part of the way, name
 				return err
 			}
 			undo.Override, undo.SkipUntouched = f.Override, o.waves != ""
+			undo.Confirm = func(clusters []string) bool {
+				env.Stderr.Line("The image has replaced tenants' nodes on %s, and going back would replace them again.",
+					strings.Join(clusters, ", "))
+				return command.Confirm(cmd, yes) == nil
+			}
 			results, err := undo.Run(cmd.Context(), f.Layout.Clusters()...)
 			return o.report(env, f.Layout, results, err)
 		}),
@@ -37,7 +44,8 @@ If the clusters' last rollouts differ, as when one stopped part of the way, name
 	o.registerHub(cmd)
 	cmd.Flags().StringVar(&undo.Image, "image", "",
 		"undo only rollouts of this digest, and skip the other clusters")
-	o.registerChange(cmd)
+	cmd.Flags().BoolVar(&yes, "yes", false, "also undo where that replaces tenants' nodes again, without asking")
+	o.registerChange(cmd, rollout.DefaultSettleBack)
 	return cmd
 }
 
@@ -47,17 +55,26 @@ func clearCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clear (--cluster NAME... | --waves FILE)",
 		Short: "Remove the override, so that MCE's own image returns, and verify that",
+		Long: `Remove the override, so that MCE's own image returns, and verify that.
+
+With --cluster, all are cleared at once. With --waves, each wave is verified before the next is cleared, and a rollout
+that is under way is stopped.`,
 		RunE: o.flags.Run(func(cmd *cobra.Command, env command.Env, args []string) error {
 			f, err := o.connect(cmd, env, args)
 			if err != nil {
 				return err
 			}
-			results, err := rollout.Clear{Override: f.Override, Force: force}.Run(cmd.Context(), f.Layout.Clusters()...)
+			var results []rollout.Result
+			if way := (rollout.Clear{Override: f.Override, Force: force}); o.waves != "" {
+				results, err = way.RunWaves(cmd.Context(), f.Layout.RolloutWaves()...)
+			} else {
+				results, err = way.Run(cmd.Context(), f.Layout.Clusters()...)
+			}
 			return o.report(env, f.Layout, results, err)
 		}),
 	}
 	o.registerHub(cmd)
-	o.registerChange(cmd)
+	o.registerChange(cmd, rollout.DefaultSettleBack)
 	cmd.Flags().BoolVar(&force, "force", false, "also remove an override that someone else has set")
 	return cmd
 }

@@ -79,7 +79,7 @@ func TestWithoutAStreamTheTimesInTheNamesDecide(t *testing.T) {
 	older.Nightly = strings.Replace(older.Nightly, "0.0.1", "9.0.0", 1)
 	f.wantForwardOnly(older, newer)
 
-	f.MayGoBack = true
+	f.Force = true
 	tasktest.Equal(t, f.mustApply(older).State, rollout.Requested)
 }
 
@@ -181,9 +181,9 @@ func TestWhichNightlyAClusterHas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newForwardFleet(t)
 			f.mustApply(given)
-			f.MayGoBack = true
+			f.Force = true
 			happen(f)
-			f.MayGoBack = false
+			f.Force = false
 			f.wantSkip(oldest, given)
 			tasktest.Equal(t, f.mustApply(between).State, rollout.Requested)
 		})

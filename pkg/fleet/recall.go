@@ -1,0 +1,55 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/rollout"
+)
+
+// Recall is Resolve for the ways back. It goes by the hub's records: a cluster is in the wave that changed it, whatever
+// its labels are now. Only one that no wave has changed goes by today's plan. It refuses nothing but a wrong plan, and a
+// hub that does not answer.
+func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
+	if err := p.check(); err != nil {
+		return Layout{}, err
+	}
+	layout := Layout{OnFailure: cmp.Or(p.OnFailure, Stop), Unassigned: []string{}}
+	recorded, err := rollout.RecordedWaves(ctx, hub)
+	if apierrors.IsForbidden(err) {
+		layout.Warnings = append(layout.Warnings, fmt.Sprintf("cannot tell whether a cluster has left its wave: %v", err))
+	} else if err != nil {
+		return Layout{}, err
+	}
+	today, err := p.readHub(ctx, hub)
+	if err != nil && recorded == nil {
+		return Layout{}, err
+	} else if err != nil {
+		layout.Warnings = append(layout.Warnings, fmt.Sprintf("only the hub's records name the clusters: %v", err))
+	}
+
+	taken, changedBy := map[string]bool{}, map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(recorded)) {
+		if slices.ContainsFunc(p.Waves, func(wave Wave) bool { return wave.Name == recorded[name] }) {
+			taken[name], changedBy[recorded[name]] = true, append(changedBy[recorded[name]], name)
+		}
+	}
+	for _, wave := range p.Waves {
+		wave = wave.with(today, taken)
+		present := slices.DeleteFunc(wave.Clusters, func(name string) bool { return today.lacks(name) })
+		if wave.Clusters = append(changedBy[wave.Name], present...); len(wave.Clusters) > 0 {
+			layout.Waves = append(layout.Waves, wave)
+		}
+	}
+	if len(layout.Waves) == 0 {
+		return Layout{}, errors.New("no wave has a cluster, now or in the hub's records: check that this is the hub")
+	}
+	return layout, nil
+}
