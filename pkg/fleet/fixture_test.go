@@ -94,9 +94,15 @@ func simulate(t *testing.T, plan string, test func(*fixture)) {
 		override.Settle, override.Poll, f.rollout.Options.Interval = settle, time.Minute, 5*time.Minute
 		override.Log, f.log = tasktest.Log()
 		f.rollout.Layout = tasktest.Must(tasktest.Must(fleet.ParsePlan([]byte(plan))).Resolve(t.Context(), override.Hub))
-		tasktest.Must(override.Connect(t.Context(), kube.Kubeconfig{}, policy, "https://proxy.invalid", f.all()))
+		f.connect()
 		test(f)
 	})
+}
+
+// connect reaches the clusters of the layout through the proxy.
+func (f *fixture) connect() {
+	const proxy = "https://proxy.invalid"
+	tasktest.Must(f.rollout.Override.Connect(f.t.Context(), kube.Kubeconfig{}, network.Policy{}, proxy, f.all()))
 }
 
 func (f *fixture) all() []string { return f.rollout.Layout.Clusters() }

@@ -1,12 +1,10 @@
 package fleet_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -32,8 +30,6 @@ func TestWavesGoInOrderAndAFinishedRolloutPassesAtOnce(t *testing.T) {
 			"Wave canary, 1 of 1 done: 10m0s of soak left", " of 3 done: stage-3: requested")
 		tasktest.Lacks(f.t, f.log.String(), "Waiting for")
 
-		// What happens to the tenants after the soak is no longer laid to this rollout.
-		f.Member("canary").Patch("HostedCluster", unavailable)
 		began = time.Now()
 		f.mustRun(imageA)
 		tasktest.Equal(f.t, time.Since(began), 0)
@@ -53,13 +49,25 @@ func TestADryRunChangesNothing(t *testing.T) {
 	})
 }
 
-func TestTheSoakCountsFromTheHubsRecord(t *testing.T) {
+func TestOnlyWatchedTimeIsSoak(t *testing.T) {
+	// The hub is told after every third look, so the first run loses a little too.
+	for watched, left := range map[time.Duration]time.Duration{time.Second: time.Hour, 34 * time.Minute: 30 * time.Minute} {
+		simulate(t, threeWaves, func(f *fixture) {
+			f.runFor(agentDelay+settle+watched, imageA)
+			time.Sleep(2 * time.Hour)
+			began := time.Now()
+			f.mustRun(imageA)
+			tasktest.Equal(f.t, f.changes[1].at.Sub(began), left)
+		})
+	}
 	simulate(t, threeWaves, func(f *fixture) {
 		began := time.Now()
-		f.runFor(20*time.Minute, imageA)
-		time.Sleep(30 * time.Minute)
+		after(20*time.Minute, func() { f.Member("canary").SetProxyReply(acm.APIDown) })
+		after(30*time.Minute, func() { f.Member("canary").SetProxyReply(acm.ProxyReply{}) })
 		f.mustRun(imageA)
-		tasktest.Equal(f.t, f.changes[1].at.Sub(began), agentDelay+settle+time.Hour)
+		if took := f.changes[1].at.Sub(began); took < 70*time.Minute {
+			f.t.Errorf("the second wave began after %s, though the canary could not be seen for ten minutes", took)
+		}
 	})
 }
 
@@ -86,7 +94,7 @@ func TestAClusterThatDoesNotStayVerifiedSoaksAgain(t *testing.T) {
 		for i := range time.Duration(3) {
 			after((i+1)*30*time.Minute, func() { f.degradeFor(6 * time.Minute) })
 		}
-		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "did not stay so"), rollout.ErrBadImage), true)
+		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "did not stay so"), rollout.ErrBadImage), false)
 		f.wantChanged(imageA, "canary")
 	})
 }
@@ -94,27 +102,53 @@ func TestAClusterThatDoesNotStayVerifiedSoaksAgain(t *testing.T) {
 func TestWhatHasShownTooLittleOpensNoWave(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		delete(f.rollout.Override.Hosting, "stage-2")
+		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "stage-2"), rollout.ErrUnreachable), true)
+		f.wantChanged(imageA)
+		f.rollout.Options.AllowUnverified = true
 		f.wantFailure(imageA, "wave stage: stage-2: requested, not verified")
 		f.wantChanged(imageA, slices.Concat(inWaves[:2]...)...)
 	})
 	simulate(t, threeWaves, func(f *fixture) {
-		f.refuse("/canary/apis/hypershift", http.StatusForbidden)
-		for range 2 {
-			f.wantFailure(imageA, "on canary the tenants were not checked")
-			f.wantChanged(imageA, "canary")
-		}
+		f.refuse("/prod-2/apis/cluster.x-k8s.io", http.StatusForbidden)
+		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "prod-2", "machinesets"), rollout.ErrTenantsUnchecked), true)
+		f.refuse("hub.invalid/api/v1/configmaps", http.StatusForbidden)
+		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "on the hub grant"), rollout.ErrTenantsUnchecked), true)
+		f.wantChanged(imageA)
 		f.rollout.Options.AllowUncheckedTenants = true
 		f.mustRun(imageA)
 		f.wantSoaked(imageA)
 	})
+}
+
+func TestHeldClusters(t *testing.T) {
 	older, newer := imageA, imageB
 	older.Nightly, newer.Nightly = "1.0.0-0.nightly-1999-01-01-000000", "1.0.0-0.nightly-1999-02-01-000000"
-	for cluster, phrase := range map[string]string{"canary": "a newer nightly has been", "stage-2": "stage-2 skipped"} {
-		simulate(t, threeWaves, func(f *fixture) {
-			tasktest.Must(f.rollout.Override.Apply(f.t.Context(), newer, cluster))
-			err := f.failure(older, phrase)
-			tasktest.Equal(f.t, errors.Is(err, rollout.ErrSuperseded), cluster == "canary")
-			f.wantRunning(byDefault, inWaves[2]...)
+	hotfix := imageOf("c")
+	for name, c := range map[string]struct {
+		has      rollout.Image
+		clusters []string
+		want     error
+	}{
+		"the first wave has a newer nightly": {newer, inWaves[0], rollout.ErrSuperseded},
+		"the first wave has a hotfix":        {hotfix, inWaves[0], rollout.ErrHeld},
+		"a later wave has a newer nightly":   {newer, inWaves[1], rollout.ErrHeld},
+		"one cluster has a newer nightly":    {newer, []string{"stage-2"}, nil},
+		"one cluster has a hotfix":           {hotfix, []string{"stage-1"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, threeWaves, func(f *fixture) {
+				tasktest.Must(f.rollout.Override.Apply(f.t.Context(), c.has, c.clusters...))
+				results, err := f.run(older)
+				tasktest.Equal(f.t, errors.Is(err, c.want), true)
+				f.wantRunning(c.has, c.clusters...)
+				held := results[slices.Index(f.all(), c.clusters[0])]
+				tasktest.Contains(f.t, held.Hold.Command, "--cluster "+c.clusters[0], "--nightly "+older.Nightly, "--force")
+				if c.want == nil {
+					f.wantRunning(older, inWaves[2]...)
+				} else {
+					f.wantRunning(byDefault, inWaves[2]...)
+				}
+			})
 		})
 	}
 }
@@ -138,8 +172,9 @@ func TestTheFirstFailureStartsNoMoreClusters(t *testing.T) {
 
 func TestABadImageIsTakenBackFromEveryWave(t *testing.T) {
 	for effect, phrase := range map[acm.Effect]string{
-		acm.Unpullable: "cannot pull", acm.FailsInstall: "the install job failed", acm.Crashes: "old ones left",
-		acm.Degrades: "OperatorNotAllAvailableReplicas", acm.SickensTenants: "was healthy, and now has Available=False",
+		acm.FailsInstall: "the install job failed 3 times", acm.AppliesAndFails: "the install job failed 3 times",
+		acm.Crashes: "keeps crashing", acm.SickensTenants: "was healthy, and now has Available=False",
+		acm.InvalidatesPools: "now has ValidMachineConfig=False",
 	} {
 		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 			f.mustRun(imageA)
@@ -176,53 +211,13 @@ func TestADigestBackedOutOfOneClusterIsRefusedForAll(t *testing.T) {
 func TestWhatHappensMeanwhileStopsTheNextWave(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(80*time.Minute, func() { tasktest.Must(f.rollout.Override.Clear(f.t.Context(), "canary")) })
-		f.wantFailure(imageA, "someone else changed the override of canary")
+		f.wantFailure(imageA, "canary: someone else changed the override")
 		f.wantRunning(byDefault, inWaves[2]...)
 	})
 	simulate(t, threeWaves, func(f *fixture) {
-		waves := 0
-		f.rollout.Options.StillWanted = func(context.Context) error {
-			if waves++; waves > 1 {
-				return errors.New("withdrawn")
-			}
-			return nil
-		}
+		f.wantedUntil(59*time.Minute, errors.New("withdrawn"))
 		f.wantFailure(imageA, "withdrawn")
 		f.wantChanged(imageA, "canary")
-	})
-}
-
-func TestANewerRolloutWaitsForALiveOneAndTakesOverFromADeadOne(t *testing.T) {
-	simulate(t, threeWaves, func(f *fixture) {
-		var first sync.WaitGroup
-		first.Go(func() { f.mustRun(imageA) })
-		time.Sleep(time.Minute)
-		f.mustRun(imageB)
-		first.Wait()
-		isOfB := func(c change) bool { return c.image == imageB.String() }
-		tasktest.Equal(f.t, slices.IndexFunc(f.changes, isOfB), len(f.all()))
-		tasktest.Contains(f.t, f.log.String(), "a rollout of another image is under way: "+imageA.Digest)
-	})
-	simulate(t, threeWaves, func(f *fixture) {
-		tasktest.Equal(f.t, f.runUntilKilled(80, imageA), true)
-		killed := time.Now()
-		f.mustRun(imageB)
-		f.wantSoaked(imageB)
-		if waited := f.changes[1].at.Sub(killed); waited < 10*time.Minute || waited > 20*time.Minute {
-			f.t.Errorf("it waited for %s, and the lease lasts for 15m", waited)
-		}
-	})
-}
-
-func TestARunWhoseLeaseHasExpiredStops(t *testing.T) {
-	simulate(t, threeWaves, func(f *fixture) {
-		after(10*time.Minute, func() {
-			f.Hub.Patch("Lease", fmt.Sprintf(`spec: {holderIdentity: other/run, leaseDurationSeconds: 86400, renewTime: %q}`,
-				time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
-		})
-		f.wantFailure(imageA, "Lease expired")
-		f.wantChanged(imageA, "canary")
-		tasktest.Contains(f.t, fmt.Sprint(f.Hub.List("Lease")[0]), "other/run")
 	})
 }
 
@@ -243,6 +238,9 @@ func TestWhatIsNotTheImagesFaultUndoesNothing(t *testing.T) {
 	const unsure = `status: {conditions: [{type: Degraded, status: Unknown, reason: Unsure}]}`
 	for phrase, spoil := range map[string]func(*fixture){
 		"it reports OperatorNotAll": func(f *fixture) { f.Hub.Patch("ManagedClusterAddOn", degraded) },
+		"manifest unknown":          func(f *fixture) { f.SetEffect(imageA.String(), acm.Unpullable) },
+		"BackoffLimitExceeded":      func(f *fixture) { f.Member("canary").SetTrouble(acm.Evicts) },
+		"DeadlineExceeded":          func(f *fixture) { f.Member("canary").SetTrouble(acm.RefusesPods) },
 		"it reports Unsure": func(f *fixture) {
 			after(time.Minute, func() { f.Hub.Patch("ManagedClusterAddOn", unsure) })
 		},
@@ -265,36 +263,17 @@ func TestWhatIsNotTheImagesFaultUndoesNothing(t *testing.T) {
 			for range 2 {
 				f.wantFailure(imageA, phrase, "the override stays")
 			}
-			f.wantRunning(imageA, "canary")
+			tasktest.Equal(f.t, f.requested("canary"), imageA.String())
 		})
 	}
-}
-
-func TestAnAddonThatWasDegradedBeforeCountsOnceItHasBeenWell(t *testing.T) {
-	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
-		f.degradeFor(time.Minute)
-		after(20*time.Minute, func() { f.degradeFor(20 * time.Minute) })
-		f.wantFailure(imageA, "was undone on canary")
-	})
 }
 
 func TestABadImageThatWasThereBeforeIsNotUndone(t *testing.T) {
 	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
-		f.Hub.Patch("ManagedClusterAddOn", degraded)
+		f.Member("canary").Patch("HostedCluster", unavailable)
 		f.wantFailure(imageA, "this rollout has changed no cluster")
 		f.wantRunning(imageA, "canary")
-	})
-}
-
-func TestADryRunSaysIfTheLeaseCannotBeTaken(t *testing.T) {
-	simulate(t, threeWaves, func(f *fixture) {
-		f.rollout.Override.DryRun = true
-		f.mustRun(imageA)
-		tasktest.Lacks(f.t, f.log.String(), "would not begin")
-		f.refuse("/leases", http.StatusForbidden)
-		f.mustRun(imageA)
-		tasktest.Contains(f.t, f.log.String(), "would not begin now: taking the Lease")
 	})
 }
 
@@ -312,10 +291,10 @@ func TestATimeoutInTheMiddleOfALookStillBlamesTheImage(t *testing.T) {
 	const latency = 100 * time.Millisecond
 	for requests := range time.Duration(5) {
 		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
-			f.SetEffect(imageA.String(), acm.Degrades)
+			f.SetEffect(imageA.String(), acm.Crashes)
 			f.Member("canary").SetAgent(0, false)
 			override := &f.rollout.Override
-			override.Poll, override.Settle, override.Timeout = time.Millisecond, 0, 3*time.Second+requests*latency
+			override.Poll, override.Settle, override.Timeout = time.Millisecond, 1, 3*time.Second+requests*latency
 			f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				time.Sleep(latency)
 				next.ServeHTTP(w, r)

@@ -16,7 +16,7 @@ func TestEachClusterBelongsToTheFirstWaveThatNamesIt(t *testing.T) {
 		resolve := func(waves string) (fleet.Layout, error) {
 			return tasktest.Must(fleet.ParsePlan([]byte("waves: ["+waves+"]"))).Resolve(f.t.Context(), f.rollout.Override.Hub)
 		}
-		layout := tasktest.Must(resolve(`{name: a, clusters: [prod-2], selector: env=stage, exclude: [stage-1, gone]},
+		layout := tasktest.Must(resolve(`{name: a, clusters: [prod-2], selector: env=stage, exclude: [stage-1]},
 		  {name: b, selector: "env in (stage, prod)", parallel: 9}`))
 		tasktest.Equal(t, layout, fleet.Layout{
 			Waves: []fleet.Wave{
@@ -24,9 +24,9 @@ func TestEachClusterBelongsToTheFirstWaveThatNamesIt(t *testing.T) {
 				{Name: "b", Clusters: []string{"prod-1", "prod-3", "stage-1"}, Parallel: 9},
 			},
 			OnFailure: "stop", Unassigned: []string{"canary", "dev"},
-			Warnings: []string{"wave a excludes gone, which is no hosting cluster of this hub"},
 		})
 		for waves, phrase := range map[string]string{
+			`{name: a, selector: env=prod, exclude: [prod-03]}`:        "excludes prod-03, which is no hosting cluster",
 			`{name: a, selector: env=none}`:                            "wave a is empty",
 			`{name: a, selector: env=dev}, {name: b, clusters: [dev]}`: "wave b is empty",
 			`{name: a, clusters: [hosts-nothing]}`:                     "no ManagedClusterAddOn hosts-nothing/",
@@ -49,6 +49,8 @@ func TestAPlanAsPeopleTypeIt(t *testing.T) {
 	} {
 		tasktest.Equal(t, tasktest.Must(fleet.ParsePlan([]byte(text))), clean)
 	}
+	noSoak := tasktest.Must(fleet.ParsePlan([]byte("waves: [{name: a, clusters: [b], soak: 0}]")))
+	tasktest.Equal(t, noSoak.Waves[0].Soak.Duration, 0)
 	for text, phrase := range map[string]string{
 		"":                               "0 documents",
 		threeWaves + "---" + threeWaves:  "2 documents",
@@ -60,6 +62,7 @@ func TestAPlanAsPeopleTypeIt(t *testing.T) {
 		"waves: [{name: a, clusters: [b], soak: 1d}]":                 `the soak of wave 1 is "1d", but must be a time`,
 		"waves: [{name: a, clusters: [b], soak: 30}]":                 "the soak of wave 1 is 30, but must be a time",
 		"waves: [{name: a, clusters: [b], soak: -1h}]":                "negative",
+		"waves:\n- name: a\n  selector: !frozen, env=prod":            "line 3: YAML takes !frozen",
 		"waves: [{name: a, clusters: b}]":                             "must be a list",
 		"waves: [{clusters: [b]}]":                                    "wave 1 has no name",
 		`waves: [{name: a, selector: " "}]`:                           "wave a is empty",

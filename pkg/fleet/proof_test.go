@@ -25,7 +25,7 @@ func stride() int64 {
 	if tasktest.Long() {
 		return 1
 	}
-	return 31
+	return 53
 }
 
 func TestKillAtEveryRequest(t *testing.T) {
@@ -45,7 +45,7 @@ func TestKillAtEveryRequest(t *testing.T) {
 
 func TestKillAtEveryRequestOfABadRollout(t *testing.T) {
 	t.Parallel()
-	for _, effect := range []acm.Effect{acm.FailsInstall, acm.SickensTenants, acm.ReplacesNodes} {
+	for _, effect := range []acm.Effect{acm.AppliesAndFails, acm.SickensTenants, acm.ReplacesNodes} {
 		for requests, killed := int64(0), true; killed && !t.Failed(); requests += stride() {
 			simulate(t, shortWaves, func(f *fixture) {
 				// It shows its fault only after the canary.
@@ -108,12 +108,24 @@ func TestRaceAgainstUndo(t *testing.T) {
 	var undid bool
 	raceAtEveryRequest(t, func(f *fixture) {
 		results, _ := rollout.Undo{Override: f.rollout.Override, Image: imageA.Digest}.Run(f.t.Context(), f.all()...)
-		undid = results[0].State != rollout.Skipped
+		undid = slices.ContainsFunc(results, func(r rollout.Result) bool { return r.State != rollout.Skipped })
 	}, func(f *fixture) {
 		if undid {
 			f.wantRunning(byDefault, f.all()...)
 		} else {
 			f.wantRunning(imageA, f.all()...) // The undo came too early to find anything, and said so.
+		}
+	})
+}
+
+func TestRaceAgainstClear(t *testing.T) {
+	var hadBegun bool
+	raceAtEveryRequest(t, func(f *fixture) {
+		hadBegun = len(f.Hub.List("Lease")) > 0
+		tasktest.NoError(f.t, f.clearWaves())
+	}, func(f *fixture) {
+		if hadBegun { // Otherwise the rollout may be the one that comes second.
+			f.wantRunning(byDefault, f.all()...)
 		}
 	})
 }

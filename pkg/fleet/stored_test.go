@@ -21,7 +21,8 @@ func (f *fixture) putStored(clusters []string, oldNew ...string) {
 		}
 	}
 	f.Member("canary").Patch("HostedCluster", "metadata: {uid: 01234567-0000, generation: 1}")
-	f.Member("canary").Patch("NodePool", "metadata: {uid: 89abcdef-0000, generation: 1}")
+	f.Member("canary").Patch("NodePool", `metadata: {uid: 89abcdef-0000, generation: 1,
+	  annotations: {hypershift.openshift.io/nodePoolCurrentConfig: hash-0}}`)
 }
 
 func TestAStoredSoakGoesOn(t *testing.T) {
@@ -30,14 +31,13 @@ func TestAStoredSoakGoesOn(t *testing.T) {
 		began := time.Now()
 		f.Member("stage-2").Patch("NodePool", updating)
 		f.mustRun(imageA)
-		tasktest.Equal(f.t, f.changes[0].at.Sub(began), 40*time.Minute)
+		tasktest.Equal(f.t, f.changes[0].at.Sub(began), time.Hour) // It does not say how much of the time was watched.
 		f.wantChanged(imageA, "stage-1", "stage-3", "prod-1", "prod-2")
 	})
 }
 
 func TestAStoredNoteOfTheTenantsIsCompared(t *testing.T) {
-	const otherConfig = `metadata: {annotations: {hypershift.openshift.io/nodePoolCurrentConfig: other}}`
-	for kind, patch := range map[string]string{"HostedCluster": unavailable, "NodePool": otherConfig} {
+	for kind, patch := range map[string]string{"HostedCluster": unavailable, "NodePool": rehashed} {
 		simulate(t, threeWaves, func(f *fixture) {
 			f.putStored([]string{"canary"})
 			f.Member("canary").Running()

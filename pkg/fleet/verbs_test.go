@@ -85,7 +85,7 @@ func TestClearAfterTwoRollouts(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
 		status := func() rollout.Status { return tasktest.Must(override.Statuses(f.t.Context(), "canary"))[0] }
-		apply := rollout.Apply{Override: override, Options: rollout.Options{EnableCPOOverrides: true}}
+		apply := rollout.Apply{Override: override, Options: rollout.Options{EnableCPOOverrides: true, Force: true}}
 		nightly := imageB
 		nightly.Nightly = "1.0.0-0.nightly-1999-01-01-000000"
 		tasktest.Must(apply.Run(f.t.Context(), imageA, rollout.List("canary")))
@@ -146,7 +146,7 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		tasktest.NoError(f.t, cluster().Request(f.t.Context(), imageA, "canary"))
 		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
 		tasktest.Equal(f.t, tasktest.Must(cluster().Status(f.t.Context())).Running, imageA.String())
-		f.Hub.Patch("NodePool", updating)
+		f.Hub.Patch("MachineDeployment", replaced)
 		_, err = override.Apply(f.t.Context(), imageA, "renamed")
 		tasktest.ErrorContains(f.t, err, "is replacing its nodes")
 	})

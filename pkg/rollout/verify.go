@@ -146,6 +146,9 @@ func (c *Cluster) step(ctx context.Context) (waitingFor string, err error) {
 // see moves the cluster on by what a look finds. After a relapse, its soak must begin again.
 func (c *Cluster) see(ctx context.Context, look func(context.Context) (sight, error)) error {
 	seen, err := look(ctx)
+	if err == nil && ctx.Err() != nil { // Some of what it would have found is missing.
+		err = network.Unavailable(context.Cause(ctx))
+	}
 	if err != nil {
 		if ctx.Err() == nil { // If the timeout has cut the look short, the one before it counts.
 			c.standing = c.standing.next(sight{finding: finding{evidence: outage}, at: time.Now()}, c.way.Settle)
