@@ -32,38 +32,45 @@ var (
 
 // specHashes tell, with those of an earlier time, whether a tenant's owner has edited it.
 type specHashes struct {
-	// Owner is of the fields that are not the operator's, and OwnerNodes of the nodeFields among them.
+	// Owner is of the fields that the owners manage, and OwnerNodes of the nodeFields among them.
 	Owner, OwnerNodes uint32
 	Operator          uint32
-	// Writes is of the times at which the owners last wrote.
-	Writes uint32
+	// Written is the Unix time at which an owner of more than harmlessFields last wrote.
+	Written uint32
 }
 
 // editedSince reports whether the owner has edited any field that matters, and whether one that goes into the nodes.
 // The owner's fields also differ if the operator has taken one over, which leaves the owner's time as it was.
 func (now specHashes) editedSince(was specHashes) (edited, nodes bool) {
-	byOwner := now.Writes != was.Writes || now.Operator == was.Operator
+	byOwner := now.Written > was.Written || now.Operator == was.Operator
 	return byOwner && now.Owner != was.Owner, byOwner && now.OwnerNodes != was.OwnerNodes
 }
 
-func hashSpec(t *tenant) specHashes {
-	var operators, owners []gjson.Result
-	var writes []string
+// managers has what each writer manages at one place in a spec, in the form of managedFields.
+type managers struct {
+	owners, operators []gjson.Result
+	// complete is set if the writes have been tracked from the first on. A field that nobody manages is then a default,
+	// which a new operator's CRD can add to every tenant.
+	complete bool
+}
+
+func hashSpec(t *tenant) (hashes specHashes) {
+	var all managers
 	for _, entry := range gjson.ParseBytes(t.Metadata.ManagedFields).Array() {
-		fields, manager := entry.Get("fieldsV1.f:spec"), entry.Get("manager").Str
+		fields := entry.Get("fieldsV1.f:spec")
+		all.complete = all.complete || fields.Get(`\.`).Exists() || (fields.Exists() && entry.Get("operation").Str == "Apply")
 		switch {
-		case !fields.Exists():
-		case strings.HasPrefix(manager, operatorManager):
-			operators = append(operators, fields)
-		case entry.Get("subresource").Str == "":
-			owners, writes = append(owners, fields), append(writes, manager+entry.Get("time").Str)
+		case strings.HasPrefix(entry.Get("manager").Str, operatorManager) && fields.Exists():
+			all.operators = append(all.operators, fields)
+		case fields.Exists() && !isHarmless(fields):
+			all.owners = append(all.owners, fields)
+			hashes.Written = max(hashes.Written, uint32(max(entry.Get("time").Time().Unix(), 0))) //nolint:gosec // It fits.
 		}
 	}
 	// The hashes of fields are summed, so that their order does not matter.
-	hashes := specHashes{Writes: hashOf(slices.Sorted(slices.Values(writes))...)}
 	for name, value := range gjson.ParseBytes(t.Spec).ForEach {
 		if !slices.Contains(harmlessFields, name.Str) {
-			owner, operator := hashField(name.Str, value, below(owners, name.Str), below(operators, name.Str))
+			owner, operator := all.below(name.Str).hash(name.Str, value)
 			hashes.Owner += owner
 			hashes.Operator += operator
 			if slices.Contains(nodeFields, name.Str) {
@@ -74,31 +81,56 @@ func hashSpec(t *tenant) specHashes {
 	return hashes
 }
 
-// hashField splits a value between those who manage it. It is the operator's only if no owner manages it too.
-func hashField(path string, value gjson.Result, owners, operators []gjson.Result) (owner, operator uint32) {
-	if !value.IsObject() {
-		if len(operators) > 0 && len(owners) == 0 {
-			return 0, hashOf(path, value.Raw)
+// isHarmless reports whether a writer manages only harmlessFields, as one that scales does.
+func isHarmless(fields gjson.Result) bool {
+	for name := range fields.Map() {
+		if !slices.Contains(harmlessFields, strings.TrimPrefix(name, "f:")) {
+			return false
 		}
-		return hashOf(path, value.Raw), 0
 	}
-	for name, child := range value.ForEach {
-		ofOwner, ofOperator := hashField(path+"."+name.Str, child, below(owners, name.Str), below(operators, name.Str))
-		owner, operator = owner+ofOwner, operator+ofOperator
+	return len(fields.Map()) > 0
+}
+
+// hash splits a value between those who manage it. One that they share, such as a list, counts for both.
+func (m managers) hash(path string, value gjson.Result) (owner, operator uint32) {
+	if value.IsObject() {
+		for name, child := range value.ForEach {
+			ofOwner, ofOperator := m.below(name.Str).hash(path+"."+name.Str, child)
+			owner, operator = owner+ofOwner, operator+ofOperator
+		}
+		return owner, operator
+	}
+	if len(m.operators) > 0 {
+		operator = hashOf(path, value.Raw)
+	}
+	if len(m.owners) > 0 || (len(m.operators) == 0 && !m.complete) {
+		owner = hashOf(path, value.Raw)
 	}
 	return owner, operator
 }
 
-// below returns what each set of managed fields has under one name. An empty set stands for all that is below it.
-func below(sets []gjson.Result, name string) (children []gjson.Result) {
+// below returns the managers of one field. An empty set is that of a struct which is managed whole, or which was
+// written empty. So it stands for the field only if no set names that.
+func (m managers) below(name string) managers {
+	key := gjson.Escape("f:" + name)
+	named := managers{childrenOf(m.owners, key), childrenOf(m.operators, key), m.complete}
+	if named.owners != nil || named.operators != nil {
+		return named
+	}
+	return managers{emptyOf(m.owners), emptyOf(m.operators), m.complete}
+}
+
+func childrenOf(sets []gjson.Result, key string) (children []gjson.Result) {
 	for _, set := range sets {
-		if child := set.Get(gjson.Escape("f:" + name)); child.Exists() {
+		if child := set.Get(key); child.Exists() {
 			children = append(children, child)
-		} else if len(set.Map()) == 0 {
-			children = append(children, set)
 		}
 	}
 	return children
+}
+
+func emptyOf(sets []gjson.Result) []gjson.Result {
+	return slices.DeleteFunc(slices.Clone(sets), func(set gjson.Result) bool { return len(set.Map()) > 0 })
 }
 
 // configEdited reports whether one of a NodePool's ConfigMaps has been written since a time. It is false if that may
