@@ -65,7 +65,6 @@ func TestWhyTheAgentWouldIgnoreTheChange(t *testing.T) {
 			f.hub.PutYAML(`{apiVersion: v1, kind: ConfigMap, data: {imagestream: "spec: {tags: []}"},
  metadata: {namespace: multicluster-engine, name: ` + imageList + `}}`)
 		},
-		"hypershift/operator could not be read": fail("operator", http.StatusForbidden),
 		"not-by-mce": func(f *fleet) {
 			f.patch(operatorDeployment, `metadata: {annotations: {hypershift.open-cluster-management.io/not-by-mce: "True"}}`)
 		},

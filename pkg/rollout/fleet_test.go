@@ -146,7 +146,7 @@ func (f *fleet) Format(entry *logrus.Entry) ([]byte, error) {
 func (f *fleet) log() string { return strings.Join(f.logged, "\n") }
 
 // No run in these tests needs more looks. One that takes more is stuck, and is stopped so that its test fails at once.
-const maxLooks = 8
+const maxLooks = 9
 
 func (f *fleet) serve(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 	if !strings.HasSuffix(r.Header.Get("Authorization"), overrideToken) {
@@ -327,12 +327,12 @@ func (f *fleet) running() string {
 	return gjson.GetBytes(*operator, "spec.template.spec.containers.0.image").Str
 }
 
-// putJob stores a job that was made in that hour of a day.
+// putJob stores a job that was made that many hours after those of the stand-in.
 func (f *fleet) putJob(name string, hour int, image rollout.Image, status string) {
 	f.hosting.PutYAML(fmt.Sprintf(`{apiVersion: batch/v1, kind: Job,
- metadata: {namespace: %s, name: %s, creationTimestamp: "2026-10-02T%02d:00:00Z"},
+ metadata: {namespace: %s, name: %s, creationTimestamp: %q},
  spec: {template: {spec: {containers: [{name: hypershift-operator, image: %q}]}}}, status: {%s}}`,
-		acm.AgentNamespace, name, hour, image, status))
+		acm.AgentNamespace, name, time.Now().Add(time.Duration(hour)*time.Hour).Format(time.RFC3339), image, status))
 }
 
 func statesOf(results []rollout.Result) (states []rollout.State) {

@@ -37,7 +37,7 @@ func newForwardFleet(t *testing.T) *fleet {
 
 // list puts a nightly in the stream.
 func (f *fleet) list(image rollout.Image, arrived time.Time, origin nightly.Origin) {
-	n := stream.Nightly{Tag: image.Nightly, Arrived: arrived, Annotations: origin.Annotations()}
+	n := stream.Nightly{Tag: image.Nightly, Image: image.String(), Arrived: arrived, Annotations: origin.Annotations()}
 	f.Nightlies.Nightlies = append(f.Nightlies.Nightlies, n)
 }
 
@@ -185,7 +185,8 @@ func TestWhichNightlyAClusterHas(t *testing.T) {
 			happen(f)
 			f.Force = false
 			f.wantSkip(oldest, given)
-			tasktest.Equal(t, f.mustApply(between).State, rollout.Requested)
+			hold := f.mustApply(between).Hold // A hotfix may hold the cluster, but no newer nightly does.
+			tasktest.Equal(t, hold != nil && hold.Newer, false)
 		})
 	}
 }

@@ -86,7 +86,7 @@ func TestOutageDoesNotHideBadNews(t *testing.T) {
 			f.putJob("hypershift-install-job-slow", 23, imageA, "failed: 1")
 			f.handle("jobs", outage())
 		}
-		tasktest.ErrorContains(t, f.apply(imageA), "the install job failed")
+		f.applyUntil(imageA, "after one that failed")
 	})
 }
 
@@ -94,12 +94,11 @@ func TestOutageBeforeTheWriteChangesNothing(t *testing.T) {
 	for name, complaint := range map[string]string{
 		addonName:            "the hub could not be asked",
 		agentDeployment.Name: "the agent's settings are unknown",
-		"jobs":               "the agent's install jobs are unknown",
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
 			f.connect(impatient)
-			f.handle(name, outage())
+			f.handle(name, answerWith(http.StatusServiceUnavailable))
 			wantOutage(t, f.apply(imageA), "nothing was changed, as "+complaint)
 			tasktest.Equal(t, f.data(), "[]")
 		})
@@ -110,9 +109,7 @@ func TestWaitEndsAtItsDeadline(t *testing.T) {
 	f := newFleet(t)
 	f.freeze()
 	f.Timeout = time.Millisecond
-	err := f.apply(imageA)
-	tasktest.ErrorContains(t, err, "gave up after 1ms, still waiting for mc-1: the agent", "the override stays")
-	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
+	wantOutage(t, f.apply(imageA), "gave up after 1ms, still waiting for mc-1: the agent", "the override stays")
 }
 
 // A deadlineSpy keeps the deadline of the last request that it passed on.

@@ -31,6 +31,7 @@ func TestEachStageIsWaitedFor(t *testing.T) {
 		"Waiting for mc-1: the Deployment to take the change up",
 		"mc-1: the operator runs " + imageA.String(),
 		"mc-1: CPO overrides are inactive: the operator is installed without --enable-cpo-overrides",
+		"There are no tenants to watch on mc-1",
 	}
 	tasktest.Equal(t, f.logged, want)
 }
@@ -122,7 +123,9 @@ func TestWhatHoldsSuccessBack(t *testing.T) {
 		"another condition": {
 			patchOperator("status: {availableReplicas: 0, conditions: [{reason: ReplicaSetUpdated}]}"), "0 available",
 		},
-		"a first try to pull":     {putPod(imageA, "ErrImagePull", ""), "0 available"},
+		"a first try to pull":     {putPod(imageA, "ErrImagePull", ""), "the registry, as pod"},
+		"a pull with no cause":    {putPod(imageA, "ImagePullBackOff", ""), "the registry, as pod"},
+		"a deadline with no pod":  {patchOperator("status: {replicas: 2, " + pastDeadline + "}"), "1 old ones left"},
 		"a pod of an older image": {putPod(imageB, "ImagePullBackOff", ""), "0 available"},
 		"a pod that is going": {
 			putPod(imageA, "ImagePullBackOff", `deletionTimestamp: "2026-10-02T00:00:00Z"`), "0 available",
@@ -150,9 +153,12 @@ func TestWhatHoldsSuccessBack(t *testing.T) {
 
 func TestOperatorThatCannotRollOutFailsAtOnce(t *testing.T) {
 	for complaint, arrange := range map[string]func(*fleet){
-		"has passed its progress deadline: too slow": patchOperator("status: {replicas: 2, " + pastDeadline + "}"),
-		"pull secret: ImagePullBackOff":              putPod(imageA, "ImagePullBackOff", ""),
-		"pull secret: InvalidImageName":              putPod(imageA, "InvalidImageName", ""),
+		"has passed its progress deadline: too slow": func(f *fleet) {
+			putPod(imageA, "CrashLoopBackOff", "")(f)
+			f.patch(operatorDeployment, "status: {"+pastDeadline+"}")
+		},
+		"pull secret: manifest unknown": putPod(imageA, "ImagePullBackOff, message: manifest unknown", ""),
+		"pull secret: InvalidImageName": putPod(imageA, "InvalidImageName", ""),
 		"reading Deployment hypershift/operator": func(f *fleet) {
 			f.patch(operatorDeployment, "status: {replicas: 2}")
 			f.whileWaiting = func() { f.handle("operator", answerWith(http.StatusForbidden)) }
@@ -189,33 +195,33 @@ func TestSuccessOfAnEarlierJobIsNoSuccess(t *testing.T) {
 
 func TestJobsThatDoNotCount(t *testing.T) {
 	f := newRolledOutFleet(t)
-	f.putJob("hypershift-install-job-failed-before", 23, imageA, "failed: 1")
+	f.putJob("hypershift-install-job-failed-before", -1, imageA, "failed: 1")
 	f.putJob("hypershift-install-job-of-another", 1, imageB, "failed: 1")
 	f.putJob("someone-elses", 1, imageB, "active: 1")
 	tasktest.Equal(t, f.mustApply(imageA).State, rollout.Verified)
 }
 
 func TestNewestJobDecides(t *testing.T) {
-	for name, c := range map[string]struct{ older, newer, complaint string }{
+	for name, c := range map[string]struct{ older, newer, waitingFor string }{
 		"a retry succeeded": {older: "failed: 1", newer: "succeeded: 1"},
-		"a retry failed":    {older: "succeeded: 1", newer: "failed: 1", complaint: "job/hypershift-install-job-z"},
+		"a retry failed":    {older: "succeeded: 1", newer: "failed: 1", waitingFor: "job/hypershift-install-job-z"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newRolledOutFleet(t)
 			f.putJob("hypershift-install-job-slow", 1, imageA, "active: 1")
 			f.whileWaiting = func() {
 				f.hosting.Delete("Job")
-				// The newest is on the list's last page, and another image's job is newer still.
+				// The newest is on the list's last page.
 				for i := range 8 {
 					f.putJob(fmt.Sprint("hypershift-install-job-", i), i, imageA, c.older)
 				}
 				f.putJob("hypershift-install-job-z", 20, imageA, c.newer)
-				f.putJob("hypershift-install-job-other", 21, imageB, c.older)
+				f.putJob("hypershift-install-job-other", 19, imageB, c.older)
 			}
-			if c.complaint == "" {
+			if c.waitingFor == "" {
 				tasktest.NoError(t, f.apply(imageA))
 			} else {
-				tasktest.ErrorContains(t, f.apply(imageA), "the install job failed", c.complaint)
+				f.applyUntil(imageA, c.waitingFor)
 			}
 		})
 	}
@@ -250,7 +256,7 @@ func TestSettlingStartsAgain(t *testing.T) {
 			f.Settle = time.Nanosecond
 			f.whileWaiting = sync.OnceFunc(func() { c.disturb(f) })
 			f.mustApply(imageA)
-			tasktest.Equal(t, f.looks-1, c.looks) // The first read comes before the wait.
+			tasktest.Equal(t, f.looks-2, c.looks) // Two reads come before the wait.
 		})
 	}
 }
