@@ -212,6 +212,7 @@ func TestWhatHappensMeanwhileStopsTheNextWave(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(80*time.Minute, func() { tasktest.Must(f.rollout.Override.Clear(f.t.Context(), "canary")) })
 		f.wantFailure(imageA, "canary: someone else changed the override")
+		time.Sleep(10 * time.Minute) // The clear ends.
 		f.wantRunning(byDefault, inWaves[2]...)
 	})
 	simulate(t, threeWaves, func(f *fixture) {

@@ -35,20 +35,14 @@ var bugs = map[string]bug{
 			"	} else if err := r.readStreams(ctx); err != nil {", 365, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
-		"pkg/rollout/goback.go", "	first := min(len(all), 1)\n", `	for _, c := range all {
-		if err := c.conclude(onHub(c)); err != nil {
-			return err
-		} else if c.goal != nil {
-			if _, err := c.prepare(ctx, c.goal); err != nil {
-				return err
-			} else if err := c.verifyReturn(ctx); err != nil {
-				return err
-			}
+		"pkg/rollout/undo.go", "	outcomes, _ := gather(clusters,", `	for i, c := range clusters {
+		if err := c.conclude(restore(c)); err != nil {
+			return clusters.Results(), err
+		} else if failures := clusters[i : i+1].verifyReturns(ctx); len(failures) > 0 {
+			return clusters.Results(), failures[0]
 		}
 	}
-	first := 0
-	all = nil
-`, 365, 3,
+	outcomes, _ := gather(clusters,`, 365, 3,
 	},
 	"undo takes back whatever came last": {
 		"pkg/rollout/undo.go", "switch image := u.Image; {", "switch image := r.Image; {", 365, 3,
