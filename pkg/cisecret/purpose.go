@@ -66,7 +66,9 @@ func onTags(all ...string) right {
 }
 
 var (
-	listPayloads  = right{verbs: verbs("list"), group: releasecontroller.Group, resource: releasecontroller.Payloads.Resource}
+	listPayloads = right{
+		verbs: verbs("list"), group: releasecontroller.Group, resource: releasecontroller.Payloads.Resource,
+	}
 	readImageTags = right{verbs: verbs("get"), group: imageGroup, resource: "imagetags"}
 )
 

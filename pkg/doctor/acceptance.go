@@ -51,8 +51,8 @@ func (d *diagnosis) checkAcceptance(ctx context.Context) Link {
 		withURL(page)
 }
 
-// retestAdvice returns when, and then the command that gives a nightly's image a new tag. It returns "" for a nightly that
-// does not name its Snapshot.
+// retestAdvice returns when, and then the command that gives a nightly's image a new tag. It returns "" for a nightly
+// that does not name its Snapshot.
 func (d *diagnosis) retestAdvice(when string, n *stream.Nightly) string {
 	snapshot := nightly.OriginOf(n.Annotations).Snapshot
 	if snapshot == "" {

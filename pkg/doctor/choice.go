@@ -49,7 +49,8 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 		return unknownWithout("imagestream")
 	}
 	if len(gates) > 1 && promote.ByController(gates, plan) {
-		return broken("the release controller promotes by ReleasePlan %s, and does not wait for the other components", plan.Name).
+		return broken("the release controller promotes by ReleasePlan %s, and does not wait for the other components",
+			plan.Name).
 			withRemedy("remove konfluxRelease from the stream's config, and let promote-accepted promote")
 	}
 	choice, err := promote.Chooser{
@@ -97,7 +98,9 @@ func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *
 		return nil
 	}
 	isChosen := func(n *stream.Nightly) bool {
-		return choice != nil && slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool { return p.Digest() == n.Digest() })
+		return choice != nil && slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool {
+			return p.Digest() == n.Digest()
+		})
 	}
 	for _, gate := range gates {
 		for _, n := range gate.Stream.In(stream.Accepted) {

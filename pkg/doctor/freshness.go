@@ -103,7 +103,8 @@ func (d *diagnosis) judgeCommits(ctx context.Context, repository, branch, tip st
 // skippedAmong returns the newest skipped nightly of any of the commits, or nil.
 func (d *diagnosis) skippedAmong(commits []gitsource.Commit) *stream.Nightly {
 	for _, n := range d.stream.In(stream.Skipped) {
-		if d.stream.MatchesComponent(n) && slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.ID == n.Commit }) {
+		isAmong := slices.ContainsFunc(commits, func(c gitsource.Commit) bool { return c.ID == n.Commit })
+		if isAmong && d.stream.MatchesComponent(n) {
 			return n
 		}
 	}

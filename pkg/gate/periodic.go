@@ -48,7 +48,8 @@ func (l *lint) checkSchedule(path string, entry periodic) {
 	if err := checkCron(entry.Cron); err != nil {
 		l.errorf(groupPresubmit, path, "its schedule does not parse: %v", err)
 	} else if strings.HasPrefix(entry.Cron, "TZ=") {
-		l.warnf(groupTrap, path, "Prow puts TZ=UTC before a cron, so one with a time zone of its own never runs: write it in UTC")
+		l.warnf(groupTrap, path,
+			"Prow puts TZ=UTC before a cron, so one with a time zone of its own never runs: write it in UTC")
 	}
 }
 

@@ -66,7 +66,8 @@ func (l *lint) checkKonfluxRelease(key string, release konfluxRelease) {
 		l.errorf(groupRunTime, path, "konfluxRelease needs a Stable or Layered stream")
 	}
 	if len(key) > maxKonfluxKey || len(validation.IsDNS1123Label(key)) > 0 {
-		l.errorf(groupRunTime, path, "the key of a konfluxRelease must be a DNS label of at most %d characters", maxKonfluxKey)
+		l.errorf(groupRunTime, path, "the key of a konfluxRelease must be a DNS label of at most %d characters",
+			maxKonfluxKey)
 	}
 	l.require(path, "konfluxRelease needs namespace, releasePlan, secretName and cliImage", map[string]string{
 		"namespace":   release.Namespace,

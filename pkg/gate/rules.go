@@ -38,7 +38,8 @@ func (l *lint) checkStream() {
 		l.warnf(groupTrap, "changelogGeneration", "a Layered stream has no changelogs unless it is FromImageReferences")
 	}
 	if !oneOf(l.ChangelogGeneration, "", "FromImageReferences", "Disabled") {
-		l.errorf(groupTrap, "changelogGeneration", "it must be FromImageReferences or Disabled, not %q", l.ChangelogGeneration)
+		l.errorf(groupTrap, "changelogGeneration", "it must be FromImageReferences or Disabled, not %q",
+			l.ChangelogGeneration)
 	}
 	if !oneOf(l.ReferenceMode, "", "public", "source") {
 		l.errorf(groupTrap, "referenceMode", "it must be public or source, not %q", l.ReferenceMode)
@@ -85,7 +86,8 @@ func (l *lint) checkVerify(key string, entry verify) {
 		l.errorf(groupRunTime, path, "the key is empty")
 	}
 	if !oneOf(entry.UpgradeFrom, "", "Previous", "PreviousPatch", "PreviousMinor") {
-		l.errorf(groupRunTime, path, "upgradeFrom must be Previous, PreviousPatch or PreviousMinor, not %q", entry.UpgradeFrom)
+		l.errorf(groupRunTime, path, "upgradeFrom must be Previous, PreviousPatch or PreviousMinor, not %q",
+			entry.UpgradeFrom)
 	}
 
 	if entry.Async && (!entry.Optional || entry.MaxRetries > 0) {

@@ -208,6 +208,7 @@ func TestReleaseByHandRefusesAReleaseThatWouldFail(t *testing.T) {
 		k.Konflux.Patch(c.kind, c.patch)
 		_, err := k.releaseByHand(t, "nightly")
 		tasktest.ErrorContains(t, err, c.want)
+		tasktest.Equal(t, errors.Is(err, konflux.ErrWouldFail), c.kind == "ReleasePlanAdmission")
 		tasktest.Equal(t, k.countReleases(), 0)
 	})
 }

@@ -54,8 +54,8 @@ func (s *state) noteLinks(report doctor.Links, now time.Time, outageAfter time.D
 	}
 }
 
-// clusterUnreadable reports whether a cluster could not be read. Each link is judged by what the others found, so any may
-// then seem to break or to mend. No link depends on freshness, which is unknown when git is down.
+// clusterUnreadable reports whether a cluster could not be read. Each link is judged by what the others found, so any
+// may then seem to break or to mend. No link depends on freshness, which is unknown when git is down.
 func clusterUnreadable(report doctor.Links) bool {
 	isFreshness := func(link doctor.Link) bool { return link.Name == doctor.LinkFreshness }
 	return slices.DeleteFunc(slices.Clone(report), isFreshness).FirstUnchecked() != nil

@@ -53,8 +53,8 @@ func (s *state) queueLinks(event, what string, links []doctor.Link) {
 	}
 }
 
-// splitOldKeys converts a stored state in which the links build, snapshot and stream each stood for every component. A break
-// that was told under the bare name moves to the stream that has it, and is not told again.
+// splitOldKeys converts a stored state in which the links build, snapshot and stream each stood for every component.
+// A break that was reported under the bare name moves to the stream that has it, and is not reported again.
 func (s *state) splitOldKeys(report doctor.Links) {
 	if s.Split {
 		return

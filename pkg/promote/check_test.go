@@ -1,6 +1,7 @@
 package promote_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -38,7 +40,7 @@ func TestWhatCountsAsAnEarlierPromotion(t *testing.T) {
 			newer := f.add(build{hoursAgo: 1, rejected: true})
 			test.record(f, newer)
 			if test.counts {
-				_ = f.wantRefused(goingBack(n, newer.tag))
+				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, newer.tag)), promote.ErrOlder), true)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -67,7 +69,7 @@ func TestWhichIsOlder(t *testing.T) {
 			f.annotate(promoted, mark, "earlier")
 			f.addPromotion(sandbox.SampleStream, promoted.tag, promoted.snapshot, succeeded)
 			if test.goesBack {
-				_ = f.wantRefused(goingBack(next, promoted.tag))
+				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(next, promoted.tag)), promote.ErrOlder), true)
 			} else {
 				f.wantPromoted(next)
 			}
@@ -94,7 +96,7 @@ func TestAPromotionWhoseTagWasPruned(t *testing.T) {
 			pruned := nameAt(time.Now().Add(test.named))
 			f.addPromotion(test.source, pruned, "gone", succeeded)
 			if test.goesBack {
-				_ = f.wantRefused(goingBack(n, pruned))
+				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, pruned)), promote.ErrOlder), true)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -111,11 +113,11 @@ func TestOtherReleasesDoNotHideANewerCommit(t *testing.T) {
 
 	// This one is later than the promoted nightly, but its commit is not known.
 	f.addPromotion(sandbox.SampleStream, nameAt(time.Now().Add(-time.Hour)), "gone", succeeded)
-	_ = f.wantRefused(goingBack(n, promoted.tag))
+	tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder), true)
 
 	// This one has the name of the next nightly, but is of another Snapshot.
 	f.addPromotion(kube.Ref{Namespace: "hypershift", Name: "other"}, n.tag, "other", succeeded)
-	_ = f.wantRefused(goingBack(n, promoted.tag))
+	tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder), true)
 }
 
 func TestWhenGitCannotTellWhichIsOlder(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // ErrAutoReleases matches the refusal of a plan by which untested builds would be released.
-var ErrAutoReleases = errors.New("auto-releases")
+var ErrAutoReleases = errors.New("auto-releases, so builds would reach it without passing the gate")
 
 // Job is one look at a stream.
 type Job struct {
@@ -111,7 +111,7 @@ func (j Job) readPlan(ctx context.Context) (*konflux.ReleasePlan, error) {
 	}
 	autoReleases, _ := plan.AutoRelease()
 	if autoReleases {
-		return nil, fmt.Errorf("ReleasePlan %s %w, so builds would reach it without passing the gate: "+
+		return nil, fmt.Errorf("ReleasePlan %s %w: "+
 			`set its label release.appstudio.openshift.io/auto-release to "false", `+
 			"and remove any annotation of that name", j.Plan, ErrAutoReleases)
 	}

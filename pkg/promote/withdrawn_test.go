@@ -1,6 +1,7 @@
 package promote_test
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -80,7 +81,7 @@ func TestGatingAPromotedSnapshotAgainOpensNoWayBack(t *testing.T) {
 	f.addAgain(first, 2)
 	tasktest.Equal(t, f.run().Created, false)
 	f.addAgain(flaked, 1)
-	_ = f.wantRefused("is older than " + third.tag)
+	tasktest.Equal(t, errors.Is(f.wantRefused("is older than "+third.tag), promote.ErrOlder), true)
 }
 
 func TestAnotherTagOfAWithdrawnImageIsNotPromoted(t *testing.T) {
@@ -123,7 +124,7 @@ func TestAWithdrawalOutlastsTheControllersCleanUp(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	bad := f.add(build{hoursAgo: 3})
-	f.withdraw(bad)
+	f.Controller.Override(bad.tag, "Rejected", "by a person who may not mark the tag")
 	tasktest.Equal(t, f.run(), promote.Outcome{})
 	f.addAgain(bad, 1)
 

@@ -140,12 +140,13 @@ func (f *fixture) wantDeleted(names ...string) prune.Outcome {
 }
 
 // wantRefused runs the job, which must fail and delete nothing.
-func (f *fixture) wantRefused(phrases ...string) {
+func (f *fixture) wantRefused(phrases ...string) error {
 	f.t.Helper()
 	before := f.count()
 	_, err := f.job.Run(f.t.Context())
 	tasktest.ErrorContains(f.t, err, phrases...)
 	tasktest.Equal(f.t, f.count(), before)
+	return err
 }
 
 // onDelete hands each delete to answer.

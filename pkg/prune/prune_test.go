@@ -54,7 +54,7 @@ func TestWhatStaysEvenIfNamed(t *testing.T) {
 		{f.importing(time.Minute), "may still land"},
 	} {
 		f.job.Tags = f.put(test.entry)
-		f.wantRefused(test.entry.spec.Name, test.reason)
+		tasktest.Equal(t, errors.Is(f.wantRefused(test.entry.spec.Name, test.reason), prune.ErrMustStay), true)
 	}
 	f.job.Tags = nil
 	f.wantDeleted()
@@ -93,7 +93,7 @@ func TestAHungImportIsDeletedOnlyByName(t *testing.T) {
 
 	f.put(f.skipped(90 * day))
 	f.job.Tags = []string{hung, later}
-	f.wantRefused(later, "nothing was deleted")
+	tasktest.Equal(t, errors.Is(f.wantRefused(later, "nothing was deleted"), prune.ErrMustStay), true)
 	f.job.Tags = []string{hung}
 	f.wantDeleted(hung)
 	tasktest.Equal(t, f.read().Find(later).HasImage, true)
@@ -175,7 +175,7 @@ func TestDryRunAndMissingRight(t *testing.T) {
 	f.wantDeleted()
 	tasktest.Contains(t, f.log.String(), "could not delete")
 	f.job.DryRun = false
-	f.wantRefused("pruning needs the rule", `verbs: ["delete"]`)
+	_ = f.wantRefused("pruning needs the rule", `verbs: ["delete"]`)
 }
 
 func TestOneComponent(t *testing.T) {
@@ -183,7 +183,7 @@ func TestOneComponent(t *testing.T) {
 	const component = "nightshift.hypershift.openshift.io/component"
 	names := f.put(f.skipped(50*day).with(component, "cli"), f.skipped(40*day).with(component, "operator"))
 	f.job.Source.Component = "mistyped"
-	f.wantRefused("no nightly of mistyped")
+	_ = f.wantRefused("no nightly of mistyped")
 	f.job.Source.Component = "operator"
 	f.wantDeleted(names[1])
 }
@@ -202,13 +202,13 @@ func TestBadJobs(t *testing.T) {
 	f := newFixture(t)
 	f.put(f.skipped(40 * day))
 	f.job.Confirm = func([]prune.Tag) error { return errors.New("the answer is no") }
-	f.wantRefused("the answer is no")
+	_ = f.wantRefused("the answer is no")
 	f.job.Source.Imagestream.Name = "mistyped"
-	f.wantRefused("does not exist")
+	_ = f.wantRefused("does not exist")
 	f.job.OlderThan = 0
-	f.wantRefused("must be above zero")
+	_ = f.wantRefused("must be above zero")
 	f.job.Source.CI = nil
-	f.wantRefused("Source.CI")
+	_ = f.wantRefused("Source.CI")
 }
 
 func TestAHungImportThatWasAdoptedIsDeletedByName(t *testing.T) {
@@ -221,9 +221,9 @@ func TestAHungImportThatWasAdoptedIsDeletedByName(t *testing.T) {
 	f.wantDeleted()
 	tasktest.Contains(t, f.log.String(), "nightshift prune "+sandbox.SampleStream.String()+":"+hung)
 	f.job.Tags = []string{later}
-	f.wantRefused("may still land")
+	tasktest.Equal(t, errors.Is(f.wantRefused("may still land"), prune.ErrMustStay), true)
 	f.job.Tags = []string{"1.0.0"}
-	f.wantRefused("fits several nightlies")
+	_ = f.wantRefused("fits several nightlies")
 	f.job.Tags = []string{hung}
 	f.wantDeleted(hung)
 	tasktest.Equal(t, f.read().Find(later).HasImage, true)

@@ -11,6 +11,7 @@ import (
 
 // An image may ship if it passed its jobs or was accepted by hand, no tag of it is withdrawn, and its commit was
 // merged. Accepted checks the first two, which the stream alone shows. Shippable also asks git.
+
 // ErrWithdrawn matches the refusal of an image that a person has rejected, under any of its tags.
 var ErrWithdrawn = errors.New("was withdrawn")
 

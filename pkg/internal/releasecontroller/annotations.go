@@ -1,10 +1,10 @@
-// Package releasecontroller declares what the OpenShift release controller stores: its annotations, and ReleasePayloads.
+// Package releasecontroller declares what the OpenShift release controller stores: annotations and ReleasePayloads.
 package releasecontroller
 
 // Group is the controller's API group.
 const Group = "release.openshift.io"
 
-// ConfigKey, on an imagestream, holds the stream's config. The controller ignores a stream without it.
+// ConfigKey holds the config, on an imagestream. The controller ignores a stream without it.
 const ConfigKey = Group + "/config"
 
 // The annotations of a tag.
@@ -27,5 +27,5 @@ const (
 	PromotedPrefix = Group + "/konflux-release-"
 )
 
-// TagKey, on a Konflux Release, names the tag that it promotes.
+// TagKey is on a Konflux Release, and names the tag that it promotes.
 const TagKey = Group + "/releaseTag"
