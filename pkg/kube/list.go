@@ -37,7 +37,12 @@ func (r Resource[T]) Select(
 
 // ListNamed reads the objects of one name, in every namespace.
 func (r Resource[T]) ListNamed(ctx context.Context, c *Client, name string) ([]T, error) {
-	return r.list(ctx, c, "", url.Values{"fieldSelector": {"metadata.name=" + name}}, nil)
+	return r.SelectNamed(ctx, c, name, nil)
+}
+
+// SelectNamed is to ListNamed what Select is to List.
+func (r Resource[T]) SelectNamed(ctx context.Context, c *Client, name string, keep func(*T) bool) ([]T, error) {
+	return r.list(ctx, c, "", url.Values{"fieldSelector": {"metadata.name=" + name}}, keep)
 }
 
 func (r Resource[T]) list(

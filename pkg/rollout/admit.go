@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -30,7 +29,7 @@ func (r *run) admit(ctx context.Context) ([]Status, error) {
 	if len(failures) > 0 {
 		return statuses, failures[0]
 	}
-	overrides, err := resources.ConfigMaps.ListNamed(ctx, r.way.Hub, overridesName)
+	overrides, err := listOverrides(ctx, r.way.Hub)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return statuses, fmt.Errorf("nothing was changed, as the hub could not be asked: %w", err)
 	}

@@ -47,6 +47,7 @@ func (o Override) withDefaults() (Override, error) {
 	o.Log = jobspec.Logger(o.Log)
 	o.Timeout = cmp.Or(o.Timeout, 15*time.Minute)
 	o.Settle = cmp.Or(o.Settle, DefaultSettle)
+	o.budget = cmp.Or(o.budget, newTenantBudget())
 	if o.DryRun {
 		o.Hub = o.Hub.DryRun()
 	}

@@ -31,7 +31,7 @@ type installation struct {
 // Leftovers describes each override on a hub that would hide image when it comes with MCE. The error says what could
 // not be seen.
 func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []string, err error) {
-	overrides, err := resources.ConfigMaps.ListNamed(ctx, hub, overridesName)
+	overrides, err := listOverrides(ctx, hub)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ConfigMaps %s: %w", overridesName, err)
 	}

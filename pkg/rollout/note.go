@@ -57,12 +57,20 @@ func markIf(condition bool, mark marks) marks {
 	return 0
 }
 
+// count returns how many tenants are noted, which is none in a nil note.
+func (n *tenantNote) count() int {
+	if n == nil {
+		return 0
+	}
+	return len(n.Packed) / binary.Size(notedTenant{})
+}
+
 // unpack returns none for a nil note.
 func (n *tenantNote) unpack() map[uint64]notedTenant {
 	if n == nil {
 		return nil
 	}
-	list := make([]notedTenant, len(n.Packed)/binary.Size(notedTenant{}))
+	list := make([]notedTenant, n.count())
 	_, _ = binary.Decode(n.Packed, binary.BigEndian, list) // The list is no longer than the bytes.
 	noted := make(map[uint64]notedTenant, len(list))
 	for _, t := range list {
@@ -125,6 +133,11 @@ func (c *Cluster) noteTenants(
 func (c *Cluster) takeNote(
 	ctx context.Context, options Options, earlier *tenantNote, named *namedTenants,
 ) (*tenantNote, error) {
+	release, err := c.way.budget.reserve(ctx, max(earlier.count(), assumedTenants))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	note := &tenantNote{Format: progressFormat, Image: c.progress.Image, Taken: now()}
 	before := earlier.unpack()
 	// The templates come last. If an owner's edit falls in between, the edit is then what differs later.

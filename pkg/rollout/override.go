@@ -89,6 +89,9 @@ type Override struct {
 	// Poll is the pause between two looks at a cluster. If it is zero, the pause grows from very short to five seconds.
 	Poll time.Duration
 	Log  logrus.FieldLogger
+
+	// budget is shared by the clusters of one run.
+	budget *tenantBudget
 }
 
 // Apply is the type Apply with no options, for a list of clusters.

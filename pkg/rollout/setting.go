@@ -43,6 +43,15 @@ func readSetting(ctx context.Context, hub *kube.Client, ref kube.Ref, key string
 	return s, nil
 }
 
+// listOverrides returns the hub's ConfigMaps of overrides without their notes of tenants, which are most of their size.
+func listOverrides(ctx context.Context, hub *kube.Client) ([]corev1.ConfigMap, error) {
+	return resources.ConfigMaps.SelectNamed(ctx, hub, overridesName, func(stored *corev1.ConfigMap) bool {
+		delete(stored.Annotations, tenantsAnnotation)
+		stored.ManagedFields = nil
+		return true
+	})
+}
+
 // is reports whether the key has that value. nil stands for no key.
 func (s setting) is(value *string) bool { return ptr.Equal(s.value, value) }
 

@@ -105,7 +105,7 @@ func (o Override) Statuses(ctx context.Context, names ...string) ([]Status, erro
 
 // RecordedWaves returns, for each cluster of the hub that a rollout in waves has changed, the name of its wave.
 func RecordedWaves(ctx context.Context, hub *kube.Client) (map[string]string, error) {
-	overrides, err := resources.ConfigMaps.ListNamed(ctx, hub, overridesName)
+	overrides, err := listOverrides(ctx, hub)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ConfigMaps %s: %w", overridesName, err)
 	}

@@ -28,10 +28,15 @@ type changes struct{ replaced, sick, degraded []*seenTenant }
 
 // compareTenants also lists in the result those that are excused.
 func (c *Cluster) compareTenants(ctx context.Context) (changed changes, _ error) {
-	noted := c.tenants.note.unpack()
-	if len(noted) == 0 || c.hosting == nil {
+	if c.tenants.note.count() == 0 || c.hosting == nil {
 		return changed, nil
 	}
+	release, err := c.way.budget.reserve(ctx, c.tenants.note.count())
+	if err != nil {
+		return changed, err
+	}
+	defer release()
+	noted := c.tenants.note.unpack()
 	seen, err := c.listForComparison(ctx, noted)
 	if err != nil {
 		return changed, err
