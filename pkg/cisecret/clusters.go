@@ -17,14 +17,13 @@ type Cluster struct {
 	Proxy string
 	// allowUnverified lets the kubeconfig lack its context.
 	allowUnverified bool
-	// inWaves asks for the rights that only waves need. allowUncheckedTenants leaves out those to list the tenants.
+	// inWaves asks for the rights that only waves need. allowUncheckedTenants leaves out those to check the tenants.
 	inWaves, allowUncheckedTenants bool
 }
 
 // permissions returns those that a rollout to the cluster needs on the cluster itself, or else those on the hub.
 func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
-	checksTenants := c.inWaves && !c.allowUncheckedTenants
-	applies := map[requiredWhen]bool{always: true, inWaves: c.inWaves, toCheckTenants: checksTenants}
+	applies := map[requiredWhen]bool{always: true, inWaves: c.inWaves, toCheckTenants: !c.allowUncheckedTenants}
 	for _, r := range accounts[Hub].needs {
 		if r.onHosting == onHosting && applies[r.needed] {
 			permissions = append(permissions, r.in(c.Name)...)

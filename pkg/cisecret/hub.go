@@ -97,7 +97,8 @@ func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
 	}
 	delete(contexts, hub)
 	for _, name := range slices.Sorted(maps.Keys(contexts)) {
-		needed.add("the context "+name, contexts[name], Cluster{Name: name}.permissions(true))
+		// Only a rollout to the cluster says whether its tenants are checked.
+		needed.add("the context "+name, contexts[name], Cluster{Name: name, allowUncheckedTenants: true}.permissions(true))
 	}
 	return cmp.Or(parallel.Each(needed.all, rollout.AtOnce, func(p *proof) error {
 		if err := require(ctx, p.client, p.permissions); err != nil {
@@ -119,6 +120,9 @@ func (c *Credential) addClusters(ctx context.Context, needed *proofs, hub, proxy
 		return err
 	}
 	for _, cluster := range clusters {
+		if slices.Contains(unreachable, cluster.Name) {
+			cluster.allowUncheckedTenants = true // They cannot be seen.
+		}
 		needed.add("the hub, which is the current context "+hub, c.CI, cluster.permissions(false))
 		name, onHosting := cluster.Name, cluster.permissions(true)
 		switch hosting := override.Hosting[name]; {

@@ -39,7 +39,7 @@ type requiredWhen int
 const (
 	always requiredWhen = iota
 	inWaves
-	// toCheckTenants is in waves, unless they may go on without that check.
+	// toCheckTenants is unless the rollout may go on without that check.
 	toCheckTenants
 )
 
@@ -51,6 +51,7 @@ const (
 	clusterGroup   = "cluster.open-cluster-management.io"
 	leaseGroup     = "coordination.k8s.io"
 	tenantGroup    = "hypershift.openshift.io"
+	machineGroup   = "cluster.x-k8s.io"
 	// everywhere is the namespace of a right that only a ClusterRoleBinding gives.
 	everywhere = "*"
 )
@@ -63,6 +64,12 @@ func onStreams(all ...string) right {
 
 func onTags(all ...string) right {
 	return right{verbs: all, group: imageGroup, resource: "imagestreamtags"}
+}
+
+func onTenants(verb, group, resource string) right {
+	return right{
+		verbs: verbs(verb), group: group, resource: resource, namespace: everywhere, onHosting: true, needed: toCheckTenants,
+	}
 }
 
 var (
@@ -123,18 +130,16 @@ var accounts = map[Purpose]struct {
 			verbs: verbs("get", "list"), group: clusterGroup, resource: "managedclusters",
 			namespace: everywhere, needed: inWaves,
 		},
+
 		{
 			verbs: verbs("list"), resource: "configmaps", name: "hypershift-override-images",
-			namespace: everywhere, needed: inWaves,
+			namespace: everywhere, needed: toCheckTenants,
 		},
-		{
-			verbs: verbs("list"), group: tenantGroup, resource: "hostedclusters",
-			namespace: everywhere, onHosting: true, needed: toCheckTenants,
-		},
-		{
-			verbs: verbs("list"), group: tenantGroup, resource: "nodepools",
-			namespace: everywhere, onHosting: true, needed: toCheckTenants,
-		},
+		onTenants("list", tenantGroup, "hostedclusters"),
+		onTenants("list", tenantGroup, "nodepools"),
+		onTenants("list", machineGroup, "machinedeployments"),
+		onTenants("list", machineGroup, "machinesets"),
+		onTenants("get", "", "configmaps"),
 	}},
 }
 

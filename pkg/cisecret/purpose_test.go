@@ -21,7 +21,7 @@ var samples = map[Purpose]string{
 	Hub:      "pipelines/nightly-rollout/samples/rbac-hub.yaml",
 }
 
-// grants spells rules out as "verb group/resource/name", sorted.
+// grants spells rules out as "verb group/resource/name", sorted. It leaves out a name if all names are granted.
 func grants(rules []rbacv1.PolicyRule) (all []string) {
 	for _, rule := range rules {
 		names := rule.ResourceNames
@@ -39,7 +39,10 @@ func grants(rules []rbacv1.PolicyRule) (all []string) {
 		}
 	}
 	slices.Sort(all)
-	return slices.Compact(all)
+	return slices.DeleteFunc(slices.Compact(slices.Clone(all)), func(grant string) bool {
+		onAllNames, name := filepath.Split(grant)
+		return name != "" && slices.Contains(all, onAllNames)
+	})
 }
 
 func TestTheRightsAreThoseOfTheSamples(t *testing.T) {

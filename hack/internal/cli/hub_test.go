@@ -95,8 +95,9 @@ func TestRotateTheHubsKubeconfigForWaves(t *testing.T) {
 	nightshift(t, kubeconfig, line).Failed(t, 1, "finding the clusters of ReleasePlanAdmission", "managedclusters")
 	tasktest.Equal(t, stored(), "")
 
-	named := nightshift(t, kubeconfig, line, "--dry-run", "--cluster=mc-2", "--cluster-proxy="+proxy)
-	tasktest.Contains(t, named.Stdout, "rights for mc-2 on", "would replace")
+	nightshift(t, kubeconfig, line, "--cluster=mc-2", "--cluster-proxy="+proxy).Failed(t, 1, `["hostedclusters"]`)
+	named := nightshift(t, kubeconfig, line, "--dry-run", "--cluster=mc-1", "--cluster-proxy="+proxy)
+	tasktest.Contains(t, named.Stdout, "rights for mc-1 on", "would replace")
 	tasktest.Equal(t, nightshift(t, kubeconfig, line, "--cluster-proxy="+proxy).Code, 2)
 	s.Konflux.Grant("next", hubRules(t)...)
 	tasktest.Contains(t, nightshift(t, kubeconfig, line).Stdout, "rights for mc-1, mc-2 on", "Replaced")
@@ -110,7 +111,7 @@ func TestRotateTheHubsKubeconfigForWaves(t *testing.T) {
 }
 
 // These are the rules of the first release's sample, which had no waves.
-func TestAnOlderHubAccountStillRotates(t *testing.T) {
+func TestAnOlderHubAccountRotatesOnlyWithUncheckedTenants(t *testing.T) {
 	t.Parallel()
 	s, _ := tasktest.Sample(t)
 	emptySecret(t, s, "hypershift-hub-credentials")
@@ -128,6 +129,8 @@ func TestAnOlderHubAccountStillRotates(t *testing.T) {
 	s.Konflux.Patch("ReleasePlanAdmission",
 		"spec: {data: {nightshift: {rollout-operator: {clusters: [local-cluster, mc-1, mc-2], allowUnverified: true}}}}")
 	kubeconfig := bytes.ReplaceAll(s.CI.Kubeconfig("older"), []byte(": sandbox\n"), []byte(": mc-1\n"))
-	done := nightshift(t, string(kubeconfig), "rotate-kubeconfig - --purpose=hub"+konfluxOf(s))
-	tasktest.Contains(t, done.Stdout, "Replaced")
+	line := "rotate-kubeconfig - --purpose=hub" + konfluxOf(s)
+	nightshift(t, string(kubeconfig), line).Failed(t, 1, "it needs the rule", `verbs: ["list"]} in a ClusterRole`)
+	s.Konflux.Patch("ReleasePlanAdmission", "spec: {data: {nightshift: {rollout-operator: {allowUncheckedTenants: true}}}}")
+	tasktest.Contains(t, nightshift(t, string(kubeconfig), line).Stdout, "Replaced")
 }
