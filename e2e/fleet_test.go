@@ -26,6 +26,8 @@ import (
 const (
 	hubItself      = "local-cluster"
 	rolloutSamples = "../pipelines/nightly-rollout/samples"
+	// controlPlaneNamespace has the MachineDeployment of acm.Tenant.
+	controlPlaneNamespace = "clusters-tenant"
 )
 
 // installOCMKinds creates OCM's own definitions, from its Go module.
@@ -49,6 +51,8 @@ type hostingCluster struct {
 	mutex   sync.Mutex
 	agent   acm.Agent
 	tenants acm.Tenants
+	// effects says what each bad image does to the tenant.
+	effects map[string]acm.Effect
 	// node is nil for the hub itself, which has a real one.
 	node *acm.Node
 	// A slow agent has a pause between two passes. One that is down makes none, and goes on looking healthy.
@@ -88,7 +92,8 @@ type fleet struct {
 func newFleet(t testing.TB) *fleet {
 	f := &fleet{clusters: map[string]*hostingCluster{}, byDefault: runnable(t, "default")}
 	remote := []string{"stage-1", "stage-2", "prod-1", "dev-1"}
-	documents := namespace("hypershift") + namespace(acm.AgentNamespace) + namespace(acm.Tenant.Namespace)
+	documents := namespace("hypershift") + namespace(acm.AgentNamespace) + namespace(acm.Tenant.Namespace) +
+		namespace(controlPlaneNamespace)
 	for _, name := range append(remote, hubItself, "prod-without-addon") {
 		documents += namespace(name) + managedCluster(name)
 	}
@@ -121,9 +126,10 @@ func managedCluster(name string) string {
 func (f *fleet) add(t testing.TB, name string, client *kube.Client, node *acm.Node) {
 	c := &hostingCluster{
 		agent:   acm.Agent{Hub: admin(), Hosting: client, Cluster: name, Default: f.byDefault},
-		tenants: acm.Tenants{Cluster: client},
+		effects: map[string]acm.Effect{},
 		node:    node,
 	}
+	c.tenants = acm.Tenants{Cluster: client, Effects: func(image string) acm.Effect { return c.effects[image] }}
 	c.agent.Install()
 	c.tenants.Install()
 	c.pass()
@@ -137,6 +143,7 @@ func removeRollouts() {
 	for _, name := range names {
 		kubectl("", "delete", "configmaps,leases", "-A", "--field-selector=metadata.name="+name)
 	}
+	kubectl("", "-n", acm.AgentNamespace, "delete", "jobs", "--all", "--wait=false")
 	kubectl("", "delete", "roles,rolebindings", "-A", "--field-selector=metadata.name=nightly-rollout")
 	kubectl("", "delete", "--ignore-not-found", "-f", rolloutSamples+"/rbac-hub.yaml")
 }

@@ -133,6 +133,9 @@ func installKinds() {
 	for _, name := range []string{"HostedCluster", "NodePool"} {
 		documents += crd("hypershift.openshift.io", "v1beta1", name)
 	}
+	for _, name := range []string{"MachineDeployment", "MachineSet"} {
+		documents += crd("cluster.x-k8s.io", "v1beta1", name)
+	}
 	kubectl(documents, "create", "-f", "-")
 	installOCMKinds()
 	kubectl("", "wait", "--for=condition=Established", "crd", "--selector="+ours)

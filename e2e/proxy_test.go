@@ -29,7 +29,7 @@ func newClusterProxy(clusters map[string]http.Handler) *clusterProxy {
 }
 
 func (p *clusterProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	name, path, _ := strings.Cut(strings.TrimPrefix(r.URL.RequestURI(), "/"), "/")
+	name, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	cluster := p.clusters[name]
 	if cluster == nil || r.Method != http.MethodGet {
 		http.Error(w, "this proxy only reads, and only its own clusters", http.StatusBadRequest)
@@ -40,6 +40,7 @@ func (p *clusterProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the hub does not know that token", http.StatusUnauthorized)
 		return
 	}
+	// The query is left out, as its token for the next page means nothing to the hub.
 	same := tasktest.Must(http.NewRequest(http.MethodGet, p.hubURL+"/"+path, nil))
 	same.Header.Set("Impersonate-User", "cluster:hub:"+user)
 	if code, answer := p.askHub(same); code != http.StatusOK && code != http.StatusNotFound {

@@ -33,17 +33,21 @@ var operatorBinary = sync.OnceValue(func() []byte {
 	return tasktest.Must(os.ReadFile(work + "/operator"))
 })
 
+// installFails, in an image's environment, makes its install job fail.
+const installFails = "INSTALL=fails"
+
 // runnable pushes an image that the node can pull and run. Each name gives another digest.
-func runnable(t testing.TB, name string) string {
+func runnable(t testing.TB, name string, env ...string) string {
+	const entrypoint = "/usr/bin/hypershift"
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
-	header := &tar.Header{Name: "operator", Mode: 0o755, Size: int64(len(operatorBinary()))}
+	header := &tar.Header{Name: entrypoint[1:], Mode: 0o755, Size: int64(len(operatorBinary()))}
 	tasktest.NoError(t, files.WriteHeader(header))
 	tasktest.Must(files.Write(operatorBinary()))
 	tasktest.NoError(t, files.Close())
 	base := tasktest.Must(mutate.ConfigFile(empty.Image, &ociv1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: ociv1.RootFS{Type: "layers"},
-		Config: ociv1.Config{Entrypoint: []string{"/operator"}, Labels: map[string]string{"name": name}},
+		Config: ociv1.Config{Entrypoint: []string{entrypoint}, Env: env, Labels: map[string]string{"name": name}},
 	}))
 	image := tasktest.Must(mutate.AppendLayers(base, static.NewLayer(archive.Bytes(), types.DockerUncompressedLayer)))
 	tasktest.NoError(t, crane.Push(image, imageRegistry+"/operator:"+name))
@@ -57,38 +61,40 @@ func runningOperator() string {
 	return kubectl("", "-n", "hypershift", "get", "deployment", "operator", "-o", image)
 }
 
+func rollOutToHub(verb string, flags ...string) error {
+	_, err := nightshift(append([]string{"rollout", verb, onlyTheHub, "--settle=1s", "--timeout=4m"}, flags...)...)
+	return err
+}
+
 // The cluster is its own hub. Its jobs, Deployments and pulls are real. One test has it all, as the names are fixed.
 func TestRolloutConfigMap(t *testing.T) {
 	k := newTenant(t)
 	f := newFleet(t)
 	byDefault, a, b := f.byDefault, runnable(t, "a"), runnable(t, "b")
-	rollout := func(verb string, flags ...string) error {
-		args := []string{"rollout", verb, "--cluster=local-cluster", "--settle=1s", "--timeout=4m"}
-		_, err := nightshift(append(args, flags...)...)
-		return err
-	}
 
 	// With no agent at work, everything goes on looking healthy.
 	f.clusters[hubItself].with(func(c *hostingCluster) { c.down = true })
-	tasktest.ErrorContains(t, rollout("configmap", "--image", a, "--timeout=4s"), byDefault+" is still running")
+	tasktest.ErrorContains(t, rollOutToHub("configmap", "--image", a, "--timeout=4s"), byDefault+" is still running")
 	f.clusters[hubItself].with(func(c *hostingCluster) { c.down = false })
-	tasktest.NoError(t, rollout("configmap", "--image", a, "--enable-cpo-overrides"))
+	tasktest.NoError(t, rollOutToHub("configmap", "--image", a, "--enable-cpo-overrides"))
 	tasktest.Equal(t, runningOperator(), a)
-	tasktest.NoError(t, rollout("undo"))
+	tasktest.NoError(t, rollOutToHub("undo"))
 	tasktest.Equal(t, runningOperator(), byDefault)
-	tasktest.ErrorContains(t, rollout("configmap", "--image", a), "backed out")
+	tasktest.ErrorContains(t, rollOutToHub("configmap", "--image", a), "backed out")
 
 	// The node does not trust this registry's authority.
-	tasktest.ErrorContains(t, rollout("configmap", "--image", sample.Image), "cannot pull "+sample.Image)
-	tasktest.NoError(t, rollout("undo"))
+	tasktest.ErrorContains(t, rollOutToHub("configmap", "--image", sample.Image), "cannot pull "+sample.Image)
+	tasktest.NoError(t, rollOutToHub("undo"))
 
 	overwritten := make(chan error)
-	go func() { overwritten <- rollout("configmap", "--image", a, "--force", "--settle=1h") }()
+	go func() { overwritten <- rollOutToHub("configmap", "--image", a, "--force", "--settle=1h") }()
 	const override = "configmap/hypershift-override-images"
 	kubectl("", "-n", "local-cluster", "wait", override, "--for=jsonpath={.data.hypershift-operator}="+a)
 	kubectl("", "-n", "local-cluster", "patch", override, "-p", fmt.Sprintf(`{"data": {"hypershift-operator": %q}}`, b))
 	tasktest.ErrorContains(t, <-overwritten, "someone else changed the override from "+a+" to "+b)
-	tasktest.ErrorContains(t, rollout("undo"), "someone else")
+	tasktest.ErrorContains(t, rollOutToHub("undo"), "someone else")
+	// A nightly would not replace that override.
+	tasktest.NoError(t, rollOutToHub("clear", "--force"))
 
 	k.rollOutByPipeline(f, runnable(t, "nightly"))
 }
@@ -104,17 +110,19 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	apply(k.sample("nightly-rollout", "rbac-ci"))
 	k.setSecret("hypershift-ci-reader-credentials", k.ciKubeconfig(k.ci("create", "token", "nightly-reader")))
 
-	// rollOut takes the directory of the hub's RBAC, and changes to the sample's settings.
-	rollOut := func(rbac, settings string) (verified, log string) {
+	// rollOut takes the hub's token, and changes to the sample's settings.
+	rollOut := func(token, settings string) pipelineRun {
 		apply(f.localise(k.sample("nightly-rollout", "admission"), time.Second))
 		k.patch("releaseplanadmission/hypershift-rollout", "spec: {data: {nightshift: {rollout-operator: "+settings+"}}}")
-		k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(f.grant(k.t, rbac)))
-		run := k.manual("nightly-rollout",
+		k.setSecret("hypershift-hub-credentials", k.ciKubeconfig(token))
+		return k.manual("nightly-rollout",
 			"release="+k.namespace+"/"+k.promotedReleases()[0],
 			"releasePlan="+k.namespace+"/hypershift-accepted",
 			"releasePlanAdmission="+k.namespace+"/hypershift-rollout",
 			impatient,
 		)
+	}
+	succeeded := func(run pipelineRun) (verified, log string) {
 		run.succeeded()
 		tasktest.Equal(k.t, run.result("nightly"), tag)
 		selector := "tekton.dev/pipelineTask=rollout-operator,tekton.dev/pipelineRun=" + run.Get("metadata.name").Str
@@ -124,18 +132,28 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 	}
 
 	// An admission and rights from before there were waves.
-	verified, log := rollOut("testdata/84de2f1",
-		"{settleSeconds: 1, clusters: [local-cluster], waves: null, onFailure: null, clusterProxy: null}")
+	const oldSettings = "settleSeconds: 1, clusters: [local-cluster], waves: null, onFailure: null, clusterProxy: null"
+	oldAccount, before := f.grant(k.t, "testdata/84de2f1"), overrides(k.t)[hubItself].ResourceVersion
+	rollOut(oldAccount, "{"+oldSettings+"}").failed("rollout-operator", "nothing was changed",
+		`{apiGroups: ["hypershift.openshift.io"], resources: ["hostedclusters"], verbs: ["list"]}`,
+		`{apiGroups: ["cluster.x-k8s.io"], resources: ["machinedeployments"], verbs: ["list"]}`, "allowUncheckedTenants")
+	tasktest.Equal(k.t, overrides(k.t)[hubItself].ResourceVersion, before)
+	verified, log := succeeded(rollOut(oldAccount, "{allowUncheckedTenants: true, "+oldSettings+"}"))
 	tasktest.Equal(k.t, verified, "1")
 	tasktest.Contains(k.t, log, "the tenants were not checked")
 	wantRequested(k.t, image, hubItself)
 	f.wantRunning(k.t, image, hubItself)
 
-	// The canary's tenants count as checked only if they are listed before its change, so it must change again.
-	_, err := nightshift("rollout", "clear", "--cluster="+hubItself, "--settle=1s", "--timeout=4m")
-	tasktest.NoError(k.t, err)
+	// That account can also go back from a rollout that has noted the tenants.
+	asOldAccount := "--kubeconfig=" + kubeconfigWith(k.t, oldAccount)
+	tasktest.NoError(k.t, rollOutToHub("configmap", "--image", runnable(k.t, "hotfix")))
+	tasktest.NoError(k.t, rollOutToHub("undo", asOldAccount))
+	f.wantRunning(k.t, image, hubItself)
+	tasktest.NoError(k.t, rollOutToHub("clear", asOldAccount))
 	f.wantRunning(k.t, f.byDefault, hubItself)
-	verified, log = rollOut(rolloutSamples, "{settleSeconds: 1, clusters: null}")
+
+	const settings = "{settleSeconds: 1, clusters: null, allowUncheckedTenants: null}"
+	verified, log = succeeded(rollOut(f.grant(k.t, rolloutSamples), settings))
 	tasktest.Equal(k.t, verified, "4")
 	tasktest.Contains(k.t, log, "In no wave: dev-1", "All 3 waves are done")
 	tasktest.Lacks(k.t, log, "forbidden", "is still Accepted")

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -52,7 +53,7 @@ func TestRolloutInWaves(t *testing.T) {
 	t.Run("a dry run writes nothing", w.dryRun)
 	t.Run("a killed run goes on where it was", w.killAndRerun)
 	t.Run("status", w.showStatus)
-	t.Run("a Degraded addon undoes every wave", w.degrade)
+	t.Run("an operator that crashes undoes every wave", w.crash)
 	t.Run("an agent that is down only stops it", w.stopAgent)
 	t.Run("a sick HostedCluster is undone and bars other images", w.sickenTenant)
 	t.Run("replaced nodes are not undone", w.replaceNodes)
@@ -151,11 +152,11 @@ func (w *wavesTest) showStatus(t *testing.T) {
 	tasktest.Lacks(t, table, "prod-without-addon", "not rolled out")
 }
 
-func (w *wavesTest) degrade(t *testing.T) {
-	bad := runnable(t, "degrades")
-	w.clusters["prod-1"].with(func(c *hostingCluster) { c.agent.Degrades = bad })
+func (w *wavesTest) crash(t *testing.T) {
+	bad := runnable(t, "crashes")
+	w.clusters["prod-1"].with(func(c *hostingCluster) { c.node.Crashes = bad })
 	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", bad, "--timeout=5s"),
-		"OperatorNotAllAvailableReplicas", "stage-1: undone", "stage-2: undone", "prod-1: undone")
+		"keeps crashing", "stage-1: undone", "stage-2: undone", "prod-1: undone")
 	wantRequested(t, w.good, inSampleWaves...)
 	w.wantRunning(t, w.good, inSampleWaves...)
 
@@ -179,7 +180,7 @@ func (w *wavesTest) stopAgent(t *testing.T) {
 
 func (w *wavesTest) sickenTenant(t *testing.T) {
 	bad, next := runnable(t, "sickens"), runnable(t, "next")
-	w.clusters["stage-2"].with(func(c *hostingCluster) { c.tenants.Sickens = bad })
+	w.clusters["stage-2"].with(func(c *hostingCluster) { c.effects[bad] = acm.SickensTenants })
 	const harm = "HostedCluster clusters/tenant was healthy, and now has Available=False"
 	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", bad),
 		harm, "stage-1: undone", "stage-2: undone", "prod-1: not started")
@@ -197,7 +198,7 @@ func (w *wavesTest) sickenTenant(t *testing.T) {
 
 func (w *wavesTest) replaceNodes(t *testing.T) {
 	image := runnable(t, "replaces-nodes")
-	w.clusters[hubItself].with(func(c *hostingCluster) { c.tenants.ReplacesNodes = image })
+	w.clusters[hubItself].with(func(c *hostingCluster) { c.effects[image] = acm.ReplacesNodes })
 	const harm = "NodePool clusters/tenant is replacing its nodes"
 	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", image), harm, "it is not undone")
 	tasktest.Contains(t, w.failedRollout(t, w.sample, "--image", image), "until a person has acknowledged")
@@ -225,6 +226,6 @@ func (w *wavesTest) unbindProxyUser(t *testing.T) {
 	const patch = `[{"op": "test", "path": "/subjects/1/kind", "value": "User"}, {"op": "remove", "path": "/subjects/1"}]`
 	kubectl("", "patch", "clusterrolebinding", "nightly-rollout-reader", "--type=json", "-p", patch)
 	tasktest.Contains(t, w.failedRollout(t, w.remote, "--image", w.good),
-		"nothing was changed", "cluster:hub:system:serviceaccount:default:nightly-rollout")
+		"nothing was changed", `on the hosting cluster grant {apiGroups: ["apps"], resources: ["deployments"]`)
 	wantRequested(t, w.good)
 }
