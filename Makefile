@@ -73,7 +73,7 @@ e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test 
 	@e2e/run $(ARGS)
 
 bench: ## Measure the tasks and the commands. BENCH narrows it.
-	go test -run='^$$' -bench="$${BENCH:-.}" -benchtime=5x ./hack/internal/bench
+	go test -run='^$$' -bench="$${BENCH:-.}" -benchtime=5x -timeout=60m ./hack/internal/bench
 
 e2e-bench: ## Time both Pipelines beside empty ones, on the cluster of e2e.
 	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=7x
