@@ -178,7 +178,7 @@ func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) err
 		}
 		resp, err := c.http.Do(req)
 		if err != nil {
-			return err
+			return c.withProxysWords(err)
 		}
 		defer resp.Body.Close()
 		c.showWarnings(resp)

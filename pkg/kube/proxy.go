@@ -69,3 +69,11 @@ func proxyError(resp *http.Response) error {
 	}
 	return network.Passing(errors.New(text))
 }
+
+// withProxysWords adds the cause that the proxy gives with a 502.
+func (c *Client) withProxysWords(err error) error {
+	if answer, ok := errors.AsType[*network.StatusError](err); ok && c.throughProxy && answer.PlainText != "" {
+		return fmt.Errorf("%w: %s", err, scrub.Text(words.OneLine(answer.PlainText)))
+	}
+	return err
+}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -88,8 +89,21 @@ func statusFault(resp *http.Response) error {
 		return fmt.Errorf("%w: %s", ErrTooLarge, text)
 	}
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-	return &outage{error: errors.New(text), passing: true, retryAfter: time.Duration(seconds) * time.Second}
+	answer := &StatusError{text: text}
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
+		answer.PlainText = string(body)
+	}
+	return &outage{error: answer, passing: true, retryAfter: time.Duration(seconds) * time.Second}
 }
+
+// StatusError is an answer of 408, 429 or 5xx.
+type StatusError struct {
+	text string
+	// PlainText is the body, if it is that. The message leaves it out, since a server may echo a secret URL.
+	PlainText string
+}
+
+func (e *StatusError) Error() string { return e.text }
 
 // A watchdog cancels one request when it stalls.
 type watchdog struct {
