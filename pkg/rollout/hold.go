@@ -11,6 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // Hold says why a cluster keeps its override in place of a nightly.
@@ -22,7 +23,7 @@ type Hold struct {
 	Newer bool `json:"newer,omitempty"`
 }
 
-func (h *Hold) Error() string { return h.Why + "; to replace it anyway: " + h.Command }
+func (h *Hold) Error() string { return h.Why + "; to replace it anyway, on the same hub: " + h.Command }
 
 // AllHeld returns an ErrHeld if every cluster has a Hold, so that the rollout has done nothing.
 func AllHeld(results []Result) error {
@@ -69,7 +70,8 @@ func (c *Cluster) checkHold(ctx context.Context, req request, current setting, l
 	if hold == nil {
 		return nil
 	}
-	command := fmt.Sprintf("nightshift rollout configmap --cluster %s --nightly %s --force", c.name, req.image.Nightly)
+	nightlies := cmp.Or(req.Nightlies, &stream.Stream{})
+	command := nightlies.Command("rollout configmap --cluster "+c.name+" --nightly", req.image.Nightly) + " --force"
 	return &Hold{Why: hold.Why, Newer: hold.Newer, Command: command}
 }
 

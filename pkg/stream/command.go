@@ -6,7 +6,7 @@ import (
 )
 
 // Command returns a line of nightshift that works on one of this stream's nightlies as it is printed, whatever the
-// reader's default stream. verb is status, withdraw or prune. For the whole stream, tag is "".
+// reader's default stream. verb is all that comes before the tag. For the whole stream, tag is "".
 func (s *Stream) Command(verb, tag string) string {
 	source, line := s.source, "nightshift "+verb
 	switch {
@@ -17,7 +17,7 @@ func (s *Stream) Command(verb, tag string) string {
 	case tag != "":
 		line += " " + words.ForShell(tag)
 	}
-	if source.Controller != "" && verb == "status" {
+	if source.Controller != "" && verb != "withdraw" && verb != "prune" {
 		line += " --controller " + words.ForShell(scrub.Text(source.Controller)) +
 			" --controller-stream " + words.ForShell(source.streamName(s))
 	}
