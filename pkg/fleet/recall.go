@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
@@ -47,6 +48,17 @@ func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 		if wave.Clusters = append(changedBy[wave.Name], present...); len(wave.Clusters) > 0 {
 			layout.Waves = append(layout.Waves, wave)
 		}
+	}
+	// They may be another file's, so they are left alone.
+	var others []string
+	for _, name := range slices.Sorted(maps.Keys(recorded)) {
+		if !taken[name] {
+			others = append(others, fmt.Sprintf("%s (wave %s)", name, recorded[name]))
+		}
+	}
+	if others != nil {
+		layout.Warnings = append(layout.Warnings, fmt.Sprintf(
+			"these waves leave out %s: if a wave was renamed, name its clusters with --cluster", words.List(others)))
 	}
 	if len(layout.Waves) == 0 {
 		return Layout{}, errors.New("no wave has a cluster, now or in the hub's records: check that this is the hub")

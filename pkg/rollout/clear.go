@@ -52,6 +52,9 @@ func (o Clear) RunWaves(ctx context.Context, waves ...Wave) ([]Result, error) {
 		if errors.Is(err, ErrOverwritten) { // The rollout has made its last write.
 			err = o.clear(ctx, members[i])
 		}
+		if err == nil && i < len(waves)-1 {
+			err = Unverified(members[i].Results())
+		}
 		if err != nil {
 			return all.Results(), fmt.Errorf("wave %s: %w; no later wave was cleared: to clear clusters at once, "+
 				"name them with --cluster", wave.Name, err)
@@ -112,6 +115,6 @@ func (o Clear) onHub(ctx context.Context, c *Cluster, current setting, r record)
 		PreviousNightly: r.currentNightly(), BackedOut: r.BackedOut,
 	}
 	next := newProgress(nil)
-	next.Wave = last.Wave
+	next.Wave, next.FoundBy = last.Wave, last.FoundBy
 	return c.change(ctx, current, nil, notes{recordAnnotation: cleared, progressAnnotation: next, tenantsAnnotation: nil})
 }

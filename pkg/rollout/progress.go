@@ -28,6 +28,8 @@ type progress struct {
 	Requested time.Time `json:"requested,omitzero"`
 	// Wave is set if a rollout in waves changed the override. It stays when that is undone.
 	Wave string `json:"wave,omitempty"`
+	// FoundBy is the wave that found the cluster with Image already. That has nothing of its own to undo.
+	FoundBy string `json:"foundBy,omitempty"`
 	// Verified is since when the cluster has been seen to run Image well.
 	Verified time.Time `json:"verifiedSince,omitzero"`
 	Soaked   bool      `json:"soaked,omitempty"`

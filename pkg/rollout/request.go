@@ -102,6 +102,8 @@ func (c *Cluster) nextProgress(stored progress, next record, again, hadImage boo
 	}
 	if !hadImage {
 		p.Wave = c.result.Wave
+	} else if p.Wave == "" {
+		p.FoundBy = cmp.Or(c.result.Wave, p.FoundBy)
 	}
 	p.Blamed, p.OurFlag = "", stored.OurFlag || next.AddedFlag
 	return p

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +104,7 @@ func (o Override) Statuses(ctx context.Context, names ...string) ([]Status, erro
 	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Cluster == "" }), parallel.Summary(failures)
 }
 
-// RecordedWaves returns, for each cluster of the hub that a rollout in waves has changed, the name of its wave.
+// RecordedWaves returns, for each cluster of the hub that a rollout in waves has reached, the name of its wave.
 func RecordedWaves(ctx context.Context, hub *kube.Client) (map[string]string, error) {
 	overrides, err := listOverrides(ctx, hub)
 	if err != nil {
@@ -112,7 +113,8 @@ func RecordedWaves(ctx context.Context, hub *kube.Client) (map[string]string, er
 	waves := map[string]string{}
 	for _, stored := range overrides {
 		// Whatever else the progress has, and whichever override it is about, a way back must find the cluster.
-		if wave := gjson.Get(stored.Annotations[progressAnnotation], "wave").Str; wave != "" {
+		p := gjson.Parse(stored.Annotations[progressAnnotation])
+		if wave := cmp.Or(p.Get("wave").Str, p.Get("foundBy").Str); wave != "" {
 			waves[stored.Namespace] = wave
 		}
 	}

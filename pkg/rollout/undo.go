@@ -168,7 +168,8 @@ func (c *Cluster) restore(ctx context.Context, current setting, r record, backOu
 	}
 	last, _ := current.progress() // One that cannot be read must not hold up an undo.
 	next := newProgress(r.Previous)
-	next.Wave, next.Blamed, next.OurFlag = last.Wave, last.Blamed, last.OurFlag && !r.AddedFlag
+	next.Wave, next.FoundBy = last.Wave, last.FoundBy
+	next.Blamed, next.OurFlag = last.Blamed, last.OurFlag && !r.AddedFlag
 	beside := notes{recordAnnotation: r, progressAnnotation: next, tenantsAnnotation: nil}
 	if err := c.change(ctx, current, r.Previous, beside); err != nil {
 		return err

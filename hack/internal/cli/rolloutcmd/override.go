@@ -81,7 +81,10 @@ func (o *overrideFlags) connect(cmd *cobra.Command, env command.Env, args []stri
 		return fleet.Fleet{}, err
 	}
 	f, err := job.Connect(cmd.Context())
-	return f, cmp.Or(err, o.hosting.CheckReached(f))
+	if err != nil || o.waves != "" { // A cluster that has left has no context, and must not hold the others up.
+		return f, err
+	}
+	return f, o.hosting.CheckReached(f)
 }
 
 const howToReach = "give the kubeconfig a context named after each cluster, " +
@@ -113,7 +116,7 @@ func (o *overrideFlags) report(env command.Env, layout fleet.Layout, results []r
 		return failure
 	}
 	if unverified := cmp.Or(failure, rollout.Unverified(results)); unverified != nil {
-		return exit.With(fmt.Errorf("%w: %s", unverified, howToReach), exit.Unavailable)
+		return exit.With(fmt.Errorf("%w; to verify, %s", unverified, howToReach), exit.Unavailable)
 	}
 	return err
 }
