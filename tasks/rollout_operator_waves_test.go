@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -15,7 +16,7 @@ import (
 // withFleet adds the clusters canary, prod-1 and prod-2. It returns the settings of two waves that reach them through
 // the cluster proxy.
 func (h *hub) withFleet() (fleet *acm.Fleet, settings string) {
-	fleet = &acm.Fleet{Hub: h.Konflux, Default: h.sample.Image}
+	fleet = &acm.Fleet{Hub: h.Konflux, Default: h.sample.Image, RetryAfter: time.Millisecond}
 	fleet.Add("canary", "")
 	fleet.Add("prod-1", "env: prod")
 	fleet.Add("prod-2", "env: prod")
@@ -76,8 +77,8 @@ func TestRolloutOperator_AllowUncheckedTenants(t *testing.T) {
 		fleet.Member(name).Grant("narrow", sandbox.Rule("get,list", "*", "deployments,jobs,pods,configmaps"))
 	}
 	narrow := "--hub-kubeconfig=" + h.WriteFile("narrow", h.Konflux.Kubeconfig("narrow"))
-	h.run(h.accepted, waves, narrow).Failed(t, 1, "the tenants were not checked", "set allowUncheckedTenants")
-	tasktest.Equal(t, len(h.overrides()), 1)
+	h.run(h.accepted, waves, narrow).Failed(t, 1, "the tenants cannot be checked", `["nodepools"]`, "set allowUncheckedTenants")
+	tasktest.Equal(t, h.overrides(), nil)
 	h.run(h.accepted, waves+`, "allowUncheckedTenants": true`, narrow).Succeeded(t, "All 2 waves are done")
 }
 

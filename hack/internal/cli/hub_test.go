@@ -27,8 +27,12 @@ func behindProxy(t *testing.T, s *sandbox.Sandbox, ownImage string, names ...str
 }
 
 // hubRules returns those of the sample, without any for these resources.
-func hubRules(t *testing.T, without ...string) (rules []rbacv1.PolicyRule) {
-	sample := tasktest.ReadFile(t, root, "pipelines/nightly-rollout/samples/rbac-hub.yaml")
+func hubRules(t *testing.T, without ...string) []rbacv1.PolicyRule {
+	return rulesIn(t, "pipelines/nightly-rollout/samples/rbac-hub.yaml", without...)
+}
+
+func rulesIn(t *testing.T, file string, without ...string) (rules []rbacv1.PolicyRule) {
+	sample := tasktest.ReadFile(t, root, file)
 	for document := range strings.SplitSeq(string(sample), "\n---\n") {
 		var role rbacv1.Role
 		tasktest.NoError(t, yaml.Unmarshal([]byte(document), &role))

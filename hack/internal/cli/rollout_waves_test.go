@@ -3,6 +3,7 @@ package cli_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -27,8 +28,11 @@ type wavesFixture struct {
 
 func newWavesFixture(t *testing.T) *wavesFixture {
 	t.Parallel()
-	s := tasktest.Sandbox(t)
-	f := &wavesFixture{Sandbox: s, t: t, fleet: &acm.Fleet{Hub: s.Konflux}}
+	return wavesIn(t, tasktest.Sandbox(t))
+}
+
+func wavesIn(t *testing.T, s *sandbox.Sandbox) *wavesFixture {
+	f := &wavesFixture{Sandbox: s, t: t, fleet: &acm.Fleet{Hub: s.Konflux, RetryAfter: time.Millisecond}}
 	f.fleet.Default = f.push("own", 0)
 	for _, name := range []string{"canary", "prod-1", "prod-2", "dev"} {
 		env, _, _ := strings.Cut(name, "-")
@@ -84,9 +88,12 @@ func TestWavesRefusals(t *testing.T) {
 	} {
 		tasktest.Equal(t, nightshift(t, "", line+flags).Code, 2)
 	}
+	for _, several := range []string{f.waves, " --cluster canary prod-1"} {
+		nightshift(t, "", line+several).Failed(t, 1, "no way to reach canary", "--cluster-proxy", "--allow-unverified")
+	}
 	tasktest.Equal(t, len(f.Konflux.List("ConfigMap")), 0)
 
-	nightshift(t, "", line+f.waves).Failed(t, 3, "the next wave does not start", "--cluster-proxy")
+	nightshift(t, "", line+f.waves+" --allow-unverified").Failed(t, 3, "the next wave does not start", "--cluster-proxy")
 	f.wantRunning(f.fleet.Default, "prod-1", "prod-2")
 }
 
@@ -180,6 +187,7 @@ func TestWavesWithoutTheRightToListTenants(t *testing.T) {
 	}
 	f.WriteFile("hub", f.Konflux.Kubeconfig("narrow"))
 	line := "configmap --image " + f.push("a", 0)
-	f.change(line).Failed(t, 1, "the tenants were not checked", "--allow-unchecked-tenants")
+	f.change(line).Failed(t, 1, "the tenants cannot be checked", `["nodepools"]`, "--allow-unchecked-tenants")
+	tasktest.Equal(t, len(f.Konflux.List("ConfigMap")), 0)
 	f.change(line, "--allow-unchecked-tenants").Succeeded(t, "All 2 waves are done")
 }

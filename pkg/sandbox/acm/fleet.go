@@ -67,6 +67,8 @@ type Fleet struct {
 	Hub *sandbox.Cluster
 	// Default is MCE's own image.
 	Default string
+	// RetryAfter is each agent's pause after a failed job. If it is zero, it is two minutes, as the real one's is.
+	RetryAfter time.Duration
 
 	members, effects sync.Map
 }
@@ -102,7 +104,8 @@ func (f *Fleet) effectOf(image string) Effect {
 func (f *Fleet) Add(name, labels string) *Member {
 	m := &Member{Cluster: sandbox.NewCluster(), fleet: f, installed: installation{image: f.Default}}
 	hub, hosting := f.Hub.Client(sandbox.AdminToken, network.Policy{}), m.Client(sandbox.AdminToken, network.Policy{})
-	m.agent = Agent{Hub: hub, Hosting: hosting, Cluster: name, Default: f.Default, RetryAfter: 2 * time.Minute}
+	m.agent = Agent{Hub: hub, Hosting: hosting, Cluster: name, Default: f.Default}
+	m.agent.RetryAfter = cmp.Or(f.RetryAfter, 2*time.Minute)
 	m.tenants = Tenants{Cluster: hosting, Effects: f.effectOf}
 	api{hub}.put("ManagedCluster", kube.Ref{Name: name}, "labels: {"+labels+"}", "spec: {hubAcceptsClient: true}")
 	m.agent.Install()
