@@ -19,7 +19,7 @@ var breaks = []struct{ files, old, new, noticed string }{
 		"task verify-access: param requireInternalServices"},
 	{"tasks/release-manifests/main.go", `name:"context" default:"."`, `name:"context"`,
 		"new: task release-manifests: requires context"},
-	{"tasks/rollout-operator/main.go", `json:"timeoutMinutes" default:"15"`, `json:"timeoutMinutes" default:"5"`,
+	{"pkg/fleet/settings.go", `json:"timeoutMinutes" default:"15"`, `json:"timeoutMinutes" default:"5"`,
 		"task rollout-operator: setting timeoutMinutes"},
 	{"tasks/rollout-operator/main.go", `name:"verified"`, `name:"count"`, "task rollout-operator: result verified"},
 	{"tasks/tag-image/main.go", `name:"import-timeout"`, `name:"timeout"`, "task tag-image: flag --import-timeout"},
