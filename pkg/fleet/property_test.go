@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
@@ -126,8 +127,9 @@ func TestABadImageNeverLeavesTheWaveInWhichItShows(t *testing.T) {
 					return nil
 				}
 				// Running it again must not get it any further.
+				var failures []error
 				for range 3 {
-					f.wantFailure(imageA)
+					failures = append(failures, f.failure(imageA))
 				}
 				for _, change := range f.changes {
 					isLater := slices.ContainsFunc(f.rollout.Layout.Waves[shows+1:], func(wave fleet.Wave) bool {
@@ -135,7 +137,9 @@ func TestABadImageNeverLeavesTheWaveInWhichItShows(t *testing.T) {
 					})
 					tasktest.Equal(f.t, isLater, false)
 				}
-				tasktest.Equal(f.t, f.requested("canary") == "", c.undone)
+				if undone := f.requested("canary") == ""; undone != c.undone {
+					f.t.Errorf("undone is %t, after: %v", undone, errors.Join(failures...))
+				}
 				for _, cluster := range f.all() {
 					tasktest.Equal(f.t, f.Member(cluster).NodeReplacements() <= 1, true)
 				}

@@ -24,7 +24,7 @@ type Settings struct {
 	ControllerStream   string   `json:"controllerStream" default:"hypershift" help:"The stream's name there."`
 	EnableCPOOverrides bool     `json:"enableCpoOverrides" name:"enable-cpo-overrides" default:"false" help:"Install the operator with --enable-cpo-overrides."`
 	AllowUnverified    bool     `json:"allowUnverified" default:"false" help:"Change clusters that have no context, where the change is requested but not verified."`
-	TimeoutMinutes     float64  `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster, beside the settling time."`
+	TimeoutMinutes     float64  `json:"timeoutMinutes" default:"15" help:"How long to wait for each cluster's install, and then for its tenants."`
 	SettleSeconds      float64  `json:"settleSeconds" default:"300" help:"How long the operator must stay rolled out before the tenants are judged."`
 }
 

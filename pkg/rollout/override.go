@@ -81,7 +81,7 @@ type Override struct {
 	Hosting map[string]*kube.Client
 	// DryRun checks everything and gives each cluster's Diff, but changes nothing.
 	DryRun bool
-	// Timeout is for each cluster, beside the settling time; 15 minutes if zero.
+	// Timeout is for each cluster's install, and again for its tenants after the settling time; 15 minutes if zero.
 	Timeout time.Duration
 	// Settle is how long the operator must stay rolled out before the tenants are judged, and how long one of them may
 	// be unhealthy. If it is zero, DefaultSettle applies, or DefaultSettleBack on the ways back.

@@ -40,7 +40,11 @@ func (r *run) takeBack(ctx context.Context, cause error) error {
 		// This lets a rerun finish the undo. Without it, that finds the fault again.
 		_ = c.updateProgress(ctx, func(_ *record, p *progress) { p.Blamed = digestOf(p.Image) })
 	}
-	changed, err := r.changedClusters(ctx)
+	var changed Clusters
+	err := r.outlast(ctx, func(ctx context.Context) (err error) {
+		changed, err = r.changedClusters(ctx)
+		return err
+	})
 	switch {
 	case replacesNodes(err):
 		return err

@@ -64,8 +64,13 @@ func (c *Cluster) glance(ctx context.Context) error {
 	return c.unlessNodesAreReplaced(ctx, err)
 }
 
-// timeLimit gives the cluster its whole timeout to begin to settle.
-func (c *Cluster) timeLimit() time.Duration { return c.way.Timeout + max(c.way.Settle, 0) }
+// timeLimit is the timeout. An operator that is well by then gets to settle, and its tenants get a timeout of their own.
+func (c *Cluster) timeLimit() time.Duration {
+	if c.standing.phase >= settling {
+		return 2*c.way.Timeout + max(c.way.Settle, 0)
+	}
+	return c.way.Timeout
+}
 
 // unlessNodesAreReplaced returns err, or graver harm: whether a bad image may be undone depends on the nodes.
 func (c *Cluster) unlessNodesAreReplaced(ctx context.Context, err error) error {
@@ -116,7 +121,10 @@ func (c *Cluster) await(ctx context.Context) error {
 		}
 	}
 	pace := poll.Pace{Every: c.way.Poll, Due: func() time.Time { return c.standing.steadySince.Add(c.way.Settle) }}
-	err := pace.Await(ctx, c.way.Log, c.timeLimit(), c.step)
+	err := pace.Await(ctx, c.way.Log, c.way.Timeout, c.step)
+	if more := c.timeLimit() - c.way.Timeout; more > 0 && errors.Is(err, poll.ErrTimeout) {
+		err = pace.Await(ctx, c.way.Log, more, c.step)
+	}
 	if errors.Is(err, poll.ErrTimeout) && !errors.Is(err, network.ErrUnavailable) {
 		return c.timeOut(ctx, err)
 	}
