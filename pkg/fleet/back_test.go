@@ -96,3 +96,13 @@ func TestNeitherHarmNorAMissingRightRefusesClear(t *testing.T) {
 		f.wantRunning(byDefault, f.all()...)
 	})
 }
+
+func TestUndoGoesBackPastAnImageWhoseEveryInstallFailed(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.SetEffect(imageA.String(), acm.AppliesAndFails)
+		f.wantFailure(imageA, "the install job failed")
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageB, "canary"))
+		tasktest.Must(f.rollout.Override.Undo(f.t.Context(), "canary"))
+		f.wantRunning(byDefault, "canary")
+	})
+}

@@ -161,7 +161,8 @@ func TestTheFirstFailureStartsNoMoreClusters(t *testing.T) {
 		} {
 			simulate(t, threeWaves+"onFailure: "+onFailure, func(f *fixture) {
 				spoil(f)
-				f.Member("stage-2").SetAgent(20*time.Minute, false) // It keeps the other place until then.
+				f.Member("stage-2").SetAgent(14*time.Minute, false) // It keeps the other place until it has settled.
+				f.rollout.Override.Settle = 5 * time.Minute
 				f.wantFailure(imageA, "wave stage: cluster stage-", phrase, "run again to go on")
 				f.wantRunning(byDefault, "stage-3", "prod-1")
 				f.wantRunning(imageA, "canary", "stage-2")

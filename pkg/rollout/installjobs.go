@@ -44,7 +44,7 @@ func imageOfJob(job batchv1.Job) string {
 func (c *Cluster) installJobs(ctx context.Context) ([]batchv1.Job, error) {
 	isInstall := func(job *batchv1.Job) bool { return strings.HasPrefix(job.Name, "hypershift-install-job-") }
 	all, err := jobs.Select(ctx, c.hosting, c.agentNamespace, "", isInstall)
-	if err != nil && c.goal.needsJobs {
+	if err != nil && c.goal != nil && c.goal.needsJobs {
 		return nil, fmt.Errorf("listing the agent's install jobs: %w", err)
 	} else if err != nil {
 		return nil, c.warnIfForbidden("the agent's install jobs are unknown", err)

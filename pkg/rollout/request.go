@@ -63,7 +63,7 @@ func (c *Cluster) writeOverride(ctx context.Context, req request, operator *apps
 	if err := c.checkHold(ctx, req, current, last); err != nil {
 		return err
 	}
-	next, err := c.nextRecord(ctx, req, relationTo(last, current, req.image, operator), current, last)
+	next, err := c.nextRecord(ctx, req, c.relationTo(ctx, last, current, req.image, operator), current, last)
 	if err != nil {
 		return err
 	}
@@ -117,19 +117,25 @@ const (
 	follows relation = iota
 	// repeats is the last rollout again: undo goes back to what was there before that one.
 	repeats
-	// replaces takes the place of a rollout that the cluster never ran: undo goes back to what was there before that.
+	// replaces takes the place of a rollout that never took effect: undo goes back to what was there before that.
 	replaces
 )
 
-func relationTo(last record, current setting, image Image, operator *appsv1.Deployment) relation {
+func (c *Cluster) relationTo(
+	ctx context.Context, last record, current setting, image Image, operator *appsv1.Deployment,
+) relation {
 	switch {
 	case last.Undone || !current.is(&last.Image):
 		return follows
 	case last.Image == image.String():
 		return repeats
-	case last.Verified:
+	case last.Verified || operator == nil:
 		return follows
-	case operator != nil && whyNotRolledOut(operator, last.Image) != "":
+	case whyNotRolledOut(operator, last.Image) != "":
+		return replaces
+	}
+	// A job can fail after it has applied the Deployment.
+	if job, _ := c.lookAtJobs(ctx, last.Image); job.evidence == jobFailed || job.evidence == jobsKeepFailing {
 		return replaces
 	}
 	return follows
