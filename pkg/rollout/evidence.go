@@ -4,7 +4,7 @@ import (
 	"fmt"
 )
 
-// Evidence is one kind of thing that a look at a cluster can find. docs/rollout.md has the same table as rules.
+// Evidence is one kind of thing that a look at a cluster can find. docs/judging.md has the same table as rules.
 type evidence int
 
 const (
