@@ -40,7 +40,7 @@ catalog:
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "dab4552f72d581b4995e3238b92358a8f94bc3df0c8e7b421a676bb35830d2a6"
+        checksum: "459c37106b49a46af81290f0f73ec3d78e98e9ed53d0233a27e523ad75552bc6"
         signature: ""
       - name: tag-image
         version: 0.1.0
@@ -86,5 +86,5 @@ catalog:
       - name: hypershift-nightly-rollout
         version: 0.1.0
         filename: pipelines/nightly-rollout/nightly-rollout.yaml
-        checksum: "04552a0aa9513d4f4fef1f395b4f5023f90030816e5b3549cf90f273f5540fe6"
+        checksum: "35899b1b7a087018ca54a20d6f4982163bfffd618b779c0b9c2743d002a3d413"
         signature: ""

@@ -65,7 +65,7 @@ spec:
       description: Check everything, log the change, and write nothing.
       default: "false"
     - name: force
-      description: Go on even if the Release has finished, the digest was backed out, or a newer nightly has been rolled out.
+      description: Go on even if the Release has finished, the digest was backed out, or a cluster is held.
       default: "false"
 
   results:

@@ -36,16 +36,19 @@ func (d *diagnosis) checkPromotion(ctx context.Context) Link {
 	}
 	worst := ok("it is not set up")
 	var warnings Warnings
+	var held []Held
 	for i, plan := range plans {
 		releases, err := plan.Releases(ctx, d.Konflux)
 		if err != nil {
 			return unknown("%v", err)
 		}
 		warnings = append(warnings, d.promotionExpiries(&plan, releases)...)
+		held = append(held, heldBy(&plan, releases)...)
 		if link := d.judgePromotion(ctx, &plan, releases); i == 0 || (link.State == Broken && worst.State != Broken) {
 			worst = link
 		}
 	}
+	worst.Held = held
 	return worst.withWarnings(warnings)
 }
 

@@ -54,6 +54,8 @@ type Link struct {
 	// Expected is set for an unknown link if a healthy stream also lacks this information, such as an archived build.
 	Expected bool     `json:"outOfSight,omitempty"`
 	Warnings Warnings `json:"warning,omitempty"`
+	// Held is set only for the link promotion.
+	Held []Held `json:"held,omitempty"`
 	// Consequence is set for a link that is unknown only because another is.
 	Consequence bool `json:"-"`
 }

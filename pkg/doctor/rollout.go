@@ -12,6 +12,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 )
 
+const waitForAFix = "fix or revert the change, and the next Accepted nightly is rolled out"
+
 // rolloutRemedy says what to do about a promotion that failed. newest is the newest Release of its plan.
 func (d *diagnosis) rolloutRemedy(failed, newest *konflux.Release) string {
 	failure := failed.FailedTask()
@@ -28,8 +30,24 @@ func (d *diagnosis) rolloutRemedy(failed, newest *konflux.Release) string {
 	case !newest.Finished():
 		return fmt.Sprintf("look the error up in docs/runbooks.md; Release %s is running, and takes over", newest.Name)
 	case why.Code == reason.BackedOut:
-		return "the image was backed out, so a rerun would be refused: fix or revert the change, " +
-			"and the next Accepted nightly is rolled out"
+		return "the image was backed out, so a rerun would be refused: " + waitForAFix
+	case why.Code == reason.BadImage && why.Subject == "": // With a subject, it is a publishing task's.
+		return "the image is at fault, and some clusters still have it: see nightshift rollout status on the hub, " +
+			"and undo it there; then " + waitForAFix
+	case why.Code == reason.NoLongerAccepted:
+		return "the nightly was withdrawn, so a rerun would be refused: take it off the clusters that have it with " +
+			"nightshift rollout undo on the hub; the next Accepted nightly is rolled out"
+	case why.Code == reason.Overwritten || why.Code == reason.Cleared:
+		return "someone has changed the overrides meanwhile: see nightshift rollout status on the hub, and ask them; " +
+			"then, only if that nightly is still wanted, " + rerun
+	case why.Code == reason.Held:
+		return "end the hold with the command in the error, or add a cluster that is not held to that wave; then " + rerun
+	case why.Code == reason.NotHyperShift:
+		return "name the operator's component in the setting nightshift.rollout-operator.component; " +
+			"its next Accepted nightly is rolled out"
+	case why.Code == reason.TenantsUnchecked:
+		return "if the error names a rule, grant it, and " + rerun +
+			"; otherwise see that the wave has a healthy tenant, and wait for the next nightly"
 	}
 	return "look the error up in docs/runbooks.md and correct it; then " + rerun
 }
@@ -57,14 +75,16 @@ func reasonOfOldRecord(cause string) (why reason.Reason) {
 	return why
 }
 
-// isStuck allows a running promotion extra time for the soaks of its waves, if the admission can be read.
+// isStuck allows a running promotion extra time for the soaks of its waves, if the admission can be read. How often
+// the settling time is spent depends on the fleet, so it also allows what the admission's timeouts do.
 func (d *diagnosis) isStuck(ctx context.Context, plan *konflux.ReleasePlan, release *konflux.Release) bool {
-	overdue := d.since(release.CreationTimestamp.Time) - d.StaleAfter
-	if overdue <= 0 {
+	age := d.since(release.CreationTimestamp.Time)
+	if age <= d.StaleAfter {
 		return false
 	}
-	if admission, err := plan.Admission(ctx, d.Konflux); err == nil && admission.Rollout() != nil {
-		overdue -= admission.Rollout().Soak
+	admission, err := plan.Admission(ctx, d.Konflux)
+	if err != nil || admission.Rollout() == nil {
+		return true
 	}
-	return overdue > 0
+	return age > max(d.StaleAfter+admission.Rollout().Soak, admission.Rollout().Timeout)
 }

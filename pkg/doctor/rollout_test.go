@@ -42,6 +42,14 @@ artifacts: {failedTasks: {rollout-operator: {pipelineRun: managed/run, %s}}}}`, 
 		"backed out":         {because(reason.BackedOut, "any text"), "would be refused", rerun},
 		"the reason decides": {because(reason.BackedOut, oldHarm), "would be refused", "acknowledge"},
 		"a later reason":     {because("other", oldHarm), rerun, "acknowledge"},
+		"bad image":          {ended("Error", "reason: bad-image, error: x"), "undo it there", rerun},
+		"a bad mapped image": {because(reason.BadImage, "any text"), rerun, "undo"},
+		"withdrawn":          {because(reason.NoLongerAccepted, "any text"), "rollout undo", rerun},
+		"overwritten":        {because(reason.Overwritten, "any text"), "ask them; then, only if", "runbooks"},
+		"cleared":            {because(reason.Cleared, "any text"), "ask them; then, only if", "runbooks"},
+		"held":               {because(reason.Held, "any text"), "end the hold", "runbooks"},
+		"another program":    {because(reason.NotHyperShift, "any text"), "rollout-operator.component", rerun},
+		"tenants unchecked":  {because(reason.TenantsUnchecked, "any text"), "a healthy tenant", "runbooks"},
 		"old harm":           {withoutReason(oldHarm), acknowledge + "; then, only if", "runbooks"},
 		"old harm, undone":   {withoutReason(oldHarm + oldUndone), acknowledge + "; then wait", rerun},
 		"old and shortened":  {withoutReason(oldHarm[:30]), "acknowledge --cluster NAME", "runbooks"},
@@ -72,7 +80,14 @@ applications: [hypershift-operator], data: {nightshift: {rollout-operator: {wave
 	}
 	// It has run for 17 hours.
 	running := all(marked("118"), promotion("own", "118", "01:00", "status: {}"), staleAfter(16*time.Hour))
+	allowed := func(timeout string) change {
+		return func(f *fixture) {
+			f.Konflux.Patch("ReleasePlanAdmission", `spec: {pipeline: {timeouts: {pipeline: `+timeout+`}}}`)
+		}
+	}
 	cases{
+		"waiting: is running # within its timeouts":        {soaking("29m"), running, allowed("17h1m")},
+		"broken: has not finished # past its timeouts":     {soaking("29m"), running, allowed("16h59m")},
 		"broken: has not been promoted by ReleasePlan own": {soaking("1h")},
 		"waiting: is running":                              {soaking("31m"), running},
 		"broken: has not finished":                         {soaking("29m"), running},

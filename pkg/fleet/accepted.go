@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoLongerAccepted matches a rollout that has stopped because its nightly may no longer ship.
-var ErrNoLongerAccepted = reason.New("no-longer-accepted", "is no longer Accepted")
+var ErrNoLongerAccepted = reason.New(reason.NoLongerAccepted, "is no longer Accepted")
 
 // stillAccepted returns a check that stops the rollout of a nightly which has been withdrawn, or whose verdict cannot
 // be read. A rollout takes hours.

@@ -46,8 +46,9 @@ type Admission struct {
 		Policy          string          `json:"policy"`
 		Data            json.RawMessage `json:"data"`
 		Pipeline        struct {
-			ServiceAccountName string      `json:"serviceAccountName"`
-			PipelineRef        PipelineRef `json:"pipelineRef"`
+			ServiceAccountName string          `json:"serviceAccountName"`
+			PipelineRef        PipelineRef     `json:"pipelineRef"`
+			Timeouts           json.RawMessage `json:"timeouts,omitempty"`
 		} `json:"pipeline"`
 	} `json:"spec"`
 }

@@ -15,6 +15,8 @@ type Rollout struct {
 	Imagestream string
 	// Soak is the sum of the waves' soaks. One that cannot be read counts as none.
 	Soak time.Duration
+	// Timeout is what the admission allows the whole pipeline, or zero if it does not say.
+	Timeout time.Duration
 }
 
 // Rollout returns nil if the admission has no settings for rollout-operator.
@@ -24,6 +26,7 @@ func (a *Admission) Rollout() *Rollout {
 		return nil
 	}
 	rollout := &Rollout{Settings: json.RawMessage(section.Raw), Imagestream: section.Get("imagestream").Str}
+	rollout.Timeout, _ = time.ParseDuration(gjson.GetBytes(a.Spec.Pipeline.Timeouts, "pipeline").Str)
 	for _, wave := range section.Get("waves").Array() {
 		soak, _ := time.ParseDuration(wave.Get("soak").Str)
 		rollout.Soak += soak

@@ -13,6 +13,7 @@ const (
 	mendedEvent   = "mended"
 	reminderEvent = "reminder"
 	warningEvent  = "warning"
+	heldEvent     = "held"
 	rejectedEvent = "rejected"
 )
 

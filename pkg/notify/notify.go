@@ -80,6 +80,7 @@ func (w Watcher) Run(ctx context.Context) (outcome Outcome, err error) {
 	now := w.Doctor.Now().UTC().Truncate(time.Second)
 	told.noteLinks(report, now, w.OutageAfter, cmp.Or(w.Doctor.URL, w.Doctor.Source.Controller, w.Doctor.Konflux.Server()))
 	told.noteWarnings(report)
+	told.noteHolds(report)
 	w.queueRejections(ctx, told, found.Streams)
 	if err := cmp.Or(ctx.Err(), store.save(ctx, told)); err != nil {
 		return outcome, err

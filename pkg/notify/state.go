@@ -38,6 +38,8 @@ type state struct {
 	// Alarmed is when people were last told of all that is broken.
 	Alarmed  time.Time `json:"alarmed,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`
+	// Held has a hash of the override that holds each cluster, by ReleasePlan and cluster.
+	Held map[string]map[string]string `json:"held,omitempty"`
 	// Rejected is nil until the stream's verdicts have been seen once.
 	Rejected []string `json:"rejected"`
 	// Others has the same as Rejected for each other destination of the admission.

@@ -18,7 +18,7 @@ var (
 	// ErrSuperseded matches a rollout that changed nothing, as its first wave has been given a newer nightly.
 	ErrSuperseded = reason.New("superseded", "a newer nightly has been rolled out")
 	// ErrHeld matches a rollout that stopped at a wave of which every cluster has a Hold.
-	ErrHeld = reason.New("held", "every cluster is held")
+	ErrHeld = reason.New(reason.Held, "every cluster is held")
 	// ErrUnverified matches a cluster that was changed and cannot be reached. After its wave, the next does not start.
 	ErrUnverified = reason.New("unverified", string(Requested))
 	// ErrUnverifiable matches the refusal to begin if a cluster could not be verified. Options.AllowUnverified lifts it.
@@ -26,14 +26,14 @@ var (
 	// ErrUnreachable is ErrUnverifiable for want of a client, and not of a right.
 	ErrUnreachable = fmt.Errorf("%w", ErrUnverifiable)
 	// ErrNotHyperShift matches the refusal of an image that is some other program.
-	ErrNotHyperShift = reason.New("not-hypershift", "is not HyperShift's operator")
+	ErrNotHyperShift = reason.New(reason.NotHyperShift, "is not HyperShift's operator")
 	// ErrTenantsUnchecked matches tenants that may not be listed, and a wave whose tenants say nothing of the image.
 	// Options.AllowUncheckedTenants lifts it.
-	ErrTenantsUnchecked = reason.New("tenants-unchecked", "the tenants cannot be checked")
+	ErrTenantsUnchecked = reason.New(reason.TenantsUnchecked, "the tenants cannot be checked")
 	// ErrReplacesNodes matches the refusal to go back from an image that has replaced nodes. Undo.Confirm lifts it.
 	ErrReplacesNodes = errors.New("the image has replaced its nodes, and going back would do so again")
 	// ErrOverwritten matches the failure of a cluster whose override was changed while it was being watched.
-	ErrOverwritten = reason.New("overwritten", "someone else changed the override")
+	ErrOverwritten = reason.New(reason.Overwritten, "someone else changed the override")
 	// ErrRolloutsDiffer matches the refusal to undo several rollouts at once. Undo.Image chooses one.
 	ErrRolloutsDiffer = errors.New("the clusters' last rollouts differ")
 	// ErrNotOurs matches the refusal to clear an override that no rollout set. Clear.Force lifts it.
@@ -46,7 +46,7 @@ type imageFault struct{ error }
 func (f imageFault) Unwrap() error        { return f.error }
 func (f imageFault) Is(target error) bool { return target == ErrBadImage }
 
-func (imageFault) Reason() reason.Reason { return reason.Reason{Code: "bad-image"} }
+func (imageFault) Reason() reason.Reason { return reason.Reason{Code: reason.BadImage} }
 
 // A skip is the reason to leave one cluster as it is, and go on to the next.
 type skip string

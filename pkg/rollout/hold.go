@@ -16,7 +16,9 @@ import (
 
 // Hold says why a cluster keeps its override in place of a nightly.
 type Hold struct {
-	Why string `json:"why"`
+	// Override is the image that the cluster keeps.
+	Override string `json:"override"`
+	Why      string `json:"why"`
 	// Command ends the hold.
 	Command string `json:"command"`
 	// Newer is set if the cluster has a newer nightly, and not a hotfix.
@@ -72,7 +74,7 @@ func (c *Cluster) checkHold(ctx context.Context, req request, current setting, l
 	}
 	nightlies := cmp.Or(req.Nightlies, &stream.Stream{})
 	command := nightlies.Command("rollout configmap --cluster "+c.name+" --nightly", req.image.Nightly) + " --force"
-	return &Hold{Why: hold.Why, Newer: hold.Newer, Command: command}
+	return &Hold{Override: override, Why: hold.Why, Newer: hold.Newer, Command: command}
 }
 
 // nightlyWith returns the tag of the nightly that has an override's image, or "". recorded is what the hub says.

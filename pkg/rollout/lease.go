@@ -18,6 +18,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -37,7 +38,7 @@ const clearing = "clear"
 var (
 	// errTaken says that a live run has the lease, which is not for this image.
 	errTaken    = errors.New("a rollout of another image is under way")
-	errClearing = errors.New("nightshift rollout clear has stopped this rollout")
+	errClearing = reason.New(reason.Cleared, "nightshift rollout clear has stopped this rollout")
 )
 
 // A lease keeps rollouts of different images apart. Runs of one image share it, so that a run which was killed does not

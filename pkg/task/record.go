@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -58,16 +59,27 @@ func reasonOf(failure error) reason.Reason {
 // RecordExpiries notes on a Release when the task's credentials expire, if this is that Release's own run. It is only
 // advice, so it cannot fail.
 func (e *Env) RecordExpiries(ctx context.Context, release *konflux.Release, expiries konflux.Expiries) {
-	if len(expiries) == 0 || e.PipelineRun == "" {
+	if len(expiries) > 0 {
+		e.recordAdvice(ctx, release, "When the credentials expire", expiries.Artifacts())
+	}
+}
+
+// RecordHolds is RecordExpiries for the clusters that a rollout has found held.
+func (e *Env) RecordHolds(ctx context.Context, release *konflux.Release, holds konflux.Holds) {
+	e.recordAdvice(ctx, release, "Which clusters are held", holds.Artifacts())
+}
+
+func (e *Env) recordAdvice(ctx context.Context, release *konflux.Release, what string, artifacts json.RawMessage) {
+	if e.PipelineRun == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
 	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: e.Network.RootCAs})
 	if err == nil {
-		err = release.RecordArtifacts(ctx, cluster, e.PipelineRun, expiries.Artifacts())
+		err = release.RecordArtifacts(ctx, cluster, e.PipelineRun, artifacts)
 	}
 	if err != nil && !errors.Is(err, konflux.ErrNotItsRun) {
-		e.Log.Infof("When the credentials expire is not recorded on Release %s: %v", release.Name, err)
+		e.Log.Infof("%s is not recorded on Release %s: %v", what, release.Name, err)
 	}
 }

@@ -20,7 +20,7 @@ type rolloutOperator struct {
 		DataPath     string `name:"dataPath" help:"The path of the merged data."`
 		ReleasePath  string `name:"releasePath" help:"The path of the Release."`
 		DryRun       bool   `name:"dryRun" default:"false" help:"Check everything, log the change, and write nothing."`
-		Force        bool   `name:"force" default:"false" help:"Go on even if the Release has finished, the digest was backed out, or a newer nightly has been rolled out."`
+		Force        bool   `name:"force" default:"false" help:"Go on even if the Release has finished, the digest was backed out, or a cluster is held."`
 		HubSecret    string `name:"hub-credentials-secret" default:"hypershift-hub-credentials" help:"The Secret whose key kubeconfig has the hub as its current context, and a context named after each cluster."`
 		CISecret     string `name:"ci-cluster-credentials-secret" default:"hypershift-ci-reader-credentials" help:"The Secret whose key kubeconfig reads the CI cluster. Not needed with the setting controller."`
 		datadir.Source
@@ -75,6 +75,9 @@ func (t *rolloutOperator) run(ctx context.Context, env *task.Env) error {
 	}
 	outcome, err := job.Run(ctx)
 	t.report(env, outcome)
+	if holds, worthTelling := outcome.Holds(t.settings.Imagestream, err); worthTelling && !job.DryRun {
+		env.RecordHolds(ctx, job.Release, holds)
+	}
 	switch {
 	case errors.Is(err, rollout.ErrSuperseded):
 		env.Log.Warn(err)

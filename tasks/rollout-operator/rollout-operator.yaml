@@ -30,7 +30,7 @@ spec:
       default: "false"
     - name: force
       type: string
-      description: Go on even if the Release has finished, the digest was backed out, or a newer nightly has been rolled out.
+      description: Go on even if the Release has finished, the digest was backed out, or a cluster is held.
       default: "false"
     - name: hub-credentials-secret
       type: string

@@ -112,6 +112,26 @@ func TestDoctorExitCodes(t *testing.T) {
 	tasktest.Contains(t, broken.Stdout, "First broken link: admission\nCause: ", "\nRemedy: ")
 }
 
+func TestDoctorWarnsOfAHeldCluster(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.History(t)
+	var holds konflux.Holds
+	holds.Add("mc-1", "hotfix", "it keeps a hotfix", "widget/nightly:TAG")
+	s.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlan,
+ metadata: {namespace: ` + sandbox.SampleNamespace + `, name: hypershift-accepted,
+  labels: {release.appstudio.openshift.io/auto-release: "false"}}, spec: {application: hypershift-operator}}`)
+	s.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Release,
+ metadata: {namespace: ` + sandbox.SampleNamespace + `, name: promoted},
+ spec: {releasePlan: hypershift-accepted, snapshot: hypershift-operator-118},
+ status: {conditions: [{type: Released, status: "True"}], artifacts: ` + string(holds.Artifacts()) + `}}`)
+	line := "doctor --stuck-after 1000000h --stale-after 1000000h -n " + sandbox.SampleNamespace + clusters(s)
+	shown := nightshift(t, "", line)
+	shown.Succeeded(t)
+	tasktest.Contains(t, shown.Stdout+shown.Log, "did not reach mc-1: it keeps a hotfix",
+		"--cluster mc-1 --nightly widget/nightly:TAG --force")
+	tasktest.Equal(t, pick(output(t, line, "-o", "json"), `links.#(name=="promotion").held.0.holds.0.clusters`), `["mc-1"]`)
+}
+
 func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {
 	t.Parallel()
 	s, _ := tasktest.History(t)

@@ -53,7 +53,7 @@ func (w *world) mend(advice string) {
 			w.acknowledge(namesCluster.FindStringSubmatch(advice)[1], advice)
 		}
 		return
-	case says("wait for a nightly with a fix", "was backed out") && w.revert(onClusters...),
+	case says("wait for a nightly with a fix", "was backed out", "the image is at fault") && w.revert(onClusters...),
 		says("failed in task cpo-override-check") && w.revert(breaksOverrides),
 		says("revert or fix the change") && w.revert(failsJobs),
 		says("fix the build", "why Konflux has not built") && w.revert(failsBuild):

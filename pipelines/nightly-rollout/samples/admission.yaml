@@ -10,9 +10,10 @@ spec:
   policy: hypershift-nightly
   pipeline:
     serviceAccountName: release-service-account
-    # Allow the soaks, and a quarter of an hour each time that parallel fits into a wave: 3h45m for these waves, with up
-    # to 10 and 200 clusters in the last two. Then double it, since a run may have to wait for the one before it.
-    timeouts: {pipeline: 8h30m, tasks: 8h}
+    # A wave takes a turn each time that parallel fits into it. A turn may last 35 minutes: timeoutMinutes twice, and
+    # settleSeconds. Add the soaks, and a turn for an undo: 7h40m for these waves, with up to 10 and 200 clusters in the
+    # last two. Then double it, since a run may have to wait for the one before it.
+    timeouts: {pipeline: 16h30m, tasks: 16h}
     pipelineRef:
       resolver: git
       params:
@@ -24,10 +25,11 @@ spec:
       rollout-operator:
         imagestream: hypershift/hypershift-operator-main-nightly
         # Without waves, list them: clusters: [local-cluster]
+        # Quote each selector: YAML drops the start of one that begins with !, and the task cannot tell.
         waves:
           - {name: canary, clusters: [local-cluster], soak: 30m}
-          - {name: stage, selector: env=stage, parallel: 10, soak: 45m}
-          - {name: rest, selector: env=prod, parallel: 25}
+          - {name: stage, selector: "env=stage", parallel: 10, soak: 45m}
+          - {name: rest, selector: "env=prod", parallel: 25}
         onFailure: undo
         # Without this, the hub's kubeconfig needs a context named after each cluster.
         # clusterProxy: https://cluster-proxy-user.apps.hub.example.com

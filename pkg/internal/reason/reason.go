@@ -19,6 +19,16 @@ const (
 	HarmUndone Code = "harm-undone"
 	// BackedOut says that the image was undone, by this rollout or before it.
 	BackedOut Code = "backed-out"
+	// Held says that every cluster of a wave keeps a hotfix or a newer nightly.
+	Held Code = "held"
+	// TenantsUnchecked says that the tenants may not be listed, or say nothing of the image.
+	TenantsUnchecked Code = "tenants-unchecked"
+	// NotHyperShift says that the image is some other program.
+	NotHyperShift Code = "not-hypershift"
+	// NoLongerAccepted, Overwritten and Cleared say that a person has stepped in during the rollout.
+	NoLongerAccepted Code = "no-longer-accepted"
+	Overwritten      Code = "overwritten"
+	Cleared          Code = "cleared"
 )
 
 // Reason is a Code, and the name of the object that it is about, if any.

@@ -115,5 +115,8 @@ func listLinks(out display.Printer, report doctor.Links) {
 	})
 	for _, link := range report {
 		out.Warn(link.Warnings.Lines()...)
+		for _, held := range link.Held {
+			out.Warn(held.Lines()...)
+		}
 	}
 }

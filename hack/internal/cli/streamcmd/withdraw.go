@@ -84,7 +84,7 @@ func describeWhatStays(out display.Printer, outcome withdraw.Outcome) {
 		out.Line("Its tag is not marked as promoted, but someone may have rolled it out by hand.")
 	}
 	for _, release := range outcome.Promotions {
-		out.Line("It was promoted as Release %s, which stays. Its rollout stops before the next wave.", release)
+		out.Line("It was promoted as Release %s, which stays. Its rollout begins no more clusters.", release)
 	}
 	image := outcome.Image
 	if digest := registry.Split(image).Digest; digest != "" {
