@@ -10,32 +10,32 @@ catalog:
       - name: apply-mapping
         version: 0.1.0
         filename: tasks/apply-mapping/apply-mapping.yaml
-        checksum: "f912da85b65a95bd3b5751fc13190f4cdf7376d3a97faad57eb568bc91523d88"
+        checksum: "b24725ae4df8a2d69e78dc2754c578d5028884f87ce77355b1cb52e3d49c24df"
         signature: ""
       - name: collect-data
         version: 0.1.0
         filename: tasks/collect-data/collect-data.yaml
-        checksum: "6e629cbc3e23bcd72715ad709d809f6d36b968ad9c760c5c566740d9cb1bf928"
+        checksum: "3a692578eed7e75c8c1f155fea9aa83e63b1c64eccfa241416b34ad00ed2683f"
         signature: ""
       - name: cpo-override-check
         version: 0.1.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "a22c9eb87163f4b5c19b52f6d1fe6d3a9567a38f704d6279fa6540f5a585fdfd"
+        checksum: "15585b74f1c1c411e93405f982b66d9480d5c730545d754225b78fc5b4eb8a0b"
         signature: ""
       - name: promote-accepted
         version: 0.1.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "c02765adb18dfaa864a52b6c5e063152af04c7268132c7a50a030826de136240"
+        checksum: "18f3c88237944a2e7bf3d1116e02cb94eefd0b4cd9505af6bba39a4fc36af7c0"
         signature: ""
       - name: prune-nightlies
         version: 0.1.0
         filename: tasks/prune-nightlies/prune-nightlies.yaml
-        checksum: "e96aeb7bda1dc25c615f1a422977d91f643fa7881a1476e041801c87b2359fc2"
+        checksum: "a2cd74fde5176d9e2234c34f6907e866aaad8ea76f39356a61d3f88cc572e1f0"
         signature: ""
       - name: release-manifests
         version: 0.1.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "476e842d1d63aee5fa04c98a520ec5056022b4a38e4c90f6501ec076f0299564"
+        checksum: "5d76d317168d714be341f9b5b5423eadfb22580adaf9138a679035f6ec1c3ff5"
         signature: ""
       - name: rollout-operator
         version: 0.1.0
@@ -45,22 +45,22 @@ catalog:
       - name: tag-image
         version: 0.1.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "4e54dc1c46572b45e77f36318b945cfb487f4caeb4bc761bfb215e256c847721"
+        checksum: "8984ae4158776ea0bc69e2b6c2e5b893824dc6e6960c037aa572e2adfc1a6e89"
         signature: ""
       - name: verify-access
         version: 0.1.0
         filename: tasks/verify-access/verify-access.yaml
-        checksum: "1cd8c68cf6744aa0a7ebfe1670cd52b950a89d26a80b485c90ae3ba08d68fb93"
+        checksum: "59831f4906255c3e194691cba88ea13799101bbeba26a093c91e9138222ce5b8"
         signature: ""
       - name: verify-provenance
         version: 0.1.0
         filename: tasks/verify-provenance/verify-provenance.yaml
-        checksum: "534eb5d558d7cf303e55d525b43b129a91a37506d9da135b0863bb5d23078f49"
+        checksum: "ef9519375a7024ecb4e3d6230480487e36ec8ade6702423162bdcf70834a485a"
         signature: ""
       - name: watch-stream
         version: 0.1.0
         filename: tasks/watch-stream/watch-stream.yaml
-        checksum: "1f8db7171c193acca69725ce742b70898b6a1a0d6b4d9ebb3e51408998603652"
+        checksum: "7aff282b7796ccc6ecc080284ce65f64dacc0d0b481ed4c46e25c634082f8ed4"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag

@@ -21,7 +21,7 @@ func (c Change) String() string {
 	default:
 		what = "changed from " + c.From + " to " + c.To
 	}
-	return inert(c.Platform + " " + ranges(c.rows) + ": " + what)
+	return safeLine(c.Platform + " " + ranges(c.rows) + ": " + what)
 }
 
 // changesFrom returns one Change for each pair of an old and a new image.

@@ -121,7 +121,7 @@ func (c Checker) checkParsed(ctx context.Context, file *parsedFile, keys cosign.
 func (c Checker) compareWithBase(file *parsedFile, report *Report) (*Overrides, []Finding) {
 	hasOldFormat := len(file.oldFormat.rows) > 0
 	base, err := Load(c.Base)
-	if err != nil { // The change may be the one that mends it.
+	if err != nil { // The change may be the one that corrects it.
 		base = new(Overrides)
 		report.Notes = append(report.Notes, "The base is unreadable, so every entry counts as new.")
 	} else if len(decodeOldFormat(c.Base).Overrides) > 0 {

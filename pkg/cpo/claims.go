@@ -10,7 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// checkClaimLines finds the claims that nothing could bear out. newRows are those of every platform.
+// checkClaimLines finds the claims that cannot be true of any image. newRows are those of every platform.
 func checkClaimLines(claims []claim, newRows []row) (findings []Finding) {
 	for _, c := range claims {
 		add := func(format string, args ...any) {
@@ -33,7 +33,7 @@ func checkClaimLines(claims []claim, newRows []row) (findings []Finding) {
 	return findings
 }
 
-// checkClaims holds the rows of one platform that have a new image to what the description says of their minors.
+// checkClaims compares the new images of one platform with what the description says of their minors.
 func (c contents) checkClaims(t table, newRows []row) (findings []Finding) {
 	if c.Wants == nil {
 		return nil

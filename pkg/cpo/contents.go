@@ -92,7 +92,7 @@ func (c contents) checkReplacement(t table, change Change) (findings []Finding) 
 	if before.err != nil {
 		finding := t.about(change.rows, ruleUnverified,
 			"%s could not be compared with the image that it replaces, %s: %v", change.To, change.From, before.err)
-		// It must be possible to replace an image that is lost or unlabelled, but an outage must not let a rollback by.
+		// It must be possible to replace an image that is lost or unlabelled, but an outage must not hide a rollback.
 		if errors.Is(before.err, network.ErrUnavailable) {
 			finding.Severity = Error
 			finding.outage = true

@@ -85,7 +85,7 @@ type Finding struct {
 
 // Text returns the finding as one line, "file:line: severity rule: message".
 func (f Finding) Text(file string) string {
-	return inert(fmt.Sprintf("%s:%d: %s %s: %s", file, f.Line, f.Severity, f.Rule, f.Message))
+	return safeLine(fmt.Sprintf("%s:%d: %s %s: %s", file, f.Line, f.Severity, f.Rule, f.Message))
 }
 
 func sortFindings(findings []Finding) {

@@ -21,13 +21,13 @@ var (
 
 // WriteGitHub is WriteText with the findings as workflow commands, which GitHub shows on a pull request's lines.
 func (r *Report) WriteGitHub(out io.Writer, file string) error {
-	file = commandProperty.Replace(inert(file))
+	file = commandProperty.Replace(safeLine(file))
 	return r.write(out, func(f Finding) string {
 		level := string(f.Severity)
 		if f.Severity == Info {
 			level = "notice"
 		}
-		message := commandData.Replace(inert(f.Message))
+		message := commandData.Replace(safeLine(f.Message))
 		return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s", level, file, f.Line, f.Rule, message)
 	})
 }
@@ -41,16 +41,16 @@ func (r *Report) write(out io.Writer, format func(Finding) string) error {
 		fmt.Fprintln(&text, format(finding))
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintln(&text, inert(note))
+		fmt.Fprintln(&text, safeLine(note))
 	}
 	fmt.Fprintln(&text, r.Summary())
 	_, err := io.WriteString(out, text.String())
 	return err
 }
 
-// inert returns text as one line that GitHub will not take for a workflow command. GitHub obeys "::" at the start of
+// safeLine returns text as one line that GitHub will not take for a workflow command. GitHub obeys "::" at the start of
 // a line, after any white space, and the older "##[" anywhere.
-func inert(text string) string {
+func safeLine(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) { // controls, and separators of lines and paragraphs
 			return ' '
@@ -63,8 +63,8 @@ func inert(text string) string {
 	return strings.ReplaceAll(text, "##[", "# #[")
 }
 
-// inertJSON is inert for JSON, whose values it leaves the same. The encoder has escaped all other line breaks.
-var inertJSON = strings.NewReplacer("##[", `#\u0023[`, "\u0085", `\u0085`)
+// safeJSON is safeLine for JSON, whose values it leaves the same. The encoder has escaped all other line breaks.
+var safeJSON = strings.NewReplacer("##[", `#\u0023[`, "\u0085", `\u0085`)
 
 // WriteJSON writes the verdict and the findings, and any changes and notes.
 func (r *Report) WriteJSON(out io.Writer) error {
@@ -81,6 +81,6 @@ func (r *Report) WriteJSON(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = inertJSON.WriteString(out, string(text)+"\n")
+	_, err = safeJSON.WriteString(out, string(text)+"\n")
 	return err
 }

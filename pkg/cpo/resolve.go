@@ -32,7 +32,7 @@ func (o *Overrides) WhyNone(platform, version string) string {
 			reason += "; " + other + " has one for that version"
 		}
 	}
-	return inert(reason)
+	return safeLine(reason)
 }
 
 func (t table) whyNone(version string) string {

@@ -13,7 +13,8 @@ func (t table) checkTrust(policy Policy) (findings []Finding) {
 	for _, rows := range byImage(t.loaded) {
 		if image := rows[0].Image; !policy.trusts(image) {
 			findings = append(findings, t.about(rows, ruleUntrusted,
-				"%s is not under a trusted repository: use one, or add it to trustedRepositories", registry.Split(image).Repository))
+				"%s is not under a trusted repository: use one, or add it to trustedRepositories",
+				registry.Split(image).Repository))
 		}
 	}
 	return findings

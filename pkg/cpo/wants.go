@@ -16,7 +16,7 @@ const maxClaimed = 1000
 
 var (
 	claimLine = regexp.MustCompile(`(?i)^\s*branch:\s*(\d*\.\d*)\s*wants:(.*)$`)
-	// almostAClaim is one after a bullet, in bold, or with a slip in its first words.
+	// almostAClaim is one after a bullet, in bold, or with a typo in its first words.
 	almostAClaim = regexp.MustCompile(`(?i)^[^\pL<]*branch\W+\S*\d\.\d\S*\W+wants?\b.*\d`)
 
 	bullet        = regexp.MustCompile(`^(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ xX]\])?`)

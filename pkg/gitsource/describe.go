@@ -20,8 +20,8 @@ type Description struct {
 	Tag string
 	// Distance is the number of commits that the tag lacks.
 	Distance int
-	// Hash is the start of the commit's id, or empty if the tag alone names the commit.
-	Hash string
+	// hash is the start of the commit's id, or empty if the tag alone names the commit.
+	hash string
 }
 
 // String is what `git describe --tags --abbrev=10` prints.
@@ -29,10 +29,10 @@ func (d Description) String() string { return d.Padded(0) }
 
 // Padded is String with the distance padded by zeros to digits, so that descriptions sort correctly as text.
 func (d Description) Padded(digits int) string {
-	if d.Hash == "" {
+	if d.hash == "" {
 		return d.Tag
 	}
-	return fmt.Sprintf("%s-%0*d-g%s", d.Tag, digits, d.Distance, d.Hash)
+	return fmt.Sprintf("%s-%0*d-g%s", d.Tag, digits, d.Distance, d.hash)
 }
 
 // Describe names a commit as git 2.39 does. It follows git's walk step by step instead of counting exactly, because
@@ -46,7 +46,7 @@ func (h *History) Describe(id string) (Description, error) {
 	if own, tagged := tags[id]; tagged {
 		if own.name != own.ref {
 			// Git adds the hash, because no ref has that name.
-			return Description{Tag: own.name, Hash: id[:abbreviation]}, nil
+			return Description{Tag: own.name, hash: id[:abbreviation]}, nil
 		}
 		return Description{Tag: own.name}, nil
 	}
@@ -57,7 +57,7 @@ func (h *History) Describe(id string) (Description, error) {
 		return Description{}, ErrNoTag
 	}
 	best := nearest(candidates)
-	return Description{Tag: best.name, Distance: best.depth + w.countRest(best.mark), Hash: id[:abbreviation]}, nil
+	return Description{Tag: best.name, Distance: best.depth + w.countRest(best.mark), hash: id[:abbreviation]}, nil
 }
 
 // OnlyTags returns the history with only the tags that usable accepts, as `git describe --exclude` sees it. An

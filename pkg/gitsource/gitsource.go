@@ -15,7 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// ErrUnknownCommit matches a server's word that it has no such commit.
+// ErrUnknownCommit matches a server's answer that it has no such commit.
 var ErrUnknownCommit = errors.New("the repository has no such commit")
 
 // Client reads repositories. The zero value is anonymous and follows only http and https URLs.
@@ -32,7 +32,7 @@ type Client struct {
 // Unlike in running text, a password here may have a space in it.
 var userInfo = regexp.MustCompile(`://[^/]*@`)
 
-// Canonical returns a repository's URL in a form that is fit to show and to compare: without credentials, a query,
+// Canonical returns a repository's URL in a form that is safe to show and to compare: without credentials, a query,
 // a final slash or ".git".
 func Canonical(repository string) string {
 	repository = userInfo.ReplaceAllString(scrub.Text(repository), "://")

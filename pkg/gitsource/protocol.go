@@ -22,7 +22,7 @@ const (
 )
 
 // A server is git's upload-pack in its stateless form. A nil request asks for its advertisement. read may be called
-// again after a passing fault.
+// again after a temporary fault.
 type server interface {
 	exchange(ctx context.Context, request []byte, read func(io.Reader) error) error
 }

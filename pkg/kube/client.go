@@ -35,7 +35,7 @@ const maxResponse = 64 << 20
 
 var errTooLarge = errors.New("the API server's answer is larger than the limit of 64 MiB")
 
-// ErrSecretRefused matches the error of a client from ConnectSecret whose credential the server does not take.
+// ErrSecretRefused matches the error of a client from ConnectSecret whose credential the server refuses.
 var ErrSecretRefused = errors.New("the kubeconfig has expired or was revoked")
 
 // Client talks to one API server. Its errors work with k8s.io/apimachinery/pkg/api/errors.
@@ -154,7 +154,7 @@ func (c *Client) send(ctx context.Context, r request) (reply []byte, err error) 
 	return reply, err
 }
 
-// stream calls read with the body of a good reply, and again after each passing fault.
+// stream calls read with the body of a good reply, and again after each temporary fault.
 func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) error) (err error) {
 	if r.ref.Name == "." || r.ref.Name == ".." || r.ref.Namespace == "." || r.ref.Namespace == ".." {
 		return fmt.Errorf("%q is not an object's name", r.ref)

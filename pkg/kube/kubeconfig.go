@@ -14,9 +14,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// ErrNoContext says that a kubeconfig lacks the context that was asked for.
-var ErrNoContext = errors.New("no such context")
-
 // Kubeconfig says where a cluster's address and credential are. The zero value finds them as kubectl does.
 type Kubeconfig struct {
 	Path    string
@@ -62,7 +59,7 @@ func (k Kubeconfig) ConnectEach(policy network.Policy, contexts []string) (map[s
 
 func (k Kubeconfig) connect(loader clientcmd.ClientConfig, policy network.Policy) (*Client, error) {
 	if all, err := loader.RawConfig(); err == nil && k.Context != "" && all.Contexts[k.Context] == nil {
-		return nil, fmt.Errorf("the kubeconfig has %w: %s", ErrNoContext, k.Context)
+		return nil, fmt.Errorf("the kubeconfig has no such context: %s", k.Context)
 	}
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {

@@ -34,8 +34,8 @@ func explainLoadError(name string, err error) error {
 	return fmt.Errorf("%s is not a kubeconfig in YAML or JSON: is it a bare token, or still in base64?", name)
 }
 
-// checkContext finds an address that does not parse, and a name that leads nowhere, for which client-go would connect
-// as nobody or to nothing.
+// checkContext finds an address that does not parse, and the name of a missing user or cluster. client-go would
+// then connect anonymously, or to no server.
 func checkContext(file *clientcmdapi.Config, name string) error {
 	context := file.Contexts[name]
 	if context == nil {

@@ -65,7 +65,7 @@ func (r Resource[T]) list(
 		})
 		switch {
 		case apierrors.IsResourceExpired(err) && !restarted:
-			// The server keeps the moment that a list is of for some minutes only.
+			// The token for the next page expires after some minutes, so start again.
 			all, restarted = nil, true
 			query.Del("continue")
 		case err != nil:

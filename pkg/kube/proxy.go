@@ -40,7 +40,7 @@ func (c *Client) Proxy(address string) (Proxy, error) {
 	}
 	policy.RootCAs.AppendCertsFromPEM(config.CAData)
 	config.Host, config.ServerName, config.CAFile, config.CAData = address, "", "", nil
-	config.Insecure = false // That was said of the hub, and this is another server.
+	config.Insecure = false // That setting was for the hub, and this is another server.
 	root, err := New(config, policy)
 	return Proxy{root}, err
 }
@@ -67,7 +67,7 @@ func proxyError(resp *http.Response) error {
 	if strings.Contains(text, "token is neither valid") {
 		return apierrors.NewUnauthorized(text)
 	}
-	return network.Passing(errors.New(text))
+	return network.Temporary(errors.New(text))
 }
 
 // withProxysWords adds the cause that the proxy gives with a 502.

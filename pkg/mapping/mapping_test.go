@@ -43,7 +43,7 @@ func TestIntersection(t *testing.T) {
 		"like a kept": {built: "operator", mapped: "operator operator2", kept: `["operator"]`},
 		"all matched": {built: "a b", mapped: "a", strict: true, kept: `["a"]`},
 		"strict":      {built: "a", mapped: "a b", strict: true, complaint: "the Snapshot lacks: b"},
-		"no match":    {built: "operator-main", mapped: "operator", code: reason.NoComponents, complaint: "mean operator-main?"},
+		"no match":    {built: "api-main", mapped: "api", code: reason.NoComponents, complaint: "mean api-main?"},
 		"too many":    {built: strings.Repeat("a ", 10_001), mapped: "a", code: reason.BadMapping, complaint: "10000"},
 
 		"doubled, not mapped":   {built: "a b b", mapped: "a", kept: `["a"]`},

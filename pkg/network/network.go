@@ -1,4 +1,4 @@
-// Package network holds the rules that every request follows: a deadline, bounded retries of passing faults, and one
+// Package network holds the rules that every request follows: a deadline, bounded retries of temporary faults, and one
 // error that tells an outage from a refusal.
 package network
 
@@ -53,7 +53,7 @@ type patience struct {
 }
 
 // WithPatience returns a policy that goes on retrying until an outage has lasted for limit. Once one request has
-// waited that long in vain, no other does: a server that stays down costs a run the limit only once.
+// waited that long and failed, no other does: a server that stays down costs a run the limit only once.
 func (p Policy) WithPatience(limit time.Duration) Policy {
 	p.patience = &patience{limit: limit}
 	return p
@@ -66,8 +66,8 @@ func (p Policy) WithTransport(base http.RoundTripper) Policy {
 	return p
 }
 
-// waitsOn reports whether an outage that has lasted so long is still ridden out.
-func (p *patience) waitsOn(lasted time.Duration) bool {
+// keepsRetrying reports whether to go on after an outage has lasted this long.
+func (p *patience) keepsRetrying(lasted time.Duration) bool {
 	if p == nil {
 		return false
 	}
@@ -79,9 +79,9 @@ func (p *patience) waitsOn(lasted time.Duration) bool {
 
 func (p Policy) timeout() time.Duration { return cmp.Or(p.Timeout, defaultTimeout) }
 
-// Retry calls op until it succeeds, fails for good, or has met six passing faults and used up the policy's patience.
-// Only errors from the policy's transports count as passing. op should include reading the response, so that a cut-off
-// body is retried too.
+// Retry calls op until it succeeds, fails for good, or has met six temporary faults and used up the policy's patience.
+// Only errors from the policy's transports count as temporary. op should include reading the response, so that a
+// cut-off body is retried too.
 func (p Policy) Retry(ctx context.Context, op func() error) error {
 	pauses := &backoff.ExponentialBackOff{
 		InitialInterval: p.timeout() / 100, Multiplier: 2, RandomizationFactor: 0.25,
@@ -101,20 +101,20 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
 		last = scrub.Error(op())
 		fault, ok := errors.AsType[*outage](last)
-		if !ok || !fault.passing {
+		if !ok || !fault.temporary {
 			return struct{}{}, nil
 		}
 		faults++
 		firstFault = cmp.Or(firstFault, time.Now())
 		switch {
-		case faults >= attempts && !p.patience.waitsOn(time.Since(firstFault)):
+		case faults >= attempts && !p.patience.keepsRetrying(time.Since(firstFault)):
 			return struct{}{}, nil
 		case fault.retryAfter > 0:
 			return struct{}{}, &backoff.RetryAfterError{Duration: min(fault.retryAfter, p.timeout())}
 		}
 		return struct{}{}, last
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(notify))
-	if fault, ok := errors.AsType[*outage](last); ok && fault.passing {
+	if fault, ok := errors.AsType[*outage](last); ok && fault.temporary {
 		return Unavailable(fmt.Errorf("gave up retrying: %w", last))
 	}
 	return last
@@ -123,12 +123,12 @@ func (p Policy) Retry(ctx context.Context, op func() error) error {
 // Unavailable marks err as an outage: it matches ErrUnavailable, and Retry does not repeat it.
 func Unavailable(err error) error { return &outage{error: err} }
 
-// Passing is Unavailable for a fault that Retry should repeat.
-func Passing(err error) error { return &outage{error: err, passing: true} }
+// Temporary is Unavailable for a fault that Retry should repeat.
+func Temporary(err error) error { return &outage{error: err, temporary: true} }
 
 type outage struct {
 	error
-	passing    bool
+	temporary  bool
 	retryAfter time.Duration
 }
 

@@ -64,14 +64,14 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, w.explain(err)
 	}
 	resp.Body = download{resp.Body, w}
-	if !passingStatus(resp.StatusCode) {
+	if !isTemporaryStatus(resp.StatusCode) {
 		return resp, nil
 	}
 	defer resp.Body.Close()
 	return nil, statusFault(resp)
 }
 
-func passingStatus(code int) bool {
+func isTemporaryStatus(code int) bool {
 	return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests ||
 		code >= 500 && code != http.StatusNotImplemented
 }
@@ -93,7 +93,7 @@ func statusFault(resp *http.Response) error {
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
 		answer.PlainText = string(body)
 	}
-	return &outage{error: answer, passing: true, retryAfter: time.Duration(seconds) * time.Second}
+	return &outage{error: answer, temporary: true, retryAfter: time.Duration(seconds) * time.Second}
 }
 
 // StatusError is an answer of 408, 429 or 5xx.
@@ -131,7 +131,7 @@ func (w *watchdog) explain(err error) error {
 		return Unavailable(context.Cause(w.caller))
 	}
 	if w.ctx.Err() != nil {
-		return &outage{error: fmt.Errorf("no answer within %s", w.timeout), passing: true}
+		return &outage{error: fmt.Errorf("no answer within %s", w.timeout), temporary: true}
 	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return Unavailable(err)
@@ -142,7 +142,7 @@ func (w *watchdog) explain(err error) error {
 	if isWrongInput(err) {
 		return err
 	}
-	return &outage{error: err, passing: true}
+	return &outage{error: err, temporary: true}
 }
 
 // net/http and crypto/tls give these no type: a token with a line break in it, and a refused client certificate.

@@ -71,7 +71,7 @@ func plainURL(url string) string {
 	return strings.TrimRight(gitsource.Canonical(strings.TrimPrefix(url, "git+")), "/")
 }
 
-// repository is fit to be shown.
+// repository returns the URL without its login.
 func (b Build) repository() string { return gitsource.Canonical(b.Repository) }
 
 func (b Build) allows(ref string) bool {

@@ -38,8 +38,8 @@ var runRules = []func(claim, *buildRun) *Refusal{
 	claim.checkSubject, claim.checkSource, claim.checkRef, claim.checkTasks,
 }
 
-// judge returns the first rule that run breaks, and how many it kept before that one.
-func (c claim) judge(run *buildRun) (refusal *Refusal, kept int) {
+// firstBrokenRule returns the first rule that run breaks, and how many it passed before that one.
+func (c claim) firstBrokenRule(run *buildRun) (refusal *Refusal, kept int) {
 	for i, rule := range runRules {
 		if refusal := rule(c, run); refusal != nil {
 			return refusal, i

@@ -82,14 +82,14 @@ func (v verifier) checkAttestations(ctx context.Context, c claim) error {
 	}
 	mostKept := -1
 	search := v.keys.FindStatement(ctx, v.registry, c.image, func(statement []byte) bool {
-		run, whatElse := readRun(statement)
-		if whatElse != nil {
+		run, notARun := readRun(statement)
+		if notARun != nil {
 			if mostKept < 0 {
-				nearest.Found = whatElse.Error()
+				nearest.Found = notARun.Error()
 			}
 			return false
 		}
-		refusal, kept := c.judge(run)
+		refusal, kept := c.firstBrokenRule(run)
 		if refusal != nil && kept > mostKept {
 			nearest, mostKept = *refusal, kept
 		}

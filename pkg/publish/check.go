@@ -16,7 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
-// warnOfSize says what the server's dry run does not find out. It is no refusal, as a cluster may have a higher limit.
+// warnOfSize only warns, as a cluster may have a higher limit. The server's dry run does not check the size.
 func (r *run) warnOfSize(stream *imagestream.Stream) {
 	if stream.Full() {
 		r.Log.Warnf("%s may have no room for another tag: %v", stream, imagestream.FullError(stream.Ref))

@@ -7,14 +7,14 @@ import (
 	"github.com/nightshift/nightshift/pkg/imagestream"
 )
 
-// config is the part of a release controller's config that bears on tagging. As there, keys match in any case.
+// config is the part of a release controller's config that matters for tagging. As there, keys match in any case.
 type config struct {
 	EndOfLife bool
 	Verify    map[string]struct{ Disabled, Optional bool }
 }
 
 func configOf(stream *imagestream.Stream) (c config) {
-	_ = json.Unmarshal([]byte(stream.Config), &c) // A tag can wait in the stream until its config is mended.
+	_ = json.Unmarshal([]byte(stream.Config), &c) // A tag can wait in the stream until its config is corrected.
 	return c
 }
 

@@ -99,7 +99,7 @@ func (r *run) checkOrder(ctx context.Context) error {
 			return fmt.Errorf("cannot tell whether component %s is older than the newest nightly, which it would displace: "+
 				"%w; a manual Release does not need to know", e.component.Name, err)
 		case newer != "":
-			if err := r.holdBack(ctx, e, newer); err != nil {
+			if err := r.applyOlderPolicy(ctx, e, newer); err != nil {
 				return err
 			}
 		}
@@ -107,7 +107,7 @@ func (r *run) checkOrder(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) holdBack(ctx context.Context, e *entry, newer string) error {
+func (r *run) applyOlderPolicy(ctx context.Context, e *entry, newer string) error {
 	problem := fmt.Sprintf("component %s is at commit %s, which is older than that of the newest nightly, %s, "+
 		"and the release controller adopts by arrival", e.component.Name, e.origin.Revision, newer)
 	const advice = "there is nothing to do, but to go back on purpose make a manual Release"
@@ -142,7 +142,7 @@ func (r *run) findNewer(ctx context.Context, e *entry) (tag string, _ error) {
 	for _, theirs := range e.newest {
 		older, err := order.Older(ctx, fetch, ours, theirs.Build)
 		if older && theirs.manual {
-			// A pull request holds the commit that it is based on, and is no reason to keep that from the gate.
+			// A pull request holds the commit that it is based on, and is no reason to skip that commit.
 			older, err = r.Git.IsMerged(ctx, e.component.Source.Git.URL, theirs.Commit, "")
 		}
 		switch {

@@ -15,7 +15,7 @@ import (
 // missing entry with the name that it may have, or drops it as older.
 func (r *run) permit(ctx context.Context) error {
 	return runSteps(ctx,
-		r.findStanding, r.checkDestinations, r.checkOwnStreams,
+		r.findWhoseRun, r.checkDestinations, r.checkOwnStreams,
 		r.findVersions, r.checkOrder, r.checkVerdicts, r.checkNamesDiffer, r.chooseNames,
 	)
 }

@@ -53,7 +53,7 @@ func (r *run) readComponents(context.Context) error {
 	return nil
 }
 
-// readStreams reads the destination of each missing entry. It takes up the tags that runs of this Release have left
+// readStreams reads the destination of each missing entry. It finds the tags that runs of this Release have left
 // there, and finds the newest nightlies.
 func (r *run) readStreams(ctx context.Context) error {
 	type place struct {
@@ -74,7 +74,7 @@ func (r *run) readStreams(ctx context.Context) error {
 		}
 	}
 	for _, e := range r.missing() {
-		r.takeUp(e, ofThisRelease[place{e.stream, e.component.Name}])
+		r.findEarlierTag(e, ofThisRelease[place{e.stream, e.component.Name}])
 	}
 	for _, e := range r.missing() {
 		r.avoidDeletedName(e)
@@ -91,15 +91,15 @@ func (r *run) readStream(ctx context.Context, ref kube.Ref) error {
 	return err
 }
 
-// takeUp looks among tags for the entry's own. One whose import failed does not count, but keeps its version.
-func (r *run) takeUp(e *entry, tags []imagestream.Tag) {
+// findEarlierTag looks among tags for the entry's own. One whose import failed does not count, but keeps its version.
+func (r *run) findEarlierTag(e *entry, tags []imagestream.Tag) {
 	knownToHaveFailed := e.replaces
 	for _, tag := range tags {
 		name, isNightly := nightly.Parse(tag.Name)
 		switch {
 		case !isNightly || !e.owns(&tag):
 			continue
-		case name == e.attempted: // This run made it, so it answers for the import.
+		case name == e.attempted: // This run made it, so a failed import fails this run.
 			e.name, e.state = name, written
 			return
 		case tag.Failure == "":

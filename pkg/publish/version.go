@@ -43,7 +43,7 @@ func (r *run) findVersions(ctx context.Context) error {
 }
 
 // describe passes over the git tags that cannot give a nightly's name, such as api/v0.2.0, and those whose pre-release
-// part would cost it its verdict, such as v0.2.0-rc.1.
+// part would keep it from getting a verdict, such as v0.2.0-rc.1.
 func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 	if _, err := e.component.Commit(); err != nil {
 		return "", fmt.Errorf("%w, and no release-version: one of the two must give its version", err)

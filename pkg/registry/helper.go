@@ -11,15 +11,15 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 )
 
-// A question is a host whose login a helper is asked for.
-type question struct{ helper, host string }
+// A helperRequest is one host whose login one helper is asked for.
+type helperRequest struct{ helper, host string }
 
 // askHelper runs the program docker-credential-NAME for a host. A helper that fails leaves the login anonymous, as a
 // public image needs none.
 func (k *keychain) askHelper(ctx context.Context, name, host string) login {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	asked := question{helper: name, host: host}
+	asked := helperRequest{helper: name, host: host}
 	if known, ok := k.fromHelpers[asked]; ok {
 		return known
 	}

@@ -76,7 +76,7 @@ func (c *Client) Inspect(ctx context.Context, ref name.Reference) (*Image, error
 	if !manifest.Config.MediaType.IsConfig() {
 		return image, nil
 	}
-	config, err := c.ReadDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
+	config, err := c.readDocument(ctx, ref.Context().Digest(manifest.Config.Digest.String()))
 	if err != nil {
 		return image, err
 	}

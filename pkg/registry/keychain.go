@@ -26,7 +26,7 @@ type keychain struct {
 
 	mu sync.Mutex
 	// fromHelpers keeps each helper's answer for each host, as a helper may be slow or ask the user.
-	fromHelpers map[question]login
+	fromHelpers map[helperRequest]login
 }
 
 // An authFile is in the format of Docker's config.json.
@@ -55,7 +55,7 @@ func (l login) authenticator() authn.Authenticator {
 }
 
 func readKeychain(options Options) (*keychain, error) {
-	keys := &keychain{fromHelpers: map[question]login{}}
+	keys := &keychain{fromHelpers: map[helperRequest]login{}}
 	for _, path := range options.AuthFiles {
 		file := readAuthFile(path)
 		if file.unreadable != nil && !options.SkipBadAuthFiles {

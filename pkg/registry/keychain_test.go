@@ -72,7 +72,7 @@ func TestAuthFileThatCannotBeRead(t *testing.T) {
 }
 
 // installHelpers makes the only programs on PATH these credential helpers. It returns a file that gets a line for
-// each question to the one that knows the login.
+// each helperRequest to the one that knows the login.
 func installHelpers(t *testing.T, expand func(string) string) (questions string) {
 	dir := t.TempDir()
 	questions = filepath.Join(dir, "questions")

@@ -37,7 +37,7 @@ func (c *Client) Resolve(ctx context.Context, ref name.Reference) (digest v1.Has
 	return digest, err
 }
 
-// ReadBlob calls read with a blob's content, whose last Read fails if the digest does not match. After a passing
+// ReadBlob calls read with a blob's content, whose last Read fails if the digest does not match. After a temporary
 // fault it calls read again, from the start.
 func (c *Client) ReadBlob(ctx context.Context, blob name.Digest, read func(io.Reader) error) error {
 	return c.do(ctx, blob.Context(), transport.PullScope, func(options ...remote.Option) error {
@@ -54,8 +54,8 @@ func (c *Client) ReadBlob(ctx context.Context, blob name.Digest, read func(io.Re
 	})
 }
 
-// ReadDocument returns a blob of at most 4 MiB.
-func (c *Client) ReadDocument(ctx context.Context, blob name.Digest) (content []byte, err error) {
+// readDocument returns a blob of at most 4 MiB.
+func (c *Client) readDocument(ctx context.Context, blob name.Digest) (content []byte, err error) {
 	err = c.ReadBlob(ctx, blob, func(r io.Reader) (err error) {
 		content, err = io.ReadAll(io.LimitReader(r, maxDocument+1))
 		if len(content) > maxDocument {

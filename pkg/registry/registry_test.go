@@ -68,7 +68,8 @@ func TestClientOutlivesAFault(t *testing.T) {
 			s.Registry.Push("team/cpo:v1", sandbox.Image{})
 			s.Registry.RequireLogin("user", "secret")
 			image := s.Registry.Host + "/team/cpo:v1"
-			options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
+			authFile := s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
+			options := registry.Options{AuthFiles: []string{authFile}}
 
 			fail(s, 1, pathEnd, http.StatusBadGateway)
 			tasktest.NoError(t, resolve(t.Context(), newClient(impatient, options), image))
@@ -194,7 +195,8 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	options := registry.Options{AuthFiles: []string{s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))}}
+	authFile := s.WriteFile("auth.json", sandbox.AuthFile(s.Registry.Host, "user", "secret"))
+	options := registry.Options{AuthFiles: []string{authFile}}
 	err := resolve(t.Context(), newClient(tasktest.Quick, options), image)
 	if err == nil || !followed.Load() {
 		t.Errorf("got %v, want the other server's answer", err)

@@ -145,7 +145,7 @@ func helpText(value *kong.Value) string {
 	return kong.DefaultHelpValueFormatter(value)
 }
 
-// valueIn finds the value of a flag in arguments that may be past parsing.
+// valueIn finds the value of a flag even in arguments that cannot be parsed.
 func valueIn(args []string, name string) string {
 	for i, arg := range slices.Backward(args) {
 		if value, ok := strings.CutPrefix(arg, "--"+name+"="); ok {

@@ -8,7 +8,7 @@ type commonParams struct {
 	ConfigMapKey  string `name:"caTrustConfigMapKey" default:"ca-bundle.crt" help:"The key of the bundle in that ConfigMap."`
 	CertPath      string `name:"caCertPath" default:"/mnt/trusted-ca/ca-bundle.crt" help:"The bundle's file. Its certificates are trusted as well as the system's."`
 
-	Patience     time.Duration `name:"patience" default:"0s" help:"How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds."`
+	Patience     time.Duration `name:"patience" default:"0s" help:"How long to keep retrying while a server is down. With 0s a request is tried six times, in about ten seconds."`
 	Release      string        `name:"release" default:"" help:"The Release, as namespace/name. A failure is recorded on it."`
 	PipelineRun  string        `name:"pipelineRun" default:"" help:"This run, as namespace/name. Only the Release's own run records anything on it."`
 	PipelineTask string        `name:"pipelineTask" default:"" help:"The name under which a failure is recorded, if the Pipeline calls this task by another than its own."`

@@ -30,7 +30,7 @@ type Env struct {
 	Release, PipelineRun string
 	// Offline is set in a rehearsal that asks no outside registry. A client made with RegistryOptions then refuses to.
 	Offline bool
-	// Patient is set if outages are to be ridden out.
+	// Patient is set if requests keep retrying through an outage.
 	Patient bool
 
 	line *commandLine

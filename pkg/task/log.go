@@ -15,7 +15,7 @@ func newLogger(out io.Writer) *logrus.Logger {
 	return &logrus.Logger{Out: out, Formatter: plainLines{}, Level: logrus.InfoLevel}
 }
 
-// SafeLine makes text from outside fit to show as one line. It has no control character, no secret that can be told, and
+// SafeLine makes text from outside safe to show as one line. It has no control character, no recognisable secret, and
 // nothing that GitHub Actions would obey as a command.
 func SafeLine(text string) string {
 	text = scrub.Text(words.OneLine(text))

@@ -34,7 +34,7 @@ func (s Spec) recordOutcome(ctx context.Context, args []string, log logrus.Field
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToRecord)
 	defer cancel()
-	roots, _ := trustedRoots(valueIn(args, "caCertPath")) // A bad bundle may be the very failure.
+	roots, _ := trustedRoots(valueIn(args, "caCertPath")) // The failure may be that the bundle is bad.
 	cluster, err := kube.Kubeconfig{}.Connect(network.Policy{Timeout: timeToRecord / 4, RootCAs: roots})
 	if err == nil {
 		err = run.Record(ctx, cluster, failure)

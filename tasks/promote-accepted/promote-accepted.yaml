@@ -60,7 +60,7 @@ spec:
       default: /mnt/trusted-ca/ca-bundle.crt
     - name: patience
       type: string
-      description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
+      description: How long to keep retrying while a server is down. With 0s a request is tried six times, in about ten seconds.
       default: 0s
     - name: release
       type: string

@@ -44,7 +44,8 @@ func main() {
 UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
 what is missing, and success means that the stream was seen to hold each image.
 
-Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in status.artifacts.`,
+Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in
+status.artifacts.`,
 		Params:   &t.params,
 		Settings: &t.settings,
 		Flags:    &t.flags,

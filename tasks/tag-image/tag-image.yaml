@@ -97,7 +97,7 @@ spec:
       default: /mnt/trusted-ca/ca-bundle.crt
     - name: patience
       type: string
-      description: How long an outage of a server is ridden out. With 0s a request is tried six times, in about ten seconds.
+      description: How long to keep retrying while a server is down. With 0s a request is tried six times, in about ten seconds.
       default: 0s
     - name: release
       type: string
@@ -118,7 +118,8 @@ spec:
     UTC timestamp. Everything is planned and checked before the first write. Tags are only ever created, a rerun adds only
     what is missing, and success means that the stream was seen to hold each image.
 
-    Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in status.artifacts.
+    Only the Release's own run, as named by pipelineRun, may tag a watched stream. It records the tags in
+    status.artifacts.
   steps:
     - name: tag-image
       image: example.com/nightshift/tag-image:unpublished

@@ -24,7 +24,8 @@ func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, erro
 
 // Write replaces a Secret's kubeconfig, and keeps its other keys.
 func Write(ctx context.Context, konflux *kube.Client, ref kube.Ref, kubeconfig []byte) error {
-	if _, err := resources.Secrets.Patch(ctx, konflux, ref, map[string]map[string][]byte{"data": {key: kubeconfig}}); err != nil {
+	patch := map[string]map[string][]byte{"data": {key: kubeconfig}}
+	if _, err := resources.Secrets.Patch(ctx, konflux, ref, patch); err != nil {
 		return fmt.Errorf("writing the secret %s: %w", ref, err)
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 // Decode fills a typed value from JSON. Keys are case-sensitive, and a value of the wrong type is explained in the
 // terms of the YAML that someone wrote.
 func Decode(data []byte, into any) error {
-	return Explain(kjson.UnmarshalCaseSensitivePreserveInts(data, into))
+	return explain(kjson.UnmarshalCaseSensitivePreserveInts(data, into))
 }
 
 // Convert is Decode for a value that is already parsed.
@@ -24,8 +24,8 @@ func Convert(value, into any) error {
 	return Decode(data, into)
 }
 
-// Explain rewrites a decoder's complaint about a type; other errors pass through.
-func Explain(err error) error {
+// explain rewrites a decoder's complaint about a type; other errors pass through.
+func explain(err error) error {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return err

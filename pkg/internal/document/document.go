@@ -9,8 +9,8 @@ import (
 	"io"
 )
 
-// MaxDepth is how deeply a document may nest.
-const MaxDepth = 100
+// maxDepth is how deeply a document may nest.
+const maxDepth = 100
 
 // Object is a JSON object whose numbers are json.Number, so that they are written back as they were read.
 type Object = map[string]any
@@ -33,8 +33,8 @@ func Parse(data []byte) (Object, error) {
 	if !ok {
 		return nil, fmt.Errorf("found %s where an object belongs", Describe(value))
 	}
-	if deeperThan(object, MaxDepth) {
-		return nil, fmt.Errorf("nested more deeply than the limit of %d levels", MaxDepth)
+	if deeperThan(object, maxDepth) {
+		return nil, fmt.Errorf("nested more deeply than the limit of %d levels", maxDepth)
 	}
 	return object, nil
 }

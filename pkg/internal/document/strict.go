@@ -17,7 +17,7 @@ import (
 func DecodeStrict(data []byte, into any) error {
 	complaints, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
 	if err != nil || len(complaints) == 0 {
-		return Explain(err)
+		return explain(err)
 	}
 	unknown, isAboutField := errors.AsType[kjson.FieldError](complaints[0])
 	if !isAboutField {

@@ -57,7 +57,7 @@ var rules = []rule{
 		regexp.MustCompile(`(?i)(authorization:\s*(?:basic|bearer|token)\s+)\S+|(bearer\s+)[\w.~+/=-]{20,}`),
 		"${1}${2}" + mask,
 	},
-	// The tokens of GitHub, GitLab, Slack, OpenShift and Kubernetes can be told by their form.
+	// The tokens of GitHub, GitLab, Slack, OpenShift and Kubernetes have a known form.
 	{
 		[]string{"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "xox", "sha256~", "eyj"},
 		regexp.MustCompile(`\b(?:gh[posur]_|github_pat_|glpat-|xox[abprs]-|sha256~)[\w-]{16,}|` +

@@ -33,7 +33,7 @@ func Nearest(word string, candidates []string) (nearest string, likely bool) {
 
 var separators = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
 
-// Misspelling returns the name that word is a slip for, or "" if it is another word. It is stricter than Nearest, for
+// Misspelling returns the name that word is a typo of, or "" if it is another word. It is stricter than Nearest, for
 // where other words are allowed: case and separators aside, at most a third of the name's letters may be wrong.
 func Misspelling(word string, names []string) string {
 	typed := separators.Replace(strings.ToLower(word))

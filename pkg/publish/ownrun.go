@@ -17,8 +17,8 @@ const timeToBeNamed = 30 * time.Second
 
 var errCannotTell = errors.New("cannot tell whether this is the Release's own run")
 
-// findStanding notes why this is not the Release's own run, if it is not. Whether that matters depends on the streams.
-func (r *run) findStanding(ctx context.Context) error {
+// findWhoseRun notes why this is not the Release's own run, if it is not. Whether that matters depends on the streams.
+func (r *run) findWhoseRun(ctx context.Context) error {
 	current, err := r.currentRelease(ctx)
 	switch {
 	case ctx.Err() != nil:
@@ -26,7 +26,7 @@ func (r *run) findStanding(ctx context.Context) error {
 	case err == nil:
 		r.notOwnRun = r.whyNotOwnRun(current)
 	case r.Release.Finished() || r.Release.PipelineRun() == r.PipelineRun:
-		r.notOwnRun = r.whyNotOwnRun(r.Release) // The copy says enough.
+		r.notOwnRun = r.whyNotOwnRun(r.Release) // The saved copy is enough to decide.
 	default:
 		r.notOwnRun = fmt.Errorf("%w: %w", errCannotTell, err)
 	}
