@@ -53,12 +53,12 @@ type Gate struct {
 type Report struct {
 	Passed   []string
 	Refusals []Refusal
-	// complete is set if every component was checked.
-	complete bool
+	// Complete is set if every component was checked.
+	Complete bool
 }
 
 // Pass reports whether every component was checked and has passed.
-func (r Report) Pass() bool { return r.complete && len(r.Refusals) == 0 }
+func (r Report) Pass() bool { return r.Complete && len(r.Refusals) == 0 }
 
 // Refusal is a rule that a component breaks. docs/provenance.md lists the rules.
 type Refusal struct {
@@ -127,7 +127,7 @@ func (g Gate) check(ctx context.Context, builds map[string]Build, components []s
 				component.Name, component.ContainerImage, component.Source.Git.Revision)
 		}
 	}
-	report.complete = unchecked == nil
+	report.Complete = unchecked == nil
 	switch len(report.Refusals) {
 	case 0:
 		return report, unchecked
