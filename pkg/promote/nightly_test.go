@@ -1,6 +1,7 @@
 package promote_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -39,7 +40,7 @@ func TestNightlyOf(t *testing.T) {
 	_, err = f.nightlyOf("", operator(oldRejected), operator(rejected))
 	tasktest.ErrorContains(t, err, rejected.tag+" was Rejected")
 	_, err = f.nightlyOf(accepted.tag, operator(rejected))
-	tasktest.ErrorContains(t, err, "does not hold the image that was tested")
+	tasktest.Equal(t, errors.Is(err, promote.ErrNotTested), true)
 	_, err = f.nightlyOf("")
 	tasktest.ErrorContains(t, err, "nothing shows that it passed the gate")
 

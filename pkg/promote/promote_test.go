@@ -198,9 +198,30 @@ func TestOnlyThePlansReleasesAreListed(t *testing.T) {
 	tasktest.Equal(t, f.run().Release.Name, "b")
 }
 
+func TestAPlanThatAutoReleasesIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, patch := range []string{
+		`metadata: {labels: null}`,
+		`metadata: {annotations: {release.appstudio.openshift.io/auto-release: shouldRelease()}}`,
+	} {
+		f := newFixture(t)
+		f.add(build{})
+		f.Konflux.Patch("ReleasePlan", patch)
+		tasktest.Equal(t, errors.Is(f.wantRefused("tenant/accepted"), promote.ErrAutoReleases), true)
+	}
+}
+
+func TestASnapshotWithAnotherImageIsRefused(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	n := f.add(build{})
+	f.Konflux.Patch("Snapshot", fmt.Sprintf(
+		`spec: {components: [{name: operator, containerImage: "%s0"}, {name: other, containerImage: %[1]q}]}`, n.image))
+	tasktest.Equal(t, errors.Is(f.wantRefused(n.tag), promote.ErrNotTested), true)
+}
+
 func TestRefusals(t *testing.T) {
 	t.Parallel()
-	const autoRelease = "release.appstudio.openshift.io/auto-release"
 	patch := func(kind, patch string) func(*fixture, added) {
 		return func(f *fixture, _ added) { f.Konflux.Patch(kind, patch) }
 	}
@@ -212,14 +233,7 @@ func TestRefusals(t *testing.T) {
 		complaint string
 		arrange   func(*fixture, added)
 	}{
-		{"auto-releases, so builds would reach it", patch("ReleasePlan", `metadata: {labels: null}`)},
-		{"auto-releases", patch("ReleasePlan", `metadata: {annotations: {`+autoRelease+`: shouldRelease()}}`)},
 		{"is not for the application of Snapshot", patch("ReleasePlan", `spec: {application: another}`)},
-		{"does not hold the image that was tested", func(f *fixture, n added) {
-			f.Konflux.Patch("Snapshot", fmt.Sprintf(
-				`spec: {components: [{name: operator, containerImage: "%s0"}, {name: other, containerImage: %[1]q}]}`,
-				n.image))
-		}},
 		{"which Snapshot", func(f *fixture, n added) { f.annotate(n, "release.openshift.io/konflux-snapshot", "") }},
 		{"is unknown", func(f *fixture, _ added) { f.CI.Delete("ReleasePayload") }},
 		{"does not exist", func(f *fixture, _ added) { f.job.Source.Imagestream.Name = "mistyped" }},

@@ -2,6 +2,7 @@ package withdraw_test
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -76,12 +77,13 @@ func (f *fixture) nightly() *stream.Nightly {
 	return tasktest.Must(tasktest.Must(f.job.Source.Read(f.t.Context())).Find(f.job.Tag))
 }
 
-func (f *fixture) wantRefused(phrases ...string) {
+func (f *fixture) wantRefused(phrases ...string) error {
 	f.t.Helper()
 	before := f.CI.List("ReleasePayload")
 	_, err := f.job.Run(f.t.Context())
 	tasktest.ErrorContains(f.t, err, phrases...)
 	tasktest.Equal(f.t, f.CI.List("ReleasePayload"), before)
+	return err
 }
 
 // answerAs makes the server say that the client is this user.
@@ -219,30 +221,33 @@ func TestAFullStream(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	f := newFixture(t)
 	accepted := f.job.Tag
+	for tag, phrase := range map[string]string{"latest": "name the tag", "1.0.99": "has no tag", "": "Tag"} {
+		f.job.Tag = tag
+		tasktest.Equal(t, errors.Is(f.wantRefused(phrase), withdraw.ErrNoVerdict), false)
+	}
 	for tag, phrase := range map[string]string{
-		"latest": "name the tag", "1.0.99": "has no tag", "": "Tag",
 		f.add(1, "a", nil): "not adopted yet",
 		f.add(2, "b", map[string]string{"release.openshift.io/skipped": accepted}): "will get none",
 		f.add(3, "c", map[string]string{"release.openshift.io/source": "a/b"}):     "the controller ignores it",
 		f.add(4, "d", sandbox.Adoption(sandbox.SampleStream, time.Now())):          "has no ReleasePayload",
 	} {
 		f.job.Tag = tag
-		f.wantRefused(phrase)
+		tasktest.Equal(t, errors.Is(f.wantRefused(phrase), withdraw.ErrNoVerdict), true)
 	}
 	f.job.Tag = accepted
 	f.answerAs("")
-	f.wantRefused("names nobody")
+	_ = f.wantRefused("names nobody")
 	f.Intercept(nil)
 	f.allowOnPayloads("get,list")
-	f.wantRefused("get and patch on releasepayloads")
+	_ = f.wantRefused("get and patch on releasepayloads")
 
 	f.CI.Patch("ReleasePayload", `spec: {payloadCoordinates: {imagestreamName: other}}`)
 	for _, verbs := range []string{"get,list,patch", "get,patch"} {
 		f.allowOnPayloads(verbs)
-		f.wantRefused("belongs to imagestream other")
+		_ = f.wantRefused("belongs to imagestream other")
 	}
 	f.job.Source.Component = "cli"
-	f.wantRefused("not a nightly of the component cli")
+	tasktest.Equal(t, errors.Is(f.wantRefused("cli"), stream.ErrOtherComponent), true)
 	f.job.Reason = " "
-	f.wantRefused("Reason")
+	_ = f.wantRefused("Reason")
 }
