@@ -11,7 +11,7 @@ import (
 type PlanChoice struct {
 	// Mapped are those whose admission maps a component to the imagestream.
 	Mapped []ReleasePlan
-	// unreadable have a target, but their admission cannot be read or found.
+	// unreadable are those that have a target, but whose admission cannot be read or found.
 	unreadable []ReleasePlan
 	// Likeliest are those with the best evidence. One that auto-releases is preferred, since a plan that promotes
 	// nightlies never does.
@@ -42,14 +42,15 @@ func ChooseNightlyPlan(
 			choice.Mapped = append(choice.Mapped, plan)
 		}
 	}
-	for _, choice.Likeliest = range [][]ReleasePlan{
+	for _, candidates := range [][]ReleasePlan{
 		autoReleasing(choice.Mapped),
 		choice.Mapped,
 		autoReleasing(choice.unreadable),
 		autoReleasing(plans), // Its admission maps to no such stream, which may be the mistake.
 		choice.unreadable,
 	} {
-		if len(choice.Likeliest) > 0 {
+		if len(candidates) > 0 {
+			choice.Likeliest = candidates
 			break
 		}
 	}
