@@ -47,8 +47,8 @@ type Stream struct {
 	Public bool
 	// Tags are sorted by name.
 	Tags []Tag
-	// Size is how many bytes it takes in etcd.
-	Size int
+	// size is how many bytes it takes in etcd.
+	size int
 }
 
 const (
@@ -70,7 +70,7 @@ func FullError(stream kube.Ref) error {
 // Full reports whether the stream is so near etcd's usual limit that a write may fail: that of a new tag, or that of
 // the imports which are under way, since the server records them all at once.
 func (s *Stream) Full() bool {
-	needed := s.Size + roomForATag
+	needed := s.size + roomForATag
 	for _, tag := range s.Tags {
 		if tag.Arrived.IsZero() && tag.Failure == "" {
 			needed += roomForAStatus
@@ -80,7 +80,7 @@ func (s *Stream) Full() bool {
 }
 
 // Percent is how much of etcd's usual limit the stream takes, rounded down.
-func (s *Stream) Percent() int { return s.Size * 100 / sizeLimit }
+func (s *Stream) Percent() int { return s.size * 100 / sizeLimit }
 
 // Crowded reports whether it is time to prune the stream, which is from 80%.
 func (s *Stream) Crowded() bool { return s.Percent() >= 80 }
@@ -115,7 +115,7 @@ func Get(ctx context.Context, cluster *kube.Client, ref kube.Ref) (*Stream, erro
 	}
 	stream := &Stream{
 		Ref: ref, Exists: true, Config: found.Annotations[releasecontroller.ConfigKey],
-		Public: found.Status.PublicDockerImageRepository != "", Size: found.Size(),
+		Public: found.Status.PublicDockerImageRepository != "", size: found.Size(),
 	}
 	history := make(map[string]imagev1.NamedTagEventList, len(found.Status.Tags))
 	for _, events := range found.Status.Tags {

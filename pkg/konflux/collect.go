@@ -19,7 +19,7 @@ import (
 // Collection is everything that a release pipeline needs from the cluster.
 type Collection struct {
 	Release   Release
-	Plan      ReleasePlan
+	plan      ReleasePlan
 	Admission Admission
 	Snapshot  Snapshot
 	// JSON has the documents for later tasks. The first four are whole objects.
@@ -45,7 +45,7 @@ func Collect(ctx context.Context, cluster *kube.Client, references References) (
 	if err != nil {
 		return nil, err
 	}
-	c.JSON.Plan, err = read(ctx, cluster, ReleasePlans, refs.plan, &c.Plan)
+	c.JSON.Plan, err = read(ctx, cluster, ReleasePlans, refs.plan, &c.plan)
 	if err != nil {
 		return nil, err
 	}
@@ -118,17 +118,17 @@ func (c *Collection) mismatches() (warnings []string) {
 	if name := c.Release.Spec.Snapshot; name != c.Snapshot.Name {
 		warn("Release %s is for Snapshot %s, not %s", c.Release.Name, name, c.Snapshot.Name)
 	}
-	if name := c.Release.Spec.ReleasePlan; name != c.Plan.Name {
-		warn("Release %s is for ReleasePlan %s, not %s", c.Release.Name, name, c.Plan.Name)
+	if name := c.Release.Spec.ReleasePlan; name != c.plan.Name {
+		warn("Release %s is for ReleasePlan %s, not %s", c.Release.Name, name, c.plan.Name)
 	}
-	if !c.Admission.admits(&c.Plan) {
+	if !c.Admission.admits(&c.plan) {
 		warn("ReleasePlanAdmission %s does not admit ReleasePlan %s (compare target, origin and applications)",
-			c.Admission.Name, c.Plan.Name)
+			c.Admission.Name, c.plan.Name)
 	}
 	built := []string{c.Snapshot.Spec.Application, c.Snapshot.Spec.ComponentGroup}
-	if !slices.Contains(built, c.Plan.group()) {
+	if !slices.Contains(built, c.plan.group()) {
 		warn("ReleasePlan %s is for %s, but Snapshot %s is of %s",
-			c.Plan.Name, c.Plan.group(), c.Snapshot.Name, cmp.Or(built...))
+			c.plan.Name, c.plan.group(), c.Snapshot.Name, cmp.Or(built...))
 	}
 	return warnings
 }

@@ -42,7 +42,7 @@ func (c *Collection) dataSources() (sources []dataSource) {
 	tenantGuards := []guard{noteKeys, admissionKeys}
 	return append(sources,
 		dataSource{"Release", c.Release.Spec.Data, tenantGuards},
-		dataSource{"ReleasePlan", c.Plan.Spec.Data, tenantGuards},
+		dataSource{"ReleasePlan", c.plan.Spec.Data, tenantGuards},
 		dataSource{"ReleasePlanAdmission", c.Admission.Spec.Data, nil})
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
-// Failure is the message of the condition that says why a Release failed. Older installations of Konflux put the end of
-// the failed task's log there. FailedTask also reads what newer ones keep.
-func (r *Release) Failure() string {
+// failureMessage is the message of the condition that says why a Release failed. Older installations of Konflux put the
+// end of the failed task's log there.
+func (r *Release) failureMessage() string {
 	var summary string
 	for _, condition := range r.Status.Conditions {
 		if !hasFailed(condition) {
@@ -58,7 +58,7 @@ func (r *Release) FailedTask() TaskFailure {
 		// A later phase failed. What the managed pipeline left is of tasks with onError: continue.
 		attempt, records = Attempt{}, nil
 	}
-	message := r.Failure()
+	message := r.failureMessage()
 	var why reason.Reason
 	task := attempt.LastTask
 	cause := cmp.Or(attempt.explain(), words.ErrorLine(message), "it gives no reason")

@@ -53,20 +53,21 @@ type Gate struct {
 type Report struct {
 	Passed   []string
 	Refusals []Refusal
-	// Complete is set if every component was checked.
-	Complete bool
+	// complete is set if every component was checked.
+	complete bool
 }
 
 // Pass reports whether every component was checked and has passed.
-func (r Report) Pass() bool { return r.Complete && len(r.Refusals) == 0 }
+func (r Report) Pass() bool { return r.complete && len(r.Refusals) == 0 }
 
 // Refusal is a rule that a component breaks. docs/provenance.md lists the rules.
 type Refusal struct {
-	Component, Rule, Wanted, Found string
+	Component, Rule string
+	wanted, found   string
 }
 
 func (r Refusal) Error() string {
-	return fmt.Sprintf("component %s breaks the rule %s: wanted %s, found %s", r.Component, r.Rule, r.Wanted, r.Found)
+	return fmt.Sprintf("component %s breaks the rule %s: wanted %s, found %s", r.Component, r.Rule, r.wanted, r.found)
 }
 
 // Reason is what is recorded on the Release beside the text.
@@ -127,7 +128,7 @@ func (g Gate) check(ctx context.Context, builds map[string]Build, components []s
 				component.Name, component.ContainerImage, component.Source.Git.Revision)
 		}
 	}
-	report.Complete = unchecked == nil
+	report.complete = unchecked == nil
 	switch len(report.Refusals) {
 	case 0:
 		return report, unchecked

@@ -67,6 +67,13 @@ func TestTheKeyComesFromThePolicy(t *testing.T) {
 	f.want("")
 }
 
+func wantNothingChecked(t *testing.T, report provenance.Report) {
+	t.Helper()
+	if report.Pass() || len(report.Passed)+len(report.Refusals) > 0 {
+		t.Errorf("got %+v, want an empty report that is no pass", report)
+	}
+}
+
 func TestAnOutageIsNoPassAndNoRefusal(t *testing.T) {
 	for _, down := range []string{"registry .sig", "registry .att", "registry /blobs/", "git /", "konflux /"} {
 		t.Run(down, func(t *testing.T) {
@@ -85,7 +92,7 @@ func TestAnOutageIsNoPassAndNoRefusal(t *testing.T) {
 			})
 			report, err := f.verify()
 			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
-			tasktest.Equal(t, report, provenance.Report{})
+			wantNothingChecked(t, report)
 
 			f.gate.Settings.FailOn = "never"
 			report, err = f.verify()
@@ -121,7 +128,7 @@ func TestAnOutageIsWaitedForOnce(t *testing.T) {
 				})
 				report, err := f.gate.Run(t.Context(), components)
 				tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
-				tasktest.Equal(t, report, provenance.Report{})
+				wantNothingChecked(t, report)
 				return failed.Load()
 			}
 			tasktest.Equal(t, failures(10), failures(1))

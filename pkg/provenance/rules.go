@@ -60,7 +60,7 @@ func (c claim) checkSubject(run *buildRun) *Refusal {
 		found = append(found, subject.Name+"@"+digest)
 	}
 	wanted := "the subject " + c.Image + "@" + c.image.DigestStr()
-	return &Refusal{Rule: ruleSubject, Wanted: wanted, Found: listOrNone(found)}
+	return &Refusal{Rule: ruleSubject, wanted: wanted, found: listOrNone(found)}
 }
 
 func (c claim) checkSource(run *buildRun) *Refusal {
@@ -71,7 +71,7 @@ func (c claim) checkSource(run *buildRun) *Refusal {
 			commits = append(commits, source.Digest.SHA1)
 		}
 	}
-	refusal := &Refusal{Rule: ruleSource, Wanted: c.repository() + " at " + c.commit, Found: listOrNone(found)}
+	refusal := &Refusal{Rule: ruleSource, wanted: c.repository() + " at " + c.commit, found: listOrNone(found)}
 	if !slices.Contains(commits, c.commit) {
 		return refusal
 	}
@@ -79,7 +79,7 @@ func (c claim) checkSource(run *buildRun) *Refusal {
 	// it, no other commit of the repository may be among the materials.
 	started := run.annotation("sha")
 	if started != "" && started != c.commit {
-		refusal.Found = "a run that was started for " + started
+		refusal.found = "a run that was started for " + started
 		return refusal
 	}
 	if started == "" && slices.ContainsFunc(commits, func(commit string) bool { return commit != c.commit }) {
@@ -101,18 +101,18 @@ func (c claim) checkRef(run *buildRun) *Refusal {
 	// A comment such as /retest starts a run for a pull request, or for a commit of a branch.
 	isPullRequest := event == "pull_request" || (event != "push" && target != "" && fullRef(target) != fullRef(ref))
 
-	refusal := &Refusal{Rule: ruleRef, Wanted: "a build of " + strings.Join(c.Refs, " or ") + " in " + c.repository()}
+	refusal := &Refusal{Rule: ruleRef, wanted: "a build of " + strings.Join(c.Refs, " or ") + " in " + c.repository()}
 	switch {
 	case repository == "" || ref == "":
-		refusal.Found = "a run without the annotations source-repo-url and source-branch of Pipelines as Code"
+		refusal.found = "a run without the annotations source-repo-url and source-branch of Pipelines as Code"
 	case !c.hasRepository(repository):
-		refusal.Found = fmt.Sprintf("a build of %s in the fork %s", ref, gitsource.Canonical(repository))
+		refusal.found = fmt.Sprintf("a build of %s in the fork %s", ref, gitsource.Canonical(repository))
 	case isPullRequest || (targetRepository != "" && !c.hasRepository(targetRepository)):
-		refusal.Found = "a build of a pull request from " + ref
+		refusal.found = "a build of a pull request from " + ref
 	case isMergeQueue(ref):
-		refusal.Found = "a build of the merge queue " + ref
+		refusal.found = "a build of the merge queue " + ref
 	case !c.allows(ref):
-		refusal.Found = "a build of " + ref
+		refusal.found = "a build of " + ref
 	default:
 		return nil
 	}
@@ -131,6 +131,6 @@ func (claim) checkTasks(run *buildRun) *Refusal {
 		return nil
 	}
 	return &Refusal{
-		Rule: ruleTasks, Wanted: "a build in which no task failed", Found: cmp.Or(words.List(found), "no list of its tasks"),
+		Rule: ruleTasks, wanted: "a build in which no task failed", found: cmp.Or(words.List(found), "no list of its tasks"),
 	}
 }

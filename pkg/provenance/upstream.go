@@ -32,8 +32,8 @@ func (u *upstream) checkReachable(ctx context.Context, c claim) error {
 		}
 	}
 	refusal := Refusal{
-		Rule: ruleReachable, Found: "no such ref",
-		Wanted: fmt.Sprintf("commit %s on %s in %s", c.commit, strings.Join(c.Refs, " or "), c.repository()),
+		Rule: ruleReachable, found: "no such ref",
+		wanted: fmt.Sprintf("commit %s on %s in %s", c.commit, strings.Join(c.Refs, " or "), c.repository()),
 	}
 	if len(tips) == 0 {
 		return refusal
@@ -52,6 +52,6 @@ func (u *upstream) checkReachable(ctx context.Context, c claim) error {
 	if u.history.AnyContains(tips, c.commit) {
 		return nil
 	}
-	refusal.Found = "that it is not an ancestor of " + words.Count(len(tips), "such ref")
+	refusal.found = "that it is not an ancestor of " + words.Count(len(tips), "such ref")
 	return refusal
 }

@@ -46,29 +46,29 @@ func (v verifier) claimOf(component snapshot.Component) (claim, error) {
 	build, listed := v.builds[component.Name]
 	if !listed {
 		found := "entries for: " + listOrNone(slices.Sorted(maps.Keys(v.builds)))
-		return claim{}, Refusal{Rule: ruleEntry, Wanted: "an entry in nightshift.verify-provenance.builds", Found: found}
+		return claim{}, Refusal{Rule: ruleEntry, wanted: "an entry in nightshift.verify-provenance.builds", found: found}
 	}
 	image, err := name.NewDigest(component.ContainerImage)
 	if err != nil || !build.hasImage(component.ContainerImage) {
 		found := strconv.Quote(component.ContainerImage)
-		return claim{}, Refusal{Rule: ruleImage, Wanted: "a digest in " + build.Image, Found: found}
+		return claim{}, Refusal{Rule: ruleImage, wanted: "a digest in " + build.Image, found: found}
 	}
 	// The later tasks name the nightly and read its overrides from the Snapshot's repository.
 	git, err := component.Commit()
 	if err != nil || !build.hasRepository(git.URL) {
 		found := fmt.Sprintf("%q at %q", gitsource.Canonical(component.Source.Git.URL), component.Source.Git.Revision)
-		return claim{}, Refusal{Rule: ruleSnapshot, Wanted: "a full commit id of " + build.repository(), Found: found}
+		return claim{}, Refusal{Rule: ruleSnapshot, wanted: "a full commit id of " + build.repository(), found: found}
 	}
 	return claim{Build: build, image: image, commit: git.Revision}, nil
 }
 
 func (v verifier) checkSignature(ctx context.Context, c claim) error {
 	refusal := Refusal{
-		Rule: ruleSignature, Wanted: "a signature of " + c.image.Name() + " by the key", Found: "none that the key verifies",
+		Rule: ruleSignature, wanted: "a signature of " + c.image.Name() + " by the key", found: "none that the key verifies",
 	}
 	// Every tenant's builds are signed with the same key, and a signature can be copied with its image.
 	search := v.keys.FindSignature(ctx, v.registry, c.image, func(signedAs string) bool {
-		refusal.Found = "one that was made for " + signedAs
+		refusal.found = "one that was made for " + signedAs
 		return signedAs == "" || c.hasImage(signedAs)
 	})
 	return conclude(search, refusal)
@@ -77,15 +77,15 @@ func (v verifier) checkSignature(ctx context.Context, c claim) error {
 // checkAttestations refuses with what is wrong with the attestation that came nearest to passing.
 func (v verifier) checkAttestations(ctx context.Context, c claim) error {
 	nearest := Refusal{
-		Rule: ruleAttestation, Wanted: "SLSA provenance of a PipelineRun, signed by the key",
-		Found: "none that the key verifies",
+		Rule: ruleAttestation, wanted: "SLSA provenance of a PipelineRun, signed by the key",
+		found: "none that the key verifies",
 	}
 	mostKept := -1
 	search := v.keys.FindStatement(ctx, v.registry, c.image, func(statement []byte) bool {
 		run, notARun := readRun(statement)
 		if notARun != nil {
 			if mostKept < 0 {
-				nearest.Found = notARun.Error()
+				nearest.found = notARun.Error()
 			}
 			return false
 		}
@@ -104,9 +104,9 @@ func conclude(search cosign.Search, refusal Refusal) error {
 	case search.Found:
 		return nil
 	case search.Err != nil:
-		return fmt.Errorf("looking for %s: %w", refusal.Wanted, search.Err)
+		return fmt.Errorf("looking for %s: %w", refusal.wanted, search.Err)
 	case search.TooLarge != nil:
-		refusal.Found += " (not read: " + words.List(search.TooLarge) + ")"
+		refusal.found += " (not read: " + words.List(search.TooLarge) + ")"
 	}
 	return refusal
 }
