@@ -66,7 +66,7 @@ catalog:
       - name: hypershift-nightly-release-tag
         version: 0.1.0
         filename: pipelines/nightly-release-tag/nightly-release-tag.yaml
-        checksum: "cdfeca76ba2e4b5efa8820b36a30c833c8ee10c08a9a5fd7085ba125e042661c"
+        checksum: "8bb94a8c60635786233aa2779abd9e3b2e6109a8c6050e7e6283a5c2c4bf8fc3"
         signature: ""
       - name: hypershift-nightly-release-tag-single-pod
         version: 0.1.0

@@ -159,7 +159,7 @@ spec:
         - {name: caCertPath, value: $(params.caCertPath)}
 
     - name: tag-image
-      # The check is a gate: nothing uses its results.
+      # Nothing uses the results of the check, so only this makes tag-image wait for it.
       runAfter: [cpo-override-check]
       taskRef:
         resolver: git

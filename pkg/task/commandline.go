@@ -73,11 +73,11 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 	return line, line.checkRequired()
 }
 
-func (l *commandLine) newParser(stdout io.Writer, exit func(int)) (*kong.Kong, error) {
+func (l *commandLine) newParser(stdout io.Writer, onExit func(int)) (*kong.Kong, error) {
 	s := l.spec
 	options := []kong.Option{
 		kong.Name(s.Name), kong.Description(s.Summary), kong.Writers(stdout, io.Discard),
-		kong.Exit(exit), kong.ValueFormatter(helpText),
+		kong.Exit(onExit), kong.ValueFormatter(helpText),
 		kong.KindMapper(reflect.Struct, kong.MapperFunc(decodeObjectFlag)),
 	}
 	embed := func(group string, fields any) {
