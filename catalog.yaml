@@ -40,7 +40,7 @@ catalog:
       - name: rollout-operator
         version: 0.1.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "459c37106b49a46af81290f0f73ec3d78e98e9ed53d0233a27e523ad75552bc6"
+        checksum: "11fc2449770347faa3ebbb1d24667112cfd0583eacb1f2e4e9b5410666779888"
         signature: ""
       - name: tag-image
         version: 0.1.0

@@ -78,7 +78,7 @@ func (t *Tenants) Step() {
 	if t.image, t.running = image, effect; was == 0 && effect == 0 {
 		return
 	}
-	if was.replacesNodes() != effect.replacesNodes() {
+	if was.replacesNodes() || effect.replacesNodes() {
 		t.Replacements++
 	}
 	if effect == RollsControlPlanes {
@@ -111,7 +111,10 @@ func (t *Tenants) reportHealth(hosted *hostedCluster) {
 func (t *Tenants) reconcilePool(pool *nodePool, updating bool) {
 	cluster := api{t.Cluster}
 	short := fmt.Sprintf("%d-%t-%t", pool.release, t.running == ReplacesNodes, t.running == RewritesHashes)
-	full := fmt.Sprintf("%d-%t", pool.release, t.running.replacesNodes())
+	full := fmt.Sprint(pool.release)
+	if t.running.replacesNodes() { // Each such image has a configuration of its own.
+		full += fmt.Sprint("-", t.Replacements)
+	}
 	cluster.put("NodePool", pool.Ref, "annotations: {hypershift.openshift.io/nodePoolCurrentConfig: "+short+"}", "")
 	cluster.put("MachineDeployment", pool.machines, "annotations: {hypershift.openshift.io/nodePool: "+pool.String()+"}",
 		fmt.Sprintf(`spec: {replicas: %d, template: {spec: {bootstrap: {dataSecretName: user-data-%s},
