@@ -103,6 +103,22 @@ func TestStoredSoak(t *testing.T) {
 	})
 }
 
+func TestStoredSoakIsTakenUp(t *testing.T) {
+	forEachReleaseWith(t, soakFile, func(t *testing.T, dir string) {
+		s, image := storedHub(t, dir, soakFile)
+		// The record does not say how much of the time since was watched.
+		workingTree().run(t, inWaves(s, image, "2s")).Succeeded(t, "verified; 2s of soak left")
+
+		s, image = storedHub(t, dir, soakFile)
+		s.Konflux.Patch("NodePool", `status: {conditions: [{type: UpdatingConfig, status: "True"}]}`)
+		workingTree().run(t, inWaves(s, image, "1s")).Failed(t, 1, "is replacing its nodes")
+
+		s, image = storedHub(t, dir, soakFile)
+		undo := strings.Replace(inWaves(s, image, "1h"), "configmap", "undo", 1)
+		tasktest.Contains(t, workingTree().output(t, undo+" --dry-run"), "-  hypershift-operator: "+image)
+	})
+}
+
 func TestStoredHarm(t *testing.T) {
 	forEachReleaseWith(t, harmFile, func(t *testing.T, dir string) {
 		s, image := storedHub(t, dir, harmFile)
