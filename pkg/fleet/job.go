@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -19,6 +20,9 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
+
+// ErrReleaseFinished matches the refusal of a Release that has had its run. Job.Force and DryRun lift it.
+var ErrReleaseFinished = reason.New("release-finished", "has already finished")
 
 // Job is one rollout, as the task, the command and the simulation all run it. It needs Hub, and to run also Registry
 // and one of Release, Nightly and Image.
@@ -95,8 +99,8 @@ func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error)
 func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
 	j.Log = jobspec.Logger(j.Log)
 	if j.Release != nil && j.Release.Finished() && !j.DryRun && !j.Force {
-		return outcome, fmt.Errorf("Release %s has already finished: "+
-			"for a test run set dryRun, and to roll it out anyway set force", j.Release.Name)
+		return outcome, fmt.Errorf("Release %s %w: for a test run set dryRun, and to roll it out anyway set force",
+			j.Release.Name, ErrReleaseFinished)
 	}
 	f, err := j.connect(ctx, Plan.Resolve)
 	if err != nil {

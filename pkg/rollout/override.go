@@ -94,17 +94,17 @@ type Override struct {
 	budget *tenantBudget
 }
 
-// Apply is the type Apply with no options, for a list of clusters.
+// Apply rolls an image out to these clusters in turn. For waves or options, use the type Apply.
 func (o Override) Apply(ctx context.Context, image Image, names ...string) ([]Result, error) {
 	return Apply{Override: o}.Run(ctx, image, List(names...))
 }
 
-// Undo is the type Undo with no options.
+// Undo takes back these clusters' last rollout. For options, use the type Undo.
 func (o Override) Undo(ctx context.Context, names ...string) ([]Result, error) {
 	return Undo{Override: o}.Run(ctx, names...)
 }
 
-// Clear is the type Clear with no options.
+// Clear removes these clusters' overrides. For waves or options, use the type Clear.
 func (o Override) Clear(ctx context.Context, names ...string) ([]Result, error) {
 	return Clear{Override: o}.Run(ctx, names...)
 }

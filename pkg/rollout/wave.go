@@ -25,7 +25,7 @@ type wave struct {
 	done atomic.Int32
 }
 
-// roll takes how each of the run's clusters stands on the hub.
+// roll changes the wave's clusters and soaks them. statuses has one for each cluster of the whole run.
 func (w *wave) roll(ctx context.Context, statuses []Status) error {
 	for i, earlier := range statuses[:w.position] {
 		if w.clusters[i].result.State != Skipped && !earlier.requests(w.image) {

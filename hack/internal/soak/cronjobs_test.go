@@ -65,7 +65,7 @@ func (w *world) tick(job *cronJob) {
 // hasNews reports whether time alone may have given the watcher something to tell.
 func (w *world) hasNews() bool {
 	isReminderDue := len(w.alarms) > 0 && time.Since(w.lastAlarm) > day-time.Minute
-	return w.isObscured() || isReminderDue ||
+	return w.isBlindInSilence() || isReminderDue ||
 		slices.ContainsFunc(w.stalls(), func(s stall) bool { return !w.alarms[s.link] })
 }
 

@@ -97,7 +97,7 @@ func (w *world) checkLinks(event string, links []string) {
 // checkStallsAreTold gives the watcher an hour from a stall's threshold, or from when it could last not see or speak.
 func (w *world) checkStallsAreTold() {
 	mute := later(w.downUntil["konflux"], w.downUntil["webhook"])
-	if w.isObscured() && time.Since(later(w.obscuredSince, mute)) > 2*time.Hour {
+	if w.isBlindInSilence() && time.Since(later(w.obscuredSince, mute)) > 2*time.Hour {
 		w.violated(4, "the stream has been out of the watcher's sight since %s, and nobody has been told", w.obscuredSince)
 	}
 	w.blindUntil = later(w.blindUntil, mute, w.downUntil["ci"])
@@ -118,8 +118,8 @@ func (w *world) checkStallsAreTold() {
 	}
 }
 
-// isObscured reports whether the watcher cannot see the stream, and has not said so.
-func (w *world) isObscured() bool {
+// isBlindInSilence reports whether the watcher cannot see the stream, and has not said so.
+func (w *world) isBlindInSilence() bool {
 	return (w.isDown("ci") || w.isRefused(watcherSecret)) && !w.alarms["outage"]
 }
 
