@@ -24,7 +24,7 @@ type Holds []Hold
 func (h *Holds) Add(cluster, override, why, nightly string) {
 	for i, hold := range *h {
 		if hold.Override == override && hold.Why == why {
-			(*h)[i].Clusters = append(hold.Clusters, cluster)
+			(*h)[i].Clusters = append((*h)[i].Clusters, cluster)
 			return
 		}
 	}

@@ -16,7 +16,7 @@ func TestAHeldClusterIsToldOnce(t *testing.T) {
 	f.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlan,
  metadata: {namespace: ` + sandbox.SampleNamespace + `, name: hypershift-accepted,
   labels: {release.appstudio.openshift.io/auto-release: "false"}}, spec: {application: hypershift-operator}}`)
-	const succeeded, failed, running = `"True", reason: Succeeded`, `"False", reason: Failed`, `"False", reason: Progressing`
+	const succeeded, failed, running = `"True"`, `"False", reason: Failed`, `"False", reason: Progressing`
 	night := 0
 	// promote takes each held cluster, followed by its override.
 	promote := func(ending string, held ...string) {

@@ -129,7 +129,8 @@ func TestDoctorWarnsOfAHeldCluster(t *testing.T) {
 	shown.Succeeded(t)
 	tasktest.Contains(t, shown.Stdout+shown.Log, "did not reach mc-1: it keeps a hotfix",
 		"--cluster mc-1 --nightly widget/nightly:TAG --force")
-	tasktest.Equal(t, pick(output(t, line, "-o", "json"), `links.#(name=="promotion").held.0.holds.0.clusters`), `["mc-1"]`)
+	asJSON := output(t, line, "-o", "json")
+	tasktest.Equal(t, pick(asJSON, `links.#(name=="promotion").held.0.holds.0.clusters`), `["mc-1"]`)
 }
 
 func TestDoctorExitsZeroWithAWarningAndAnArchivedBuild(t *testing.T) {
