@@ -77,7 +77,8 @@ func TestRolloutOperator_AllowUncheckedTenants(t *testing.T) {
 		fleet.Member(name).Grant("narrow", sandbox.Rule("get,list", "*", "deployments,jobs,pods,configmaps"))
 	}
 	narrow := "--hub-kubeconfig=" + h.WriteFile("narrow", h.Konflux.Kubeconfig("narrow"))
-	h.run(h.accepted, waves, narrow).Failed(t, 1, "the tenants cannot be checked", `["nodepools"]`, "set allowUncheckedTenants")
+	h.run(h.accepted, waves, narrow).
+		Failed(t, 1, "the tenants cannot be checked", `["nodepools"]`, "set allowUncheckedTenants")
 	tasktest.Equal(t, h.overrides(), nil)
 	h.run(h.accepted, waves+`, "allowUncheckedTenants": true`, narrow).Succeeded(t, "All 2 waves are done")
 }

@@ -16,8 +16,8 @@ import (
 )
 
 // Recall is Resolve for the ways back. It goes by the hub's records: a cluster is in the wave that changed it, whatever
-// its labels are now. Only one that no wave has changed goes by today's plan. It refuses nothing but a wrong plan, and a
-// hub that does not answer.
+// its labels are now. Only one that no wave has changed goes by today's plan. It refuses nothing but a wrong plan, and
+// a hub that does not answer.
 func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 	if err := p.check(); err != nil {
 		return Layout{}, err

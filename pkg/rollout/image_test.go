@@ -63,7 +63,8 @@ func TestPin(t *testing.T) {
 	}
 
 	log, logged := tasktest.Log()
-	tasktest.Must(rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), s.Registry.Push("team/operator", sandbox.Image{})))
+	single := s.Registry.Push("team/operator", sandbox.Image{})
+	tasktest.Must(rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), single))
 	tasktest.Contains(t, logged.String(), "is for linux/amd64 alone")
 }
 

@@ -121,7 +121,7 @@ func (c *Cluster) thatRan(ctx context.Context, failed []batchv1.Job) []batchv1.J
 const jobLabel = "job-name"
 
 func (c *Cluster) lookAtPullOf(ctx context.Context, job batchv1.Job) finding {
-	all, _ := resources.Pods.List(ctx, c.hosting, job.Namespace, jobLabel+"="+job.Name) // The job's own state says the rest.
+	all, _ := resources.Pods.List(ctx, c.hosting, job.Namespace, jobLabel+"="+job.Name) // The job says the rest.
 	return lookAtPulls(all, imageOfJob(job))
 }
 

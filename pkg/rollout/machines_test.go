@@ -18,7 +18,8 @@ func (f *fleet) addPool(upgradeType, kind string) {
  spec: {clusterName: a.b, management: {upgradeType: %s}}}
 ---
 {apiVersion: cluster.x-k8s.io/v1beta1, kind: %s, metadata: {namespace: clusters-a-b, name: workers},
- spec: {replicas: 2, template: {spec: {version: 4.20.1, bootstrap: {dataSecretName: one}, infrastructureRef: {name: one}}}}}`,
+ spec: {replicas: 2, template: {spec: {version: 4.20.1, bootstrap: {dataSecretName: one},
+ infrastructureRef: {name: one}}}}}`,
 		upgradeType, kind))
 }
 

@@ -47,7 +47,7 @@ type Result struct {
 	Hold *Hold `json:"hold,omitempty"`
 }
 
-// Unverified returns an ErrUnverified that names the clusters which were only asked to change, or nil if there are none.
+// Unverified returns an ErrUnverified that names the clusters which were only asked to change, or nil.
 func Unverified(results []Result) error {
 	var clusters []string
 	for _, result := range results {

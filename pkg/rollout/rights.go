@@ -70,7 +70,9 @@ func (c *Cluster) checkRights(ctx context.Context, options Options) error {
 		c.agentNamespace = addon.agentNamespace()
 	}
 	toVerify := []need{{
-		kube.Permission{Verb: "get", Group: "apps", Resource: resources.Deployments.Resource, Namespace: operatorRef.Namespace},
+		kube.Permission{
+			Verb: "get", Group: "apps", Resource: resources.Deployments.Resource, Namespace: operatorRef.Namespace,
+		},
 		func() error {
 			_, err := resources.Deployments.Get(ctx, c.hosting, operatorRef)
 			return err

@@ -113,7 +113,8 @@ func seeNodePool(t *tenant, noted map[uint64]notedTenant, hosted *seenTenant) *s
 	seen.config = t.Metadata.Annotations.Config + t.Metadata.Annotations.ConfigVersion
 	// An invalid pool applies what has piled up as soon as it is valid again.
 	changing := seen.updating != "" || t.isBehind(updatingConditions...) || seen.sickness != ""
-	seen.Marks = markIf(seen.sickness == "", healthy) | markIf(t.spec("management.upgradeType").Str == "InPlace", inPlace) |
+	seen.Marks = markIf(seen.sickness == "", healthy) |
+		markIf(t.spec("management.upgradeType").Str == "InPlace", inPlace) |
 		markIf(!changing && !seen.paused && hosted != nil && hosted.is(atRest), atRest)
 	return seen
 }

@@ -64,7 +64,7 @@ func (c *Cluster) glance(ctx context.Context) error {
 	return c.unlessNodesAreReplaced(ctx, err)
 }
 
-// timeLimit is the timeout. An operator that is well by then gets to settle, and its tenants get a timeout of their own.
+// timeLimit is the timeout. An operator that is well by then gets to settle, and its tenants get their own timeout.
 func (c *Cluster) timeLimit() time.Duration {
 	if c.standing.phase >= settling {
 		return 2*c.way.Timeout + max(c.way.Settle, 0)
@@ -202,7 +202,8 @@ func (c *Cluster) failure(ctx context.Context, cause error) error {
 func (c *Cluster) checkOverride(ctx context.Context) error {
 	current, _, err := c.readOverride(ctx)
 	if err == nil && !current.is(c.goal.override) {
-		return fmt.Errorf("%w from %s to %s", ErrOverwritten, describeOverride(c.goal.override), describeOverride(current.value))
+		return fmt.Errorf("%w from %s to %s",
+			ErrOverwritten, describeOverride(c.goal.override), describeOverride(current.value))
 	}
 	return err
 }

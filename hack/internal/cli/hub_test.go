@@ -135,6 +135,7 @@ func TestAnOlderHubAccountRotatesOnlyWithUncheckedTenants(t *testing.T) {
 	kubeconfig := bytes.ReplaceAll(s.CI.Kubeconfig("older"), []byte(": sandbox\n"), []byte(": mc-1\n"))
 	line := "rotate-kubeconfig - --purpose=hub" + konfluxOf(s)
 	nightshift(t, string(kubeconfig), line).Failed(t, 1, "it needs the rule", `verbs: ["list"]} in a ClusterRole`)
-	s.Konflux.Patch("ReleasePlanAdmission", "spec: {data: {nightshift: {rollout-operator: {allowUncheckedTenants: true}}}}")
+	s.Konflux.Patch("ReleasePlanAdmission",
+		"spec: {data: {nightshift: {rollout-operator: {allowUncheckedTenants: true}}}}")
 	tasktest.Contains(t, nightshift(t, string(kubeconfig), line).Stdout, "Replaced")
 }

@@ -39,7 +39,8 @@ func (f *wavesFixture) putJobs(image string, jobs ...pastJob) {
 	canary.Delete("Job")
 	for i, past := range jobs {
 		text := string(tasktest.ReadFile(f.t, root, recorded+"addon-install-job-"+past.file+".json"))
-		job := sandbox.Objects(strings.ReplaceAll(text, gjson.Get(text, "spec.template.spec.containers.0.image").Str, image))[0]
+		text = strings.ReplaceAll(text, gjson.Get(text, "spec.template.spec.containers.0.image").Str, image)
+		job := sandbox.Objects(text)[0]
 		job.SetName(fmt.Sprint("hypershift-install-job-", i))
 		job.SetCreationTimestamp(metav1.NewTime(time.Now().Add(time.Duration(i-len(jobs)) * time.Minute)))
 		canary.Put(job)

@@ -31,6 +31,11 @@ func (f *holdFixture) builtFrom(commit int) string {
 	return f.sample.PushOperator(f.Registry, f.sample.Repository.Commits[commit])
 }
 
+// olderNightly is Accepted too, and is of commit 98.
+func (f *holdFixture) olderNightly() string {
+	return gjson.Get(output(f.t, "status -o json"+f.ci), `nightlies.#(state=="Accepted")#|1.tag`).Str
+}
+
 func (f *holdFixture) on(cluster, command string) tasktest.Outcome {
 	return nightshift(f.t, "", "rollout "+command+" --settle 0 --cluster "+cluster+f.hub+f.proxy)
 }
@@ -85,7 +90,7 @@ func TestAWaveThatIsHeldWholeOpensNoOther(t *testing.T) {
 
 func TestAnOlderNightlyIsNoSilentDowngrade(t *testing.T) {
 	f := newHoldFixture(t)
-	older := gjson.Get(output(t, "status -o json"+f.ci), `nightlies.#(state=="Accepted")#|1.tag`).Str
+	older := f.olderNightly()
 	f.on("canary", "configmap --nightly latest"+f.ci).Succeeded(t)
 	f.on("prod-1", "configmap --image "+f.latest).Succeeded(t)
 	for _, cluster := range []string{"canary", "prod-1"} {
@@ -98,7 +103,7 @@ func TestAnOlderNightlyIsNoSilentDowngrade(t *testing.T) {
 
 func TestAHotfixThatAnUndoBringsBackIsHeld(t *testing.T) {
 	f := newHoldFixture(t)
-	older, hotfix := gjson.Get(output(t, "status -o json"+f.ci), `nightlies.#(state=="Accepted")#|1.tag`).Str, f.builtFrom(120)
+	older, hotfix := f.olderNightly(), f.builtFrom(120)
 	f.on("canary", "configmap --nightly "+older+f.ci).Succeeded(t)
 	f.on("canary", "configmap --image "+hotfix).Succeeded(t)
 	f.on("canary", "configmap --image "+f.builtFrom(121)).Succeeded(t)

@@ -37,7 +37,8 @@ func (s steps) name(subject, word string) bool {
 }
 
 // factName finds the param, flag or field that a fact is about.
-var factName = regexp.MustCompile(`(?:param|requires|setting|flag|result|key|variable|name|field|json) (?:\S*\.)?([\w-]+)`)
+var factName = regexp.MustCompile(
+	`(?:param|requires|setting|flag|result|key|variable|name|field|json) (?:\S*\.)?([\w-]+)`)
 
 // nameFact reports whether a step names both what a fact is about, and the task, Pipeline or command that has it.
 func (s steps) nameFact(fact string) bool {

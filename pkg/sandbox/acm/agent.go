@@ -108,7 +108,8 @@ func (a *Agent) startJob(desired installation) {
 	a.failedAt = time.Time{}
 	a.job = kube.Ref{Namespace: AgentNamespace, Name: "hypershift-install-job-" + rand.String(5)}
 	api{a.Hosting}.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, activeDeadlineSeconds: 600,
- template: {spec: {restartPolicy: Never, containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
+ template: {spec: {restartPolicy: Never,
+ containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
 }
 
 // deploy does what a successful install job does.

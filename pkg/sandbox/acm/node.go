@@ -75,7 +75,8 @@ func (n Node) runJob(job gjson.Result) {
 	case status.Exists() && age >= time.Duration(job.Get("spec.activeDeadlineSeconds").Int())*time.Second:
 		cluster.remove("Pod", cluster.get("Pod", ref))
 		// Only pods are counted, and it may have had none.
-		cluster.setStatus("Job", ref, ended, "failed: "+cmp.Or(status.Get("active").Raw, "null"), "Failed", "DeadlineExceeded")
+		failed := cmp.Or(status.Get("active").Raw, "null")
+		cluster.setStatus("Job", ref, ended, "failed: "+failed, "Failed", "DeadlineExceeded")
 	case n.Trouble == RefusesPods:
 		cluster.setStatus("Job", ref, "{startTime: %s}", job.Get("metadata.creationTimestamp").Raw)
 	case n.Trouble == RegistryDown:

@@ -22,7 +22,8 @@ func (t *Tenants) Scale(name string) {
 func (t *Tenants) Upgrade(name string) {
 	for _, pool := range t.poolsOf(name) {
 		pool.release++
-		t.write(pool, "kubectl-edit", "{f:release: {f:image: {}}}", fmt.Sprintf("{release: {image: release-%d}}", pool.release))
+		t.write(pool, "kubectl-edit", "{f:release: {f:image: {}}}",
+			fmt.Sprintf("{release: {image: release-%d}}", pool.release))
 		t.reconcilePool(pool, true)
 	}
 }
