@@ -269,6 +269,15 @@ func TestTryingTheCanaryFirstHidesNoHarm(t *testing.T) {
 	}
 }
 
+func TestATenantThatFellSickUnderTheLastImageStopsTheNextAndDoesNotBlameIt(t *testing.T) {
+	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
+		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
+		f.Member("canary").Patch("HostedCluster", unavailable)
+		tasktest.Equal(f.t, errors.Is(f.failure(imageB, "may have hurt"), rollout.ErrBadImage), false)
+		f.wantRunning(imageB, "canary")
+	})
+}
+
 func TestHarmThatCannotBeRecordedIsFoundAgain(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)

@@ -46,6 +46,8 @@ const (
 	inPlace
 	// replacedBefore is for a NodePool that an earlier release's note shows to have replaced its nodes.
 	replacedBefore
+	// sickBefore is for a tenant that fell sick under the last override, so that this one cannot be blamed.
+	sickBefore
 )
 
 func (n notedTenant) is(wanted marks) bool { return n.Marks&wanted == wanted }
@@ -165,6 +167,7 @@ func (c *Cluster) takeNote(
 		noted := named.takeUp(t)
 		if was, known := before[t.ID]; known && was.is(healthy|atRest) && t.excuse(before) == "" {
 			noted, note.Taken = was, earlier.Taken
+			noted.Marks |= markIf(t.sickness != "", sickBefore)
 		}
 		list = append(list, noted)
 	}

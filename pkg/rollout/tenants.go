@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/words"
@@ -128,6 +129,7 @@ func (c *changes) add(t *seenTenant, was notedTenant) {
 	case t.replacesNodes(was):
 		c.replaced = append(c.replaced, t)
 	case t.sickness != "":
+		t.Marks |= was.Marks & sickBefore
 		c.sick = append(c.sick, t)
 	case t.degraded && was.is(healthy|atRest) && !was.is(wasDegraded):
 		c.degraded = append(c.degraded, t)
@@ -171,13 +173,14 @@ func (w *tenantWatch) judge(changed changes, now time.Time, settle, timeout time
 	w.sickSince, w.degradedSince = since(changed.sick, w.sickSince, now), since(changed.degraded, w.degradedSince, now)
 	w.heldSince = cmp.Or(w.heldSince, now)
 	hurt := troubledBy(changed.sick, w.sickSince, now.Add(-settle))
+	hurt = slices.DeleteFunc(hurt, func(t *seenTenant) bool { return t.is(sickBefore) })
 	stuck := troubledBy(changed.degraded, w.degradedSince, now.Add(-timeout))
 	// Among hundreds of tenants one is always restarting a pod, so a hold waits only for those that began it.
 	awaited := troubledBy(changed.degraded, w.degradedSince, w.heldSince)
 	switch {
 	case changed.replaced != nil:
 		return changed.replacement()
-	case hurt != nil:
+	case len(hurt) > 0:
 		return describe(tenantHurt, hurt, func(t *seenTenant) string { return " was healthy, and now has " + t.sickness })
 	case stuck != nil:
 		return describe(tenantStaysDegraded, stuck, func(*seenTenant) string { return " has had Degraded=True too long" })
