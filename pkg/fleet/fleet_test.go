@@ -51,7 +51,8 @@ func TestADryRunChangesNothing(t *testing.T) {
 
 func TestOnlyWatchedTimeIsSoak(t *testing.T) {
 	// The hub is told after every third look, so the first run loses a little too.
-	for watched, left := range map[time.Duration]time.Duration{time.Second: time.Hour, 34 * time.Minute: 30 * time.Minute} {
+	leftAfter := map[time.Duration]time.Duration{time.Second: time.Hour, 34 * time.Minute: 30 * time.Minute}
+	for watched, left := range leftAfter {
 		simulate(t, threeWaves, func(f *fixture) {
 			f.runFor(agentDelay+settle+watched, imageA)
 			time.Sleep(2 * time.Hour)

@@ -44,8 +44,8 @@ func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 	}
 	for _, wave := range p.Waves {
 		wave = wave.with(today, taken)
-		present := slices.DeleteFunc(wave.Clusters, func(name string) bool { return today.lacks(name) })
-		if wave.Clusters = append(changedBy[wave.Name], present...); len(wave.Clusters) > 0 {
+		wave.Clusters = slices.Concat(changedBy[wave.Name], slices.DeleteFunc(wave.Clusters, today.lacks))
+		if len(wave.Clusters) > 0 {
 			layout.Waves = append(layout.Waves, wave)
 		}
 	}

@@ -84,7 +84,9 @@ func TestLooksAtFinishedClustersHaveABudget(t *testing.T) {
 			rest.Clusters = append(rest.Clusters, fmt.Sprint("mc-", i))
 			f.Add(rest.Clusters[i], "").Grant(token, sampleRules()...)
 		}
-		f.rollout.Layout.Waves = []fleet.Wave{{Name: "canary", Clusters: inWaves[0]}, rest, {Name: "last", Clusters: inWaves[1]}}
+		f.rollout.Layout.Waves = []fleet.Wave{
+			{Name: "canary", Clusters: inWaves[0]}, rest, {Name: "last", Clusters: inWaves[1]},
+		}
 		f.rollout.Options.Interval = time.Second
 		f.connect()
 		looked := map[time.Time][]string{}
