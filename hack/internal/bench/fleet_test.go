@@ -44,8 +44,8 @@ func BenchmarkFleetGrowth(b *testing.B) {
 }
 
 func BenchmarkFleetOfManyTenants(b *testing.B) {
-	h := newHub(b, fleetShape{clusters: 80, hostedClusters: 500, poolsOfEach: 3, waves: allAtOnce, settle: 2 * time.Second})
-	first := h.firstRollout()
+	shape := fleetShape{clusters: 80, hostedClusters: 500, poolsOfEach: 3, waves: allAtOnce, settle: 2 * time.Second}
+	first := newHub(b, shape).firstRollout()
 	once(b)
 	first.report(b, "first")
 }
