@@ -146,7 +146,10 @@ func (c *Cluster) hasReplacedNodes(ctx context.Context, current setting) bool {
 	if c.tenants.note, _ = current.tenantNote(); c.tenants.note != nil {
 		_ = c.findHosting(briefly)
 	}
-	changed, _ := c.compareTenants(briefly)
+	changed, err := c.compareTenants(briefly)
+	if errors.Is(err, network.ErrUnavailable) {
+		c.warn("no replacement of nodes is recorded, but the tenants could not be looked at in time")
+	}
 	c.tenants, c.result.Excused = tenantWatch{}, nil
 	return changed.replaced != nil
 }

@@ -99,7 +99,7 @@ func newTrial(t *testing.T) *trial {
 	return r
 }
 
-var varying = regexp.MustCompile(`[0-9a-f]{12,}|nightly-[\d-]{17}`)
+var varying = regexp.MustCompile(`[0-9a-f]{12,}|-g[0-9a-f]{10}|nightly-[\d-]{17}`)
 
 // inject has the named request meet a fault. Names are the same in every trial, although parallel requests arrive in
 // any order.

@@ -13,7 +13,7 @@ import (
 
 // Each break replaces text in the files of a pattern. No two are noticed by the same words.
 var breaks = []struct{ files, old, new, noticed string }{
-	{"pkg/cpo/*.go", "Check(", "Examine(", "undefined: cpo.Check"},
+	{"pkg/rollout/override.go", "(o Override) Apply(", "(o Override) Give(", "override.Apply undefined"},
 	{"pkg/sandbox/tasktest/tasktest.go", "func Main(", "func Enter(", "undefined: tasktest.Main"},
 	{"tasks/verify-access/main.go", `name:"requireInternalServices" default:"false"`, `name:"internal" default:"false"`,
 		"task verify-access: param requireInternalServices"},

@@ -24,6 +24,8 @@ type Tenants struct {
 	hosted  []*hostedCluster
 	running Effect
 	image   string
+	// updating is set while nodes are being replaced, which lasts until the next operator comes.
+	updating bool
 	// rollEnds is when the control planes have rolled, or zero.
 	rollEnds time.Time
 }
@@ -75,12 +77,13 @@ func (t *Tenants) Step() {
 		return
 	}
 	was, effect := t.running, t.Effects(image)
-	if t.image, t.running = image, effect; was == 0 && effect == 0 {
+	if t.image, t.running = image, effect; was == 0 && effect == 0 && !t.updating {
 		return
 	}
 	if was.replacesNodes() || effect.replacesNodes() {
 		t.Replacements++
 	}
+	t.updating = was == ReplacesNodes || effect == ReplacesNodes
 	if effect == RollsControlPlanes {
 		t.rollEnds = time.Now().Add(ControlPlaneRoll)
 	}
@@ -90,7 +93,7 @@ func (t *Tenants) Step() {
 			if effect == RewritesSpecs {
 				t.write(pool, "hypershift-operator-manager", "{f:platform: {f:image: {}}}", "{platform: {image: default}}")
 			}
-			t.reconcilePool(pool, was == ReplacesNodes || effect == ReplacesNodes)
+			t.reconcilePool(pool, t.updating)
 		}
 	}
 }
