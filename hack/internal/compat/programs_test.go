@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +76,8 @@ func TestPrograms(t *testing.T) {
 	if err != nil && (len(failures) == 0 || bytes.Contains(printed, []byte("--- FAIL"))) {
 		t.Fatalf("%v\n%s", err, printed)
 	}
-	steps := upgradeSteps(t)
+	// The changelog's table of replaced names is for those that no Example showed, so it excuses nothing here.
+	steps := slices.DeleteFunc(upgradeSteps(t), func(step string) bool { return strings.Contains(step, " | ") })
 	for _, failure := range failures {
 		match := blamedName.FindStringSubmatch(failure)
 		if match == nil || !steps.name("", match[1]+match[2]) {
