@@ -8,8 +8,9 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// conflictBackoff allows for a controller that writes to the same object often. The jitter keeps two writers apart.
-var conflictBackoff = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Jitter: 1}
+// conflictBackoff allows for a controller that writes to the same object often. Of two writers one always wins, so it
+// needs no jitter.
+var conflictBackoff = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond}
 
 // RetryOnConflict calls readAndWrite again if someone else changed or created the object between its read and its
 // write. After ten tries it returns the last conflict.

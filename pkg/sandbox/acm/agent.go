@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -37,6 +36,7 @@ type Agent struct {
 	// job is under way, or else failed at failedAt.
 	job      kube.Ref
 	failedAt time.Time
+	jobs     int
 	// health is the addon's condition as it was last reported, and has been so since healthSince.
 	health      string
 	healthSince time.Time
@@ -106,7 +106,10 @@ func (a *Agent) desired() installation {
 func (a *Agent) startJob(desired installation) {
 	a.seen = desired
 	a.failedAt = time.Time{}
-	a.job = kube.Ref{Namespace: AgentNamespace, Name: "hypershift-install-job-" + rand.String(5)}
+	a.jobs++
+	// The suffix says nothing of the order, like the real one, but is the same each time that a simulation is run.
+	suffix := crc32.ChecksumIEEE(fmt.Append(nil, time.Now().UnixNano(), a.jobs))
+	a.job = kube.Ref{Namespace: AgentNamespace, Name: fmt.Sprintf("hypershift-install-job-%08x", suffix)}
 	api{a.Hosting}.put("Job", a.job, "", fmt.Sprintf(`spec: {backoffLimit: 0, activeDeadlineSeconds: 600,
  template: {spec: {restartPolicy: Never,
  containers: [{name: hypershift-operator, image: %q, args: [install]}]}}}`, desired.image))
