@@ -131,7 +131,7 @@ func (k *tenant) rollOutByPipeline(f *fleet, image string) {
 		return run.result("verified"), log
 	}
 
-	// An admission and rights from before there were waves.
+	// The least rights for clusters.
 	const oldSettings = "settleSeconds: 1, clusters: [local-cluster], waves: null, onFailure: null, clusterProxy: null"
 	oldAccount, before := f.grant(k.t, "testdata/84de2f1"), overrides(k.t)[hubItself].ResourceVersion
 	rollOut(oldAccount, "{"+oldSettings+"}").failed("rollout-operator", "nothing was changed",

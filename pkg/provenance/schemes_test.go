@@ -58,6 +58,9 @@ func TestEachSchemeOfChains(t *testing.T) {
 }
 
 func TestEachKindOfKeyWithRealCosign(t *testing.T) {
+	if !tasktest.Long() {
+		t.Skip("each kind starts cosign several times")
+	}
 	t.Parallel()
 	for kind, key := range keysOfEachKind() {
 		t.Run(kind, func(t *testing.T) {
