@@ -38,7 +38,7 @@ type fixture struct {
 	now     time.Time
 	log     *bytes.Buffer
 	// refuse, if set, answers in Slack's place.
-	refuse     http.HandlerFunc
+	refuse     atomic.Pointer[http.HandlerFunc]
 	bodies     []string
 	heartbeats int
 }
@@ -48,11 +48,11 @@ func newFixture(t *testing.T) *fixture {
 	s, sample := tasktest.History(t)
 	f := &fixture{Sandbox: s, sample: sample, t: t, now: sandbox.SampleNow}
 	slack := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
+		switch refuse := f.refuse.Load(); {
 		case r.URL.Path != secretPath:
 			f.heartbeats++
-		case f.refuse != nil:
-			f.refuse(w, r)
+		case refuse != nil && *refuse != nil:
+			(*refuse)(w, r)
 		default:
 			f.bodies = append(f.bodies, string(tasktest.Must(io.ReadAll(r.Body))))
 		}
@@ -75,6 +75,8 @@ func newFixture(t *testing.T) *fixture {
 	f.watcher.Doctor.StuckAfter, f.watcher.Doctor.StaleAfter = 1000*time.Hour, 1000*time.Hour
 	return f
 }
+
+func (f *fixture) refuseWith(refuse http.HandlerFunc) { f.refuse.Store(&refuse) }
 
 // newQuietFixture has been told of the rejection.
 func newQuietFixture(t *testing.T) *fixture {
@@ -228,13 +230,14 @@ func TestAnUndeliveredMessageIsSentByTheNextRun(t *testing.T) {
 		},
 		func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
-		f.refuse, f.now = refuse, f.now.Add(25*time.Hour)
+		f.refuseWith(refuse)
+		f.now = f.now.Add(25 * time.Hour)
 		_, err := f.watcher.Run(t.Context())
 		tasktest.ErrorContains(t, err, "the next run tries again")
 		tasktest.Lacks(t, fmt.Sprintf("%v %s %+v", err, f.log, f.watcher), "s3cr3t", "T000")
 	}
 	tasktest.Equal(t, f.heartbeats, 1)
-	f.refuse = nil
+	f.refuseWith(nil)
 	f.block(false)
 	f.after(time.Minute, "broken: admission", "still broken: admission", "mended: admission")
 }
@@ -243,10 +246,11 @@ func TestTheNextReminderComesADayAfterOneThatWasHeldUp(t *testing.T) {
 	f := newQuietFixture(t)
 	f.block(true)
 	f.after(time.Minute, "broken: admission")
-	f.refuse, f.now = http.NotFound, f.now.Add(24*time.Hour)
+	f.refuseWith(http.NotFound)
+	f.now = f.now.Add(24 * time.Hour)
 	_, err := f.watcher.Run(t.Context())
 	tasktest.ErrorContains(t, err, "the next run tries again")
-	f.refuse = nil
+	f.refuseWith(nil)
 	f.after(20*time.Hour, "still broken: admission")
 	f.after(23 * time.Hour)
 	f.after(time.Hour, "still broken: admission")
@@ -300,10 +304,10 @@ func TestARunDoesNotTakeAnothersWriteForItsOwn(t *testing.T) {
 	var raced atomic.Bool
 	f.takeDown("konflux", 0, func(r *http.Request) bool {
 		if r.Method == http.MethodPatch && !raced.Swap(true) {
-			f.refuse = http.NotFound
+			f.refuseWith(http.NotFound)
 			_, err := f.watcher.Run(t.Context())
 			tasktest.ErrorContains(t, err, "the next run tries again")
-			f.refuse = nil
+			f.refuseWith(nil)
 		}
 		return false
 	})

@@ -39,7 +39,7 @@ func (f *fixture) failToDeliver() error {
 func TestABacklogOfRejectionsIsOneMessageAndDropsNoAlarm(t *testing.T) {
 	f := newQuietFixture(t)
 	f.block(true)
-	f.refuse = http.NotFound
+	f.refuseWith(http.NotFound)
 	var newest string
 	for i := range 55 {
 		newest = f.reject(sandbox.SampleStream, i)
@@ -47,7 +47,7 @@ func TestABacklogOfRejectionsIsOneMessageAndDropsNoAlarm(t *testing.T) {
 			_ = f.failToDeliver()
 		}
 	}
-	f.refuse = nil
+	f.refuseWith(nil)
 	text := f.after(time.Minute, "broken: admission", "55 nightlies were rejected")
 	tasktest.Contains(t, text, "status "+sandbox.SampleStream.String()+":"+newest, "and 15 older")
 	f.after(time.Minute)
@@ -71,20 +71,20 @@ func TestAFullOutboxDropsOnlyWhatALaterMessageRepeats(t *testing.T) {
 func TestAWebhookThatNeverAnswersGetsOneCopyARun(t *testing.T) {
 	f := newFixture(t)
 	var copies atomic.Int32
-	f.refuse = func(_ http.ResponseWriter, r *http.Request) {
+	f.refuseWith(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		copies.Add(1)
 		<-r.Context().Done()
-	}
+	})
 	_ = f.failToDeliver()
 	tasktest.Equal(t, copies.Load(), 1)
 }
 
 func TestSlacksReasonIsGiven(t *testing.T) {
 	f := newFixture(t)
-	f.refuse = func(w http.ResponseWriter, r *http.Request) {
+	f.refuseWith(func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "channel_is_archived "+r.URL.Path, http.StatusGone)
-	}
+	})
 	err := f.failToDeliver()
 	tasktest.ErrorContains(t, err, "410: channel_is_archived")
 	tasktest.Lacks(t, err.Error(), "s3cr3t")

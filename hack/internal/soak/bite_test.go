@@ -31,8 +31,8 @@ var bugs = map[string]bug{
 	},
 	"no second look before the first write": {
 		"pkg/publish/write.go", "	if err := r.readStreams(ctx); err != nil {",
-		"	if r.missing() != nil && r.missing()[0].attempted.Version == `` {\n" +
-			"	} else if err := r.readStreams(ctx); err != nil {", 365, 1,
+		"	if len(r.missing()) > 0 && r.missing()[0].attempted.Version == `` {\n" +
+			"		r.findNewest()\n	} else if err := r.readStreams(ctx); err != nil {", 365, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
 		"pkg/rollout/undo.go", "	outcomes, _ := gather(clusters,", `	for i, c := range clusters {

@@ -73,8 +73,10 @@ func (w *world) process(made *konflux.Release) {
 	})
 	if w.unlucky(0.05, "twice", r.build, r.plan) {
 		w.inflict("a Release that runs twice", r.name)
+		// Tekton can start two pods for one task. A run by hand is the other way, and tag-image refuses that.
+		pipelineRun := pick(w, []string{r.pipelineRun(), r.pipelineRun(), namespace + "/manual"}, "whose", r.name)
 		again := func(run *run) error {
-			_, err := run.pipeline(r, namespace+"/manual")
+			_, err := run.pipeline(r, pipelineRun)
 			return err
 		}
 		w.after(time.Second, func() { w.start(kind, r.name+" again", limit, again, func(error) {}) })

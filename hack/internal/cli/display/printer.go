@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/sirupsen/logrus"
@@ -138,12 +139,18 @@ func (p Printer) Table(rows func(Printer)) {
 
 // Logger returns a logger for the library, which prints each entry of this level or a worse one.
 func (p Printer) Logger(level logrus.Level) logrus.FieldLogger {
-	return &logrus.Logger{Out: io.Discard, Formatter: printingFormatter{p}, Level: level}
+	return &logrus.Logger{Out: io.Discard, Formatter: &printingFormatter{Printer: p}, Level: level}
 }
 
-type printingFormatter struct{ Printer }
+type printingFormatter struct {
+	Printer
+	// logrus formats entries outside its own lock.
+	mutex sync.Mutex
+}
 
-func (f printingFormatter) Format(entry *logrus.Entry) ([]byte, error) {
+func (f *printingFormatter) Format(entry *logrus.Entry) ([]byte, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	if entry.Level <= logrus.WarnLevel {
 		f.Warn(entry.Message)
 	} else {
