@@ -11,9 +11,9 @@ stamp = -X github.com/nightshift/nightshift/pkg/internal/version.stamped=$(ve
 archive = nightshift-$(version)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 # The packages whose own code starts a goroutine, or imports sync or errgroup.
-# hack/internal/cli has the tests of the packages below it.
+# hack/internal/cli has the tests of the packages below it, and pkg/fleet those of the waves.
 concurrent := ^[[:space:]]+go [[:alpha:]]|"sync(/atomic)?"|"golang.org/x/sync/
-RACE ?= $(sort ./hack/internal/cli/ $(dir $(shell grep -rlE '$(concurrent)' \
+RACE ?= $(sort ./hack/internal/cli/ ./pkg/fleet/ $(dir $(shell grep -rlE '$(concurrent)' \
 	--include='*.go' --exclude='*_test.go' --exclude-dir=testdata ./hack ./images ./pkg ./tasks)))
 
 # Where a missed guard would publish, promote or roll out the wrong image.

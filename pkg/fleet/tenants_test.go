@@ -131,9 +131,9 @@ func TestPodsThatRestartInTurnHoldNoClusterForEver(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		canary := f.Member("canary")
 		canary.AsOwner(func(tenants *acm.Tenants) { tenants.Add("other", 0) })
-		hosted := canary.List("HostedCluster")
 		for i := range 20 {
 			after(time.Duration(i)*4*time.Minute+time.Minute, func() {
+				hosted := canary.List("HostedCluster")
 				for j, status := range []string{degraded, available} {
 					hosted[(i+j)%2].Object["status"] = sandbox.Objects(status)[0].Object["status"]
 				}
