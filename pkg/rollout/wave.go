@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -104,6 +105,9 @@ func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 		if w.undoes(gravest(failures)) {
 			abandon()
 		}
+	}
+	if ctx.Err() != nil { // Those under way have then failed together, in no order.
+		slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	}
 	return gravest(failures)
 }
