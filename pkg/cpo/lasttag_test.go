@@ -1,6 +1,7 @@
 package cpo_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"net/http"
@@ -19,10 +20,11 @@ func setting(image string, tags ...string) sandbox.Commit {
 	return sandbox.Commit{Files: map[string]string{cpo.DefaultPath: images.Replace(aws("4.20.1=" + image))}, Tags: tags}
 }
 
-// nightlyOf runs the gate on the last of the commits.
+// nightlyOf runs the check on the last of the commits.
 func nightlyOf(t *testing.T, s *sandbox.Sandbox, policy cpo.Policy, commits ...sandbox.Commit) (*cpo.Report, error) {
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), commits...))
-	url := s.Git.Serve(repository.Tip(), repository.Dir, sandbox.GitOptions{})
+	// Two repositories can differ only in their tags, so the tip is no name for one.
+	url := s.Git.Serve(rand.Text(), repository.Dir, sandbox.GitOptions{})
 	nightly := cpo.SnapshotCheck{Checker: online()}
 	nightly.Checker.Policy, nightly.Git.Network = policy, tasktest.Quick
 	source := snapshot.Source{Git: snapshot.Git{URL: url, Revision: repository.Tip()}}

@@ -2,6 +2,7 @@ package tasktest_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -53,9 +54,11 @@ func Example() {
 	outcome.Succeeded(t)
 	tasktest.Equal(t, outcome.Results["plan"], "hypershift-nightly")
 
-	// Without its right the task fails with exit code 1, and without its server with 3.
+	// Without its right the task fails with exit code 1, and in an outage with 3.
 	s.Konflux.Grant("pipeline")
 	tasktest.Run(t, env, release).Failed(t, 1, "forbidden")
-	s.Close()
+	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		sandbox.ServerError.Inflict(w, r, next)
+	})
 	tasktest.Run(t, env, release).Failed(t, 3)
 }
