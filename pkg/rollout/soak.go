@@ -31,7 +31,8 @@ func (w *wave) soak(ctx context.Context) error {
 		return err
 	}
 	failures := members.each(func(c *Cluster) error {
-		if c.standing.late = true; c.progress.Soaked && c.progress.WatchedSeconds >= w.Soak.Seconds() {
+		c.standing.late = true
+		if c.progress.Soaked && c.progress.WatchedSeconds >= w.Soak.Seconds() {
 			return nil
 		}
 		return w.outlast(ctx, func(ctx context.Context) error { return c.recordWatched(ctx, true) })
