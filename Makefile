@@ -45,6 +45,9 @@ test: ## Run the tests that need only Go and git. NIGHTSHIFT_LONG_TESTS=1 adds t
 race: ## Run the tests of the packages in RACE with the race detector. It needs a C compiler.
 	CGO_ENABLED=1 go test -race -timeout=40m -vet=off $(RACE)
 
+# golangci-lint's cache holds findings by the path of the checkout that it first saw. Shared with another
+# checkout, it reports lines that are excluded, as it cannot read them.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Type-check and lint everything.
 	go build ./... && go vet -tags=long ./... && golangci-lint run --build-tags=long
 	cd e2e && go build ./... && go vet ./... && golangci-lint run
