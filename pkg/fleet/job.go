@@ -55,7 +55,7 @@ type Job struct {
 	OnConnect func(Fleet) error
 }
 
-// Fleet is a Job's clusters, and the way to them.
+// Fleet is a Job's clusters, and the clients that reach them.
 type Fleet struct {
 	Override rollout.Override
 	Layout   Layout
@@ -70,7 +70,7 @@ type Outcome struct {
 	Results []rollout.Result
 }
 
-// Connect reaches the clusters for a way back, or to ask how they stand. It finds them as Plan.Recall does.
+// Connect reaches the clusters for an undo, a clear or a status. It finds them as Plan.Recall does.
 func (j Job) Connect(ctx context.Context) (Fleet, error) { return j.connect(ctx, Plan.Recall) }
 
 func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error) {

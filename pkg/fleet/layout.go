@@ -74,7 +74,7 @@ func (p Plan) Resolve(ctx context.Context, hub *kube.Client) (Layout, error) {
 		if err := wave.checkNames(today); err != nil {
 			return Layout{}, err
 		}
-		if wave = wave.with(today, taken); len(wave.Clusters) == 0 {
+		if wave = wave.takeClusters(today, taken); len(wave.Clusters) == 0 {
 			return Layout{}, fmt.Errorf("wave %s is empty: no cluster with hypershift-addon is left for it, "+
 				"so correct it or remove it", wave.Name)
 		}
@@ -138,8 +138,8 @@ func (w Wave) checkNames(today inventory) error {
 	return nil
 }
 
-// with returns the wave with those clusters that are not taken, and takes them.
-func (w Wave) with(today inventory, taken map[string]bool) Wave {
+// takeClusters returns the wave with those clusters that are not taken, and takes them.
+func (w Wave) takeClusters(today inventory, taken map[string]bool) Wave {
 	candidates := slices.Clone(w.Clusters)
 	if selector, _ := labels.Parse(w.Selector); !selector.Empty() {
 		for _, name := range today.hosting {

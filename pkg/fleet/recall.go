@@ -15,7 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
 
-// Recall is Resolve for the ways back. It goes by the hub's records: a cluster is in the wave that changed it, whatever
+// Recall is Resolve for undo and clear. It uses the hub's records: a cluster is in the wave that changed it, whatever
 // its labels are now. Only one that no wave has changed goes by today's plan. It refuses nothing but a wrong plan, and
 // a hub that does not answer.
 func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
@@ -43,7 +43,7 @@ func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 		}
 	}
 	for _, wave := range p.Waves {
-		wave = wave.with(today, taken)
+		wave = wave.takeClusters(today, taken)
 		wave.Clusters = slices.Concat(changedBy[wave.Name], slices.DeleteFunc(wave.Clusters, today.lacks))
 		if len(wave.Clusters) > 0 {
 			layout.Waves = append(layout.Waves, wave)

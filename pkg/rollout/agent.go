@@ -80,7 +80,7 @@ type addonConfig struct {
 }
 
 func (c *Cluster) readAddon(ctx context.Context) (*managedAddon, error) {
-	return addons.Get(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: "hypershift-addon"})
+	return addons.Get(ctx, c.config.Hub, kube.Ref{Namespace: c.name, Name: "hypershift-addon"})
 }
 
 func isTrue(variables []corev1.EnvVar, name string) bool {
@@ -140,7 +140,7 @@ func (c *Cluster) noAddon() error {
 }
 
 // checkName tells a misspelt name from that of a cluster which has never had an override.
-func (c *Cluster) checkName(ctx context.Context, override setting) error {
+func (c *Cluster) checkName(ctx context.Context, override hubState) error {
 	if override.stored != nil {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (c *Cluster) checkName(ctx context.Context, override setting) error {
 }
 
 func (c *Cluster) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
-	config, err := addonConfigs.Get(ctx, c.way.Hub, ref)
+	config, err := addonConfigs.Get(ctx, c.config.Hub, ref)
 	if err != nil {
 		// On the hosting cluster, the agent's Deployment shows the same setting.
 		if !apierrors.IsNotFound(err) && c.hosting == nil {

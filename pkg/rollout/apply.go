@@ -71,7 +71,7 @@ type Apply struct {
 // A run is an Apply under way.
 type run struct {
 	request
-	way      Override
+	config   Override
 	policy   policy
 	log      logrus.FieldLogger
 	waves    []*wave
@@ -80,9 +80,9 @@ type run struct {
 	lease *lease
 	// first is the first cluster that has been asked to run the image.
 	first atomic.Pointer[Cluster]
-	// wantedAt is when StillWanted was last asked, and turn is where the looks at finished clusters go on.
+	// wantedAt is when StillWanted was last asked, and nextLook is where the looks at finished clusters go on.
 	wantedAt time.Time
-	turn     int
+	nextLook int
 }
 
 // Run starts no more clusters after a failure. Once it has begun, it returns a result for every cluster, also with an
@@ -93,10 +93,10 @@ func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, e
 		return nil, err
 	}
 	switch {
-	case r.way.DryRun:
+	case r.config.DryRun:
 		err = r.dryRun(ctx)
 	case r.policy.takesLease:
-		err = r.lease.during(ctx, r.log, r.way.Timeout, r.roll)
+		err = r.lease.during(ctx, r.log, r.config.Timeout, r.roll)
 	default:
 		err = r.roll(ctx)
 	}
@@ -112,16 +112,16 @@ func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
 		return nil, err
 	}
 	a.Options.Interval = cmp.Or(a.Options.Interval, defaultInterval)
-	way, _ := a.Override.withDefaults()
-	r := &run{request: newRequest(image, a.Options), way: way, policy: policyOf(waves), log: way.Log}
-	if r.policy.tellsWaves {
-		r.way.Log = warningsOnly{r.log}
+	config, _ := a.Override.withDefaults()
+	r := &run{request: newRequest(image, a.Options), config: config, policy: policyOf(waves), log: config.Log}
+	if r.policy.logsWaves {
+		r.config.Log = warningsOnly{r.log}
 	}
 	if r.policy.takesLease {
-		r.lease = newLease(way.Hub, image.Digest, r.Interval)
+		r.lease = newLease(config.Hub, image.Digest, r.Interval)
 	}
 	for _, planned := range waves {
-		members, err := r.way.Clusters(planned.Clusters...)
+		members, err := r.config.Clusters(planned.Clusters...)
 		if err != nil {
 			return nil, err
 		}
@@ -173,7 +173,7 @@ func (r *run) roll(ctx context.Context) error {
 	defer r.reportTenants()
 	for i, w := range r.waves {
 		if i > 0 {
-			err = r.patiently(ctx, func(ctx context.Context) (err error) {
+			err = r.retryIfStarted(ctx, func(ctx context.Context) (err error) {
 				statuses, err = r.admit(ctx)
 				return err
 			})
@@ -190,7 +190,7 @@ func (r *run) roll(ctx context.Context) error {
 	}
 	if len(r.waves) > 1 {
 		r.log.Infof("All %d waves are done", len(r.waves))
-	} else if r.policy.tellsWaves {
+	} else if r.policy.logsWaves {
 		r.log.Info("The wave is done")
 	}
 	return nil
@@ -212,17 +212,17 @@ func (r *run) advise(err error) error {
 		"the same hub with nightshift rollout undo %s --image %s", err, r.policy.scope(changed.names()), r.image.Digest)
 }
 
-// patiently waits out an outage, once the rollout is under way. Before that there is nothing to lose by failing.
-func (r *run) patiently(ctx context.Context, do func(context.Context) error) error {
+// retryIfStarted waits out an outage, once the rollout is under way. Before that, it fails at once.
+func (r *run) retryIfStarted(ctx context.Context, do func(context.Context) error) error {
 	if r.first.Load() == nil {
 		return do(ctx)
 	}
-	return r.outlast(ctx, do)
+	return r.retryInOutage(ctx, do)
 }
 
-// outlast repeats do through an outage, until the timeout.
-func (r *run) outlast(ctx context.Context, do func(context.Context) error) error {
-	return poll.Pace{Every: r.way.Poll}.Until(ctx, r.way.Timeout, func(ctx context.Context) (bool, error) {
+// retryInOutage repeats do through an outage, until the timeout.
+func (r *run) retryInOutage(ctx context.Context, do func(context.Context) error) error {
+	return poll.Pace{Every: r.config.Poll}.Until(ctx, r.config.Timeout, func(ctx context.Context) (bool, error) {
 		return true, do(ctx)
 	})
 }

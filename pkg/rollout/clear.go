@@ -21,7 +21,7 @@ type Clear struct {
 
 // Run changes every cluster on the hub at once, and then verifies each.
 func (o Clear) Run(ctx context.Context, names ...string) ([]Result, error) {
-	clusters, err := o.Override.wayBackTo(names)
+	clusters, err := o.Override.clustersToRevert(names)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (o Clear) RunWaves(ctx context.Context, waves ...Wave) ([]Result, error) {
 	members := make([]Clusters, len(waves))
 	for i, wave := range waves {
 		var err error
-		if members[i], err = o.Override.wayBackTo(wave.Clusters); err != nil {
+		if members[i], err = o.Override.clustersToRevert(wave.Clusters); err != nil {
 			return nil, err
 		}
 		for _, c := range members[i] {
@@ -66,33 +66,28 @@ func (o Clear) RunWaves(ctx context.Context, waves ...Wave) ([]Result, error) {
 
 // overriddenAgain returns those that a rollout has written to since they were cleared, before it noticed.
 func (all Clusters) overriddenAgain(ctx context.Context) Clusters {
-	overridden, _ := gather(all, func(c *Cluster) (bool, error) {
-		current, _, err := c.readOverride(ctx)
-		return current.value != nil && !c.way.DryRun, err
+	overridden, _ := all.matching(func(c *Cluster) (bool, error) {
+		current, err := c.readHub(ctx)
+		return current.value != nil && !c.config.DryRun, err
 	})
-	var again Clusters
-	for i, c := range all {
-		if overridden[i] {
-			again = append(again, c)
-		}
-	}
-	return again
+	return overridden
 }
 
 func (o Clear) clear(ctx context.Context, clusters Clusters) error {
 	failures := clusters.each(func(c *Cluster) error {
-		c.standing = standing{}
-		return c.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
-			return &goal{backedOut: ptr.Deref(current.value, cmp.Or(r.Image, "an override"))}, o.onHub(ctx, c, current, r)
+		c.verification = verification{}
+		return c.revert(ctx, func(c *Cluster, current hubState) (*goal, error) {
+			removed := ptr.Deref(current.value, cmp.Or(current.record.Image, "an override"))
+			return &goal{backedOut: removed}, o.onHub(ctx, c, current)
 		})
 	})
-	return parallel.Summary(append(failures, clusters.verifyReturns(ctx)...))
+	return parallel.Summary(append(failures, clusters.verifyReverts(ctx)...))
 }
 
 // onHub leaves the record of a rollout that was undone and had no override before it, which any release can read.
-func (o Clear) onHub(ctx context.Context, c *Cluster, current setting, r record) error {
-	last, _ := current.progress() // One that cannot be read must not hold this up.
-	ours := (!r.Undone && current.is(&r.Image)) || (r.Undone && current.is(r.Previous))
+func (o Clear) onHub(ctx context.Context, c *Cluster, current hubState) error {
+	r, last := current.record, current.progress
+	ours := current.hasLastRollout() || current.hasLastUndo()
 	if current.value != nil && !ours && !o.Force {
 		return fmt.Errorf("the override %s %w", *current.value, ErrNotOurs)
 	}
@@ -116,5 +111,6 @@ func (o Clear) onHub(ctx context.Context, c *Cluster, current setting, r record)
 	}
 	next := newProgress(nil)
 	next.Wave, next.FoundBy = last.Wave, last.FoundBy
-	return c.change(ctx, current, nil, notes{recordAnnotation: cleared, progressAnnotation: next, tenantsAnnotation: nil})
+	annotations := notes{recordAnnotation: cleared, progressAnnotation: next, tenantsAnnotation: nil}
+	return c.change(ctx, current.setting, nil, annotations)
 }

@@ -19,16 +19,16 @@ import (
 // Cluster is one managed cluster in one rollout. Its three verbs are Request, Verify and Status. Different Clusters may
 // be used at the same time.
 type Cluster struct {
-	// way is how the hub and the cluster are reached and waited for.
-	way  Override
-	name string
+	// config is how the hub and the cluster are reached and waited for.
+	config Override
+	name   string
 	// hosting is nil if there is only the hub.
 	hosting        *kube.Client
 	agentNamespace string
 
 	// goal is nil until something has been requested.
-	goal     *goal
-	standing standing
+	goal         *goal
+	verification verification
 	// progress is as it was last read or written.
 	progress progress
 	// watched is how much of its soak the cluster has had. The hub's record of that lags behind.
@@ -63,12 +63,16 @@ func (o Override) Clusters(names ...string) (clusters Clusters, err error) {
 		if len(validation.IsDNS1123Label(name)) > 0 {
 			return nil, fmt.Errorf("%q is not the name of a managed cluster", name)
 		}
-		clusters = append(clusters, &Cluster{
-			way: o, name: name, hosting: o.Hosting[name], agentNamespace: defaultAgentNamespace,
-			result: Result{Cluster: name, State: Untouched},
-		})
+		clusters = append(clusters, o.newCluster(name))
 	}
 	return clusters, nil
+}
+
+func (o Override) newCluster(name string) *Cluster {
+	return &Cluster{
+		config: o, name: name, hosting: o.Hosting[name], agentNamespace: defaultAgentNamespace,
+		result: Result{Cluster: name, State: Untouched},
+	}
 }
 
 // Result says how far the cluster has come.
@@ -102,7 +106,18 @@ func gather[T any](all Clusters, get func(*Cluster) (T, error)) ([]T, []error) {
 	})
 }
 
-func (all Clusters) having(state State) Clusters {
+// matching is where for a test that makes requests. It runs several at once, and leaves the results alone.
+func (all Clusters) matching(test func(*Cluster) (bool, error)) (matched Clusters, _ []error) {
+	passed, failures := gather(all, test)
+	for i, c := range all {
+		if passed[i] {
+			matched = append(matched, c)
+		}
+	}
+	return matched, failures
+}
+
+func (all Clusters) inState(state State) Clusters {
 	return all.where(func(c *Cluster) bool { return c.result.State == state })
 }
 
@@ -140,12 +155,12 @@ func (c *Cluster) warn(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if !slices.Contains(c.result.Warnings, text) {
 		c.result.Warnings = append(c.result.Warnings, text)
-		c.way.Log.Warnf("%s: %s", c.name, text)
+		c.config.Log.Warnf("%s: %s", c.name, text)
 	}
 }
 
 // warnIfForbidden makes a warning of a refused read, since not every account may read everything. Any other error
-// stays one, so that a check is not passed only because the server was down.
+// noNextWave one, so that a check is not passed only because the server was down.
 func (c *Cluster) warnIfForbidden(what string, err error) error {
 	if !apierrors.IsForbidden(err) {
 		return fmt.Errorf("%s: %w", what, err)
@@ -154,18 +169,9 @@ func (c *Cluster) warnIfForbidden(what string, err error) error {
 	return nil
 }
 
-func (c *Cluster) readOverride(ctx context.Context) (setting, record, error) {
-	current, err := readSetting(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: overridesName}, overrideKey)
-	if err != nil {
-		return current, record{}, err
-	}
-	r, err := current.record()
-	return current, r, err
-}
-
 // change writes a setting as setting.write does, and adds the difference to the result.
-func (c *Cluster) change(ctx context.Context, s setting, value *string, beside notes) error {
-	if err := s.write(ctx, c.way.Hub, value, beside); err != nil {
+func (c *Cluster) change(ctx context.Context, s setting, value *string, annotations notes) error {
+	if err := s.write(ctx, c.config.Hub, value, annotations); err != nil {
 		return err
 	}
 	c.result.Diff += s.diff(value)

@@ -23,7 +23,7 @@ var (
 	ErrUnverified = reason.New("unverified", string(Requested))
 	// ErrUnverifiable matches the refusal to begin if a cluster could not be verified. Options.AllowUnverified lifts it.
 	ErrUnverifiable = reason.New("unverifiable", "the rollout could not be verified")
-	// ErrUnreachable is ErrUnverifiable for want of a client, and not of a right.
+	// ErrUnreachable is ErrUnverifiable when a cluster has no client, rather than too few rights.
 	ErrUnreachable = fmt.Errorf("%w", ErrUnverifiable)
 	// ErrNotHyperShift matches the refusal of an image that is some other program.
 	ErrNotHyperShift = reason.New(reason.NotHyperShift, "is not HyperShift's operator")
@@ -52,3 +52,8 @@ func (imageFault) Reason() reason.Reason { return reason.Reason{Code: reason.Bad
 type skip string
 
 func (s skip) Error() string { return string(s) }
+
+func isSkip(err error) bool {
+	_, is := errors.AsType[skip](err)
+	return is
+}

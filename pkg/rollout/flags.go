@@ -26,7 +26,7 @@ func hasFlag(args []string, flag string) bool {
 
 // readFlags returns the extra flags with which the agent installs the operator.
 func (c *Cluster) readFlags(ctx context.Context) (setting, error) {
-	return readSetting(ctx, c.way.Hub, kube.Ref{Namespace: c.name, Name: flagsName}, "installFlagsToAdd")
+	return readSetting(ctx, c.config.Hub, kube.Ref{Namespace: c.name, Name: flagsName}, "installFlagsToAdd")
 }
 
 func hasCPOFlag(flags setting) bool {
@@ -66,7 +66,7 @@ func (c *Cluster) removeCPOFlag(ctx context.Context, r record) error {
 		}
 		if r.MadeFlags && len(flags.stored.Data) == 1 {
 			// The account may lack the right to delete, and an empty ConfigMap does no harm.
-			_ = resources.ConfigMaps.Delete(ctx, c.way.Hub, flags.ref, flags.stored.UID)
+			_ = resources.ConfigMaps.Delete(ctx, c.config.Hub, flags.ref, flags.stored.UID)
 		}
 		return nil
 	})
@@ -90,7 +90,7 @@ func (c *Cluster) warnOfInactiveCPOOverrides(ctx context.Context) {
 // cpoOverridesActive looks at the running operator if that is the new one, and otherwise at the install flags.
 func (c *Cluster) cpoOverridesActive(ctx context.Context) (bool, error) {
 	if c.result.State == Verified {
-		return c.standing.installed.cpoOverrides, nil
+		return c.verification.installed.cpoOverrides, nil
 	}
 	flags, err := c.readFlags(ctx)
 	return hasCPOFlag(flags), err

@@ -62,13 +62,12 @@ func (s setting) harm() (*Harm, error) {
 }
 
 // replacedNodes reports whether the present override has replaced nodes, also if that has been acknowledged.
-func (s setting) replacedNodes() bool {
-	p, _ := s.progress()
+func (s hubState) replacedNodes() bool {
 	harm, _ := s.harm()
-	return s.value != nil && (p.ReplacedNodes || (harm != nil && harm.ReplacesNodes && s.is(&harm.Image)))
+	return s.value != nil && (s.progress.ReplacedNodes || (harm != nil && harm.ReplacesNodes && s.is(&harm.Image)))
 }
 
-func (c *Cluster) warnThatNodesGoBack(current setting) {
+func (c *Cluster) warnThatNodesGoBack(current hubState) {
 	c.warn("%s has replaced tenants' nodes, and going back may replace them again", *current.value)
 }
 
@@ -90,14 +89,14 @@ func (c *Cluster) recordHarm(ctx context.Context, cause finding, uncertain bool)
 		ReplacesNodes: cause.evidence == nodesReplaced, Uncertain: uncertain,
 	}
 	err := kube.RetryOnConflict(func() error {
-		current, _, err := c.readOverride(ctx)
+		current, err := c.readHub(ctx)
 		if err != nil || current.stored == nil {
 			return err
 		}
 		if earlier, _ := current.harm(); earlier != nil && earlier.ReplacesNodes {
 			return nil
 		}
-		return current.write(ctx, c.way.Hub, current.value, notes{harmAnnotation: storedHarm{progressFormat, harm}})
+		return current.write(ctx, c.config.Hub, current.value, notes{harmAnnotation: storedHarm{progressFormat, harm}})
 	})
 	if err != nil {
 		c.warn("the harm is not recorded: %v", err)
@@ -124,7 +123,7 @@ func (o Override) Acknowledge(ctx context.Context, names ...string) ([]Harm, err
 
 func (c *Cluster) acknowledge(ctx context.Context) (harm *Harm, err error) {
 	err = kube.RetryOnConflict(func() error {
-		current, _, err := c.readOverride(ctx)
+		current, err := c.readHub(ctx)
 		if err != nil {
 			return err
 		}
@@ -136,13 +135,13 @@ func (c *Cluster) acknowledge(ctx context.Context) (harm *Harm, err error) {
 			return err
 		}
 		harm = recorded
-		beside := notes{harmAnnotation: nil, tenantsAnnotation: nil}
-		if p, _ := current.progress(); p.Format != 0 {
+		annotations := notes{harmAnnotation: nil, tenantsAnnotation: nil}
+		if p := current.progress; p.Format != 0 {
 			p.NamedTenants, p.Verified, p.Soaked, p.WatchedSeconds, p.Blamed = nil, time.Time{}, false, 0, ""
 			p.ReplacedNodes = current.replacedNodes()
-			beside[progressAnnotation] = p
+			annotations[progressAnnotation] = p
 		}
-		return current.write(ctx, c.way.Hub, current.value, beside)
+		return current.write(ctx, c.config.Hub, current.value, annotations)
 	})
 	if err != nil {
 		return nil, err

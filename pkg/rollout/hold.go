@@ -42,12 +42,12 @@ type holdCache struct {
 }
 
 // checkHold returns a *Hold if a nightly would replace a newer one, or a hotfix whose commit it lacks.
-func (c *Cluster) checkHold(ctx context.Context, req request, current setting, last record) error {
+func (c *Cluster) checkHold(ctx context.Context, req request, current hubState) error {
 	if req.Force || req.image.Nightly == "" || current.value == nil || sameImage(*current.value, req.image.String()) {
 		return nil
 	}
 	override := *current.value
-	nightly := req.nightlyWith(override, last.nightlyOf(current))
+	nightly := req.nightlyWith(override, current.nightly())
 	if nightly == "" {
 		if own, _ := c.defaultImage(ctx); sameImage(own, override) {
 			return nil
@@ -58,7 +58,7 @@ func (c *Cluster) checkHold(ctx context.Context, req request, current setting, l
 	}
 	defer req.holds.Leave()
 	// A hotfix does not hide the nightly that came before it.
-	given := cmp.Or(nightly, last.currentNightly())
+	given := cmp.Or(nightly, current.record.currentNightly())
 	hold, known := req.holds.known[override+" "+given]
 	if !known {
 		if hold = c.holdForNewer(ctx, req, given); hold == nil && nightly == "" {

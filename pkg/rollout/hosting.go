@@ -15,21 +15,21 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// hubItself is the usual name under which a hub manages itself. Under any name, it has this as a label.
-const hubItself = "local-cluster"
+// localCluster is the usual name under which a hub manages itself. Under any name, it has this as a label.
+const localCluster = "local-cluster"
 
 var managedClusters = kube.Resource[metav1.PartialObjectMetadata](resources.ManagedClusters)
 
 // isHub is false if the account may not ask.
 func isHub(ctx context.Context, hub *kube.Client, cluster string) (bool, error) {
-	if cluster == hubItself {
+	if cluster == localCluster {
 		return true, nil
 	}
 	found, err := managedClusters.Get(ctx, hub, kube.Ref{Name: cluster})
 	if errors.Is(err, network.ErrUnavailable) || apierrors.IsUnauthorized(err) {
 		return false, fmt.Errorf("the hub could not be asked: %w", err)
 	}
-	return err == nil && found.Labels[hubItself] == "true", nil
+	return err == nil && found.Labels[localCluster] == "true", nil
 }
 
 // findHosting takes the hub for a cluster that has no client and is the hub.
@@ -37,9 +37,9 @@ func (c *Cluster) findHosting(ctx context.Context) error {
 	if c.hosting != nil {
 		return nil
 	}
-	itself, err := isHub(ctx, c.way.Hub, c.name)
+	itself, err := isHub(ctx, c.config.Hub, c.name)
 	if itself {
-		c.hosting = c.way.Hub
+		c.hosting = c.config.Hub
 	}
 	return err
 }
@@ -60,7 +60,7 @@ func (o *Override) Connect(
 		return nil, err
 	}
 	// One request, however many are missing. Without the right to list, each cluster is asked for when its turn comes.
-	hubs, err := managedClusters.List(ctx, o.Hub, "", hubItself+"=true")
+	hubs, err := managedClusters.List(ctx, o.Hub, "", localCluster+"=true")
 	if errors.Is(err, network.ErrUnavailable) {
 		return nil, fmt.Errorf("the hub could not be asked: %w", err)
 	}
@@ -76,7 +76,7 @@ func (o *Override) connectThrough(address string, clusters []string) error {
 	}
 	o.Hosting = map[string]*kube.Client{}
 	for _, cluster := range clusters {
-		if cluster != hubItself {
+		if cluster != localCluster {
 			o.Hosting[cluster] = proxy.Cluster(cluster)
 		}
 	}
@@ -93,7 +93,7 @@ func connectHosting(
 		return nil, nil, fmt.Errorf("connecting to the hosting clusters: %w", err)
 	}
 	for _, cluster := range clusters {
-		if hosting[cluster] == nil && cluster != hubItself {
+		if hosting[cluster] == nil && cluster != localCluster {
 			missing = append(missing, cluster)
 		}
 	}

@@ -29,7 +29,7 @@ func (c *Cluster) defaultImage(ctx context.Context) (image string, known bool) {
 // readImageList prefers the agent's own copy, which is in base64, to MCE's on the hub.
 func (c *Cluster) readImageList(ctx context.Context) ([]byte, error) {
 	if c.hosting == nil {
-		list, err := resources.ConfigMaps.Get(ctx, c.way.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
+		list, err := resources.ConfigMaps.Get(ctx, c.config.Hub, kube.Ref{Namespace: mcePackage, Name: imageListName})
 		if err != nil {
 			return nil, err
 		}

@@ -89,7 +89,7 @@ func (c *Cluster) lookAtAttempt(ctx context.Context, attempt []batchv1.Job) find
 		return found(notInstalled, "the agent to start a new install job")
 	}
 	failed := slices.DeleteFunc(slices.Clone(attempt), func(job batchv1.Job) bool { return !hasFailed(job) })
-	if ran := c.thatRan(ctx, failed); len(ran) >= failuresToBlame {
+	if ran := c.jobsThatRan(ctx, failed); len(ran) >= failuresToBlame {
 		return found(jobsKeepFailing, "the install job failed %d times: %s", len(ran), showLog(ran[0]))
 	}
 	if !hasFailed(attempt[0]) {
@@ -104,8 +104,8 @@ func (c *Cluster) lookAtAttempt(ctx context.Context, attempt []batchv1.Job) find
 	return found(notInstalled, "the install job %s", attempt[0].Name)
 }
 
-// thatRan returns those of the failed jobs whose container ran, if there are enough for that to matter.
-func (c *Cluster) thatRan(ctx context.Context, failed []batchv1.Job) []batchv1.Job {
+// jobsThatRan returns those of the failed jobs whose container ran, if there are enough for that to matter.
+func (c *Cluster) jobsThatRan(ctx context.Context, failed []batchv1.Job) []batchv1.Job {
 	if len(failed) < failuresToBlame {
 		return nil
 	}

@@ -32,7 +32,7 @@ var (
 // A lease that has not been renewed for this many intervals is that of a dead run.
 const leaseIntervals = 3
 
-// clearing stands in place of a digest while clear has the lease.
+// clearing is stored instead of a digest while clear has the lease.
 const clearing = "clear"
 
 var (
@@ -65,14 +65,14 @@ func newLease(hub *kube.Client, digest string, interval time.Duration) *lease {
 	}
 }
 
-// seizeLease takes the lease from whoever has it, and keeps it until stop is called. A way back never waits for that,
-// nor fails for want of it.
+// seizeLease takes the lease from whoever has it, and keeps it until stop is called. It does not wait for the holder,
+// and ignores a failure, since nothing may delay a clear.
 func seizeLease(ctx context.Context, hub *kube.Client) (stop func()) {
 	l := newLease(hub, clearing, defaultInterval)
 	briefly, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	_ = l.hold(briefly)
-	_, stop = l.keepUp(ctx)
+	_, stop = l.keepRenewed(ctx)
 	return stop
 }
 
@@ -103,13 +103,13 @@ func (l *lease) during(
 	if err := l.await(ctx, log, timeout); err != nil {
 		return err
 	}
-	ctx, stop := l.keepUp(ctx)
+	ctx, stop := l.keepRenewed(ctx)
 	defer stop()
 	return work(ctx)
 }
 
-// keepUp renews the lease until stop is called, which also releases it. The context ends if the lease is lost.
-func (l *lease) keepUp(ctx context.Context) (_ context.Context, stop func()) {
+// keepRenewed renews the lease until stop is called, which also releases it. The context ends if the lease is lost.
+func (l *lease) keepRenewed(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var keeping sync.WaitGroup
 	keeping.Go(func() { cancel(l.keep(ctx)) })

@@ -23,8 +23,8 @@ func (n namedTenant) describes(t *seenTenant) bool {
 	return t != nil && n.Edition == fmt.Sprintf("%.8s.%d.%t", t.uid, t.Generation, t.deleted)
 }
 
-// takeUp returns how a tenant is to be noted: as it is now, but for what this note knows of how it was.
-func (n *namedTenants) takeUp(t *seenTenant) notedTenant {
+// carryOver returns how a tenant is to be noted: as it is now, but for what this note knows of how it was.
+func (n *namedTenants) carryOver(t *seenTenant) notedTenant {
 	noted := t.notedTenant
 	if n == nil {
 		return noted

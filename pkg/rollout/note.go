@@ -92,16 +92,16 @@ func (s setting) tenantNote() (*tenantNote, error) {
 
 // noteTenants gives the cluster the note that its rollout compares with. If that is a new one, it goes into beside.
 func (c *Cluster) noteTenants(
-	ctx context.Context, req request, current setting, again bool, operator *appsv1.Deployment, beside notes,
+	ctx context.Context, req request, current hubState, again bool, operator *appsv1.Deployment, annotations notes,
 ) error {
 	earlier, err := current.tenantNote()
 	if c.tenants = (tenantWatch{note: earlier}); err != nil || (again && earlier != nil) {
 		return err
 	}
-	stored, _ := current.progress()
+	stored := current.progress
 	c.tenants.note = nil
 	if earlier != nil {
-		beside[tenantsAnnotation] = nil
+		annotations[tenantsAnnotation] = nil
 	}
 	if c.hosting == nil {
 		return nil
@@ -127,7 +127,7 @@ func (c *Cluster) noteTenants(
 		c.progress.WatchedSeconds = time.Since(stored.Verified).Seconds()
 	}
 	c.progress.TenantsChecked, c.progress.NamedTenants = !late, nil
-	c.tenants.note, beside[tenantsAnnotation] = note, note
+	c.tenants.note, annotations[tenantsAnnotation] = note, note
 	return nil
 }
 
@@ -135,7 +135,7 @@ func (c *Cluster) noteTenants(
 func (c *Cluster) takeNote(
 	ctx context.Context, options Options, earlier *tenantNote, named *namedTenants,
 ) (*tenantNote, error) {
-	release, err := c.way.budget.reserve(ctx, max(earlier.count(), assumedTenants))
+	release, err := c.config.budget.reserve(ctx, max(earlier.count(), assumedTenants))
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (c *Cluster) takeNote(
 	}
 	var list []notedTenant
 	for t := range seen.all() {
-		noted := named.takeUp(t)
+		noted := named.carryOver(t)
 		if was, known := before[t.ID]; known && was.is(healthy|atRest) && t.excuse(before) == "" {
 			noted, note.Taken = was, earlier.Taken
 			noted.Marks |= markIf(t.sickness != "", sickBefore)

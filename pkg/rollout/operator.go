@@ -15,7 +15,7 @@ import (
 )
 
 // lookAtInstall looks at the hub, the agent's jobs, the operator and the addon, and finds the first that is not well.
-func (c *Cluster) lookAtInstall(ctx context.Context) (seen sight, err error) {
+func (c *Cluster) lookAtInstall(ctx context.Context) (seen observation, err error) {
 	if err := c.checkOverride(ctx); err != nil {
 		return seen, err
 	}

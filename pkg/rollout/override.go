@@ -84,7 +84,7 @@ type Override struct {
 	// Timeout is for each cluster's install, and again for its tenants after the settling time; 15 minutes if zero.
 	Timeout time.Duration
 	// Settle is how long the operator must stay rolled out before the tenants are judged, and how long one of them may
-	// be unhealthy. If it is zero, DefaultSettle applies, or DefaultSettleBack on the ways back.
+	// be unhealthy. If it is zero, DefaultSettle applies, or DefaultSettleBack in an undo or a clear.
 	Settle time.Duration
 	// Poll is the pause between two looks at a cluster. If it is zero, the pause grows from very short to five seconds.
 	Poll time.Duration

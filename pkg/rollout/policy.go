@@ -10,12 +10,12 @@ import (
 type policy struct {
 	// takesLease keeps rollouts apart. An account that only changes single clusters need not have that right.
 	takesLease bool
-	// heedsWholeHub refuses a digest that was backed out of any cluster, and not only of the rollout's own.
-	heedsWholeHub bool
+	// checksWholeHub refuses a digest that was backed out of any cluster, and not only of the rollout's own.
+	checksWholeHub bool
 	// soaks needs the hub's record that a cluster was verified, and needs its wave to have shown something.
 	soaks bool
-	// tellsWaves logs one line for each event of a wave, in place of each cluster's every step.
-	tellsWaves bool
+	// logsWaves logs one line for each event of a wave, in place of each cluster's every step.
+	logsWaves bool
 	// scope returns the flags with which the command names the clusters that a rollout has changed.
 	scope func(changed []string) string
 }
@@ -23,7 +23,7 @@ type policy struct {
 var (
 	listPolicy = policy{scope: func(changed []string) string { return "--cluster " + strings.Join(changed, ",") }}
 	wavePolicy = policy{
-		takesLease: true, heedsWholeHub: true, soaks: true, tellsWaves: true,
+		takesLease: true, checksWholeHub: true, soaks: true, logsWaves: true,
 		scope: func([]string) string { return "--waves FILE" },
 	}
 )

@@ -54,8 +54,8 @@ func newProgress(override *string) progress {
 // now is rounded up, so that no soak is cut short.
 func now() time.Time { return time.Now().UTC().Add(time.Millisecond - 1).Truncate(time.Millisecond) }
 
-// progress returns the zero value unless the stored one is about the present override.
-func (s setting) progress() (p progress, err error) {
+// decodeProgress returns only OurFlag, unless the stored one is about the present override.
+func (s setting) decodeProgress() (p progress, err error) {
 	if err := s.readNote(progressAnnotation, &p); err != nil || p.Image != ptr.Deref(s.value, "") {
 		return progress{OurFlag: p.OurFlag}, err
 	}
@@ -82,21 +82,22 @@ func (s setting) readNote(key string, into any) error {
 // error matches ErrOverwritten.
 func (c *Cluster) updateProgress(ctx context.Context, change func(*record, *progress)) error {
 	return kube.RetryOnConflict(func() error {
-		current, r, err := c.readOverride(ctx)
+		current, err := c.readHub(ctx)
 		if err != nil {
 			return err
 		}
-		p, err := current.progress()
-		if err != nil {
-			return err
+		if current.progressErr != nil {
+			return current.progressErr
 		}
-		if !current.is(&c.progress.Image) || r.Undone || r.Image != c.progress.Image || p.Format == 0 {
+		r, p := current.record, current.progress
+		if !current.hasLastRollout() || r.Image != c.progress.Image || p.Format == 0 {
 			return fmt.Errorf("%w from %s to %s", ErrOverwritten, c.progress.Image, describeOverride(current.value))
 		}
 		nextRecord, next := r, p
 		change(&nextRecord, &next)
 		if nextRecord.Verified != r.Verified || next != p {
-			err = current.write(ctx, c.way.Hub, current.value, notes{recordAnnotation: nextRecord, progressAnnotation: next})
+			annotations := notes{recordAnnotation: nextRecord, progressAnnotation: next}
+			err = current.write(ctx, c.config.Hub, current.value, annotations)
 		}
 		if err == nil {
 			c.progress = next

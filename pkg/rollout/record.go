@@ -41,20 +41,8 @@ func (r record) currentNightly() string {
 	return r.Nightly
 }
 
-// nightlyOf returns the tag under which the override was rolled out, or "" if it was not as a nightly.
-func (r record) nightlyOf(override setting) string {
-	switch {
-	case override.value == nil:
-	case r.Undone && override.is(r.Previous) && !r.PreviousIsHotfix:
-		return r.PreviousNightly
-	case !r.Undone && override.is(&r.Image):
-		return r.Nightly
-	}
-	return ""
-}
-
-// record returns the record on the setting's ConfigMap, or the zero value if no rollout has been recorded.
-func (s setting) record() (r record, err error) {
+// decodeRecord returns the record on the setting's ConfigMap, or the zero value if no rollout has been recorded.
+func (s setting) decodeRecord() (r record, err error) {
 	if s.stored == nil || s.stored.Annotations[recordAnnotation] == "" {
 		return r, nil
 	}

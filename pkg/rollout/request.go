@@ -53,46 +53,47 @@ func (c *Cluster) request(ctx context.Context, req request) error {
 }
 
 func (c *Cluster) writeOverride(ctx context.Context, req request, operator *appsv1.Deployment) error {
-	current, last, err := c.readOverride(ctx)
+	current, err := c.readHub(ctx)
 	if err != nil {
 		return err
 	}
-	if err := req.admit(current, last); err != nil {
+	if err := req.admit(current); err != nil {
 		return err
 	}
-	if err := c.checkHold(ctx, req, current, last); err != nil {
+	if err := c.checkHold(ctx, req, current); err != nil {
 		return err
 	}
-	next, err := c.nextRecord(ctx, req, c.relationTo(ctx, last, current, req.image, operator), current, last)
+	next, err := c.nextRecord(ctx, req, c.relationTo(ctx, current, req.image, operator), current)
 	if err != nil {
 		return err
 	}
-	stored, err := current.progress()
-	if err != nil {
-		return err
+	if current.progressErr != nil {
+		return current.progressErr
 	}
+	last, stored := current.record, current.progress
 	again := current.is(&next.Image) && !last.Undone && stored.Format != 0
 	c.progress = c.nextProgress(stored, next, again, current.is(&next.Image))
-	beside := notes{recordAnnotation: next}
-	if err := c.noteTenants(ctx, req, current, again, operator, beside); err != nil {
+	annotations := notes{recordAnnotation: next}
+	if err := c.noteTenants(ctx, req, current, again, operator, annotations); err != nil {
 		return fmt.Errorf("nothing was changed, as %w", err)
 	}
 	c.watched = time.Duration(c.progress.WatchedSeconds * float64(time.Second))
-	c.standing = standing{wasVerified: next.Verified && !c.progress.Verified.IsZero(), late: c.progress.Soaked}
-	if current.is(&next.Image) && reflect.DeepEqual(next, last) && c.progress == stored && len(beside) == 1 {
+	c.verification = verification{wasVerified: next.Verified && !c.progress.Verified.IsZero(), soakOver: c.progress.Soaked}
+	if current.is(&next.Image) && reflect.DeepEqual(next, last) && c.progress == stored && len(annotations) == 1 {
 		return nil
 	}
-	beside[progressAnnotation] = c.progress
-	if err := c.change(ctx, current, &next.Image, beside); err != nil {
+	annotations[progressAnnotation] = c.progress
+	if err := c.change(ctx, current.setting, &next.Image, annotations); err != nil {
 		return err
 	}
-	if !c.way.DryRun {
-		c.way.Log.Infof("%s: requested %s; undo would go back to %s", c.name, req.image, ptr.Deref(next.Previous, ownImage))
+	if !c.config.DryRun {
+		c.config.Log.Infof("%s: requested %s; undo would go back to %s",
+			c.name, req.image, ptr.Deref(next.Previous, mceImage))
 	}
 	return nil
 }
 
-const ownImage = "MCE's own image"
+const mceImage = "MCE's own image"
 
 // nextProgress goes on with the stored progress if this is the same rollout again.
 func (c *Cluster) nextProgress(stored progress, next record, again, hadImage bool) progress {
@@ -122,10 +123,11 @@ const (
 )
 
 func (c *Cluster) relationTo(
-	ctx context.Context, last record, current setting, image Image, operator *appsv1.Deployment,
+	ctx context.Context, current hubState, image Image, operator *appsv1.Deployment,
 ) relation {
+	last := current.record
 	switch {
-	case last.Undone || !current.is(&last.Image):
+	case !current.hasLastRollout():
 		return follows
 	case last.Image == image.String():
 		return repeats
@@ -142,14 +144,13 @@ func (c *Cluster) relationTo(
 }
 
 // nextRecord returns the record of a rollout of image, given the override and the record that the hub has.
-func (c *Cluster) nextRecord(
-	ctx context.Context, req request, toLast relation, current setting, last record,
-) (record, error) {
-	next, image := last, req.image
+func (c *Cluster) nextRecord(ctx context.Context, req request, toLast relation, current hubState) (record, error) {
+	last, image := current.record, req.image
+	next := last
 	switch toLast {
 	case follows:
 		next = record{Nightly: image.Nightly, Previous: current.value, PreviousNightly: last.currentNightly()}
-		next.PreviousIsHotfix = current.value != nil && next.PreviousNightly != "" && last.nightlyOf(current) == ""
+		next.PreviousIsHotfix = current.value != nil && next.PreviousNightly != "" && current.nightly() == ""
 	case repeats:
 		next.Nightly = cmp.Or(image.Nightly, last.Nightly)
 	case replaces:

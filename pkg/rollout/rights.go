@@ -45,7 +45,7 @@ func (r *run) checkRights(ctx context.Context) error {
 	case len(unreached) == len(r.clusters) || r.AllowUncheckedTenants:
 		return nil
 	}
-	_, err := listOverrides(ctx, r.way.Hub)
+	_, err := listOverrides(ctx, r.config.Hub)
 	if apierrors.IsForbidden(err) {
 		rule := kube.Permission{Verb: "list", Resource: resources.ConfigMaps.Resource}.Rule()
 		return fmt.Errorf("nothing was changed: %w without the records of harm in the ConfigMaps %s, so on the hub grant %s",

@@ -2,7 +2,7 @@
 // on the hub. Apply rolls it out, to a list of clusters or in waves. Undo and Clear go back.
 //
 // All that a run knows is on the hub, so one that was stopped goes on where it was when it is run again. What it makes
-// of each thing that it sees is in evidence.go, and how a cluster moves on is in standing.go.
+// of each thing that it sees is in evidence.go, and how a cluster moves on is in phase.go.
 package rollout
 
 import "github.com/nightshift/nightshift/pkg/internal/operand"

@@ -62,7 +62,7 @@ type notes map[string]any
 
 // write sets the key to value, or removes it if value is nil, and stores the notes beside it. It is one request, which
 // fails if the ConfigMap has changed since it was read.
-func (s setting) write(ctx context.Context, hub *kube.Client, value *string, beside notes) (err error) {
+func (s setting) write(ctx context.Context, hub *kube.Client, value *string, annotations notes) (err error) {
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string             `json:"resourceVersion"`
@@ -72,7 +72,7 @@ func (s setting) write(ctx context.Context, hub *kube.Client, value *string, bes
 	}
 	created := metav1.ObjectMeta{Name: s.ref.Name}
 	patch.Metadata.Annotations = map[string]*string{}
-	for key, note := range beside {
+	for key, note := range annotations {
 		patch.Metadata.Annotations[key] = nil
 		if note != nil {
 			text, _ := json.Marshal(note)

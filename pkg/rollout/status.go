@@ -46,7 +46,7 @@ func (s Status) requests(image Image) bool { return sameImage(s.Requested, image
 
 // Status reads the hub and the cluster. Only what the hub does not give is an error.
 func (c *Cluster) Status(ctx context.Context) (Status, error) {
-	current, r, err := c.readOverride(ctx)
+	current, err := c.readHub(ctx)
 	if err == nil {
 		err = c.checkName(ctx, current)
 	}
@@ -56,7 +56,7 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{Cluster: c.name}, err
 	}
-	status, err := statusOf(current, r)
+	status, err := statusOf(current)
 	if err != nil {
 		return status, err
 	}
@@ -74,18 +74,18 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-func statusOf(current setting, r record) (Status, error) {
-	p, progressErr := current.progress()
+func statusOf(current hubState) (Status, error) {
+	r, p := current.record, current.progress
 	harm, harmErr := current.harm()
 	status := Status{
 		Cluster: current.ref.Namespace, Requested: ptr.Deref(current.value, ""), BackedOut: r.BackedOut, Harm: harm,
 		Since: p.Requested, Verified: p.Verified, Wave: p.Wave, Blamed: p.Blamed, ReplacedNodes: current.replacedNodes(),
 	}
-	status.Nightly = r.nightlyOf(current)
-	if !r.Undone && current.is(&r.Image) && !current.is(r.Previous) {
-		status.Undo = ptr.Deref(r.Previous, ownImage)
+	status.Nightly = current.nightly()
+	if current.hasLastRollout() && !current.is(r.Previous) {
+		status.Undo = ptr.Deref(r.Previous, mceImage)
 	}
-	return status, errors.Join(progressErr, harmErr)
+	return status, errors.Join(current.progressErr, harmErr)
 }
 
 // Statuses returns the Status of each cluster. With an error, it still returns those that could be read.
@@ -112,7 +112,7 @@ func RecordedWaves(ctx context.Context, hub *kube.Client) (map[string]string, er
 	}
 	waves := map[string]string{}
 	for _, stored := range overrides {
-		// Whatever else the progress has, and whichever override it is about, a way back must find the cluster.
+		// Whatever else the progress has, and whichever override it is about, an undo must find the cluster.
 		p := gjson.Parse(stored.Annotations[progressAnnotation])
 		if wave := cmp.Or(p.Get("wave").Str, p.Get("foundBy").Str); wave != "" {
 			waves[stored.Namespace] = wave

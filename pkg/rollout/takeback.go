@@ -36,12 +36,12 @@ func (r *run) changed(s Status) bool { return s.requests(r.image) && s.Wave != "
 
 // takeBack undoes what the rollout has changed, in every wave. It returns cause, with what became of that.
 func (r *run) takeBack(ctx context.Context, cause error) error {
-	for _, c := range r.clusters.having(Failed) {
+	for _, c := range r.clusters.inState(Failed) {
 		// This lets a rerun finish the undo. Without it, that finds the fault again.
 		_ = c.updateProgress(ctx, func(_ *record, p *progress) { p.Blamed = digestOf(p.Image) })
 	}
 	var changed Clusters
-	err := r.outlast(ctx, func(ctx context.Context) (err error) {
+	err := r.retryInOutage(ctx, func(ctx context.Context) (err error) {
 		changed, err = r.changedClusters(ctx)
 		return err
 	})
@@ -72,15 +72,14 @@ func (r *run) takeBack(ctx context.Context, cause error) error {
 }
 
 // changedClusters looks at the nodes of each once more: an undo would replace a second time any that the image has.
-func (r *run) changedClusters(ctx context.Context) (changed Clusters, _ error) {
-	// These are new, so that the results of the run's own stay as they are.
-	fresh, _ := r.way.Clusters(r.clusters.names()...)
-	isChanged, failures := gather(fresh, func(c *Cluster) (bool, error) {
-		current, last, err := c.readOverride(ctx)
+func (r *run) changedClusters(ctx context.Context) (Clusters, error) {
+	changed, failures := r.clusters.matching(func(own *Cluster) (bool, error) {
+		c := r.config.newCluster(own.name) // The result of the run's own must stay as it is.
+		current, err := c.readHub(ctx)
 		if err != nil {
 			return false, err
 		}
-		status, err := statusOf(current, last)
+		status, err := statusOf(current)
 		switch {
 		case err != nil || !status.requests(r.image):
 			return false, err
@@ -89,26 +88,21 @@ func (r *run) changedClusters(ctx context.Context) (changed Clusters, _ error) {
 		case status.ReplacedNodes:
 			return false, ErrReplacesNodes
 		}
-		c.progress, _ = current.progress()
+		c.progress = current.progress
 		c.tenants.note, _ = current.tenantNote()
 		if err := c.findHosting(ctx); err != nil {
 			return false, err
 		}
 		return r.changed(status), c.checkNodes(ctx)
 	})
-	for i, c := range r.clusters {
-		if isChanged[i] {
-			changed = append(changed, c)
-		}
-	}
-	return changed, gravest(failures)
+	return changed, mostSerious(failures)
 }
 
 // undo also puts the outcome in the clusters' results, and returns their names.
 func (r *run) undo(ctx context.Context, clusters Clusters) ([]string, error) {
 	names := clusters.names()
-	undo := Undo{Override: r.way, Image: r.image.Digest}
-	undo.Override.Settle = min(r.way.Settle, DefaultSettleBack)
+	undo := Undo{Override: r.config, Image: r.image.Digest}
+	undo.Override.Settle = min(r.config.Settle, DefaultSettleBack)
 	results, err := undo.Run(ctx, names...)
 	for i, undone := range results {
 		result := &clusters[i].result
@@ -120,9 +114,9 @@ func (r *run) undo(ctx context.Context, clusters Clusters) ([]string, error) {
 	return names, err
 }
 
-// ask requests the image for a cluster, and takes that back if a way back has overtaken it. Such a way back has been to
-// the run's first cluster before it looks at this one for the last time, so one of the two sees the other.
-func (r *run) ask(ctx context.Context, c *Cluster) error {
+// requestOrRevert requests the image for a cluster, and reverts that if an undo or a clear has run meanwhile.
+// Those change the run's first cluster before they read this one for the last time, so one side sees the other's write.
+func (r *run) requestOrRevert(ctx context.Context, c *Cluster) error {
 	if err := c.request(ctx, r.request); err != nil {
 		return err
 	}
@@ -133,9 +127,9 @@ func (r *run) ask(ctx context.Context, c *Cluster) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 	defer cancel()
 	first := r.first.Load()
-	_, last, err := first.readOverride(ctx)
-	backedOut := slices.Contains(last.BackedOut, r.image.Digest)
-	if err != nil || (!backedOut && !last.Undone) {
+	ofFirst, err := first.readHub(ctx)
+	backedOut := slices.Contains(ofFirst.record.BackedOut, r.image.Digest)
+	if err != nil || (!backedOut && !ofFirst.record.Undone) {
 		return err
 	}
 	cause := fmt.Errorf("%w: %s was cleared meanwhile", ErrOverwritten, first.name)
@@ -143,10 +137,10 @@ func (r *run) ask(ctx context.Context, c *Cluster) error {
 		cause = fmt.Errorf("cluster %s: %s %w meanwhile", first.name, r.image, ErrBackedOut)
 	}
 	return errors.Join(cause, kube.RetryOnConflict(func() error {
-		current, own, err := c.readOverride(ctx)
-		if err != nil || own.Undone || !current.is(&own.Image) || !sameImage(own.Image, r.image.String()) {
+		current, err := c.readHub(ctx)
+		if err != nil || !current.hasLastRollout() || !sameImage(current.record.Image, r.image.String()) {
 			return err
 		}
-		return c.restore(ctx, current, own, backedOut)
+		return c.restore(ctx, current, backedOut)
 	}))
 }

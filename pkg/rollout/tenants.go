@@ -32,7 +32,7 @@ func (c *Cluster) compareTenants(ctx context.Context) (changed changes, _ error)
 	if c.tenants.note.count() == 0 || c.hosting == nil {
 		return changed, nil
 	}
-	release, err := c.way.budget.reserve(ctx, c.tenants.note.count())
+	release, err := c.config.budget.reserve(ctx, c.tenants.note.count())
 	if err != nil {
 		return changed, err
 	}
@@ -159,12 +159,12 @@ func (c *Cluster) checkNodes(ctx context.Context) error {
 	return err
 }
 
-func (c *Cluster) lookAtTenants(ctx context.Context) (sight, error) {
+func (c *Cluster) lookAtTenants(ctx context.Context) (observation, error) {
 	changed, err := c.compareTenants(ctx)
 	if err != nil {
-		return sight{}, err
+		return observation{}, err
 	}
-	return sight{finding: c.tenants.judge(changed, time.Now(), c.way.Settle, c.way.Timeout)}, nil
+	return observation{finding: c.tenants.judge(changed, time.Now(), c.config.Settle, c.config.Timeout)}, nil
 }
 
 // judge gives each tenant its own time to get well: the settling time if it is sick, and the timeout if it is only

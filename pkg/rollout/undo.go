@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +32,7 @@ type Undo struct {
 // Run undoes one digest, whatever happens meanwhile. It restores every cluster on the hub before it verifies any, and
 // goes on after a failure, so that no cluster's trouble keeps another on the image.
 func (u Undo) Run(ctx context.Context, names ...string) ([]Result, error) {
-	clusters, err := u.Override.wayBackTo(names)
+	clusters, err := u.Override.clustersToRevert(names)
 	if err != nil {
 		return nil, err
 	}
@@ -43,36 +44,45 @@ func (u Undo) Run(ctx context.Context, names ...string) ([]Result, error) {
 	var known atomic.Bool
 	agreed := u.Override.DryRun
 	restore := func(c *Cluster) error {
-		return c.goBack(ctx, func(c *Cluster, current setting, r record) (*goal, error) {
+		return c.revert(ctx, func(c *Cluster, current hubState) (*goal, error) {
+			r := current.record
 			if r.mentions(u.Image) {
 				known.Store(true)
 			}
 			c.result.Image = ptr.Deref(r.Previous, "")
-			return &goal{override: r.Previous, backedOut: r.Image}, u.onHub(ctx, c, current, r, agreed)
+			return &goal{override: r.Previous, backedOut: r.Image}, u.onHub(ctx, c, current, agreed)
 		})
 	}
+	passedOver, unconfirmed, failures := clusters.restoreFirst(restore)
 	// A rollout that is under way may write to a cluster just after it was passed over. Once the others are restored,
 	// it takes back its own writes, so a second pass finds the rest.
-	outcomes, _ := gather(clusters, func(c *Cluster) (error, error) { return restore(c), nil })
-	var passedOver, needYes Clusters
-	var failures []error
-	for i, c := range clusters {
-		if _, skipped := errors.AsType[skip](outcomes[i]); skipped {
-			passedOver = append(passedOver, c)
-		} else if errors.Is(outcomes[i], ErrReplacesNodes) {
-			needYes = append(needYes, c)
-		} else if outcomes[i] != nil {
-			failures = append(failures, c.conclude(outcomes[i]))
-		}
-	}
 	failures = append(failures, passedOver.each(restore)...)
-	agreed = len(needYes) > 0 && u.Confirm != nil && u.Confirm(needYes.names())
-	err = parallel.Summary(slices.Concat(needYes.each(restore), failures, clusters.verifyReturns(ctx)))
+	agreed = len(unconfirmed) > 0 && u.Confirm != nil && u.Confirm(unconfirmed.names())
+	err = parallel.Summary(slices.Concat(unconfirmed.each(restore), failures, clusters.verifyReverts(ctx)))
 	if err == nil && !known.Load() && len(clusters) > 0 {
 		err = fmt.Errorf("no cluster has had a rollout of %s, so nothing was undone: "+
 			"take the digest from nightshift rollout status -o json", u.Image)
 	}
 	return clusters.Results(), err
+}
+
+// restoreFirst is an undo's first pass. The clusters that were skipped, or need Confirm, have no outcome yet.
+func (all Clusters) restoreFirst(restore func(*Cluster) error) (passedOver, unconfirmed Clusters, failures []error) {
+	var mutex sync.Mutex
+	postponed := map[*Cluster]error{}
+	failures = all.each(func(c *Cluster) error {
+		err := restore(c)
+		if !isSkip(err) && !errors.Is(err, ErrReplacesNodes) {
+			return err
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		postponed[c] = err
+		return nil
+	})
+	passedOver = all.where(func(c *Cluster) bool { return isSkip(postponed[c]) })
+	unconfirmed = all.where(func(c *Cluster) bool { return errors.Is(postponed[c], ErrReplacesNodes) })
+	return passedOver, unconfirmed, failures
 }
 
 // mentions reports whether the cluster is known to have had an image.
@@ -85,12 +95,12 @@ func (r record) mentions(image string) bool {
 // protect the clusters that a failed rollout never reached, whose last rollout was a good one.
 func (all Clusters) lastRollout(ctx context.Context) (string, error) {
 	images, outages := gather(all, func(c *Cluster) (string, error) {
-		_, r, err := c.readOverride(ctx)
+		current, err := c.readHub(ctx)
 		// An outage may be over when this cluster's turn comes. Any other error will be met again, and reported then.
 		if errors.Is(err, network.ErrUnavailable) {
 			return "", err
 		}
-		return r.Image, nil
+		return current.record.Image, nil
 	})
 	if len(outages) > 0 {
 		return "", outages[0]
@@ -108,7 +118,8 @@ func (all Clusters) lastRollout(ctx context.Context) (string, error) {
 	return cmp.Or(distinct...), nil
 }
 
-func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record, agreed bool) error {
+func (u Undo) onHub(ctx context.Context, c *Cluster, current hubState, agreed bool) error {
+	r := current.record
 	switch image := u.Image; {
 	case r.Format == 0 && (!u.SkipUntouched || image == ""):
 		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
@@ -117,10 +128,10 @@ func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record, 
 			"roll out the image that you want, or use nightshift rollout clear", *current.value)
 	case !sameImage(r.Image, image):
 		return skip("it has no rollout of " + image + " to undo")
-	case r.Undone && current.is(r.Previous):
-		c.way.Log.Infof("%s: the rollout of %s has been undone already", c.name, r.Image)
+	case current.hasLastUndo():
+		c.config.Log.Infof("%s: the rollout of %s has been undone already", c.name, r.Image)
 		return nil
-	case r.Undone || !current.is(&r.Image):
+	case !current.hasLastRollout():
 		return fmt.Errorf("someone else has changed the override to %s since the rollout of %s, and that is not undone: "+
 			"ask them, or roll out the image that you want", describeOverride(current.value), r.Image)
 	case current.is(r.Previous) && !r.AddedFlag:
@@ -133,11 +144,11 @@ func (u Undo) onHub(ctx context.Context, c *Cluster, current setting, r record, 
 		}
 		c.warnThatNodesGoBack(current)
 	}
-	return c.restore(ctx, current, r, true)
+	return c.restore(ctx, current, true)
 }
 
-// hasReplacedNodes also looks for a replacement that no run has seen, but does not let that hold a way back up.
-func (c *Cluster) hasReplacedNodes(ctx context.Context, current setting) bool {
+// hasReplacedNodes also looks for a replacement that no run has seen, but only briefly, so as not to delay an undo.
+func (c *Cluster) hasReplacedNodes(ctx context.Context, current hubState) bool {
 	if current.replacedNodes() {
 		return true
 	}
@@ -155,7 +166,8 @@ func (c *Cluster) hasReplacedNodes(ctx context.Context, current setting) bool {
 }
 
 // restore keeps a ConfigMap that the rollout made, since that holds the record. The agent ignores an empty one.
-func (c *Cluster) restore(ctx context.Context, current setting, r record, backOut bool) error {
+func (c *Cluster) restore(ctx context.Context, current hubState, backOut bool) error {
+	r, last := current.record, current.progress
 	// The flag goes first: once the record says undone, nothing more is written.
 	if r.AddedFlag {
 		if err := c.removeCPOFlag(ctx, r); err != nil {
@@ -169,16 +181,15 @@ func (c *Cluster) restore(ctx context.Context, current setting, r record, backOu
 	if extra := len(r.BackedOut) - maxBackedOut; extra > 0 {
 		r.BackedOut = r.BackedOut[extra:]
 	}
-	last, _ := current.progress() // One that cannot be read must not hold up an undo.
 	next := newProgress(r.Previous)
 	next.Wave, next.FoundBy = last.Wave, last.FoundBy
 	next.Blamed, next.OurFlag = last.Blamed, last.OurFlag && !r.AddedFlag
-	beside := notes{recordAnnotation: r, progressAnnotation: next, tenantsAnnotation: nil}
-	if err := c.change(ctx, current, r.Previous, beside); err != nil {
+	annotations := notes{recordAnnotation: r, progressAnnotation: next, tenantsAnnotation: nil}
+	if err := c.change(ctx, current.setting, r.Previous, annotations); err != nil {
 		return err
 	}
-	if !c.way.DryRun {
-		c.way.Log.Infof("%s: backed out %s, and left %s", c.name, r.Image, describeOverride(r.Previous))
+	if !c.config.DryRun {
+		c.config.Log.Infof("%s: backed out %s, and left %s", c.name, r.Image, describeOverride(r.Previous))
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type goal struct {
 	backedOut string
 	// needsCPOOverrides is set if the operator must also have been installed with that flag.
 	needsCPOOverrides bool
-	// needsJobs is set if the install jobs must be seen. A way back does without them if it must.
+	// needsJobs is set if the install jobs must be seen. An undo or a clear can do without them.
 	needsJobs bool
 }
 
@@ -47,18 +47,18 @@ func (c *Cluster) verify(ctx context.Context) error {
 	return err
 }
 
-// glance is one look at a cluster that has been verified. It fails where a wait would have by now, but never waits.
-func (c *Cluster) glance(ctx context.Context) error {
+// checkOnce is one look at a cluster that has been verified. It fails where a wait would have by now, but never waits.
+func (c *Cluster) checkOnce(ctx context.Context) error {
 	waitingFor, err := c.step(ctx)
 	if err == nil && waitingFor == "" {
 		err = c.markVerified(ctx)
 	}
-	isPassing := errors.Is(err, network.ErrUnavailable) && !c.standing.hasFailed() && ctx.Err() == nil
-	overdue := !c.standing.heldSince.IsZero() && time.Since(c.standing.heldSince) >= c.timeLimit()
+	isOutage := errors.Is(err, network.ErrUnavailable) && !c.verification.hasFailed() && ctx.Err() == nil
+	overdue := !c.verification.heldSince.IsZero() && time.Since(c.verification.heldSince) >= c.timeLimit()
 	switch {
 	case err == nil && overdue:
 		err = c.timeOut(ctx, fmt.Errorf("%w after %s, still waiting for %s", poll.ErrTimeout, c.timeLimit(), waitingFor))
-	case isPassing && !overdue:
+	case isOutage && !overdue:
 		return nil
 	}
 	return c.unlessNodesAreReplaced(ctx, err)
@@ -66,13 +66,13 @@ func (c *Cluster) glance(ctx context.Context) error {
 
 // timeLimit is the timeout. An operator that is well by then gets to settle, and its tenants get their own timeout.
 func (c *Cluster) timeLimit() time.Duration {
-	if c.standing.phase >= settling {
-		return 2*c.way.Timeout + max(c.way.Settle, 0)
+	if c.verification.phase >= settling {
+		return 2*c.config.Timeout + max(c.config.Settle, 0)
 	}
-	return c.way.Timeout
+	return c.config.Timeout
 }
 
-// unlessNodesAreReplaced returns err, or graver harm: whether a bad image may be undone depends on the nodes.
+// unlessNodesAreReplaced returns err, or more serious harm: whether a bad image may be undone depends on the nodes.
 func (c *Cluster) unlessNodesAreReplaced(ctx context.Context, err error) error {
 	if errors.Is(err, ErrBadImage) {
 		if harm, hurt := errors.AsType[*Harm](c.checkNodes(ctx)); hurt {
@@ -107,7 +107,7 @@ func (u unrecorded) Unwrap() error { return u.error }
 // await waits until the cluster has reached its goal, if it can be looked at, and sets the result's State.
 func (c *Cluster) await(ctx context.Context) error {
 	switch {
-	case c.way.DryRun:
+	case c.config.DryRun:
 		c.result.State = Planned
 		return nil
 	case c.hosting == nil:
@@ -120,10 +120,11 @@ func (c *Cluster) await(ctx context.Context) error {
 			c.warn("MCE's default image is unknown, so any other than %s is taken for it", c.goal.backedOut)
 		}
 	}
-	pace := poll.Pace{Every: c.way.Poll, Due: func() time.Time { return c.standing.steadySince.Add(c.way.Settle) }}
-	err := pace.Await(ctx, c.way.Log, c.way.Timeout, c.step)
-	if more := c.timeLimit() - c.way.Timeout; more > 0 && errors.Is(err, poll.ErrTimeout) {
-		err = pace.Await(ctx, c.way.Log, more, c.step)
+	settledAt := func() time.Time { return c.verification.steadySince.Add(c.config.Settle) }
+	pace := poll.Pace{Every: c.config.Poll, Due: settledAt}
+	err := pace.Await(ctx, c.config.Log, c.config.Timeout, c.step)
+	if more := c.timeLimit() - c.config.Timeout; more > 0 && errors.Is(err, poll.ErrTimeout) {
+		err = pace.Await(ctx, c.config.Log, more, c.step)
 	}
 	if errors.Is(err, poll.ErrTimeout) && !errors.Is(err, network.ErrUnavailable) {
 		return c.timeOut(ctx, err)
@@ -132,67 +133,68 @@ func (c *Cluster) await(ctx context.Context) error {
 		return err
 	}
 	c.result.State = Verified
-	c.way.Log.Infof("%s: the operator runs %s", c.name, cmp.Or(c.goal.image, ownImage))
+	c.config.Log.Infof("%s: the operator runs %s", c.name, cmp.Or(c.goal.image, mceImage))
 	return nil
 }
 
 // step takes one look, and returns what to wait for. That is "" once the cluster is verified.
 func (c *Cluster) step(ctx context.Context) (waitingFor string, err error) {
-	err = c.see(ctx, c.lookAtInstall)
-	if err == nil && c.standing.phase == settled {
-		err = c.see(ctx, c.lookAtTenants)
+	err = c.observe(ctx, c.lookAtInstall)
+	if err == nil && c.verification.phase == settled {
+		err = c.observe(ctx, c.lookAtTenants)
 	}
 	switch {
-	case err != nil || c.standing.phase == verified:
+	case err != nil || c.verification.phase == verified:
 		return "", err
-	case c.standing.hasFailed():
-		return "", c.failure(ctx, errors.New(c.standing.last.text))
+	case c.verification.hasFailed():
+		return "", c.failure(ctx, errors.New(c.verification.last.text))
 	}
-	return c.name + ": " + c.standing.last.text, nil
+	return c.name + ": " + c.verification.last.text, nil
 }
 
-// see moves the cluster on by what a look finds. After a relapse, its soak must begin again.
-func (c *Cluster) see(ctx context.Context, look func(context.Context) (sight, error)) error {
+// observe moves the cluster on by what a look finds. After a relapse, its soak must begin again.
+func (c *Cluster) observe(ctx context.Context, look func(context.Context) (observation, error)) error {
 	seen, err := look(ctx)
 	if err == nil && ctx.Err() != nil { // Some of what it would have found is missing.
 		err = network.Unavailable(context.Cause(ctx))
 	}
 	if err != nil {
 		if ctx.Err() == nil { // If the timeout has cut the look short, the one before it counts.
-			c.standing = c.standing.next(sight{finding: finding{evidence: outage}, at: time.Now()}, c.way.Settle)
+			unseen := observation{finding: finding{evidence: outage}, at: time.Now()}
+			c.verification = c.verification.next(unseen, c.config.Settle)
 		}
 		return err
 	}
 	seen.at = time.Now()
-	next := c.standing.next(seen, c.way.Settle)
-	if c.standing.wasVerified && !next.wasVerified {
+	next := c.verification.next(seen, c.config.Settle)
+	if c.verification.wasVerified && !next.wasVerified {
 		err := c.updateProgress(ctx, func(_ *record, p *progress) { p.Verified, p.WatchedSeconds = time.Time{}, 0 })
 		if err != nil {
 			return err
 		}
 		c.watched = 0
 	}
-	c.standing = next
+	c.verification = next
 	return nil
 }
 
 // timeOut judges the cluster by what it was last seen to wait for.
 func (c *Cluster) timeOut(ctx context.Context, timeout error) error {
-	c.standing = c.standing.next(sight{timedOut: true}, c.way.Settle)
+	c.verification = c.verification.next(observation{timedOut: true}, c.config.Settle)
 	return c.failure(ctx, timeout)
 }
 
 // failure gives cause the meaning that the cluster's phase has.
 func (c *Cluster) failure(ctx context.Context, cause error) error {
-	switch last := c.standing.last; {
+	switch last := c.verification.last; {
 	case rules[last.evidence].ofTenants:
 		if last.effect() == holds {
 			last.text = cause.Error()
 		}
-		return c.recordHarm(ctx, last, c.standing.phase != blamed && last.evidence != nodesReplaced)
-	case c.standing.phase == blamed:
+		return c.recordHarm(ctx, last, c.verification.phase != blamed && last.evidence != nodesReplaced)
+	case c.verification.phase == blamed:
 		return imageFault{cause}
-	case c.standing.phase == givenUp:
+	case c.verification.phase == givenUp:
 		return network.Unavailable(cause)
 	}
 	return cause
@@ -200,7 +202,7 @@ func (c *Cluster) failure(ctx context.Context, cause error) error {
 
 // checkOverride returns ErrOverwritten if the hub asks for something else.
 func (c *Cluster) checkOverride(ctx context.Context) error {
-	current, _, err := c.readOverride(ctx)
+	current, err := c.readHub(ctx)
 	if err == nil && !current.is(c.goal.override) {
 		return fmt.Errorf("%w from %s to %s",
 			ErrOverwritten, describeOverride(c.goal.override), describeOverride(current.value))

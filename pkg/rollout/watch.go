@@ -11,21 +11,21 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// lookBudget is how many finished clusters get a look in one interval, beside the first wave. Without it, the requests
-// would grow as the square of the fleet.
-const lookBudget = 50
+// maxLooksPerInterval is how many finished clusters get a look in one interval, beside the first wave.
+// Without it, the requests would grow as the square of the fleet.
+const maxLooksPerInterval = 50
 
 // earlier returns the clusters that the waves before this one have verified.
-func (w *wave) earlier() Clusters { return w.clusters[:w.position].having(Verified) }
+func (w *wave) earlier() Clusters { return w.clusters[:w.position].inState(Verified) }
 
 // dueForALook returns the first wave, and the next in turn of the other earlier clusters and of finished.
 func (w *wave) dueForALook(finished Clusters) Clusters {
 	first := min(w.position, len(w.waves[0].members))
-	due, others := w.clusters[:first].having(Verified), slices.Concat(w.clusters[first:w.position], finished)
-	others = others.having(Verified)
-	for range min(lookBudget, len(others)) {
-		w.turn = (w.turn + 1) % len(others)
-		due = append(due, others[w.turn])
+	due, others := w.clusters[:first].inState(Verified), slices.Concat(w.clusters[first:w.position], finished)
+	others = others.inState(Verified)
+	for range min(maxLooksPerInterval, len(others)) {
+		w.nextLook = (w.nextLook + 1) % len(others)
+		due = append(due, others[w.nextLook])
 	}
 	return due
 }
@@ -34,7 +34,7 @@ func (w *wave) dueForALook(finished Clusters) Clusters {
 func (w *wave) lookAgain(ctx context.Context, clusters Clusters) error {
 	looking, stop := context.WithCancel(ctx)
 	defer stop()
-	return gravest(parallel.Each(clusters, AtOnce, func(c *Cluster) error {
+	return mostSerious(parallel.Each(clusters, AtOnce, func(c *Cluster) error {
 		since := c.result.VerifiedSince
 		err := c.verify(looking)
 		switch {
@@ -43,7 +43,7 @@ func (w *wave) lookAgain(ctx context.Context, clusters Clusters) error {
 		case err != nil:
 			stop()
 		case !c.result.VerifiedSince.Equal(since):
-			w.tell("%s: did not stay verified, and is so again", c.name)
+			w.logEvent("%s: did not stay verified, and is so again", c.name)
 		}
 		return c.conclude(err)
 	}))
@@ -51,11 +51,11 @@ func (w *wave) lookAgain(ctx context.Context, clusters Clusters) error {
 
 // checkWanted returns nil only on an answer of StillWanted that is younger than an interval.
 func (r *run) checkWanted(ctx context.Context) error {
-	return r.outlast(ctx, r.askWanted)
+	return r.retryInOutage(ctx, r.askWanted)
 }
 
-// glanceAtVerdict is checkWanted for when no cluster is about to begin, so that an outage does not matter.
-func (r *run) glanceAtVerdict(ctx context.Context) error {
+// checkWantedBriefly is checkWanted for when no cluster is about to begin, so that an outage does not matter.
+func (r *run) checkWantedBriefly(ctx context.Context) error {
 	briefly, cancel := context.WithTimeout(ctx, r.Interval)
 	defer cancel()
 	if err := r.askWanted(briefly); !errors.Is(err, network.ErrUnavailable) {

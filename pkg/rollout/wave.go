@@ -34,7 +34,7 @@ func (w *wave) roll(ctx context.Context, statuses []Status) error {
 		}
 	}
 	w.wantedAt = time.Time{}
-	w.tell("begins, %d at a time", w.Parallel)
+	w.logEvent("begins, %d at a time", w.Parallel)
 	err := w.changeAll(ctx, statuses[w.position:][:len(w.members)])
 	if err == nil {
 		err = w.checkShownEnough()
@@ -42,29 +42,29 @@ func (w *wave) roll(ctx context.Context, statuses []Status) error {
 	if err == nil && w.policy.soaks {
 		err = w.soak(ctx)
 	}
-	if err != nil && w.policy.tellsWaves {
+	if err != nil && w.policy.logsWaves {
 		return fmt.Errorf("wave %s: %w", w.Name, err)
 	}
 	return err
 }
 
-// tell logs one event.
-func (w *wave) tell(format string, args ...any) {
-	if w.policy.tellsWaves {
+// logEvent logs one event.
+func (w *wave) logEvent(format string, args ...any) {
+	if w.policy.logsWaves {
 		w.log.Infof("Wave %s, %d of %d done: %s", w.Name, w.done.Load(), len(w.members), fmt.Sprintf(format, args...))
 	}
 }
 
 func (w *wave) isVerified(s Status) bool { return s.requests(w.image) && !s.Verified.IsZero() }
 
-// An ending is how the change of one cluster has ended.
-type ending struct {
+// A finishedChange is the outcome of changing one cluster.
+type finishedChange struct {
 	cluster *Cluster
 	err     error
 }
 
 // changeAll takes each member as far as verified. After a failure it starts no more. It waits for those that are under
-// way, unless they are about to be undone.
+// config, unless they are about to be undone.
 func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
@@ -81,20 +81,20 @@ func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 	}
 	// Those that an earlier run has finished only need a look, so many can have theirs at once.
 	failures := parallel.Each(finished, AtOnce, func(c *Cluster) error { return w.change(ctx, c) })
-	endings, running, looked := make(chan ending, len(waiting)), 0, time.Now()
+	outcomes, running, looked := make(chan finishedChange, len(waiting)), 0, time.Now()
 	for running > 0 || (len(waiting) > 0 && len(failures) == 0) {
 		var err error
-		mayStart := len(waiting) > 0 && len(failures) == 0 && running < w.Parallel && len(endings) == 0
+		mayStart := len(waiting) > 0 && len(failures) == 0 && running < w.Parallel && len(outcomes) == 0
 		switch {
 		case mayStart && w.policy.soaks && time.Since(looked) >= w.Interval:
 			err, looked = w.lookAgain(ctx, w.dueForALook(finished)), time.Now()
 		case mayStart:
 			if err = w.checkWanted(ctx); err == nil {
-				go func(c *Cluster) { endings <- ending{c, w.change(ctx, c)} }(waiting[0])
+				go func(c *Cluster) { outcomes <- finishedChange{c, w.change(ctx, c)} }(waiting[0])
 				waiting, running = waiting[1:], running+1
 			}
 		default:
-			end := <-endings
+			end := <-outcomes
 			if err, running = end.err, running-1; err == nil {
 				finished = append(finished, end.cluster)
 			}
@@ -102,18 +102,18 @@ func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 		if err != nil {
 			failures = append(failures, err)
 		}
-		if w.undoes(gravest(failures)) {
+		if w.undoes(mostSerious(failures)) {
 			abandon()
 		}
 	}
 	if ctx.Err() != nil { // Those under way have then failed together, in no order.
 		slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	}
-	return gravest(failures)
+	return mostSerious(failures)
 }
 
-// gravest puts replaced nodes first, since they forbid an undo, and then a bad image, since that calls for one.
-func gravest(failures []error) error {
+// mostSerious puts replaced nodes first, since they forbid an undo, and then a bad image, since that calls for one.
+func mostSerious(failures []error) error {
 	if i := slices.IndexFunc(failures, replacesNodes); i >= 0 {
 		return failures[i]
 	}
@@ -124,27 +124,27 @@ func gravest(failures []error) error {
 }
 
 func (w *wave) change(ctx context.Context, c *Cluster) error {
-	err := w.patiently(ctx, func(ctx context.Context) error {
+	err := w.retryIfStarted(ctx, func(ctx context.Context) error {
 		if err := w.lease.hold(ctx); err != nil {
 			return err
 		}
-		return w.ask(ctx, c)
+		return w.requestOrRevert(ctx, c)
 	})
 	if err = c.conclude(err); err != nil {
 		return err
 	}
 	if c.result.Diff != "" {
-		w.tell("%s: requested", c.name)
+		w.logEvent("%s: requested", c.name)
 	}
 	if err := w.verify(ctx, c); err != nil {
-		w.tell("%s: failed", c.name)
+		w.logEvent("%s: failed", c.name)
 		return err
 	}
 	w.done.Add(1)
 	if c.result.State == Verified && w.Soak > 0 {
-		w.tell("%s: verified; %s of soak left", c.name, w.soakLeft(c).Round(time.Second))
+		w.logEvent("%s: verified; %s of soak left", c.name, w.soakLeft(c).Round(time.Second))
 	} else {
-		w.tell("%s: %s", c.name, c.result.State)
+		w.logEvent("%s: %s", c.name, c.result.State)
 	}
 	return nil
 }
@@ -161,20 +161,20 @@ func (w *wave) verify(ctx context.Context, c *Cluster) error {
 		}
 		return nil
 	}
-	if errors.Is(err, network.ErrUnavailable) && c.standing.phase == verified {
-		err = w.outlast(ctx, c.markVerified)
+	if errors.Is(err, network.ErrUnavailable) && c.verification.phase == verified {
+		err = w.retryInOutage(ctx, c.markVerified)
 	}
 	return c.conclude(err)
 }
 
 func (w *wave) isLast() bool { return w == w.waves[len(w.waves)-1] }
 
-const stays = "so the next wave does not start"
+const noNextWave = "so the next wave does not start"
 
 // checkShownEnough refuses to go on from a wave that has shown too little.
 func (w *wave) checkShownEnough() error {
-	held, unverified := w.members.having(Skipped), w.members.having(Requested)
-	unchecked := w.members.having(Verified).where(func(c *Cluster) bool { return !c.result.TenantsChecked })
+	held, unverified := w.members.inState(Skipped), w.members.inState(Requested)
+	unchecked := w.members.inState(Verified).where(func(c *Cluster) bool { return !c.result.TenantsChecked })
 	hotfixed := held.where(func(c *Cluster) bool { return !c.result.Hold.Newer })
 	switch allHeld := len(held) == len(w.members); {
 	case allHeld && len(hotfixed) == 0 && w.position == 0 && w.policy.soaks:
@@ -182,12 +182,12 @@ func (w *wave) checkShownEnough() error {
 	case w.isLast():
 		return nil
 	case allHeld:
-		return fmt.Errorf("%w, %s: %s: %s", ErrHeld, stays, held[0].name, held[0].result.Hold.Error())
+		return fmt.Errorf("%w, %s: %s: %s", ErrHeld, noNextWave, held[0].name, held[0].result.Hold.Error())
 	case len(unverified) > 0:
-		return fmt.Errorf("%s: %w, %s", words.List(unverified.names()), ErrUnverified, stays)
+		return fmt.Errorf("%s: %w, %s", words.List(unverified.names()), ErrUnverified, noNextWave)
 	case len(unchecked) > 0 && !w.AllowUncheckedTenants:
 		return fmt.Errorf("on %s %w, as they were not noted before the change, %s: wait for the next nightly",
-			words.List(unchecked.names()), ErrTenantsUnchecked, stays)
+			words.List(unchecked.names()), ErrTenantsUnchecked, noNextWave)
 	}
 	return nil
 }
@@ -195,7 +195,7 @@ func (w *wave) checkShownEnough() error {
 // checkNotAllExcused refuses to go on if the wave has tenants, and none of them says anything of the image.
 func (w *wave) checkNotAllExcused() error {
 	var excused []string
-	for _, c := range w.members.having(Verified) {
+	for _, c := range w.members.inState(Verified) {
 		if c.tenants.compared > 0 {
 			return nil
 		}
@@ -205,5 +205,5 @@ func (w *wave) checkNotAllExcused() error {
 		return nil
 	}
 	return fmt.Errorf("%w, as every one is excused: %s; %s: wait for the next nightly",
-		ErrTenantsUnchecked, words.List(excused), stays)
+		ErrTenantsUnchecked, words.List(excused), noNextWave)
 }

@@ -35,20 +35,20 @@ var bugs = map[string]bug{
 			"		r.findNewest()\n	} else if err := r.readStreams(ctx); err != nil {", 365, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
-		"pkg/rollout/undo.go", "	outcomes, _ := gather(clusters,", `	for i, c := range clusters {
+		"pkg/rollout/undo.go", "	passedOver, unconfirmed, failures :=", `	for i, c := range clusters {
 		if err := c.conclude(restore(c)); err != nil {
 			return clusters.Results(), err
-		} else if failures := clusters[i : i+1].verifyReturns(ctx); len(failures) > 0 {
+		} else if failures := clusters[i : i+1].verifyReverts(ctx); len(failures) > 0 {
 			return clusters.Results(), failures[0]
 		}
 	}
-	outcomes, _ := gather(clusters,`, 365, 3,
+	passedOver, unconfirmed, failures :=`, 365, 3,
 	},
 	"undo takes back whatever came last": {
 		"pkg/rollout/undo.go", "switch image := u.Image; {", "switch image := r.Image; {", 365, 3,
 	},
 	"nothing is pruned": {
-		"pkg/prune/prune.go", "	if len(due) == 0 {", "	if len(due) >= 0 {", 3 * 365, 5,
+		"pkg/prune/prune.go", "	if len(due) == 0 {", "	if len(due) >= 0 {", 90, 5,
 	},
 }
 

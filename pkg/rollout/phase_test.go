@@ -9,24 +9,24 @@ import (
 func TestNext(t *testing.T) {
 	const settle = time.Minute
 	start := time.Date(2026, 10, 2, 3, 0, 0, 0, time.UTC)
-	see := func(kind evidence, second int) sight {
-		return sight{finding: finding{evidence: kind}, at: start.Add(time.Duration(second) * time.Second)}
+	see := func(kind evidence, second int) observation {
+		return observation{finding: finding{evidence: kind}, at: start.Add(time.Duration(second) * time.Second)}
 	}
 	edited := see(operatorWell, 60)
 	edited.installed.generation = 2
-	timeout := sight{timedOut: true}
-	isSettled := []sight{see(operatorWell, 0), see(operatorWell, 60)}
-	isVerified := []sight{see(operatorWell, 0), see(operatorWell, 60), see(tenantsWell, 60)}
-	relapse := func(second int) []sight {
-		return []sight{
+	timeout := observation{timedOut: true}
+	isSettled := []observation{see(operatorWell, 0), see(operatorWell, 60)}
+	isVerified := []observation{see(operatorWell, 0), see(operatorWell, 60), see(tenantsWell, 60)}
+	relapse := func(second int) []observation {
+		return []observation{
 			see(notWorking, second), see(operatorWell, second+1), see(operatorWell, second+61), see(tenantsWell, second+61),
 		}
 	}
-	then := func(first []sight, rest ...sight) []sight { return slices.Concat(first, rest) }
+	then := func(first []observation, rest ...observation) []observation { return slices.Concat(first, rest) }
 
 	for name, c := range map[string]struct {
-		sights []sight
-		want   phase
+		observations []observation
+		want         phase
 	}{
 		"the agent has not begun":        {then(nil, see(notInstalled, 0)), installing},
 		"the agent never begins":         {then(nil, see(notInstalled, 0), timeout), givenUp},
@@ -54,8 +54,8 @@ func TestNext(t *testing.T) {
 			then(slices.Concat(isVerified, relapse(100), relapse(200)), see(notWorking, 300)), stopped,
 		},
 	} {
-		s, late := standing{}, standing{late: true}
-		for _, seen := range c.sights {
+		s, late := verification{}, verification{soakOver: true}
+		for _, seen := range c.observations {
 			s, late = s.next(seen, settle), late.next(seen, settle)
 		}
 		if want := min(c.want, stopped); late.phase != want {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A phase is where a cluster is on its way to being verified.
+// A phase is where a cluster is between the request and being verified.
 type phase int
 
 const (
@@ -26,8 +26,8 @@ const (
 // A cluster whose operator has had to be verified anew this often will not get through its soak.
 const maxRelapses = 3
 
-// A standing is a cluster's phase, and what it takes to leave that.
-type standing struct {
+// A verification is a cluster's phase, and all else that decides its next one.
+type verification struct {
 	phase phase
 	// The operator has been well since steadySince, and has been installed in the same way.
 	steadySince time.Time
@@ -35,8 +35,8 @@ type standing struct {
 	// wasVerified is set from when the cluster is verified until its operator is seen not to be well.
 	wasVerified bool
 	relapses    int
-	// late is set once the cluster's soak is over. What is found after that may have any cause, so it blames nothing.
-	late bool
+	// soakOver is set once the cluster has soaked. A later failure may have any cause, so the image is not blamed.
+	soakOver bool
 	// heldSince is when the cluster was first seen not to be verified, and zero while it is.
 	heldSince time.Time
 	// last is the finding that holds the cluster back, or has failed it.
@@ -49,17 +49,17 @@ type install struct {
 	cpoOverrides bool
 }
 
-// A sight is one look at a cluster.
-type sight struct {
+// An observation is one look at a cluster.
+type observation struct {
 	finding
 	at        time.Time
 	installed install
-	// timedOut stands in place of a look, once the wait is over.
+	// timedOut is set, with no finding, once the wait is over.
 	timedOut bool
 }
 
-// next is the one way in which a cluster changes its phase.
-func (s standing) next(seen sight, settle time.Duration) standing {
+// next returns the verification after one more observation. Nothing else changes a phase.
+func (s verification) next(seen observation, settle time.Duration) verification {
 	if seen.timedOut {
 		return s.fail(rules[s.last.evidence].atTimeout)
 	}
@@ -81,11 +81,11 @@ func (s standing) next(seen sight, settle time.Duration) standing {
 	return s
 }
 
-func (s standing) fail(how effect) standing {
+func (s verification) fail(how effect) verification {
 	switch {
 	case how == givesUp:
 		s.phase = givenUp
-	case how == blames && !s.late:
+	case how == blames && !s.soakOver:
 		s.phase = blamed
 	default:
 		s.phase = stopped
@@ -93,10 +93,10 @@ func (s standing) fail(how effect) standing {
 	return s
 }
 
-func (s standing) hasFailed() bool { return s.phase >= givenUp }
+func (s verification) hasFailed() bool { return s.phase >= givenUp }
 
 // steady begins the settling time anew if the Deployment has been edited, as the agent does after its job.
-func (s standing) steady(seen sight, settle time.Duration) standing {
+func (s verification) steady(seen observation, settle time.Duration) verification {
 	if s.steadySince.IsZero() || s.installed != seen.installed {
 		s.steadySince, s.installed = seen.at, seen.installed
 	}
@@ -107,7 +107,7 @@ func (s standing) steady(seen sight, settle time.Duration) standing {
 	return s
 }
 
-func (s standing) relapse() standing {
+func (s verification) relapse() verification {
 	s.phase, s.steadySince = installing, time.Time{}
 	if !s.wasVerified {
 		return s
@@ -121,5 +121,5 @@ func (s standing) relapse() standing {
 	return s.fail(rules[s.last.evidence].atTimeout)
 }
 
-// isInSight reports whether the last look saw an operator that has stayed verified.
-func (s standing) isInSight() bool { return s.wasVerified && s.phase >= settled }
+// isStillVerified reports whether the last look saw an operator that has stayed verified.
+func (s verification) isStillVerified() bool { return s.wasVerified && s.phase >= settled }
