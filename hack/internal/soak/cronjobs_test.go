@@ -95,5 +95,8 @@ func watchStream(in pod) error {
 
 func pruneNightlies(in pod) error {
 	_, err := prune.Job{Source: in.source(prunerSecret), OlderThan: prune.DefaultAge}.Run(in.ctx)
+	if err == nil {
+		in.locked(in.checkPruned)
+	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/prune"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -94,6 +95,15 @@ func (w *world) observePruning(c call) {
 	}
 	w.forget(t)
 	w.counts["pruned tags"]++
+}
+
+// checkPruned follows a pruner that has succeeded. The extra days are for a tag whose name is a month ahead.
+func (w *world) checkPruned() {
+	for _, t := range w.inStream {
+		if age := time.Since(t.arrived); (t.skipped || !t.imported) && age > prune.DefaultAge+3*day {
+			w.violated(5, "the pruner has left %s, which is of no use and %d days old", t, age/day)
+		}
+	}
 }
 
 func (w *world) forget(t *tag) {
