@@ -21,7 +21,7 @@ func (r Rollout) Run(ctx context.Context, image rollout.Image) ([]rollout.Result
 	if err := (jobspec.Required{"Layout": len(r.Layout.Waves) > 0}).Check("fleet.Rollout"); err != nil {
 		return nil, err
 	}
-	r.Options.UndoOnFailure = r.Layout.OnFailure == Undo
+	r.Options.UndoOnFailure = r.Layout.OnFailure == onFailureUndo
 	return rollout.Apply{Override: r.Override, Options: r.Options}.Run(ctx, image, r.Layout.RolloutWaves()...)
 }
 

@@ -21,8 +21,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// ErrReleaseFinished matches the refusal of a Release that has had its run. Job.Force and DryRun lift it.
-var ErrReleaseFinished = reason.New("release-finished", "has already finished")
+// errReleaseFinished matches the refusal of a Release that has had its run. Job.Force and DryRun lift it.
+var errReleaseFinished = reason.New("release-finished", "has already finished")
 
 // Job is one rollout, as the task, the command and the simulation all run it. It needs Hub, and to run also Registry
 // and one of Release, Nightly and Image.
@@ -100,7 +100,7 @@ func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
 	j.Log = jobspec.Logger(j.Log)
 	if j.Release != nil && j.Release.Finished() && !j.DryRun && !j.Force {
 		return outcome, fmt.Errorf("Release %s %w: for a test run set dryRun, and to roll it out anyway set force",
-			j.Release.Name, ErrReleaseFinished)
+			j.Release.Name, errReleaseFinished)
 	}
 	f, err := j.connect(ctx, Plan.Resolve)
 	if err != nil {

@@ -62,7 +62,7 @@ func (p Plan) Resolve(ctx context.Context, hub *kube.Client) (Layout, error) {
 	if err := p.check(); err != nil {
 		return Layout{}, err
 	}
-	layout := Layout{OnFailure: cmp.Or(p.OnFailure, Stop), Unassigned: []string{}}
+	layout := Layout{OnFailure: cmp.Or(p.OnFailure, onFailureStop), Unassigned: []string{}}
 	today, err := p.readHub(ctx, hub)
 	if apierrors.IsForbidden(err) && !p.selects() {
 		layout.Warnings = append(layout.Warnings, fmt.Sprintf("cannot tell whether a cluster is in no wave: %v", err))
@@ -75,7 +75,7 @@ func (p Plan) Resolve(ctx context.Context, hub *kube.Client) (Layout, error) {
 			return Layout{}, err
 		}
 		if wave = wave.takeClusters(today, taken); len(wave.Clusters) == 0 {
-			return Layout{}, fmt.Errorf("wave %s is empty: no cluster with hypershift-addon is left for it, "+
+			return Layout{}, badSettings("wave %s is empty: no cluster with hypershift-addon is left for it, "+
 				"so correct it or remove it", wave.Name)
 		}
 		layout.Waves = append(layout.Waves, wave)
@@ -126,12 +126,12 @@ func (w Wave) checkNames(today inventory) error {
 			if nearest, likely := words.Nearest(name, today.hosting); likely {
 				advice = "did you mean " + nearest + "?"
 			}
-			return fmt.Errorf("wave %s excludes %s, which is no hosting cluster of this hub: %s", w.Name, name, advice)
+			return badSettings("wave %s excludes %s, which is no hosting cluster of this hub: %s", w.Name, name, advice)
 		}
 	}
 	for _, name := range w.Clusters {
 		if today.lacks(name) {
-			return fmt.Errorf("wave %s names %s, but the hub has no ManagedClusterAddOn %[2]s/hypershift-addon: "+
+			return badSettings("wave %s names %s, but the hub has no ManagedClusterAddOn %[2]s/hypershift-addon: "+
 				"check the cluster's name, and that this is its hub", w.Name, name)
 		}
 	}

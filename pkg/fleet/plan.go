@@ -17,19 +17,20 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/disk"
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // The values of Plan.OnFailure.
 const (
-	Stop = "stop"
-	Undo = "undo"
+	onFailureStop = "stop"
+	onFailureUndo = "undo"
 )
 
 // Plan says in which order a fleet gets an image.
 type Plan struct {
 	Waves []Wave `json:"waves"`
-	// OnFailure is Stop, also if it is "", or Undo.
+	// OnFailure is "stop" or "undo". If it is "", the rollout stops.
 	OnFailure string `json:"onFailure,omitempty"`
 }
 
@@ -61,7 +62,15 @@ func (d *Duration) UnmarshalJSON(text []byte) (err error) {
 }
 
 // ParsePlan reads a plan from YAML, and refuses an unknown key.
-func ParsePlan(text []byte) (plan Plan, err error) {
+func ParsePlan(text []byte) (Plan, error) {
+	plan, err := decodePlan(text)
+	if err != nil {
+		return plan, reason.BadSettings.About(taskName, err)
+	}
+	return plan, plan.check()
+}
+
+func decodePlan(text []byte) (plan Plan, err error) {
 	if text, err = disk.DecodeText(bytes.NewReader(text), "the plan", 1<<20); err != nil {
 		return plan, err
 	}
@@ -91,10 +100,8 @@ func ParsePlan(text []byte) (plan Plan, err error) {
 	if err := checkSoaks(found[0]); err != nil {
 		return plan, err
 	}
-	if err := document.DecodeStrict(found[0], &plan); err != nil {
-		return plan, err
-	}
-	return plan, plan.check()
+	err = document.DecodeStrict(found[0], &plan)
+	return plan, err
 }
 
 // checkSoaks says which soak is wrong and how to write it, which the decoder does not.
@@ -110,26 +117,26 @@ func checkSoaks(plan []byte) error {
 }
 
 func (p Plan) check() error {
-	if p.OnFailure != "" && p.OnFailure != Stop && p.OnFailure != Undo {
-		return fmt.Errorf("onFailure is %q, but must be stop or undo", p.OnFailure)
+	if p.OnFailure != "" && p.OnFailure != onFailureStop && p.OnFailure != onFailureUndo {
+		return badSettings("onFailure is %q, but must be stop or undo", p.OnFailure)
 	}
 	if len(p.Waves) == 0 {
-		return errors.New("waves is empty: list at least one")
+		return badSettings("waves is empty: list at least one")
 	}
 	named := map[string]bool{}
 	for i, wave := range p.Waves {
 		_, badSelector := labels.Parse(wave.Selector)
 		switch {
 		case wave.Name == "":
-			return fmt.Errorf("wave %d has no name: give it one", i+1)
+			return badSettings("wave %d has no name: give it one", i+1)
 		case named[wave.Name]:
-			return fmt.Errorf("two waves are called %s: rename one", wave.Name)
+			return badSettings("two waves are called %s: rename one", wave.Name)
 		case len(wave.Clusters) == 0 && strings.TrimSpace(wave.Selector) == "":
-			return fmt.Errorf("wave %s is empty: give it clusters or a selector", wave.Name)
+			return badSettings("wave %s is empty: give it clusters or a selector", wave.Name)
 		case badSelector != nil:
-			return fmt.Errorf("the selector of wave %s: %w", wave.Name, badSelector)
+			return badSettings("the selector of wave %s: %w", wave.Name, badSelector)
 		case wave.Parallel < 0 || wave.Soak.Duration < 0:
-			return fmt.Errorf("wave %s has a negative parallel or soak", wave.Name)
+			return badSettings("wave %s has a negative parallel or soak", wave.Name)
 		}
 		named[wave.Name] = true
 	}

@@ -3,13 +3,13 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -22,7 +22,7 @@ func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 	if err := p.check(); err != nil {
 		return Layout{}, err
 	}
-	layout := Layout{OnFailure: cmp.Or(p.OnFailure, Stop), Unassigned: []string{}}
+	layout := Layout{OnFailure: cmp.Or(p.OnFailure, onFailureStop), Unassigned: []string{}}
 	recorded, err := rollout.RecordedWaves(ctx, hub)
 	if apierrors.IsForbidden(err) {
 		layout.Warnings = append(layout.Warnings, fmt.Sprintf("cannot tell whether a cluster has left its wave: %v", err))
@@ -61,7 +61,8 @@ func (p Plan) Recall(ctx context.Context, hub *kube.Client) (Layout, error) {
 			"these waves leave out %s: if a wave was renamed, name its clusters with --cluster", words.List(others)))
 	}
 	if len(layout.Waves) == 0 {
-		return Layout{}, errors.New("no wave has a cluster, now or in the hub's records: check that this is the hub")
+		return Layout{}, reason.WrongCluster.Errorf("",
+			"no wave has a cluster, now or in the hub's records: check that this is the hub")
 	}
 	return layout, nil
 }

@@ -3,9 +3,9 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
 )
@@ -28,15 +28,22 @@ type Settings struct {
 	SettleSeconds      float64  `json:"settleSeconds" default:"300" help:"How long the operator must stay rolled out before the tenants are judged."`
 }
 
+const taskName = "rollout-operator"
+
+// badSettings returns a refusal of the settings, or of a file of waves.
+func badSettings(format string, args ...any) error {
+	return reason.BadSettings.Errorf(taskName, format, args...)
+}
+
 func (s Settings) check() error {
 	inWaves, listed := len(s.Waves) > 0, len(s.Clusters) > 0
 	switch {
 	case !inWaves && !listed:
-		return errors.New("the admission names no cluster: set nightshift.rollout-operator.clusters or waves in its data")
+		return badSettings("the admission names no cluster: set nightshift.rollout-operator.clusters or waves in its data")
 	case inWaves && listed:
-		return errors.New("the admission has both clusters and waves in nightshift.rollout-operator: keep one")
-	case listed && s.OnFailure == Undo:
-		return errors.New("onFailure: undo works only with waves: put the admission's clusters in one")
+		return badSettings("the admission has both clusters and waves in nightshift.rollout-operator: keep one")
+	case listed && s.OnFailure == onFailureUndo:
+		return badSettings("onFailure: undo works only with waves: put the admission's clusters in one")
 	}
 	return nil
 }

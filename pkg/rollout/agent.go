@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -104,7 +105,7 @@ func (c *Cluster) checkAgent(ctx context.Context) (operator *appsv1.Deployment, 
 		return nil, err
 	}
 	if image, known := c.defaultImage(ctx); known && image == "" {
-		return nil, fmt.Errorf("the agent would ignore the key: its list of images, %s, has no tag %s",
+		return nil, c.ignored("the agent would ignore the key: its list of images, %s, has no tag %s",
 			imageListName, overrideKey)
 	}
 	if c.hosting == nil {
@@ -114,6 +115,11 @@ func (c *Cluster) checkAgent(ctx context.Context) (operator *appsv1.Deployment, 
 		return nil, err
 	}
 	return operator, c.checkAgentDeployment(ctx)
+}
+
+// ignored returns the refusal of a change that the cluster's agent would ignore.
+func (c *Cluster) ignored(format string, args ...any) error {
+	return reason.AgentIgnores.Errorf(c.name, format, args...)
 }
 
 // checkAddon returns the addon, which is empty if it may not be read.
@@ -128,7 +134,7 @@ func (c *Cluster) checkAddon(ctx context.Context) (*managedAddon, error) {
 		c.warn("the addon's health is unknown: %v", err)
 		return &managedAddon{}, nil
 	case meta.IsStatusConditionFalse(addon.Status.Conditions, "Available"):
-		return nil, errors.New("the agent is not running: its ManagedClusterAddOn is not Available")
+		return nil, c.ignored("the agent is not running: its ManagedClusterAddOn is not Available")
 	}
 	return addon, nil
 }
@@ -136,7 +142,8 @@ func (c *Cluster) checkAddon(ctx context.Context) (*managedAddon, error) {
 var errNoAddon = errors.New("the hub has no ManagedClusterAddOn")
 
 func (c *Cluster) noAddon() error {
-	return fmt.Errorf("%w %s/hypershift-addon: check the cluster's name, and that this is its hub", errNoAddon, c.name)
+	return reason.WrongCluster.Errorf(c.name,
+		"%w %s/hypershift-addon: check the cluster's name, and that this is its hub", errNoAddon, c.name)
 }
 
 // checkName tells a misspelt name from that of a cluster which has never had an override.
@@ -160,7 +167,7 @@ func (c *Cluster) checkAddonConfig(ctx context.Context, ref kube.Ref) error {
 		return nil
 	}
 	if isTrue(config.Spec.Variables, "disableHOManagement") {
-		return fmt.Errorf("the agent installs nothing: AddOnDeploymentConfig %s has disableHOManagement=true", ref)
+		return c.ignored("the agent installs nothing: AddOnDeploymentConfig %s has disableHOManagement=true", ref)
 	}
 	return nil
 }
@@ -175,7 +182,7 @@ func (c *Cluster) managedOperator(ctx context.Context) (*appsv1.Deployment, erro
 	case err != nil:
 		return nil, fmt.Errorf("the hosting cluster's Deployment %s could not be read: %w", operatorRef, err)
 	case strings.EqualFold(operator.Annotations[notByMCE], "true"):
-		return nil, fmt.Errorf("the agent leaves the operator alone: Deployment %s has the annotation %s",
+		return nil, c.ignored("the agent leaves the operator alone: Deployment %s has the annotation %s",
 			operatorRef, notByMCE)
 	}
 	return operator, nil
@@ -185,7 +192,8 @@ func (c *Cluster) checkAgentDeployment(ctx context.Context) error {
 	ref := kube.Ref{Namespace: c.agentNamespace, Name: agentName}
 	agent, err := resources.Deployments.Get(ctx, c.hosting, ref)
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%s has no Deployment %s: check that it is this hosting cluster", c.hosting.Server(), ref)
+		return reason.WrongCluster.Errorf(c.name,
+			"%s has no Deployment %s: check that it is this hosting cluster", c.hosting.Server(), ref)
 	}
 	if err != nil {
 		return c.warnIfForbidden("the agent's settings are unknown", err)
@@ -194,17 +202,17 @@ func (c *Cluster) checkAgentDeployment(ctx context.Context) error {
 	for _, arg := range container.Args {
 		name, found := strings.CutPrefix(arg, "--cluster-name=")
 		if found && name != c.name {
-			return fmt.Errorf("%s is the managed cluster %s: correct the context named %s",
+			return reason.WrongCluster.Errorf(c.name, "%s is the managed cluster %s: correct the context named %s",
 				c.hosting.Server(), name, c.name)
 		}
 	}
 	switch {
 	case isTrue(container.Env, "DISABLE_HO_MANAGEMENT"):
-		return errors.New("the agent installs nothing: it has DISABLE_HO_MANAGEMENT=true")
+		return c.ignored("the agent installs nothing: it has DISABLE_HO_MANAGEMENT=true")
 	case !hasFlag(container.Args, "--with-image-override"):
-		return errors.New("the agent ignores overrides: it runs without --with-image-override=true")
+		return c.ignored("the agent ignores overrides: it runs without --with-image-override=true")
 	case agent.Status.AvailableReplicas == 0:
-		return fmt.Errorf("the agent is not running: Deployment %s has no available replica", ref)
+		return c.ignored("the agent is not running: Deployment %s has no available replica", ref)
 	}
 	return nil
 }

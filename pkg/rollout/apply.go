@@ -16,6 +16,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -100,7 +101,7 @@ func (a Apply) Run(ctx context.Context, image Image, waves ...Wave) ([]Result, e
 	default:
 		err = r.roll(ctx)
 	}
-	return r.clusters.Results(), err
+	return r.clusters.results(), err
 }
 
 func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
@@ -126,7 +127,7 @@ func (a Apply) newRun(image Image, waves []Wave) (*run, error) {
 			return nil, err
 		}
 		if len(members) == 0 {
-			return nil, fmt.Errorf("%s lists no cluster", strings.TrimSpace("wave "+planned.Name))
+			return nil, reason.BadSettings.Errorf(taskName, "%s lists no cluster", strings.TrimSpace("wave "+planned.Name))
 		}
 		for _, c := range members {
 			c.result.Wave = planned.Name

@@ -26,7 +26,7 @@ func (o Clear) Run(ctx context.Context, names ...string) ([]Result, error) {
 		return nil, err
 	}
 	err = o.clear(ctx, clusters)
-	return clusters.Results(), err
+	return clusters.results(), err
 }
 
 // RunWaves verifies each wave before it changes the next, since MCE's image may not start either. It does not soak. A
@@ -53,15 +53,15 @@ func (o Clear) RunWaves(ctx context.Context, waves ...Wave) ([]Result, error) {
 			err = o.clear(ctx, members[i])
 		}
 		if err == nil && i < len(waves)-1 {
-			err = Unverified(members[i].Results())
+			err = Unverified(members[i].results())
 		}
 		if err != nil {
-			return all.Results(), fmt.Errorf("wave %s: %w; no later wave was cleared: to clear clusters at once, "+
+			return all.results(), fmt.Errorf("wave %s: %w; no later wave was cleared: to clear clusters at once, "+
 				"name them with --cluster", wave.Name, err)
 		}
 	}
 	err := o.clear(ctx, all.overriddenAgain(ctx))
-	return all.Results(), err
+	return all.results(), err
 }
 
 // overriddenAgain returns those that a rollout has written to since they were cleared, before it noticed.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -61,7 +62,7 @@ func (o Override) Clusters(names ...string) (clusters Clusters, err error) {
 	}
 	for _, name := range names {
 		if len(validation.IsDNS1123Label(name)) > 0 {
-			return nil, fmt.Errorf("%q is not the name of a managed cluster", name)
+			return nil, reason.WrongCluster.Errorf("", "%q is not the name of a managed cluster", name)
 		}
 		clusters = append(clusters, o.newCluster(name))
 	}
@@ -78,8 +79,7 @@ func (o Override) newCluster(name string) *Cluster {
 // Result says how far the cluster has come.
 func (c *Cluster) Result() Result { return c.result }
 
-// Results returns each cluster's Result.
-func (all Clusters) Results() []Result {
+func (all Clusters) results() []Result {
 	results := make([]Result, len(all))
 	for i, cluster := range all {
 		results[i] = cluster.result

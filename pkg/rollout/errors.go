@@ -25,8 +25,8 @@ var (
 	ErrUnverifiable = reason.New("unverifiable", "the rollout could not be verified")
 	// ErrUnreachable is ErrUnverifiable when a cluster has no client, rather than too few rights.
 	ErrUnreachable = fmt.Errorf("%w", ErrUnverifiable)
-	// ErrNotHyperShift matches the refusal of an image that is some other program.
-	ErrNotHyperShift = reason.New(reason.NotHyperShift, "is not HyperShift's operator")
+	// errNotHyperShift matches the refusal of an image that is some other program.
+	errNotHyperShift = reason.New(reason.NotHyperShift, "is not HyperShift's operator")
 	// ErrTenantsUnchecked matches tenants that may not be listed, and a wave whose tenants say nothing of the image.
 	// Options.AllowUncheckedTenants lifts it.
 	ErrTenantsUnchecked = reason.New(reason.TenantsUnchecked, "the tenants cannot be checked")

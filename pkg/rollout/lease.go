@@ -201,7 +201,7 @@ func (l *lease) keep(ctx context.Context) error {
 		if err := l.hold(ctx); errors.Is(err, errClearing) {
 			return errClearing
 		} else if errors.Is(err, errTaken) {
-			return fmt.Errorf("this run's Lease expired, and %w", err)
+			return reason.LeaseLost.Errorf("", "this run's Lease expired, and %w", err)
 		}
 	}
 	return nil

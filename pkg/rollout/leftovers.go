@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -51,7 +52,7 @@ func Leftovers(ctx context.Context, hub *kube.Client, image Image) (found []stri
 		return found, fmt.Errorf("listing the MultiClusterEngines: %w", err)
 	}
 	if len(installed) == 0 {
-		return found, fmt.Errorf("%s is not a hub: it has no MultiClusterEngine", hub.Server())
+		return found, reason.WrongCluster.Errorf("", "%s is not a hub: it has no MultiClusterEngine", hub.Server())
 	}
 	for _, engine := range installed {
 		found = append(found, engineOverrides(ctx, hub, engine)...)

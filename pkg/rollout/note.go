@@ -3,12 +3,13 @@ package rollout
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // With this many of each kind, a note takes two thirds of the 256 KiB that an object's annotations may have.
@@ -149,7 +150,8 @@ func (c *Cluster) takeNote(
 	}
 	for kind, count := range map[string]int{"HostedClusters": len(seen.hosted), "NodePools": len(seen.pools)} {
 		if count > maxTenantsOfAKind {
-			return nil, fmt.Errorf("it has %d %s, and a rollout can watch at most %d", count, kind, maxTenantsOfAKind)
+			return nil, reason.TooManyTenants.Errorf(c.name,
+				"it has %d %s, and a rollout can watch at most %d", count, kind, maxTenantsOfAKind)
 		}
 	}
 	if len(seen.pools) > 0 {

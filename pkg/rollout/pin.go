@@ -11,6 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -59,7 +60,7 @@ func (p Pinner) Pin(ctx context.Context, spec string) (Image, error) {
 	}
 	if p.isOperator && !slices.Equal(found.Entrypoint, []string{entrypoint}) {
 		return Image{}, fmt.Errorf("%s %w: its entrypoint is %q, and not %s",
-			spec, ErrNotHyperShift, strings.Join(found.Entrypoint, " "), entrypoint)
+			spec, errNotHyperShift, strings.Join(found.Entrypoint, " "), entrypoint)
 	}
 	if len(found.Platforms) < 2 {
 		log.Warnf("%s is for %s alone: if it is one platform of an index, name the index",
@@ -87,7 +88,7 @@ func (p Pinner) need() nightly.Need {
 // PinNightly returns the image of a nightly that may ship. tag may be stream.Latest.
 func (p Pinner) PinNightly(ctx context.Context, nightlies *stream.Stream, tag string) (Image, error) {
 	if nightlies == nil {
-		return Image{}, fmt.Errorf("no stream was given in which to look for %s", tag)
+		return Image{}, reason.Usage.Errorf("", "no stream was given in which to look for %s", tag)
 	}
 	p.Merged.Registry, p.Merged.Log = p.Registry, p.Log
 	n, err := nightlies.Shippable(ctx, tag, p.Merged)

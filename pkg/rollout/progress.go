@@ -69,11 +69,11 @@ func (s setting) readNote(key string, into any) error {
 	}
 	text := s.stored.Annotations[key]
 	if format := gjson.Get(text, "format").Int(); format > progressFormat {
-		return fmt.Errorf("the annotation %s of ConfigMap %s is from a later nightshift, in format %d: use that one",
+		return s.badRecord("the annotation %s of ConfigMap %s is from a later nightshift, in format %d: use that one",
 			key, s.ref, format)
 	}
 	if json.Unmarshal([]byte(text), into) != nil {
-		return fmt.Errorf("the annotation %s of ConfigMap %s cannot be read: restore or remove it", key, s.ref)
+		return s.badRecord("the annotation %s of ConfigMap %s cannot be read: restore or remove it", key, s.ref)
 	}
 	return nil
 }

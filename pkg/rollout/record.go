@@ -2,7 +2,8 @@ package rollout
 
 import (
 	"encoding/json"
-	"fmt"
+
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 const (
@@ -49,11 +50,15 @@ func (s setting) decodeRecord() (r record, err error) {
 	err = json.Unmarshal([]byte(s.stored.Annotations[recordAnnotation]), &r)
 	switch {
 	case r.Format > recordFormat:
-		return r, fmt.Errorf("the record on ConfigMap %s is from a later nightshift, in format %d: use that one",
+		return r, s.badRecord("the record on ConfigMap %s is from a later nightshift, in format %d: use that one",
 			s.ref, r.Format)
 	case err != nil || r.Format < 1 || r.Image == "":
-		return r, fmt.Errorf("the annotation %s of ConfigMap %s is not a rollout's record: restore or remove it",
+		return r, s.badRecord("the annotation %s of ConfigMap %s is not a rollout's record: restore or remove it",
 			recordAnnotation, s.ref)
 	}
 	return r, nil
+}
+
+func (s setting) badRecord(format string, args ...any) error {
+	return reason.BadRecord.Errorf(s.ref.Namespace, format, args...)
 }

@@ -7,6 +7,9 @@ package rollout
 
 import "github.com/nightshift/nightshift/pkg/internal/operand"
 
+// taskName is the subject of a refusal of the settings.
+const taskName = "rollout-operator"
+
 // The image's names in each place. They are matched exactly: hypershift_addon_operator is another image.
 const (
 	overrideKey = "hypershift-operator"

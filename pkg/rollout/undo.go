@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/network"
 )
@@ -60,10 +61,10 @@ func (u Undo) Run(ctx context.Context, names ...string) ([]Result, error) {
 	agreed = len(unconfirmed) > 0 && u.Confirm != nil && u.Confirm(unconfirmed.names())
 	err = parallel.Summary(slices.Concat(unconfirmed.each(restore), failures, clusters.verifyReverts(ctx)))
 	if err == nil && !known.Load() && len(clusters) > 0 {
-		err = fmt.Errorf("no cluster has had a rollout of %s, so nothing was undone: "+
+		err = reason.NothingToUndo.Errorf("", "no cluster has had a rollout of %s, so nothing was undone: "+
 			"take the digest from nightshift rollout status -o json", u.Image)
 	}
-	return clusters.Results(), err
+	return clusters.results(), err
 }
 
 // restoreFirst is an undo's first pass. The clusters that were skipped, or need Confirm, have no outcome yet.
@@ -122,9 +123,10 @@ func (u Undo) onHub(ctx context.Context, c *Cluster, current hubState, agreed bo
 	r := current.record
 	switch image := u.Image; {
 	case r.Format == 0 && (!u.SkipUntouched || image == ""):
-		return fmt.Errorf("there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
+		return reason.NothingToUndo.Errorf(c.name,
+			"there is no rollout to undo: ConfigMap %s has no record of one", current.ref)
 	case !sameImage(r.Image, image) && sameImage(ptr.Deref(current.value, ""), image):
-		return fmt.Errorf("it keeps %s, as what it had before that is not recorded: "+
+		return reason.NothingToUndo.Errorf(c.name, "it keeps %s, as what it had before that is not recorded: "+
 			"roll out the image that you want, or use nightshift rollout clear", *current.value)
 	case !sameImage(r.Image, image):
 		return skip("it has no rollout of " + image + " to undo")
@@ -132,10 +134,11 @@ func (u Undo) onHub(ctx context.Context, c *Cluster, current hubState, agreed bo
 		c.config.Log.Infof("%s: the rollout of %s has been undone already", c.name, r.Image)
 		return nil
 	case !current.hasLastRollout():
-		return fmt.Errorf("someone else has changed the override to %s since the rollout of %s, and that is not undone: "+
-			"ask them, or roll out the image that you want", describeOverride(current.value), r.Image)
+		return reason.Overwritten.Errorf("", "someone else has changed the override to %s since the rollout of %s, "+
+			"and that is not undone: ask them, or roll out the image that you want",
+			describeOverride(current.value), r.Image)
 	case current.is(r.Previous) && !r.AddedFlag:
-		return fmt.Errorf("there is nothing to undo: the override was %s before the rollout too, "+
+		return reason.NothingToUndo.Errorf(c.name, "there is nothing to undo: the override was %s before the rollout too, "+
 			"so roll out the image that you want", r.Image)
 	}
 	if !current.is(r.Previous) && c.hasReplacedNodes(ctx, current) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -197,7 +198,7 @@ func (c *Cluster) failure(ctx context.Context, cause error) error {
 	case c.verification.phase == givenUp:
 		return network.Unavailable(cause)
 	}
-	return cause
+	return reason.NotWorking.About(c.name, cause)
 }
 
 // checkOverride returns ErrOverwritten if the hub asks for something else.

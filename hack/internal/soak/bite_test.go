@@ -37,9 +37,9 @@ var bugs = map[string]bug{
 	"undo stops at a cluster whose agent is down": {
 		"pkg/rollout/undo.go", "	passedOver, unconfirmed, failures :=", `	for i, c := range clusters {
 		if err := c.conclude(restore(c)); err != nil {
-			return clusters.Results(), err
+			return clusters.results(), err
 		} else if failures := clusters[i : i+1].verifyReverts(ctx); len(failures) > 0 {
-			return clusters.Results(), failures[0]
+			return clusters.results(), failures[0]
 		}
 	}
 	passedOver, unconfirmed, failures :=`, 365, 3,

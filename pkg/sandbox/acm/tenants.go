@@ -10,8 +10,8 @@ import (
 // Tenant names the first HostedCluster of Tenants, and its first NodePool.
 var Tenant = kube.Ref{Namespace: "clusters", Name: "tenant"}
 
-// ControlPlaneRoll is how long a HostedCluster is Degraded while its pods are replaced.
-const ControlPlaneRoll = 8 * time.Minute
+// controlPlaneRoll is how long a HostedCluster is Degraded while its pods are replaced.
+const controlPlaneRoll = 8 * time.Minute
 
 // Tenants does to HostedClusters, NodePools and their MachineDeployments what the operator on their cluster would.
 type Tenants struct {
@@ -85,7 +85,7 @@ func (t *Tenants) Step() {
 	}
 	t.updating = was == ReplacesNodes || effect == ReplacesNodes
 	if effect == RollsControlPlanes {
-		t.rollEnds = time.Now().Add(ControlPlaneRoll)
+		t.rollEnds = time.Now().Add(controlPlaneRoll)
 	}
 	for _, hosted := range t.hosted {
 		t.reportHealth(hosted)
