@@ -14,6 +14,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -60,7 +61,7 @@ func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) error {
 		run.Spec.Params = slices.DeleteFunc(run.Spec.Params, isStorage)
 		run.Spec.Params = append(run.Spec.Params, tekton.Param("ociStorage", t.OCIStorage))
 	}
-	text, err := tekton.Render(run)
+	text, err := manifest.Render(run)
 	if err != nil {
 		return err
 	}

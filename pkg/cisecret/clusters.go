@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -23,10 +24,10 @@ type Cluster struct {
 
 // permissions returns those that a rollout to the cluster needs on the cluster itself, or else those on the hub.
 func (c Cluster) permissions(onHosting bool) (permissions []kube.Permission) {
-	applies := map[requiredWhen]bool{always: true, inWaves: c.inWaves, toCheckTenants: !c.allowUncheckedTenants}
-	for _, r := range accounts[Hub].needs {
-		if r.onHosting == onHosting && applies[r.needed] {
-			permissions = append(permissions, r.in(c.Name)...)
+	skipped := map[account.When]bool{account.InWaves: !c.inWaves, account.ToCheckTenants: c.allowUncheckedTenants}
+	for _, r := range Hub.account().Needs {
+		if r.OnHosting == onHosting && !skipped[r.Needed] {
+			permissions = append(permissions, r.In(c.Name)...)
 		}
 	}
 	return permissions

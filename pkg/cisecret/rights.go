@@ -1,7 +1,6 @@
 package cisecret
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -16,13 +15,13 @@ import (
 func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
 	var missing error
 	for _, ref := range use.Streams {
-		for _, r := range accounts[use.Purpose].needs {
-			if err := require(ctx, c.CI, r.onStream(ref)); err != nil {
+		for _, r := range use.Purpose.account().Needs {
+			if err := require(ctx, c.CI, onStream(r, ref)); err != nil {
 				return err
 			}
 		}
-		for _, r := range accounts[use.Purpose].refuses {
-			found, err := findAnswer(ctx, c.CI, r.onStream(ref), true)
+		for _, r := range use.Purpose.account().Refuses {
+			found, err := findAnswer(ctx, c.CI, onStream(r, ref), true)
 			if err != nil {
 				return err
 			}
@@ -43,24 +42,11 @@ func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
 }
 
 // onStream names the stream where RBAC can, since a role may be limited to it.
-func (r right) onStream(ref kube.Ref) []kube.Permission {
-	if r.resource == "imagestreams" {
-		r.name = ref.Name
+func onStream(r account.Right, ref kube.Ref) []kube.Permission {
+	if r.Resource.Resource == "imagestreams" {
+		r.Name = ref.Name
 	}
-	return r.in(ref.Namespace)
-}
-
-func (r right) in(namespace string) (permissions []kube.Permission) {
-	namespace = cmp.Or(r.namespace, namespace)
-	if namespace == everywhere {
-		namespace = ""
-	}
-	for _, verb := range r.verbs {
-		permissions = append(permissions, kube.Permission{
-			Verb: verb, Group: r.group, Resource: r.resource, Name: r.name, Namespace: namespace,
-		})
-	}
-	return permissions
+	return r.In(ref.Namespace)
 }
 
 func require(ctx context.Context, cluster *kube.Client, permissions []kube.Permission) error {

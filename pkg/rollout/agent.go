@@ -23,14 +23,13 @@ import (
 const (
 	defaultAgentNamespace = "open-cluster-management-agent-addon"
 	agentName             = "hypershift-addon-agent"
-	addonGroup            = "addon.open-cluster-management.io"
 	// imageListName is the ConfigMap with the images that the agent installs unless they are overridden.
 	imageListName = "hypershift-operator-imagestream"
 )
 
 var (
 	addons       = kube.Resource[managedAddon](resources.Addons)
-	addonConfigs = kube.Resource[addonConfig]{Group: addonGroup, Version: "v1alpha1", Resource: "addondeploymentconfigs"}
+	addonConfigs = kube.Resource[addonConfig](resources.AddonConfigs)
 
 	operatorRef = kube.Ref{Namespace: "hypershift", Name: "operator"}
 )

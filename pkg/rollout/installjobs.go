@@ -14,7 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-var jobs = kube.Resource[batchv1.Job]{Group: "batch", Version: "v1", Resource: "jobs"}
+var jobs = kube.Resource[batchv1.Job](resources.Jobs)
 
 // The agent gives a job no retry, and starts another two minutes after a failure, without end. So one failure says
 // little.

@@ -19,12 +19,13 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/poll"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
 var (
-	leases = kube.Resource[coordinationv1.Lease]{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}
+	leases = kube.Resource[coordinationv1.Lease](resources.Leases)
 	// There is one for the hub, as two plans can share clusters.
 	leaseRef = kube.Ref{Namespace: "default", Name: "nightshift-rollout"}
 )

@@ -8,14 +8,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
-const capiGroup = "cluster.x-k8s.io"
-
 var (
-	machineDeployments = kube.Resource[machineGroup]{Group: capiGroup, Version: "v1beta1", Resource: "machinedeployments"}
-	machineSets        = kube.Resource[machineGroup]{Group: capiGroup, Version: "v1beta1", Resource: "machinesets"}
+	machineDeployments = kube.Resource[machineGroup](resources.MachineDeployments)
+	machineSets        = kube.Resource[machineGroup](resources.MachineSets)
 )
 
 // A machineGroup is a NodePool's MachineDeployment, or the MachineSet of one that upgrades in place. A change to what

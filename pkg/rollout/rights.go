@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/account"
+	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -21,19 +25,22 @@ const probeTimeout = 10 * time.Second
 // checkRights refuses, before the first write, a rollout that could not check what it does. Only a single cluster may
 // be changed unseen.
 func (r *run) checkRights(ctx context.Context) error {
-	_, failures := gather(r.clusters, func(c *Cluster) (struct{}, error) {
+	failures := parallel.Each(r.clusters, AtOnce, func(c *Cluster) error {
 		briefly, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		if err := c.findHosting(briefly); err != nil || c.hosting == nil {
-			return struct{}{}, err
+		err := c.findHosting(briefly)
+		if err == nil && c.hosting != nil {
+			if err = c.checkRights(briefly, r.Options); errors.Is(err, network.ErrUnavailable) {
+				return nil
+			}
 		}
-		if err := c.checkRights(briefly, r.Options); !errors.Is(err, network.ErrUnavailable) {
-			return struct{}{}, err
+		if err != nil {
+			return fmt.Errorf("cluster %s: %w", c.name, err)
 		}
-		return struct{}{}, nil
+		return nil
 	})
-	if len(failures) > 0 {
-		return fmt.Errorf("nothing was changed: %w", failures[0])
+	if err := cmp.Or(failures...); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	unreached := r.clusters.where(func(c *Cluster) bool { return c.hosting == nil })
 	switch {
@@ -54,52 +61,39 @@ func (r *run) checkRights(ctx context.Context) error {
 	return err
 }
 
-// A need is one right on a hosting cluster, and a request that shows whether the account has it.
-type need struct {
-	kube.Permission
-	try func() error
-}
-
-func toList[T any](ctx context.Context, client *kube.Client, kind kube.Resource[T], namespace string) need {
-	permission := kube.Permission{Verb: "list", Group: kind.Group, Resource: kind.Resource, Namespace: namespace}
-	return need{permission, func() error { return kind.Probe(ctx, client, namespace) }}
-}
-
 func (c *Cluster) checkRights(ctx context.Context, options Options) error {
 	if addon, err := c.readAddon(ctx); err == nil {
 		c.agentNamespace = addon.agentNamespace()
 	}
-	toVerify := []need{{
-		kube.Permission{
-			Verb: "get", Group: "apps", Resource: resources.Deployments.Resource, Namespace: operatorRef.Namespace,
-		},
-		func() error {
-			_, err := resources.Deployments.Get(ctx, c.hosting, operatorRef)
-			return err
-		},
-	}}
+	toVerify := []account.Right{account.ReadOperator}
 	if !options.AllowUnverified {
-		toVerify = append(toVerify,
-			toList(ctx, c.hosting, jobs, c.agentNamespace), toList(ctx, c.hosting, resources.Pods, c.agentNamespace))
+		toVerify = append(toVerify, account.ListsOnHosting(account.ToVerify)...)
 	}
-	if err := checkNeeds(toVerify, ErrUnverifiable); err != nil || options.AllowUncheckedTenants {
+	if err := c.tryRights(ctx, toVerify, ErrUnverifiable); err != nil || options.AllowUncheckedTenants {
 		return err
 	}
-	return checkNeeds([]need{
-		toList(ctx, c.hosting, hostedClusters, ""), toList(ctx, c.hosting, nodePools, ""),
-		toList(ctx, c.hosting, machineDeployments, ""), toList(ctx, c.hosting, machineSets, ""),
-	}, ErrTenantsUnchecked)
+	return c.tryRights(ctx, account.ListsOnHosting(account.ToCheckTenants), ErrTenantsUnchecked)
 }
 
-// checkNeeds returns refusal, with each rule that the account lacks.
-func checkNeeds(needs []need, refusal error) error {
+// tryRights uses each right once, and returns refusal with each rule that the account lacks.
+func (c *Cluster) tryRights(ctx context.Context, rights []account.Right, refusal error) error {
 	var lacking []string
-	for _, n := range needs {
-		switch err := n.try(); {
+	for _, right := range rights {
+		if right.Namespace == account.AgentNamespace {
+			right.Namespace = c.agentNamespace
+		}
+		needed, kind := right.In("")[0], kube.Resource[json.RawMessage](right.Resource)
+		var err error
+		if needed.Name == "" {
+			err = kind.Probe(ctx, c.hosting, needed.Namespace)
+		} else {
+			_, err = kind.Get(ctx, c.hosting, kube.Ref{Namespace: needed.Namespace, Name: needed.Name})
+		}
+		switch {
 		case apierrors.IsForbidden(err):
-			lacking = append(lacking, n.Rule())
+			lacking = append(lacking, needed.Rule())
 		case err != nil && !apierrors.IsNotFound(err):
-			return fmt.Errorf("asking the hosting cluster for its %s: %w", n.Resource, err)
+			return fmt.Errorf("asking the hosting cluster for its %s: %w", needed.Resource, err)
 		}
 	}
 	if lacking == nil {

@@ -15,7 +15,7 @@ import (
 
 var (
 	hostedClusters = kube.Resource[tenant](resources.HostedClusters)
-	nodePools      = kube.Resource[tenant]{Group: hostedClusters.Group, Version: "v1beta1", Resource: "nodepools"}
+	nodePools      = kube.Resource[tenant](resources.NodePools)
 )
 
 // A tenant is a HostedCluster or a NodePool.

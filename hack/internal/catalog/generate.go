@@ -13,6 +13,7 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/manifest"
 )
 
 // Generate returns every derived file, after Tekton's library has accepted it.
@@ -26,6 +27,9 @@ func (c *Catalog) Generate(ctx context.Context) (Files, error) {
 		if text != nil {
 			files[path] = text
 		}
+	}
+	if err := c.addAccounts(files); err != nil {
+		return nil, err
 	}
 	for name, declared := range c.Interfaces {
 		text, err := render(ctx, "main.go", c.task(name))
@@ -74,7 +78,7 @@ func (c *Catalog) task(name string) *pipelinev1.Task {
 
 // render returns the file of a generated object, if Tekton accepts it. source is named in the file's first line.
 func render[T any, P tekton.Object[T]](ctx context.Context, source string, object P) ([]byte, error) {
-	text, err := tekton.Render(object)
+	text, err := manifest.Render(object)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/manifest"
 )
 
 // Images builds every task for the given platforms, and returns the images by task.
@@ -106,7 +106,7 @@ func (c *Catalog) ReleaseCheck() error {
 
 // bundle wraps one Task or Pipeline as tkn does.
 func bundle(kind string, object metav1.Object) (ociv1.Image, error) {
-	text, err := tekton.Render(object)
+	text, err := manifest.Render(object)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/manifest"
 )
 
 // Home is where a published catalog is found.
@@ -74,17 +75,17 @@ func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) e
 		if generated := files[name]; generated != nil {
 			sample = generated
 		}
-		documents, err := decodeAll(sample)
+		documents, err := manifest.Decode(sample)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		changed := false
 		for _, document := range documents {
-			ref := fieldAt(document.Content[0], "spec", "pipeline", "pipelineRef")
+			ref := manifest.Field(document.Content[0], "spec", "pipeline", "pipelineRef")
 			changed = (ref != nil && c.renew(ref, home, entries)) || changed
 		}
 		if changed {
-			if files[name], err = tekton.Encode(documents...); err != nil {
+			if files[name], err = manifest.Encode(documents...); err != nil {
 				return err
 			}
 		}
@@ -112,6 +113,6 @@ func (c *Catalog) renew(ref *yaml.Node, home Home, entries []entry) bool {
 	if yaml.Unmarshal([]byte(text), &renewed) != nil {
 		return false
 	}
-	mergeFields(ref, renewed.Content[0])
+	manifest.Merge(ref, renewed.Content[0])
 	return true
 }

@@ -9,13 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
 // completeWorkloads returns a sample in which each pod runs its task as the Task does. It returns nil if the sample
 // describes no pod. Everything else in the sample stays, comments included.
 func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
-	documents, err := decodeAll(sample)
+	documents, err := manifest.Decode(sample)
 	if err != nil {
 		return nil, err
 	}
@@ -28,12 +29,12 @@ func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return tekton.Encode(documents...)
+	return manifest.Encode(documents...)
 }
 
 // completePod copies the Task's step and volumes into a pod's spec. The container's name says which Task.
 func (c *Catalog) completePod(pod *yaml.Node) error {
-	containers := field(pod, "containers").Content
+	containers := manifest.Field(pod, "containers").Content
 	if len(containers) != 1 {
 		return fmt.Errorf("a pod has %d containers, and must have one: its task", len(containers))
 	}
@@ -65,7 +66,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	}
 
 	step := spec.Steps[0]
-	err = setFields(container, corev1.Container{
+	err = manifest.SetFields(container, corev1.Container{
 		Name:            step.Name,
 		Image:           step.Image,
 		Command:         step.Command,
@@ -77,7 +78,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	return setFields(pod, corev1.PodSpec{Volumes: tekton.MapText(spec.Volumes, values.Apply)})
+	return manifest.SetFields(pod, corev1.PodSpec{Volumes: tekton.MapText(spec.Volumes, values.Apply)})
 }
 
 // parseArgs returns the value of each flag, by name.
@@ -115,7 +116,7 @@ func checkArgs(declared task.Interface, given map[string]string) error {
 // findPodSpecs looks at every depth, since each kind of workload has its pod in another place.
 func findPodSpecs(nodes []*yaml.Node) (pods []*yaml.Node) {
 	for _, node := range nodes {
-		if field(node, "containers") != nil {
+		if manifest.Field(node, "containers") != nil {
 			pods = append(pods, node)
 		} else {
 			pods = append(pods, findPodSpecs(node.Content)...)

@@ -17,18 +17,25 @@ var (
 	Deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
 )
 
-// Those of HyperShift, ACM and MCE. A package converts one to a kube.Resource of the fields that it needs.
+// A package converts one of these to a kube.Resource of the fields that it needs.
 var (
+	Jobs   = schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}
+	Leases = schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}
+
 	HostedClusters = schema.GroupVersionResource{
 		Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters",
 	}
-	ManagedClusters = schema.GroupVersionResource{
+	NodePools          = HostedClusters.GroupVersion().WithResource("nodepools")
+	MachineSets        = schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta1", Resource: "machinesets"}
+	MachineDeployments = MachineSets.GroupVersion().WithResource("machinedeployments")
+	ManagedClusters    = schema.GroupVersionResource{
 		Group: "cluster.open-cluster-management.io", Version: "v1", Resource: "managedclusters",
 	}
 	Addons = schema.GroupVersionResource{
 		Group: "addon.open-cluster-management.io", Version: "v1alpha1", Resource: "managedclusteraddons",
 	}
-	Engines = schema.GroupVersionResource{
+	AddonConfigs = Addons.GroupVersion().WithResource("addondeploymentconfigs")
+	Engines      = schema.GroupVersionResource{
 		Group: "multicluster.openshift.io", Version: "v1", Resource: "multiclusterengines",
 	}
 )

@@ -1,5 +1,5 @@
-# For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-promoter-credentials. The right to
-# annotate a tag is also the right to repoint it, which is why the pipeline's account is another.
+# For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-promoter-credentials.
+# The right to annotate a tag is also the right to repoint it, so the pipeline has another account.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,21 +12,26 @@ metadata:
   name: nightly-promoter
   namespace: hypershift
 rules:
-  - apiGroups: [image.openshift.io]
+  - verbs: [get]
+    apiGroups: [image.openshift.io]
     resources: [imagestreams]
-    verbs: [get]
-  - apiGroups: [image.openshift.io]
+  - verbs: [patch]
+    apiGroups: [image.openshift.io]
     resources: [imagestreamtags]
-    verbs: [patch]
-  - apiGroups: [release.openshift.io]
+  - verbs: [list]
+    apiGroups: [release.openshift.io]
     resources: [releasepayloads]
-    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: nightly-promoter
   namespace: hypershift
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-promoter}
 subjects:
-  - {kind: ServiceAccount, name: nightly-promoter, namespace: hypershift}
+  - kind: ServiceAccount
+    name: nightly-promoter
+    namespace: hypershift
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: nightly-promoter

@@ -1,5 +1,5 @@
-# For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-pruner-credentials. The rights to
-# delete and to create a tag are together the right to repoint it, which is why the pipeline's account is another.
+# For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-pruner-credentials.
+# The rights to delete and to create a tag are the right to repoint it, so the pipeline has another account.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,18 +12,23 @@ metadata:
   name: nightly-pruner
   namespace: hypershift
 rules:
-  - apiGroups: [image.openshift.io]
+  - verbs: [get]
+    apiGroups: [image.openshift.io]
     resources: [imagestreams, imagetags]
-    verbs: [get]
-  - apiGroups: [image.openshift.io]
+  - verbs: [delete]
+    apiGroups: [image.openshift.io]
     resources: [imagestreamtags]
-    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: nightly-pruner
   namespace: hypershift
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-pruner}
 subjects:
-  - {kind: ServiceAccount, name: nightly-pruner, namespace: hypershift}
+  - kind: ServiceAccount
+    name: nightly-pruner
+    namespace: hypershift
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: nightly-pruner

@@ -23,6 +23,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/saved"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pipelines"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/task"
 	"github.com/nightshift/nightshift/pkg/task/exit"
@@ -143,7 +144,7 @@ func printPipelineRun(ctx context.Context, env command.Env, run rehearsal.Rehear
 	if err != nil {
 		return err
 	}
-	text, err := tekton.Render(manual)
+	text, err := manifest.Render(manual)
 	if err != nil {
 		return err
 	}

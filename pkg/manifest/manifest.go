@@ -1,4 +1,5 @@
-package tekton
+// Package manifest writes Kubernetes objects as YAML for people to read, and edits such YAML with its comments kept.
+package manifest
 
 import (
 	"bytes"
