@@ -117,7 +117,7 @@ func (s SnapshotCheck) check(ctx context.Context, component string, commit snaps
 	report, err := s.checkCommit(ctx, component, commit)
 	if err != nil {
 		if s.Checker.Policy.FailOn != failNever || ctx.Err() != nil {
-			return nil, fmt.Errorf("component %s: %w", component, err)
+			return nil, reason.BadOverrides.Default(component, fmt.Errorf("component %s: %w", component, err))
 		}
 		s.Log.Warnf("Skipped component %s: %v", component, err)
 		return s.unread(err), nil

@@ -14,7 +14,7 @@ import (
 func (c Client) ChangedFiles(ctx context.Context, repository string, commits ...string) ([][]string, error) {
 	objects, err := c.fetchTrees(ctx, repository, commits)
 	if err != nil {
-		return nil, fmt.Errorf("fetching the directories of %s: %w", Canonical(repository), err)
+		return nil, failed(repository, fmt.Errorf("fetching the directories of %s: %w", Canonical(repository), err))
 	}
 	var changes [][]string
 	for i := 1; i < len(commits); i++ {

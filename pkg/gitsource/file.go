@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // The modes in a tree. A regular file's mode ends in its permissions.
@@ -21,13 +23,14 @@ const (
 )
 
 // ErrNoFile says that a commit was read, and its tree lacks the path.
-var ErrNoFile = errors.New("the commit has no such file")
+var ErrNoFile = reason.NotFound.Sentinel("the commit has no such file")
 
 // ReadFile returns one file of a commit. From a server with filters it fetches no history and no other file.
 func (c Client) ReadFile(ctx context.Context, repository, commit, path string) ([]byte, error) {
 	content, err := c.readFile(ctx, repository, commit, path)
 	if err != nil {
-		return nil, fmt.Errorf("reading %s from %s at %s: %w", path, Canonical(repository), commit, err)
+		return nil, failed(repository,
+			fmt.Errorf("reading %s from %s at %s: %w", path, Canonical(repository), commit, err))
 	}
 	return content, nil
 }

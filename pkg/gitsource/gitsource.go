@@ -10,13 +10,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/scrub"
-
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
 // ErrUnknownCommit matches a server's answer that it has no such commit.
-var ErrUnknownCommit = errors.New("the repository has no such commit")
+var ErrUnknownCommit = reason.NotFound.Sentinel("the repository has no such commit")
 
 // Client reads repositories. The zero value is anonymous and follows only http and https URLs.
 type Client struct {
@@ -60,4 +60,9 @@ func (c Client) connect(ctx context.Context, repository string) (*session, error
 		return newSession(ctx, localServer{strings.TrimPrefix(repository, "file://")})
 	}
 	return nil, errors.New("only well-formed http and https URLs are followed")
+}
+
+// failed gives a reason to a failure to read a repository, unless it has one.
+func failed(repository string, err error) error {
+	return reason.RequestFailed.Default(Canonical(repository), err)
 }

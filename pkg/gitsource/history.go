@@ -45,7 +45,7 @@ type tag struct {
 func (c Client) History(ctx context.Context, repository string, commits ...string) (*History, error) {
 	history, err := c.history(ctx, repository, sortedSet(commits))
 	if err != nil {
-		return nil, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err)
+		return nil, failed(repository, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err))
 	}
 	return history, nil
 }

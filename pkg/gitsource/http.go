@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/disk"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -34,7 +35,7 @@ func newHTTPServer(policy network.Policy, address *url.URL, credentialsFile stri
 	}
 	text, err := disk.ReadText(credentialsFile, 1<<20)
 	if err != nil {
-		return nil, fmt.Errorf("reading the git credentials: %w", err)
+		return nil, reason.BadCredentials.Default("", fmt.Errorf("reading the git credentials: %w", err))
 	}
 	for line := range strings.Lines(string(text)) {
 		if entry, err := url.Parse(strings.TrimSpace(line)); err == nil && entry.User != nil {
@@ -71,8 +72,10 @@ func checkResponse(resp *http.Response) error {
 	switch resp.StatusCode {
 	case http.StatusOK:
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		return fmt.Errorf("the server answered %s: check the URL, and for a private repository link a basic-auth secret "+
-			"annotated tekton.dev/git-0 to the pipeline's service account", resp.Status)
+		// A forge answers 404 for a repository that the account may not see.
+		return reason.Forbidden.Default(resp.Request.URL.Host, fmt.Errorf(
+			"the server answered %s: check the URL, and for a private repository link a basic-auth secret "+
+				"annotated tekton.dev/git-0 to the pipeline's service account", resp.Status))
 	default:
 		return fmt.Errorf("the server answered %s", resp.Status)
 	}

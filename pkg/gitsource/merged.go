@@ -15,7 +15,8 @@ import (
 func (c Client) IsMerged(ctx context.Context, repository, commit, branch string) (bool, error) {
 	merged, err := c.isMerged(ctx, repository, commit, strings.TrimPrefix(branch, branchPrefix))
 	if err != nil {
-		return false, fmt.Errorf("asking %s whether commit %.10s was merged: %w", Canonical(repository), commit, err)
+		return false, failed(repository,
+			fmt.Errorf("asking %s whether commit %.10s was merged: %w", Canonical(repository), commit, err))
 	}
 	return merged, nil
 }

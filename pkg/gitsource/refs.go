@@ -15,7 +15,7 @@ func (c Client) Refs(ctx context.Context, repository string) (map[string]string,
 		err = s.listRefs(ctx, tagPrefix, branchPrefix, ofOrigin)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("listing the branches and tags of %s: %w", Canonical(repository), err)
+		return nil, failed(repository, fmt.Errorf("listing the branches and tags of %s: %w", Canonical(repository), err))
 	}
 	_, isCheckout := s.server.(localServer)
 	refs := map[string]string{}

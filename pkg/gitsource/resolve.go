@@ -23,7 +23,7 @@ func (c Client) Resolve(ctx context.Context, repository, revision string) (strin
 	}
 	id, err := c.resolve(ctx, repository, revision)
 	if err != nil {
-		return "", fmt.Errorf("looking for %q in %s: %w", revision, Canonical(repository), err)
+		return "", failed(repository, fmt.Errorf("looking for %q in %s: %w", revision, Canonical(repository), err))
 	}
 	return id, nil
 }

@@ -25,7 +25,7 @@ var errShallow = errors.New("the checkout is shallow, so it cannot tell what a c
 func (c Client) WholeHistory(ctx context.Context, repository string, commits ...string) (*History, error) {
 	history, err := c.wholeHistory(ctx, repository, commits)
 	if err != nil {
-		return nil, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err)
+		return nil, failed(repository, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err))
 	}
 	return history, nil
 }

@@ -98,6 +98,8 @@ type Tag struct {
 	Arrived time.Time
 	// Failure says why the stream does not hold the image, and never will.
 	Failure string
+	// ImportError is the server's own account of the Failure, if it gave one.
+	ImportError string
 	// FailedAt is the server's time for the Failure, if it gave one.
 	FailedAt time.Time
 	// HasImage reports whether the stream holds any image under this name, even an earlier or a wrong one. A tag
@@ -140,7 +142,8 @@ func newTag(spec imagev1.TagReference, status imagev1.NamedTagEventList) Tag {
 	for _, condition := range status.Conditions {
 		failed := condition.Type == imagev1.ImportSuccess && condition.Status == corev1.ConditionFalse
 		if failed && condition.Generation >= generation {
-			tag.Failure = "the import failed: " + strings.TrimSpace(condition.Reason+" "+condition.Message)
+			tag.ImportError = strings.TrimSpace(condition.Reason + " " + condition.Message)
+			tag.Failure = "the import failed: " + tag.ImportError
 			tag.FailedAt = condition.LastTransitionTime.Time
 			return tag
 		}

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
@@ -63,7 +64,7 @@ func Collect(ctx context.Context, cluster *kube.Client, references References) (
 	}
 	c.JSON.SnapshotSpec, err = c.snapshotSpec(wholeSnapshot)
 	if err != nil {
-		return nil, fmt.Errorf("reading the spec of Snapshot %s: %w", refs.snapshot, err)
+		return nil, reason.BadData.Errorf(refs.snapshot.String(), "reading the spec of Snapshot %s: %w", refs.snapshot, err)
 	}
 	c.JSON.Data, err = c.mergeData()
 	if err != nil {
@@ -82,7 +83,7 @@ func read[T any](
 		err = document.Decode(*raw, into)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", ref, err)
+		return nil, reason.BadData.Default(ref.String(), fmt.Errorf("reading %s: %w", ref, err))
 	}
 	return *raw, nil
 }

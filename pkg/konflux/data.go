@@ -52,7 +52,7 @@ func (c *Collection) mergeData() ([]byte, error) {
 	for _, source := range c.dataSources() {
 		data, err := document.Parse(source.data)
 		if err != nil {
-			return nil, fmt.Errorf("reading the data of the %s: %w", source.name, err)
+			return nil, reason.BadData.Errorf("", "reading the data of the %s: %w", source.name, err)
 		}
 		for _, guard := range source.guards {
 			for _, key := range guard(data) {

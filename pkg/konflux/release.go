@@ -3,12 +3,12 @@ package konflux
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -82,7 +82,7 @@ func ReadRelease(dir interface {
 		err = document.Decode(data, release)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the Release: %w", err)
+		return nil, reason.BadData.Errorf(path, "reading the Release: %w", err)
 	}
 	return release, nil
 }

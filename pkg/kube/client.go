@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -110,14 +111,14 @@ type request struct {
 }
 
 func (c *Client) url(r request) string {
-	path := []string{"apis", r.resource.Group, r.resource.Version}
+	parts := []string{"apis", r.resource.Group, r.resource.Version}
 	if r.resource.Group == "" {
-		path = []string{"api", r.resource.Version}
+		parts = []string{"api", r.resource.Version}
 	}
 	if r.ref.Namespace != "" {
-		path = append(path, "namespaces", url.PathEscape(r.ref.Namespace))
+		parts = append(parts, "namespaces", url.PathEscape(r.ref.Namespace))
 	}
-	address := c.server.JoinPath(append(path, r.resource.Resource, url.PathEscape(r.ref.Name), r.subresource)...)
+	address := c.server.JoinPath(append(parts, r.resource.Resource, url.PathEscape(r.ref.Name), r.subresource)...)
 	address.RawQuery = r.query.Encode()
 	if c.dryRun && r.method != http.MethodGet {
 		address.RawQuery = "dryRun=All"
@@ -139,7 +140,7 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 }
 
 func (c *Client) unreadable(r request, err error) error {
-	return fmt.Errorf("reading the answer of %s about %s: %w", c.Server(), r.resource.Resource, err)
+	return c.withReason(r, fmt.Errorf("reading the answer of %s about %s: %w", c.Server(), r.resource.Resource, err))
 }
 
 // send returns the whole reply.
@@ -165,7 +166,7 @@ func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) err
 			return err
 		}
 	}
-	return c.policy.Retry(ctx, func() error {
+	err = c.policy.Retry(ctx, func() error {
 		req, err := http.NewRequestWithContext(ctx, r.method, c.url(r), bytes.NewReader(body))
 		if err != nil {
 			return err
@@ -190,6 +191,20 @@ func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) err
 		}
 		return read(resp.Body)
 	})
+	return c.withReason(r, err)
+}
+
+// withReason gives a default reason to the failure of a request.
+func (c *Client) withReason(r request, err error) error {
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return reason.SecretRefused.Default(c.secret, err)
+	case apierrors.IsForbidden(err):
+		return reason.Forbidden.Default(c.Server(), err)
+	case apierrors.IsNotFound(err):
+		return reason.NotFound.Default(path.Join(r.resource.Resource, r.ref.Namespace, r.ref.Name), err)
+	}
+	return reason.RequestFailed.Default(c.Server(), err)
 }
 
 // showWarnings logs each of the server's warnings once. They are how it says that an API or a token will stop working.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -28,9 +29,10 @@ type Kubeconfig struct {
 func (k Kubeconfig) Connect(policy network.Policy) (*Client, error) {
 	loader, err := k.loader()
 	if err != nil {
-		return nil, err
+		return nil, reason.BadCredentials.Default("", err)
 	}
-	return k.connect(loader, policy)
+	client, err := k.connect(loader, policy)
+	return client, reason.BadCredentials.Default("", err)
 }
 
 // ConnectEach returns a client for each of the contexts that the kubeconfig has. It reads the file only once.
@@ -38,7 +40,7 @@ func (k Kubeconfig) ConnectEach(policy network.Policy, contexts []string) (map[s
 	rules := k.rules()
 	file, name, err := k.load(rules)
 	if err != nil {
-		return nil, err
+		return nil, reason.BadCredentials.Default("", err)
 	}
 	clients := map[string]*Client{}
 	for _, context := range contexts {
@@ -47,11 +49,11 @@ func (k Kubeconfig) ConnectEach(policy network.Policy, contexts []string) (map[s
 			continue
 		}
 		if err := k.check(file, name); err != nil {
-			return nil, fmt.Errorf("the context %s: %w", k.Context, err)
+			return nil, reason.BadCredentials.Default("", fmt.Errorf("the context %s: %w", k.Context, err))
 		}
 		loader := clientcmd.NewNonInteractiveClientConfig(*file, k.Context, &clientcmd.ConfigOverrides{}, rules)
 		if clients[k.Context], err = k.connect(loader, policy); err != nil {
-			return nil, fmt.Errorf("the context %s: %w", k.Context, err)
+			return nil, reason.BadCredentials.Default("", fmt.Errorf("the context %s: %w", k.Context, err))
 		}
 	}
 	return clients, nil
@@ -89,7 +91,7 @@ func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client 
 		err = fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the key kubeconfig of the secret %s: %w", secret, err)
+		return nil, reason.BadCredentials.Errorf(secret, "the key kubeconfig of the secret %s: %w", secret, err)
 	}
 	client.secret = secret
 	return client, nil

@@ -120,7 +120,7 @@ func (g Gate) check(ctx context.Context, builds map[string]Build, components []s
 			g.Log.Infof("Refused: %v", refusal)
 		case err != nil:
 			err = fmt.Errorf("component %s could not be verified: %w", component.Name, err)
-			unchecked = cmp.Or(unchecked, err)
+			unchecked = cmp.Or(unchecked, reason.BadImage.Default(component.Name, err))
 			g.Log.Infof("Not checked: %v", err)
 		default:
 			report.Passed = append(report.Passed, component.Name)

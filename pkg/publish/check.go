@@ -47,7 +47,7 @@ func (r *run) checkImages(ctx context.Context) error {
 func (r *run) checkImage(ctx context.Context, e *entry) error {
 	ref, err := registry.ParseReference(e.image)
 	if err != nil {
-		return err
+		return reason.BadImage.About(e.component.Name, err)
 	}
 	subject := fmt.Sprintf("the image of component %s, %s,", e.component.Name, e.image)
 	image, err := r.Registry.Inspect(ctx, ref)

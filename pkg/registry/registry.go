@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
@@ -27,9 +28,9 @@ var (
 	// ErrDenied matches a refusal, which leaves open whether the repository exists: Quay refuses one that does not.
 	ErrDenied = errors.New("access denied")
 	// ErrNoPlatform says that an index has no image for any platform.
-	ErrNoPlatform = errors.New("the index has no image for any platform")
+	ErrNoPlatform = reason.BadImage.Sentinel("the index has no image for any platform")
 	// ErrOffline says that Options.OnlyHost kept a registry from being asked.
-	ErrOffline = errors.New("this run is offline")
+	ErrOffline = reason.RequestFailed.Sentinel("this run is offline")
 )
 
 // Options adjust a Client. The zero value is anonymous, and uses TLS except with a loopback registry that lacks it.
@@ -61,7 +62,7 @@ type Client struct {
 func New(policy network.Policy, options Options) (*Client, error) {
 	keys, err := readKeychain(options)
 	if err != nil {
-		return nil, err
+		return nil, reason.BadCredentials.Default("", err)
 	}
 	base := network.NewTransport(&tls.Config{RootCAs: policy.RootCAs, InsecureSkipVerify: options.SkipTLSVerify})
 	client := &Client{policy: policy, options: options, keychain: keys}
@@ -84,17 +85,17 @@ func (c *Client) do(ctx context.Context, repo name.Repository, action string, op
 	})
 	answer, ok := errors.AsType[*transport.Error](err)
 	if !ok {
-		return err
+		return reason.RequestFailed.Default(repo.RegistryStr(), err)
 	}
 	// A 404 of the token server, or of a proxy, does not say that the image is missing.
 	aboutRepo := answer.Request != nil && strings.Contains(answer.Request.URL.Path, repo.RepositoryStr()+"/")
 	switch {
 	case answer.StatusCode == http.StatusNotFound && aboutRepo:
-		return fmt.Errorf("%w in the registry%s", ErrNotFound, diagnosis(answer))
+		return reason.NotFound.Default(repo.String(), fmt.Errorf("%w in the registry%s", ErrNotFound, diagnosis(answer)))
 	case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden:
-		return denial(repo, c.keychain.find(ctx, repo))
+		return reason.Forbidden.Default(repo.RegistryStr(), denial(repo, c.keychain.find(ctx, repo)))
 	}
-	return err
+	return reason.RequestFailed.Default(repo.RegistryStr(), err)
 }
 
 // denial explains a 401 or a 403. used is the login that the registry was given.

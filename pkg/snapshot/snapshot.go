@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -43,13 +44,14 @@ func Parse(spec []byte) ([]Component, error) {
 		Components []json.RawMessage `json:"components"`
 	}
 	if err := document.Decode(spec, &list); err != nil {
-		return nil, fmt.Errorf("reading the snapshot: %w", err)
+		return nil, reason.BadData.Errorf("", "reading the snapshot: %w", err)
 	}
 	components := make([]Component, len(list.Components))
 	for i, raw := range list.Components {
 		c := &components[i]
 		if err := document.Decode(raw, c); err != nil {
-			return nil, fmt.Errorf("reading component %s: %w", gjson.GetBytes(raw, "name"), err)
+			name := gjson.GetBytes(raw, "name").String()
+			return nil, reason.BadMapping.Errorf(name, "reading component %s: %w", name, err)
 		}
 		// A result that a build task wrote with echo ends in a newline.
 		c.Source.Git.URL = strings.TrimSpace(c.Source.Git.URL)

@@ -1,13 +1,13 @@
 package stream
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -18,17 +18,17 @@ const Latest = "latest"
 
 var (
 	// ErrNoneAccepted says that every nightly's state is known, and none is Accepted.
-	ErrNoneAccepted = errors.New("no nightly is Accepted")
+	ErrNoneAccepted = reason.NotAccepted.Sentinel("no nightly is Accepted")
 	// ErrWhichComponent matches the error of a stream for which Source.Component must be set, or corrected.
-	ErrWhichComponent = errors.New("cannot tell which component is meant")
+	ErrWhichComponent = reason.WhichComponent.Sentinel("cannot tell which component is meant")
 	// ErrOtherComponent matches the refusal of a nightly that is not of Source.Component.
-	ErrOtherComponent = errors.New("is not a nightly of the component")
+	ErrOtherComponent = reason.WhichComponent.Sentinel("is not a nightly of the component")
 	// ErrNoVerdict matches the refusal of a nightly that has no verdict yet, or will get none.
-	ErrNoVerdict = errors.New("has no verdict")
+	ErrNoVerdict = reason.NotAccepted.Sentinel("has no verdict")
 	// ErrRejected matches the refusal of a nightly that the release controller has Rejected or Failed.
-	ErrRejected = errors.New("by the release controller")
+	ErrRejected = reason.NotAccepted.Sentinel("by the release controller")
 	// ErrSkipped matches the refusal of a nightly that was skipped for a later one.
-	ErrSkipped = errors.New("was never verified")
+	ErrSkipped = reason.NotAccepted.Sentinel("was never verified")
 )
 
 // Lookup returns the nightly of a tag, whatever its state. For Latest it returns the newest Accepted one.
@@ -107,7 +107,7 @@ func (s *Stream) whyNotAccepted(n *Nightly) error {
 		if s.verdictErr != nil {
 			return fmt.Errorf("the verdict on %s is unknown: %w", n.Tag, s.verdictErr)
 		}
-		return fmt.Errorf("the verdict on %s is unknown: %s", n.Tag, n.Detail)
+		return reason.NotAccepted.Default("", fmt.Errorf("the verdict on %s is unknown: %s", n.Tag, n.Detail))
 	case Rejected, Failed:
 		return fmt.Errorf("%s was %s %w: see %s", n.Tag, n.State, ErrRejected, s.Command("status", n.Tag))
 	case Skipped:

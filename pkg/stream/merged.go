@@ -3,12 +3,12 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNotMerged matches the refusal of a nightly whose commit is not known to be merged.
-var ErrNotMerged = errors.New("only merged code is promoted or rolled out")
+var ErrNotMerged = reason.NotMerged.Sentinel("only merged code is promoted or rolled out")
 
 // MergeCheck asks git whether a nightly's commit was merged. The zero value asks anonymously.
 type MergeCheck struct {

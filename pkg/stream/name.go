@@ -1,20 +1,20 @@
 package stream
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // ErrNoNightly matches the error for a name that no nightly of the stream has.
-var ErrNoNightly = errors.New("no such nightly")
+var ErrNoNightly = reason.NotFound.Sentinel("no such nightly")
 
 // SplitName reads NAMESPACE/STREAM:TAG, as the Pipeline prints it. Any other name is returned whole, with the zero Ref.
 func SplitName(name string) (_ kube.Ref, tag string) {

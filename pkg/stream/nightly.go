@@ -38,6 +38,8 @@ type Nightly struct {
 	// Detail is the reason for the state, if there is one to give.
 	Detail    string `json:"detail,omitempty"`
 	SkippedBy string `json:"skippedBy,omitempty"`
+	// ImportError is the server's part of Detail, if the state is ImportFailed.
+	ImportError string `json:"-"`
 	// Ignored is set if the tag can get no verdict, so that its state stays Unknown. It was adopted under another name
 	// or imagestream, or the ReleasePayload of its name belongs to another imagestream.
 	Ignored bool   `json:"ignored,omitempty"`
@@ -84,7 +86,7 @@ func fromTag(tag imagestream.Tag) Nightly {
 	case n.SkippedBy != "":
 		n.State = Skipped
 	case tag.Failure != "":
-		n.State, n.Detail = ImportFailed, tag.Failure
+		n.State, n.Detail, n.ImportError = ImportFailed, tag.Failure, tag.ImportError
 	case tag.Arrived.IsZero():
 		n.State = Importing
 	default:

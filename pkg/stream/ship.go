@@ -7,13 +7,14 @@ import (
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // An image may ship if it passed its jobs or was accepted by hand, no tag of it is withdrawn, and its commit was
 // merged. Accepted checks the first two, which the stream alone shows. Shippable also asks git.
 
 // ErrWithdrawn matches the refusal of an image that a person has rejected, under any of its tags.
-var ErrWithdrawn = errors.New("was withdrawn")
+var ErrWithdrawn = reason.NotAccepted.Sentinel("was withdrawn")
 
 // CheckNotWithdrawn refuses an image, named by its digest, that has been withdrawn.
 func (s *Stream) CheckNotWithdrawn(image string) error {

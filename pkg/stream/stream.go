@@ -6,11 +6,11 @@
 package stream
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 )
 
 // Stream is a release stream at one moment.
@@ -49,7 +49,7 @@ type Config struct {
 }
 
 // ErrNoImagestream matches the error of CheckExists.
-var ErrNoImagestream = errors.New("does not exist")
+var ErrNoImagestream = reason.NotFound.Sentinel("does not exist")
 
 // CheckExists returns an error if the CI cluster was asked, and has no such imagestream.
 func (s *Stream) CheckExists() error {

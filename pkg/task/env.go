@@ -15,6 +15,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/disk"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task/exit"
@@ -42,7 +43,7 @@ type Env struct {
 func newEnv(line *commandLine, log *logrus.Logger, stdout io.Writer) (*Env, error) {
 	roots, err := trustedRoots(line.params.CertPath)
 	if err != nil {
-		return nil, err
+		return nil, reason.BadCredentials.About("", err)
 	}
 	patience := line.params.Patience
 	policy := network.Policy{Timeout: line.common.RequestTimeout, RootCAs: roots, Log: log}

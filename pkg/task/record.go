@@ -56,6 +56,21 @@ func reasonOf(failure error) reason.Reason {
 	return why
 }
 
+// logReason shows the reason of a refusal also where there is no Release to keep it. The other exit codes say as much
+// themselves.
+func (s Spec) logReason(log logrus.FieldLogger, failure error) {
+	standalone := s.Standalone != nil && s.Standalone()
+	if code := reason.Of(failure).Code; code != "" && exit.Code(failure) == exit.Failed && !standalone {
+		log.Infof("Reason: %s", code)
+	}
+}
+
+// BadParam gives err the reason bad-param, unless it is nil or has a reason. name may be "" if several are at fault.
+func BadParam(name string, err error) error { return reason.BadParam.Default(name, err) }
+
+// BadSettings is BadParam for the task's settings.
+func (e *Env) BadSettings(err error) error { return reason.BadSettings.Default(e.line.spec.Name, err) }
+
 // RecordExpiries notes on a Release when the task's credentials expire, if this is that Release's own run. It is only
 // advice, so it cannot fail.
 func (e *Env) RecordExpiries(ctx context.Context, release *konflux.Release, expiries konflux.Expiries) {

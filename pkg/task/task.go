@@ -8,7 +8,7 @@
 //	2  usage
 //	3  it was stopped, or something could not be reached (the error matches network.ErrUnavailable): a retry may help
 //
-// Given the params release and pipelineRun, it also keeps that line on the Release.
+// Given the params release and pipelineRun, it also keeps that line on the Release, with its reason.
 package task
 
 import (
@@ -22,6 +22,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
@@ -81,6 +82,7 @@ func (s Spec) Execute(ctx context.Context, args []string, stdout, stderr io.Writ
 		s.recordOutcome(ctx, args, log, err)
 	}
 	if err != nil {
+		s.logReason(log, err)
 		log.Error(err)
 	}
 	return exit.Code(err)
@@ -108,14 +110,15 @@ func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, st
 	case err == nil:
 		err = exit.Await(ctx, func() error { return s.run(ctx, line, log, stdout) })
 	}
-	return true, errors.Join(err, line.writeResults(stdout, exit.Code(err) == exit.Usage))
+	unwritten := line.writeResults(stdout, exit.Code(err) == exit.Usage)
+	return true, errors.Join(err, reason.NotSaved.Default("", unwritten))
 }
 
 func (s Spec) run(ctx context.Context, line *commandLine, log *logrus.Logger, stdout io.Writer) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			_, _ = log.Out.Write(debug.Stack())
-			err = fmt.Errorf("%s has a bug, please report it with this log: %v", s.Name, cause)
+			err = reason.Bug.Errorf("", "%s has a bug, please report it with this log: %v", s.Name, cause)
 		}
 	}()
 	env, err := newEnv(line, log, stdout)

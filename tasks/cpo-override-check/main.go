@@ -61,13 +61,14 @@ func (t *overrideCheck) run(ctx context.Context, env *task.Env) (err error) {
 		}
 	}
 	if err := readKeyFiles(t.settings.PublicKeys); err != nil {
-		return err
+		return env.BadSettings(err)
 	}
 	if t.flags.File != "" {
 		return t.checkFile(ctx, env, checker)
 	}
 	if t.flags.Base != "" || t.flags.Repo != "" || t.flags.Wants != "" {
-		return errors.New("--base, --repo and --wants check one file, and there is no --file: add it, or remove them")
+		return task.BadParam("",
+			errors.New("--base, --repo and --wants check one file, and there is no --file: add it, or remove them"))
 	}
 
 	dir, err := t.params.Restore(ctx, env)

@@ -63,7 +63,7 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	}
 	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)
 	if err != nil {
-		return err
+		return task.BadParam("imagestream", err)
 	}
 	job.Source.CI, err = kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.Secret)
 	if err != nil {
@@ -75,7 +75,7 @@ func (t *promoteAccepted) run(ctx context.Context, env *task.Env) (err error) {
 	}
 	job.Plan, err = job.Konflux.ParseRef(t.params.Plan)
 	if err != nil {
-		return fmt.Errorf("the param releasePlan: %w", err)
+		return task.BadParam("releasePlan", fmt.Errorf("the param releasePlan: %w", err))
 	}
 
 	outcome, err := job.Run(ctx)

@@ -63,7 +63,7 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 	}
 	job.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream)
 	if err != nil {
-		return err
+		return task.BadParam("imagestream", err)
 	}
 	if named, _ := stream.SplitName(t.params.Tag); named.Name != "" {
 		job.Source.Imagestream = named

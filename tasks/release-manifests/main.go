@@ -57,14 +57,15 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 	built := nightly.Source{Repository: strings.TrimSpace(p.Repository), Commit: strings.TrimSpace(p.Commit)}
 	committed, err := parseTime(strings.TrimSpace(p.CommitTime))
 	if err != nil {
-		return err
+		return task.BadParam("commitTime", err)
 	}
 	file, err := changelog.References(p.Component, image, built, committed)
 	if err != nil {
-		return err
+		return task.BadParam("", err)
 	}
 	if strings.HasSuffix(image, ":latest") {
-		return fmt.Errorf("%s is the same for every build, which gives an empty changelog: put the commit in its tag", image)
+		return task.BadParam("image",
+			fmt.Errorf("%s is the same for every build, which gives an empty changelog: put the commit in its tag", image))
 	}
 	shortCommit := built.Commit[:7]
 	if !strings.Contains(image, shortCommit) && !strings.Contains(image, "@") {

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"strings"
@@ -82,10 +81,7 @@ func (t *verifyProvenance) run(ctx context.Context, env *task.Env) error {
 // policyOfAdmission reads the admission from where collect-data has put it, beside the data.
 func (t *verifyProvenance) policyOfAdmission(dir *datadir.Dir) (string, error) {
 	var admission konflux.Admission
-	text, err := dir.Read(path.Join(path.Dir(t.params.DataPath), "release_plan_admission.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &admission)
-	}
+	err := dir.ReadJSON(path.Join(path.Dir(t.params.DataPath), "release_plan_admission.json"), &admission)
 	if err != nil {
 		return "", fmt.Errorf("reading the admission, since enterpriseContractPolicy and publicKeys are empty: %w", err)
 	}

@@ -106,7 +106,7 @@ func (t *watchStream) doctor(env *task.Env) (d doctor.Doctor, err error) {
 		IgnorePaths: strings.FieldsFunc(t.params.IgnorePaths, func(r rune) bool { return r == ',' }),
 	}
 	if d.Source.Imagestream, err = imagestream.ParseRef(t.params.Imagestream); err != nil {
-		return d, err
+		return d, task.BadParam("imagestream", err)
 	}
 	d.Source.CI, err = kube.Kubeconfig{Path: t.flags.Kubeconfig}.ConnectSecret(env.Network, t.params.CISecret)
 	if err != nil {
@@ -119,7 +119,7 @@ func (t *watchStream) doctor(env *task.Env) (d doctor.Doctor, err error) {
 	if t.params.Plan != "" {
 		plan, err := d.Konflux.ParseRef(t.params.Plan)
 		if err != nil {
-			return d, fmt.Errorf("the param releasePlan: %w", err)
+			return d, task.BadParam("releasePlan", fmt.Errorf("the param releasePlan: %w", err))
 		}
 		d.Namespace, d.Plan = plan.Namespace, plan.Name
 	}

@@ -95,10 +95,20 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// Reason stops the test unless err has this code.
-func Reason(t testing.TB, err error, code reason.Code) {
+// Reason stops the test unless err has this code. names are what its message must name.
+func Reason(t testing.TB, err error, code reason.Code, names ...string) {
 	t.Helper()
 	if got := reason.Of(err).Code; err == nil || got != code {
 		t.Fatalf("the reason is %q, want %q, of the error: %v", got, code, err)
 	}
+	Contains(t, err.Error(), names...)
+}
+
+// Is stops the test unless err matches the sentinel. names are what its message must name.
+func Is(t testing.TB, err, sentinel error, names ...string) {
+	t.Helper()
+	if !errors.Is(err, sentinel) {
+		t.Fatalf("the error does not match %q: %v", sentinel, err)
+	}
+	Contains(t, err.Error(), names...)
 }

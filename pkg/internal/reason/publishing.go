@@ -12,6 +12,20 @@ const (
 	SecretRefused Code = "secret-refused"
 	// Forbidden says that an account lacks a right. The subject is the server.
 	Forbidden Code = "forbidden"
+	// NotFound says that a server has no such object, image or commit.
+	NotFound Code = "not-found"
+	// RequestFailed says that a request failed in another way that is no outage. The subject is the server.
+	RequestFailed Code = "request-failed"
+	// BadParam says that the task cannot use the value of the subject, a param.
+	BadParam Code = "bad-param"
+	// BadCredentials says that a kubeconfig, a file of logins or the CA bundle is missing or cannot be used.
+	BadCredentials Code = "bad-credentials"
+	// BadData says that a document or an object is missing from dataDir, or cannot be read.
+	BadData Code = "bad-data"
+	// NotSaved says that the task could not write its results or dataDir.
+	NotSaved Code = "not-saved"
+	// Bug says that the task has crashed.
+	Bug Code = "bug"
 )
 
 // The reasons for which a release is refused before it is tagged. The subject is a component, if one is at fault.
@@ -60,4 +74,14 @@ const (
 	NameTaken Code = "name-taken"
 	// ImportFailed says that the subject, a tag, does not hold its image.
 	ImportFailed Code = "import-failed"
+)
+
+// The reasons for which a nightly may not ship.
+const (
+	// NotAccepted says that it was rejected, skipped or withdrawn, or has no verdict.
+	NotAccepted Code = "not-accepted"
+	// NotMerged says that its commit is on neither the branch nor a git tag.
+	NotMerged Code = "not-merged"
+	// WhichComponent says that the component is not named, or is not the nightly's.
+	WhichComponent Code = "which-component"
 )

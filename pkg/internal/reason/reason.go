@@ -43,10 +43,13 @@ type Error interface {
 	Reason() Reason
 }
 
-// Of returns the outermost reason of an error, or the zero value if it has none.
+// Of returns the outermost reason of an error, or else its default, or else the zero value. An outage has no default.
 func Of(err error) Reason {
 	if found, ok := errors.AsType[Error](err); ok {
 		return found.Reason()
+	}
+	if found, ok := errors.AsType[*defaulted](err); ok && !errors.Is(err, network.ErrUnavailable) {
+		return found.reason
 	}
 	return Reason{}
 }
@@ -60,13 +63,25 @@ func (c Code) Errorf(subject, format string, args ...any) error {
 }
 
 // About gives an error this code, and a subject that may be "". It leaves nil as it is, and an error that has a reason
-// already. So it does an outage, since a check that met one has refused nothing.
+// other than a default. So it does an outage, since a check that met one has refused nothing.
 func (c Code) About(subject string, err error) error {
-	if err == nil || Of(err).Code != "" || errors.Is(err, network.ErrUnavailable) {
+	if _, has := errors.AsType[Error](err); err == nil || has || errors.Is(err, network.ErrUnavailable) {
 		return err
 	}
 	return With(err, Reason{Code: c, Subject: subject})
 }
+
+// Default is About for code that knows what went wrong, but not what that means for the task. A caller that does know
+// overrides it: an image that a registry does not have is NotFound, unless a check calls it a BadImage.
+func (c Code) Default(subject string, err error) error {
+	if err == nil || Of(err).Code != "" || errors.Is(err, network.ErrUnavailable) {
+		return err
+	}
+	return &defaulted{err, Reason{Code: c, Subject: subject}}
+}
+
+// Sentinel returns a sentinel error that has this code as its default.
+func (c Code) Sentinel(text string) error { return c.Default("", errors.New(text)) }
 
 // With gives an error a reason, which hides any that it had.
 func With(err error, r Reason) error { return &explained{err, r} }
@@ -78,3 +93,10 @@ type explained struct {
 
 func (e *explained) Reason() Reason { return e.reason }
 func (e *explained) Unwrap() error  { return e.error }
+
+type defaulted struct {
+	error
+	reason Reason
+}
+
+func (d *defaulted) Unwrap() error { return d.error }

@@ -122,3 +122,19 @@ func (o Outcome) Failed(t testing.TB, code int, phrases ...string) {
 	}
 	Contains(t, last, phrases...)
 }
+
+// Reason returns the reason of a refusal, which is what the task would record on its Release, or "" if it gave none.
+func (o Outcome) Reason() string {
+	_, rest, _ := strings.Cut("\n"+o.Log, "\nReason: ")
+	code, _, _ := strings.Cut(rest, "\n")
+	return code
+}
+
+// Refused is Failed for the exit code 1 and this reason. names are what the ERROR line must name.
+func (o Outcome) Refused(t testing.TB, reason string, names ...string) {
+	t.Helper()
+	o.Failed(t, 1, names...)
+	if o.Reason() != reason {
+		t.Errorf("the reason is %q, want %q:\n%s", o.Reason(), reason, o.Log)
+	}
+}

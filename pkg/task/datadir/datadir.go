@@ -13,6 +13,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/artifact"
 	"github.com/nightshift/nightshift/pkg/internal/disk"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 )
@@ -53,11 +54,11 @@ type Dir struct {
 // Open makes the directory if it is not there.
 func (p Params) Open(env *task.Env) (*Dir, error) {
 	if err := os.MkdirAll(p.DataDir, 0o777); err != nil {
-		return nil, fmt.Errorf("making dataDir: %w", err)
+		return nil, reason.BadParam.Errorf("dataDir", "making dataDir: %w", err)
 	}
 	root, err := os.OpenRoot(p.DataDir)
 	if err != nil {
-		return nil, fmt.Errorf("opening dataDir: %w", err)
+		return nil, reason.BadParam.Errorf("dataDir", "opening dataDir: %w", err)
 	}
 	return &Dir{root: root, params: p, env: env}, nil
 }
@@ -74,7 +75,7 @@ func (s Source) Restore(ctx context.Context, env *task.Env) (*Dir, error) {
 		return nil, err
 	}
 	if err := artifact.Pull(ctx, client, uri, s.DataDir); err != nil {
-		return nil, fmt.Errorf("restoring dataDir: %w", err)
+		return nil, reason.BadData.Default("", fmt.Errorf("restoring dataDir: %w", err))
 	}
 	dir.restored = true
 	dir.logFiles("Restored")
@@ -96,13 +97,18 @@ func (d *Dir) Save(ctx context.Context) (string, error) {
 		err = fmt.Errorf("%w; link a push secret for it to the pipeline's service account", err)
 	}
 	if err != nil {
-		return "", fmt.Errorf("saving dataDir to ociStorage: %w", err)
+		return "", reason.NotSaved.Default("", fmt.Errorf("saving dataDir to ociStorage: %w", err))
 	}
 	return uri, nil
 }
 
 // Read returns a document. If it is not there the error matches fs.ErrNotExist.
 func (d *Dir) Read(path string) ([]byte, error) {
+	content, err := d.read(path)
+	return content, reason.BadData.Default(path, err)
+}
+
+func (d *Dir) read(path string) ([]byte, error) {
 	if err := checkPath(path); err != nil {
 		return nil, err
 	}
@@ -128,9 +134,9 @@ func (d *Dir) Write(path string, content []byte) error {
 	}
 	partial := path + ".partial"
 	if err := d.root.WriteFile(partial, content, 0o666); err != nil {
-		return errors.Join(err, d.root.Remove(partial))
+		return reason.NotSaved.Default(path, errors.Join(err, d.root.Remove(partial)))
 	}
-	return d.root.Rename(partial, path)
+	return reason.NotSaved.Default(path, d.root.Rename(partial, path))
 }
 
 // Mkdir makes a directory and its parents.
@@ -138,15 +144,15 @@ func (d *Dir) Mkdir(path string) error {
 	if err := checkPath(path); err != nil {
 		return err
 	}
-	return d.root.MkdirAll(path, 0o777)
+	return reason.NotSaved.Default(path, d.root.MkdirAll(path, 0o777))
 }
 
 func checkPath(path string) error {
 	if filepath.IsAbs(path) {
-		return fmt.Errorf("path must be relative to dataDir, got '%s'", path)
+		return reason.BadParam.Errorf("", "path must be relative to dataDir, got '%s'", path)
 	}
 	if !filepath.IsLocal(path) {
-		return fmt.Errorf("path must stay under dataDir, got '%s'", path)
+		return reason.BadParam.Errorf("", "path must stay under dataDir, got '%s'", path)
 	}
 	return nil
 }

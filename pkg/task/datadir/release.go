@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/nightshift/nightshift/pkg/internal/document"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -26,4 +28,13 @@ func (d *Dir) Components(path string) ([]snapshot.Component, error) {
 		return nil, err
 	}
 	return snapshot.Parse(spec)
+}
+
+// ReadJSON decodes the document at path into value.
+func (d *Dir) ReadJSON(path string, value any) error {
+	text, err := d.Read(path)
+	if err != nil {
+		return err
+	}
+	return reason.BadData.About(path, document.Decode(text, value))
 }

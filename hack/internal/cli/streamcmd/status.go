@@ -134,7 +134,7 @@ func noteOn(n *stream.Nightly) string {
 	if n.State == stream.Skipped {
 		return "by " + n.SkippedBy
 	}
-	return strings.Join(strings.Fields(strings.TrimPrefix(n.Detail, "the import failed: ")), " ")
+	return strings.Join(strings.Fields(cmp.Or(n.ImportError, n.Detail)), " ")
 }
 
 func age(env command.Env, since time.Time) string {
