@@ -57,14 +57,14 @@ func TestApplyMapping_NoMappingKeepsTheSnapshot(t *testing.T) {
 }
 
 func TestApplyMapping_FailureKeepsTheSnapshot(t *testing.T) {
-	for complaint, data := range map[string]string{
-		"Resulting snapshot contains 0 components": `{"mapping": {"components": [{"name": "other"}]}}`,
-		"the Snapshot lacks: gone":                 `{"nightshift": {"apply-mapping": {"strict": true}}, ` + mappingKey + "}",
-		"reading the admission's data":             `{"mapping": {"compon`,
+	for reason, data := range map[string]string{
+		"no-components":     `{"mapping": {"components": [{"name": "other"}]}}`,
+		"unmatched-mapping": `{"nightshift": {"apply-mapping": {"strict": true}}, ` + mappingKey + "}",
+		"bad-settings":      `{"mapping": {"compon`,
 	} {
-		t.Run(complaint, func(t *testing.T) {
+		t.Run(reason, func(t *testing.T) {
 			outcome, before, after := apply(t, data)
-			outcome.Failed(t, 1, complaint)
+			outcome.Refused(t, reason)
 			tasktest.Equal(t, after, before)
 		})
 	}
@@ -72,5 +72,5 @@ func TestApplyMapping_FailureKeepsTheSnapshot(t *testing.T) {
 
 func TestApplyMapping_MissingSnapshot(t *testing.T) {
 	outcome, _, _ := apply(t, "{}", "--snapshotPath=absent")
-	outcome.Failed(t, 1, "No valid snapshot file was found.")
+	outcome.Refused(t, "bad-data", "absent")
 }

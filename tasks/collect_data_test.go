@@ -104,7 +104,7 @@ func TestCollectData_SubdirectoryStaysInside(t *testing.T) {
 		absolute: "path must be relative to",
 	} {
 		outcome, _ := collect(t, s, sample.References, "--subdirectory="+subdirectory)
-		outcome.Failed(t, 1, complaint)
+		outcome.Refused(t, "bad-param", complaint)
 	}
 }
 
@@ -114,7 +114,7 @@ func TestCollectData_PushSecret(t *testing.T) {
 	s.Registry.RequireLogin("user", "secret")
 	store := "--ociStorage=" + s.Registry.Host + "/team/artifacts"
 	outcome, _ := collect(t, s, sample.References, store)
-	outcome.Failed(t, 1, "link a push secret")
+	outcome.Refused(t, "forbidden", "push secret")
 	authFile := s.WriteFile("auth", sandbox.AuthFile(s.Registry.Host+"/team", "user", "secret"))
 	outcome, _ = collect(t, s, sample.References, store, "--authfile="+authFile)
 	outcome.Succeeded(t)

@@ -57,8 +57,8 @@ func TestCPOOverrideCheck_RepoAndWants(t *testing.T) {
 	run("--file", fixed, "--repo", fixed).Failed(t, 1, "neither a directory nor a URL")
 	run("--file", fixed, "--repo", t.TempDir()).Failed(t, 1, "is not in a git checkout")
 	run("--file=-", "--repo", url, "--wants=-").Failed(t, 1, "cannot both be read from stdin")
-	run("--dataDir="+t.TempDir(), "--snapshotPath=s", "--dataPath=d", wants).Failed(t, 1, "there is no --file")
-	run("--dataDir="+t.TempDir(), "--snapshotPath=s", "--dataPath=d", "--base", older).Failed(t, 1, "there is no --file")
+	run("--dataDir="+t.TempDir(), "--snapshotPath=s", "--dataPath=d", wants).Refused(t, "bad-param", "--file")
+	run("--dataDir="+t.TempDir(), "--snapshotPath=s", "--dataPath=d", "--base", older).Refused(t, "bad-param", "--file")
 }
 
 // The sample's last step runs as it is written. A function in the task's place notes its arguments.

@@ -49,8 +49,8 @@ func TestPromoteAccepted_PromotesOnce(t *testing.T) {
 func TestPromoteAccepted_Refusals(t *testing.T) {
 	t.Parallel()
 	s, run := setUpPromoter(t)
-	run("--releasePlan=a/b/c").Failed(t, 1, "the param releasePlan")
-	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
+	run("--releasePlan=a/b/c").Refused(t, "bad-param", "releasePlan")
+	run("--imagestream=stream").Refused(t, "bad-param", `"stream"`)
 	run("--publishKey=Prod").Failed(t, 1, "is not a DNS label")
 	s.Konflux.Patch("ReleasePlan", `metadata: {labels: null}`)
 	refused := run()
@@ -70,9 +70,9 @@ func TestPromoteAccepted_AMixedStreamNeedsTheParamComponent(t *testing.T) {
 	s.Streams.Put(is)
 
 	refused := run()
-	refused.Failed(t, 1, "several components", "name one in the param component")
+	refused.Refused(t, "which-component", "param component")
 	tasktest.Equal(t, refused.Results, noResults)
-	run("--component=mistyped").Failed(t, 1, "no nightly of mistyped", "the param component")
+	run("--component=mistyped").Refused(t, "which-component", "mistyped", "param component")
 	run("--component="+sandbox.SampleComponent).Succeeded(t, "Promoted 0.1.86-98-")
 }
 

@@ -58,12 +58,12 @@ func TestPruneNightlies_ItsAccountCannotCreateOrChangeATag(t *testing.T) {
 
 func TestPruneNightlies_Refusals(t *testing.T) {
 	s, run := setUpPruner(t)
-	run("--imagestream=stream").Failed(t, 1, "is not an imagestream")
+	run("--imagestream=stream").Refused(t, "bad-param", `"stream"`)
 	run("--older-than=0s").Failed(t, 1, "must be above zero")
-	run("--component=mistyped").Failed(t, 1, "correct the param component")
+	run("--component=mistyped").Refused(t, "which-component", "mistyped", "param component")
 	run("--tag=0.1.86-118-g6e3e6e301b.nightly-2026-10-01-202000").Failed(t, 1, "has adopted it")
 	s.WriteFile("ci", s.CI.Kubeconfig("made-up-expired"))
-	run().Failed(t, 1, "has expired or was revoked", "hypershift-ci-pruner-credentials")
+	run().Refused(t, "secret-refused", "hypershift-ci-pruner-credentials")
 	tasktest.Equal(t, len(s.Streams.Get(sandbox.SampleStream).Spec.Tags), 7)
 }
 

@@ -23,10 +23,10 @@ func TestReleaseManifests_Renders(t *testing.T) {
 		`"`+commit+`"`, `"https://git.example.com/a/b"`, "2001-09-09T01:46:40Z")
 	tasktest.Equal(t, run("--commitTime=2001-09-09T03:46:40+02:00").Results, outcome.Results)
 
-	run("--image=example.com/operator:latest").Failed(t, 1, "empty changelog")
+	run("--image=example.com/operator:latest").Refused(t, "bad-param", "operator:latest")
 	run("--image=example.com/operator:build-7").Succeeded(t, "empty changelog")
-	run("--commit=main").Failed(t, 1, "not a full commit id")
-	run("--repository=git@example.com:a/b").Failed(t, 1, "https URL")
-	run("--component=My Operator").Failed(t, 1, "lower-case")
-	run("--commitTime=yesterday").Failed(t, 1, "--format=%ct")
+	run("--commit=main").Refused(t, "bad-param", `"main"`)
+	run("--repository=git@example.com:a/b").Refused(t, "bad-param", "repository")
+	run("--component=My Operator").Refused(t, "bad-param", "My Operator")
+	run("--commitTime=yesterday").Refused(t, "bad-param", "commitTime", "yesterday")
 }

@@ -161,16 +161,16 @@ func TestRolloutOperator_RefusalsAndADryRunChangeNothing(t *testing.T) {
 	finished.finished = true
 	missing := filepath.Join(t.TempDir(), "missing")
 
-	h.run(h.rejected, local).Failed(t, 1, "was Rejected")
-	h.run(h.rejected, local, "--force=true").Failed(t, 1, "was Rejected")
-	h.run(untagged, local).Failed(t, 1, "was Rejected")
-	h.run(changed, local).Failed(t, 1, "does not hold the image")
-	h.run(finished, local).Failed(t, 1, "has already finished")
-	h.run(h.accepted, `"clusters": []`).Failed(t, 1, "names no cluster")
-	h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"]`).Failed(t, 1, "no context named mc-2")
-	h.run(h.accepted, local+`, "imagestream": "nightly"`).Failed(t, 1, "namespace/")
-	h.run(h.accepted, local, "--hub-kubeconfig="+missing).Failed(t, 1, "hypershift-hub-credentials")
-	h.run(h.accepted, local, "--ci-kubeconfig="+missing).Failed(t, 1, "hypershift-ci-reader-credentials")
+	h.run(h.rejected, local).Refused(t, "not-accepted", "Rejected")
+	h.run(h.rejected, local, "--force=true").Refused(t, "not-accepted", "Rejected")
+	h.run(untagged, local).Refused(t, "not-accepted", "Rejected")
+	h.run(changed, local).Refused(t, "not-tested")
+	h.run(finished, local).Refused(t, "release-finished")
+	h.run(h.accepted, `"clusters": []`).Refused(t, "bad-settings", "clusters")
+	h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"]`).Refused(t, "unverifiable", "mc-2")
+	h.run(h.accepted, local+`, "imagestream": "nightly"`).Refused(t, "bad-settings", `"nightly"`)
+	h.run(h.accepted, local, "--hub-kubeconfig="+missing).Refused(t, "bad-credentials", "hypershift-hub-credentials")
+	h.run(h.accepted, local, "--ci-kubeconfig="+missing).Refused(t, "bad-credentials", "hypershift-ci-reader-credentials")
 
 	h.run(finished, h.viaController(local), "--dryRun=true", "--ci-kubeconfig="+missing).
 		Succeeded(t, "+  hypershift-operator: "+h.accepted.image, "local-cluster: planned")
@@ -190,7 +190,7 @@ func TestRolloutOperator_Force(t *testing.T) {
 
 	override := rollout.Override{Hub: h.Konflux.Client(sandbox.AdminToken, tasktest.Quick)}
 	tasktest.Must(override.Undo(t.Context(), "mc-2"))
-	h.run(h.older, unverified).Failed(t, 1, "was backed out of this cluster", "set the param force")
+	h.run(h.older, unverified).Refused(t, "backed-out", "set the param force")
 	h.run(h.older, unverified, "--force=true").Succeeded(t)
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }
@@ -207,14 +207,14 @@ func TestRolloutOperator_StreamOfTwoComponents(t *testing.T) {
 				settings = h.viaController(settings)
 			}
 			for _, r := range []release{h.accepted, cli, untagged} {
-				h.run(r, settings).Failed(t, 1, "several components", "nightshift.rollout-operator.component")
+				h.run(r, settings).Refused(t, "which-component", "nightshift.rollout-operator.component")
 			}
 			h.run(h.accepted, settings+`, "component": "mistyped"`).
-				Failed(t, 1, "no nightly of mistyped", "nightshift.rollout-operator.component")
+				Refused(t, "which-component", "mistyped", "nightshift.rollout-operator.component")
 
 			settings += fmt.Sprintf(`, "component": %q`, sandbox.SampleComponent)
-			h.run(cli, settings).Failed(t, 1, "is not a nightly of the component")
-			h.run(untagged, settings).Failed(t, 1, "no nightly is of Snapshot")
+			h.run(cli, settings).Refused(t, "which-component")
+			h.run(untagged, settings).Refused(t, "not-tested")
 			tasktest.Equal(t, h.overrides(), nil)
 			h.run(h.accepted, settings).Succeeded(t)
 			tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
@@ -246,7 +246,7 @@ func TestRolloutOperator_UnmergedCodeIsNotRolledOut(t *testing.T) {
 	tasktest.Must(h.sample.Repository.Git("branch", "next", "main"))
 	tasktest.Must(h.sample.Repository.Git("update-ref", "refs/heads/main", "main~1"))
 	for _, settings := range []string{unverified, h.viaController(unverified)} {
-		h.run(r, settings, "--force=true").Failed(t, 1, "only merged code")
+		h.run(r, settings, "--force=true").Refused(t, "not-merged")
 	}
 	tasktest.Equal(t, h.overrides(), nil)
 	h.run(r, unverified+`, "branch": "next"`).Succeeded(t)
@@ -275,7 +275,7 @@ func TestRolloutOperator_ImageThatIsGoneIsNotRolledOut(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	h.run(h.accepted, unverified).Failed(t, 1, "looking for the image")
+	h.run(h.accepted, unverified).Refused(t, "not-found")
 	tasktest.Equal(t, h.overrides(), nil)
 }
 
@@ -296,7 +296,7 @@ func TestRolloutOperator_TheReleaseSaysWhenTheCredentialsExpire(t *testing.T) {
 	}
 	h.run(h.accepted, unverified, ofHub, ofCI, "--pipelineRun=managed/test").Succeeded(t)
 	tasktest.Equal(t, recorded(), "")
-	h.run(h.rejected, unverified, ofHub, ofCI, "--pipelineRun=managed/own").Failed(t, 1, "was Rejected")
+	h.run(h.rejected, unverified, ofHub, ofCI, "--pipelineRun=managed/own").Refused(t, "not-accepted", "Rejected")
 	tasktest.EqualJSON(t, recorded(), `{"credentialExpiries": {
  "hypershift-hub-credentials": "2100-01-01T00:00:00Z", "hypershift-ci-reader-credentials": "2101-01-01T00:00:00Z"}}`)
 }

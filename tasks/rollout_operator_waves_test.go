@@ -48,11 +48,11 @@ func TestRolloutOperator_OnFailure(t *testing.T) {
 	fleet, waves := h.withFleet()
 	fleet.SetEffect(h.older.image, acm.FailsInstall)
 	fleet.SetEffect(h.accepted.image, acm.FailsInstall)
-	h.run(h.accepted, waves+`, "onFailure": "undo"`).Failed(t, 1, "the install job failed", "was undone on canary")
+	h.run(h.accepted, waves+`, "onFailure": "undo"`).Refused(t, "backed-out", "install job", "undone on canary")
 	tasktest.Equal(t, h.overrides(), nil)
-	h.run(h.accepted, waves).Failed(t, 1, "was backed out", "set the param force")
+	h.run(h.accepted, waves).Refused(t, "backed-out", "set the param force")
 
-	h.run(h.older, waves).Failed(t, 1, "the install job failed", "the override stays")
+	h.run(h.older, waves).Refused(t, "bad-image", "install job", "the override stays")
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }
 
@@ -65,7 +65,7 @@ func TestRolloutOperator_ANightlyThatIsWithdrawnOpensNoMoreWaves(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	h.run(h.accepted, waves).Failed(t, 1, "is no longer Accepted")
+	h.run(h.accepted, waves).Refused(t, "no-longer-accepted")
 	tasktest.Equal(t, h.overrides(), []string{h.accepted.image})
 }
 
@@ -78,7 +78,7 @@ func TestRolloutOperator_AllowUncheckedTenants(t *testing.T) {
 	}
 	narrow := "--hub-kubeconfig=" + h.WriteFile("narrow", h.Konflux.Kubeconfig("narrow"))
 	h.run(h.accepted, waves, narrow).
-		Failed(t, 1, "the tenants cannot be checked", `["nodepools"]`, "set allowUncheckedTenants")
+		Refused(t, "tenants-unchecked", `["nodepools"]`, "set allowUncheckedTenants")
 	tasktest.Equal(t, h.overrides(), nil)
 	h.run(h.accepted, waves+`, "allowUncheckedTenants": true`, narrow).Succeeded(t, "All 2 waves are done")
 }
@@ -98,7 +98,7 @@ func TestRolloutOperator_SettingsThatAreRefused(t *testing.T) {
 		fmt.Sprintf(wave, `, "sock": "1h"`):           `valid key is "soak"`,
 		fmt.Sprintf(wave, `, "soak": "1d"`):           `"1d"`,
 	} {
-		h.run(h.accepted, settings).Failed(t, 1, phrase)
+		h.run(h.accepted, settings).Refused(t, "bad-settings", phrase)
 	}
 	tasktest.Equal(t, h.overrides(), nil)
 }

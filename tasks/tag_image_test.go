@@ -117,20 +117,20 @@ func TestTagImage_DryRunSaysSo(t *testing.T) {
 
 func TestTagImage_MissingInputs(t *testing.T) {
 	f := newFixture(t, 1)
-	for arg, complaint := range map[string]string{
-		"--ci-kubeconfig=" + t.TempDir() + "/absent": "create that secret",
-		"--snapshotPath=absent":                      "mapped snapshot spec file not found at",
-		"--dataDir=" + t.TempDir():                   "ociStorage=empty cannot work across pods",
+	for arg, want := range map[string]struct{ reason, advice string }{
+		"--ci-kubeconfig=" + t.TempDir() + "/absent": {"bad-credentials", "create that secret"},
+		"--snapshotPath=absent":                      {"bad-data", "absent"},
+		"--dataDir=" + t.TempDir():                   {"bad-data", "ociStorage=empty"},
 	} {
 		outcome := f.run(arg)
-		outcome.Failed(t, 1, complaint)
+		outcome.Refused(t, want.reason, want.advice)
 		tasktest.Equal(t, outcome.Results["tags"], `{"count":0,"tags":[]}`)
 	}
 }
 
 func TestTagImage_OnlyItsOwnRunMarksTheRelease(t *testing.T) {
 	f := newFixture(t, 1)
-	f.run("--pipelineRun=managed/test").Failed(t, 1, "has its own PipelineRun, managed/own")
+	f.run("--pipelineRun=managed/test").Refused(t, "not-own-run", "managed/own")
 	f.wantTagCount(0)
 	f.run("--pipelineRun=managed/test", "--force=true").Succeeded(t, "not the Release's own")
 	tasktest.Equal(t, f.recorded("@keys"), `["others"]`)
@@ -154,7 +154,7 @@ func TestTagImage_FailureReportsWhatWasPublished(t *testing.T) {
 		return digest, nil
 	})
 	outcome := f.run("--pipelineRun=managed/own")
-	outcome.Failed(t, 1, "does not hold its image", "published anyway: team/nightly:0.0.0-0")
+	outcome.Refused(t, "import-failed", "published anyway: team/nightly:0.0.0-0")
 	tasktest.Equal(t, gjson.Get(outcome.Results["tags"], "count").Int(), 1)
 	tasktest.Equal(t, f.recorded("nightlies.#.component"), `["component-0"]`)
 }
@@ -187,7 +187,7 @@ func TestTagImage_OlderCommitIsPublishedOrRefused(t *testing.T) {
 			f.settings = c.settings
 			f.automated = !c.manual
 			if c.refused {
-				f.run().Failed(t, 1, "older than that of the newest nightly")
+				f.run().Refused(t, "older-commit")
 				f.wantTagCount(1)
 			} else {
 				f.run().Succeeded(t, "WARNING: component component-0 is at commit", "older than that of the newest nightly")
@@ -215,7 +215,7 @@ func TestTagImage_MisspeltDestination(t *testing.T) {
 	f := newFixture(t, 1)
 	f.automated = true
 	f.components[0].Destination = "team/nighty"
-	f.run().Failed(t, 1, "no release controller watches imagestream team/nighty")
+	f.run().Refused(t, "stream-not-watched", "team/nighty")
 	f.run("--pipelineRun=managed/test").Succeeded(t, "the Release's own run would be refused")
 	f.run("--strict=false").Succeeded(t, "nothing will verify")
 	f.settings = `{"strict": false}`
@@ -225,7 +225,7 @@ func TestTagImage_MisspeltDestination(t *testing.T) {
 func TestTagImage_UnknownValueOfOlder(t *testing.T) {
 	f := newFixture(t, 1)
 	f.settings = `{"older": "ignore"}`
-	f.run().Failed(t, 1, "older", "skip")
+	f.run().Refused(t, "bad-settings", "older", "skip")
 	f.wantTagCount(0)
 }
 
@@ -235,7 +235,7 @@ func TestTagImage_FullStreamIsNoOutage(t *testing.T) {
 	full.Annotations["padding"] = strings.Repeat("x", 1536<<10-full.Size()-100)
 	f.Streams.Put(full)
 	outcome := f.run()
-	outcome.Failed(t, 1, "is full and must be pruned")
+	outcome.Refused(t, "stream-full")
 	tasktest.Lacks(t, outcome.Log, "outage", "Trying again", "may have been stored")
 }
 

@@ -16,7 +16,7 @@ func TestVerifyAccess(t *testing.T) {
 	const group = "appstudio.redhat.com"
 
 	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "releases,releaseplans,releaseplanadmissions"))
-	run().Failed(t, 1, "Cannot read or create required Release resources!",
+	run().Refused(t, "forbidden", "Cannot read or create required Release resources!",
 		"Denied permission checks: CAN_I_READ_RELEASESERVICECONFIG, CAN_I_READ_SNAPSHOTS",
 		`{apiGroups: ["appstudio.redhat.com"], resources: ["releaseserviceconfigs"], verbs: ["get"]} `+
 			"in namespace release-service")
@@ -24,9 +24,9 @@ func TestVerifyAccess(t *testing.T) {
 	s.Konflux.Grant("pipeline", sandbox.Rule("get", group, "*"))
 	run().Succeeded(t, "CAN_I_READ_SNAPSHOTS? yes", "CAN_I_CREATE_INTERNALREQUESTS? skipped",
 		"Access to Release resources verified")
-	run("--requireInternalServices=True").Failed(t, 1, "CAN_I_CREATE_INTERNALREQUESTS")
-	run("--release=nightly").Failed(t, 1, "Expected 'namespace/name', got 'nightly'")
-	run("--snapshot=other/snap").Failed(t, 1, "Snapshot namespace 'other' does not match Release namespace")
+	run("--requireInternalServices=True").Refused(t, "forbidden", "CAN_I_CREATE_INTERNALREQUESTS")
+	run("--release=nightly").Refused(t, "bad-references", "'nightly'")
+	run("--snapshot=other/snap").Refused(t, "bad-references", "Snapshot", "'other'")
 
 	s.Close()
 	run().Failed(t, 3, "connection refused")

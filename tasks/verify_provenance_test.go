@@ -47,7 +47,7 @@ func TestVerifyProvenance(t *testing.T) {
 		"--public-keys="+chains.PublicKey(), "--builds="+gjson.Get(sample.ProvenanceSettings(), "builds.0").Raw).Succeeded(t)
 
 	refused := run(env, unsigned, section)
-	refused.Failed(t, 1, "breaks the rule signature")
+	refused.Refused(t, "provenance", "rule signature")
 	want(refused, "fail", "FAILURE")
 
 	reported := run(env, unsigned, strings.Replace(section, `{"builds"`, `{"failOn": "never", "builds"`, 1))
@@ -55,9 +55,9 @@ func TestVerifyProvenance(t *testing.T) {
 	want(reported, "fail", "FAILURE")
 
 	missing := run(env, sample.Image, "")
-	missing.Failed(t, 1, "no section nightshift.verify-provenance")
+	missing.Refused(t, "bad-settings", "nightshift.verify-provenance")
 	want(missing, "fail", "ERROR")
-	run(env, sample.Image, `"verify-provenance": null`).Failed(t, 1, "breaks the rule entry")
+	run(env, sample.Image, `"verify-provenance": null`).Refused(t, "provenance", "rule entry")
 	run(env, sample.Image, strings.Replace(section, `"refs"`, `"ref"`, 1)).
 		Failed(t, 1, `unknown key "ref"`, `the nearest valid key is "refs"`)
 

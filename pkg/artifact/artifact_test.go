@@ -23,6 +23,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nightshift/nightshift/pkg/artifact"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -210,5 +211,5 @@ func TestPushRefuses(t *testing.T) {
 
 	s.Registry.RequireLogin("user", "secret")
 	_, err := artifact.Push(t.Context(), client, t.TempDir(), store, "")
-	tasktest.ErrorContains(t, err, "pushing to "+store, "access denied")
+	expect.Is(t, err, registry.ErrDenied, store)
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -67,7 +69,7 @@ func TestABadImageBlocksTheNightlyOnlyIfItIsNew(t *testing.T) {
 	}
 
 	_, err := nightlyOf(t, s, cpo.Policy{}, setting(good, "v0.1.0"), setting(missing))
-	tasktest.ErrorContains(t, err, "it is new since the git tag v0.1.0")
+	expect.Reason(t, err, reason.BadOverrides, "git tag v0.1.0")
 	_, err = nightlyOf(t, s, cpo.Policy{Rules: rules("image-missing=warning")}, setting(good, "v0.1.0"), setting(missing))
 	tasktest.NoError(t, err)
 
@@ -81,7 +83,7 @@ func TestAFileThatHasVanishedBlocksTheNightly(t *testing.T) {
 	s := tasktest.Sandbox(t)
 	without := sandbox.Commit{Removed: []string{cpo.DefaultPath}}
 	report, err := nightlyOf(t, s, cpo.Policy{}, setting("$A", "v0.1.0"), without, sandbox.Commit{})
-	tasktest.ErrorContains(t, err, "error file-vanished", "the git tag v0.1.0 had this file", "set path")
+	expect.Reason(t, err, reason.BadOverrides, "file-vanished", "git tag v0.1.0", "set path")
 	tasktest.Equal(t, report.Verdict(), cpo.Fail)
 
 	report, err = nightlyOf(t, s, cpo.Policy{FailOn: "never"}, setting("$A", "v0.1.0"), without)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -77,7 +78,7 @@ func TestARemedyDoesNotTurnOnAPlanThatMayPromote(t *testing.T) {
 func TestOfTwoNightlyPlansOneMustBeNamed(t *testing.T) {
 	t.Parallel()
 	_, err := newFixture(t, admittedPlan("a/b", "")).doctor.Examine(t.Context())
-	tasktest.ErrorContains(t, err, "name one of hypershift-nightly, other")
+	expect.Is(t, err, konflux.ErrWhichPlan, "hypershift-nightly, other")
 	tasktest.Equal(t, errors.Is(err, konflux.ErrWhichPlan), true)
 }
 

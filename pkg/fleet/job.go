@@ -81,7 +81,7 @@ func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error)
 		if j.WavesFrom != "" && len(j.Settings.Waves) > 0 {
 			err = fmt.Errorf("%s: %w", j.WavesFrom, err)
 		}
-		return f, err
+		return f, badSettings(err)
 	}
 	for _, warning := range f.Layout.Warnings {
 		jobspec.Logger(j.Log).Warn(warning)
@@ -92,11 +92,18 @@ func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error)
 	if j.Contexts != nil {
 		f.Unreached, err = f.Override.Connect(ctx, *j.Contexts, j.Network, j.Settings.ClusterProxy, f.Layout.Clusters())
 	}
-	return f, err
+	return f, badSettings(err)
 }
 
+func badSettings(err error) error { return reason.BadSettings.Default("rollout-operator", err) }
+
 // Run rolls the image out.
-func (j Job) Run(ctx context.Context) (outcome Outcome, err error) {
+func (j Job) Run(ctx context.Context) (Outcome, error) {
+	outcome, err := j.run(ctx)
+	return outcome, reason.RolloutStopped.Default("", err)
+}
+
+func (j Job) run(ctx context.Context) (outcome Outcome, err error) {
 	j.Log = jobspec.Logger(j.Log)
 	if j.Release != nil && j.Release.Finished() && !j.DryRun && !j.Force {
 		return outcome, fmt.Errorf("Release %s %w: for a test run set dryRun, and to roll it out anyway set force",

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -102,7 +104,7 @@ func TestCredentialsFile(t *testing.T) {
 		}
 	}
 	_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
-	tasktest.ErrorContains(t, err, "401", "check the URL, and for a private repository")
+	expect.Reason(t, err, reason.Forbidden, "401")
 }
 
 func TestCredentialStaysWithItsServer(t *testing.T) {
@@ -114,7 +116,7 @@ func TestCredentialStaysWithItsServer(t *testing.T) {
 	})
 	url := withLogin(first.Git.URL, "user:secret") + "/moved"
 	_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
-	tasktest.ErrorContains(t, err, "401")
+	expect.Reason(t, err, reason.Forbidden, "401")
 	tasktest.Lacks(t, err.Error(), "user:secret")
 }
 

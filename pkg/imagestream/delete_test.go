@@ -6,6 +6,8 @@ import (
 	imagev1 "github.com/openshift/api/image/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -37,7 +39,7 @@ func TestTheServerIgnoresThePreconditionsOfADelete(t *testing.T) {
 	tag := kube.Ref{Namespace: ref.Namespace, Name: ref.Name + ":t"}
 	tasktest.NoError(t, tags.Delete(t.Context(), f.cluster, tag, "another-uid"))
 	f.wantNoTrace()
-	tasktest.ErrorContains(t, tags.DeleteByName(t.Context(), f.cluster, tag), "not found")
+	expect.Reason(t, tags.DeleteByName(t.Context(), f.cluster, tag), reason.NotFound)
 	tasktest.ErrorContains(t, tags.DeleteByName(t.Context(), f.cluster, ref), "<name>:<tag>")
 	tasktest.ErrorContains(t, tags.DeleteByName(t.Context(), f.cluster, kube.Ref{Namespace: "team"}), "no name")
 }

@@ -50,7 +50,7 @@ func TestAccessCheckFailsOnOneDenial(t *testing.T) {
 	k.allowOnly("get", "releases,releaseplans,releaseplanadmissions,releaseserviceconfigs")
 	err := konflux.AccessCheck{References: references}.Run(t.Context(), k.client)
 	expect.Reason(t, err, reason.Forbidden)
-	tasktest.ErrorContains(t, err, "Denied permission checks: CAN_I_READ_SNAPSHOTS.")
+	expect.Reason(t, err, reason.Forbidden, ": CAN_I_READ_SNAPSHOTS.")
 }
 
 func TestAccessCheckRefusesBadReferences(t *testing.T) {
@@ -70,7 +70,7 @@ func TestAccessCheckRefusesBadReferences(t *testing.T) {
 	} {
 		check := konflux.AccessCheck{References: references}
 		spoil(&check.References)
-		tasktest.ErrorContains(t, check.Run(t.Context(), k.client), want)
+		expect.Reason(t, check.Run(t.Context(), k.client), reason.BadReferences, want)
 	}
 }
 

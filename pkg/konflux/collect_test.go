@@ -58,7 +58,7 @@ func TestCollectRefusesWhatItCannotRead(t *testing.T) {
 		k.forbid(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, path) })
 		_, err := k.collect(t)
 		resource, _, _ := strings.Cut(path, "/")
-		tasktest.ErrorContains(t, err, "reading ", "Forbidden", resource+".")
+		expect.Reason(t, err, reason.Forbidden, resource+".")
 	})
 }
 
@@ -66,8 +66,7 @@ func TestCollectRefusesABadReference(t *testing.T) {
 	bad := references
 	bad.Snapshot = "widget-1"
 	_, err := konflux.Collect(t.Context(), nil, bad)
-	expect.Reason(t, err, reason.BadReferences)
-	tasktest.ErrorContains(t, err, "resource must be namespace/name, got 'widget-1' for the param snapshot")
+	expect.Reason(t, err, reason.BadReferences, "resource must be namespace/name, got 'widget-1' for the param snapshot")
 }
 
 func TestAMissingConfigIsAnEmptyOne(t *testing.T) {
@@ -130,8 +129,7 @@ func TestOnlyTheAdmissionChooses(t *testing.T) {
 			k := newTenant(t)
 			k.Konflux.Patch(source.kind, fmt.Sprintf(source.patch, data))
 			_, err := k.collect(t)
-			expect.Reason(t, err, reason.DisallowedKeys)
-			tasktest.ErrorContains(t, err, "Found disallowed key: "+key+" in resource "+source.want)
+			expect.Reason(t, err, reason.DisallowedKeys, "Found disallowed key: "+key+" in resource "+source.want)
 		}
 	})
 }
@@ -164,7 +162,7 @@ func TestCollectRefusesMalformedObjects(t *testing.T) {
 		k := newTenant(t)
 		k.Konflux.Patch(c.kind, c.patch)
 		_, err := k.collect(t)
-		tasktest.ErrorContains(t, err, c.want)
+		expect.Reason(t, err, reason.BadData, c.want)
 	})
 }
 

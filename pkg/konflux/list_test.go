@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -90,8 +92,8 @@ func TestHalfAListIsAnError(t *testing.T) {
 		k := newTenant(t)
 		k.forbid(func(r *http.Request) bool { return strings.Contains(r.FormValue("labelSelector"), operator) })
 		_, err := nightlyPlan.Releases(t.Context(), k.client)
-		tasktest.ErrorContains(t, err, "listing the Releases in team")
+		expect.Reason(t, err, reason.Forbidden, "Releases in team")
 		_, err = nightlyPlan.PushSnapshots(t.Context(), k.client)
-		tasktest.ErrorContains(t, err, "listing the Snapshots in team")
+		expect.Reason(t, err, reason.Forbidden, "Snapshots in team")
 	})
 }

@@ -10,6 +10,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -225,7 +227,7 @@ func TestReleaseByHandStopsAtADenial(t *testing.T) {
 		k := newUnreleasedTenant(t)
 		k.forbid(func(r *http.Request) bool { return r.Method == c.method && strings.HasSuffix(r.URL.Path, c.path) })
 		_, err := k.releaseByHand(t, c.plan)
-		tasktest.ErrorContains(t, err, c.want, "Forbidden")
+		expect.Reason(t, err, reason.Forbidden, c.want)
 		tasktest.Equal(t, k.countReleases(), 0)
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -75,7 +77,7 @@ func TestUnreadableAdmissionsAreNotMissingOnes(t *testing.T) {
 	k := newTenant(t)
 	k.allowOnly("get", "*")
 	_, err := konflux.FindReferences(t.Context(), k.client, firstRelease)
-	tasktest.ErrorContains(t, err, "listing the ReleasePlanAdmissions in releng", "Forbidden")
+	expect.Reason(t, err, reason.Forbidden, "ReleasePlanAdmissions in releng")
 }
 
 // An empty namespace would stand for every namespace.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -83,9 +85,9 @@ func TestReadRelease(t *testing.T) {
 	dir := files{"good": `{"metadata": {"name": "first"}}`, "bad": `{"spec": []}`}
 	tasktest.Equal(t, tasktest.Must(konflux.ReadRelease(dir, "good")).Name, "first")
 	_, err := konflux.ReadRelease(dir, "bad")
-	tasktest.ErrorContains(t, err, "reading the Release", "spec")
+	expect.Reason(t, err, reason.BadData, "spec")
 	_, err = konflux.ReadRelease(dir, "missing")
-	tasktest.ErrorContains(t, err, "reading the Release: no such file")
+	expect.Reason(t, err, reason.BadData, "no such file")
 }
 
 func TestRecordArtifacts(t *testing.T) {

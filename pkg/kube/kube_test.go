@@ -15,6 +15,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -69,7 +71,7 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			client, err := kube.Kubeconfig{Path: s.WriteFile(name, []byte(c.text)), NoPlugins: true}.Connect(tasktest.Quick)
 			if c.complaint != "" {
-				tasktest.ErrorContains(t, err, c.complaint)
+				expect.Reason(t, err, reason.BadCredentials, c.complaint)
 				tasktest.Lacks(t, err.Error(), secret)
 				return
 			}
@@ -90,7 +92,7 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
 	})
 	_, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")
-	tasktest.ErrorContains(t, err, "redirects are not followed")
+	expect.Reason(t, err, reason.RequestFailed, "redirects")
 }
 
 func TestARefusedCredentialNamesItsSecret(t *testing.T) {
@@ -102,7 +104,7 @@ func TestARefusedCredentialNamesItsSecret(t *testing.T) {
 	}
 	revoked := kube.Kubeconfig{Text: s.CI.Kubeconfig("revoked")}
 	err := list(revoked.ConnectSecret(tasktest.Quick, "hub"))
-	tasktest.ErrorContains(t, err, "replace the key kubeconfig of the secret hub")
+	expect.Reason(t, err, reason.SecretRefused, "secret hub")
 	tasktest.Equal(t, errors.Is(err, kube.ErrSecretRefused) && apierrors.IsUnauthorized(err), true)
 
 	// A person's kubeconfig is in no Secret, and a new token does not mend missing rights.

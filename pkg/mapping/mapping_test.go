@@ -85,8 +85,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		{snapshot, entry(`"destination-imagestream": {}`), "destination-imagestream must be text"},
 	} {
 		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(c.snapshot), []byte(c.data))
-		expect.Reason(t, err, reason.BadMapping)
-		tasktest.ErrorContains(t, err, c.complaint)
+		expect.Reason(t, err, reason.BadMapping, c.complaint)
 	}
 	_, err := mapping.Mapper{}.Apply(t.Context(), []byte(snapshot), []byte(entry(`"containerImage": "example.com/a:v1"`)))
 	tasktest.Equal(t, reason.Of(err), reason.Reason{Code: reason.BadImage, Subject: "a"})
@@ -121,5 +120,5 @@ func TestAStoppedMapperGivesNoSnapshot(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	_, err := mapping.Mapper{}.Apply(stopped, []byte(components("a")), []byte(mappingOf(components("a"))))
-	tasktest.ErrorContains(t, err, context.Canceled.Error())
+	expect.Is(t, err, context.Canceled)
 }

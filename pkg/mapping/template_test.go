@@ -95,8 +95,7 @@ func TestBadTemplatesAreRefused(t *testing.T) {
 		{op(`timestampFormat: "%10Y", staged: {files: [{filename: "{{ timestamp }}"}]}`), "is not supported"},
 	} {
 		_, err := apply(t, s, mapping.Mapper{}, labelled, c.mapping)
-		expect.Reason(t, err, reason.BadMapping)
-		tasktest.ErrorContains(t, err, "component op", c.complaint)
+		expect.Reason(t, err, reason.BadMapping, "component op", c.complaint)
 	}
 }
 
@@ -108,11 +107,10 @@ func TestABadImageFailsOnlyWhereItIsUsed(t *testing.T) {
 	_, err := apply(t, s, inspecting, badDate, tagged("a"))
 	tasktest.NoError(t, err)
 	_, err = apply(t, s, inspecting, badDate, tagged("{{ timestamp }}"))
-	tasktest.ErrorContains(t, err, `build date "yesterday" is not in a known form`)
+	expect.Reason(t, err, reason.BadMapping, `"yesterday"`)
 
 	_, err = apply(t, s, inspecting, sandbox.Image{Platforms: []string{"unknown/unknown"}}, tagged("a"))
-	expect.Reason(t, err, reason.BadImage)
-	tasktest.ErrorContains(t, err, "No architectures were discovered for component op")
+	expect.Reason(t, err, reason.BadImage, "No architectures were discovered for component op")
 }
 
 func TestImplicitTimestampTag(t *testing.T) {
@@ -124,9 +122,9 @@ func TestImplicitTimestampTag(t *testing.T) {
 	tasktest.Equal(t, component.Get("repositories.0.tags").Raw, `["1000","z"]`)
 
 	_, err = apply(t, s, mapper, sandbox.Image{}, tagged("z"))
-	tasktest.ErrorContains(t, err, "timestamp is empty")
+	expect.Reason(t, err, reason.BadMapping, "addImplicitTimestampTag")
 	_, err = apply(t, s, mapper, labelled, op(`timestampFormat: "%T", repositories: [{url: R/out}]`))
-	tasktest.ErrorContains(t, err, "Invalid tag format: 00:16:40")
+	expect.Reason(t, err, reason.BadMapping, "00:16:40")
 }
 
 func TestAnIncrementerDoesNotGuess(t *testing.T) {

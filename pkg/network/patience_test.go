@@ -74,7 +74,7 @@ func TestPatienceIsSpentOnlyOnce(t *testing.T) {
 		policy, start := network.Policy{}.WithPatience(3*time.Minute), time.Now()
 		request := outageOf(policy, time.Hour, http.StatusOK)
 		for range 3 {
-			expect.ErrorContains(t, policy.Retry(t.Context(), request), "gave up")
+			expect.Is(t, policy.Retry(t.Context(), request), network.ErrUnavailable)
 		}
 		expect.Equal(t, time.Since(start) < 4*time.Minute, true)
 	})

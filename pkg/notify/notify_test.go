@@ -17,6 +17,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -418,7 +419,7 @@ func TestASecondPlanDoesNotSilenceTheWatcher(t *testing.T) {
 	for _, wait := range []time.Duration{time.Minute, time.Hour, time.Minute} {
 		f.now = f.now.Add(wait)
 		_, err := f.watcher.Run(t.Context())
-		tasktest.ErrorContains(t, err, "name one of")
+		expect.Is(t, err, konflux.ErrWhichPlan)
 	}
 	tasktest.Equal(t, len(f.bodies), 1)
 	tasktest.Contains(t, strings.Join(f.bodies, ""), "broken: outage", "name one of")

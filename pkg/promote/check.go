@@ -8,6 +8,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/order"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -15,7 +16,7 @@ import (
 )
 
 // ErrNotTested matches the refusal of a Snapshot whose image is not the nightly's.
-var ErrNotTested = errors.New("does not hold the image that was tested")
+var ErrNotTested = reason.NotTested.Sentinel("does not hold the image that was tested")
 
 // ErrOlder matches the refusal of a nightly that is older than one which has been promoted.
 var ErrOlder = errors.New("is older than")

@@ -1,13 +1,13 @@
 package promote_test
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -40,7 +40,7 @@ func TestWhatCountsAsAnEarlierPromotion(t *testing.T) {
 			newer := f.add(build{hoursAgo: 1, rejected: true})
 			test.record(f, newer)
 			if test.counts {
-				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, newer.tag)), promote.ErrOlder), true)
+				expect.Is(t, f.wantRefused(goingBack(n, newer.tag)), promote.ErrOlder)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -69,7 +69,7 @@ func TestWhichIsOlder(t *testing.T) {
 			f.annotate(promoted, mark, "earlier")
 			f.addPromotion(sandbox.SampleStream, promoted.tag, promoted.snapshot, succeeded)
 			if test.goesBack {
-				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(next, promoted.tag)), promote.ErrOlder), true)
+				expect.Is(t, f.wantRefused(goingBack(next, promoted.tag)), promote.ErrOlder)
 			} else {
 				f.wantPromoted(next)
 			}
@@ -96,7 +96,7 @@ func TestAPromotionWhoseTagWasPruned(t *testing.T) {
 			pruned := nameAt(time.Now().Add(test.named))
 			f.addPromotion(test.source, pruned, "gone", succeeded)
 			if test.goesBack {
-				tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, pruned)), promote.ErrOlder), true)
+				expect.Is(t, f.wantRefused(goingBack(n, pruned)), promote.ErrOlder)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -113,11 +113,11 @@ func TestOtherReleasesDoNotHideANewerCommit(t *testing.T) {
 
 	// This one is later than the promoted nightly, but its commit is not known.
 	f.addPromotion(sandbox.SampleStream, nameAt(time.Now().Add(-time.Hour)), "gone", succeeded)
-	tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder), true)
+	expect.Is(t, f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder)
 
 	// This one has the name of the next nightly, but is of another Snapshot.
 	f.addPromotion(kube.Ref{Namespace: "hypershift", Name: "other"}, n.tag, "other", succeeded)
-	tasktest.Equal(t, errors.Is(f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder), true)
+	expect.Is(t, f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder)
 }
 
 func TestWhenGitCannotTellWhichIsOlder(t *testing.T) {

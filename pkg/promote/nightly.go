@@ -1,8 +1,7 @@
 package promote
 
 import (
-	"fmt"
-
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -24,7 +23,7 @@ func NightlyOf(
 		tag = tagOf(components, nightlies)
 	}
 	if tag == "" {
-		return nil, fmt.Errorf("no nightly is of Snapshot %s, so nothing shows that it passed the gate",
+		return nil, reason.NotTested.Errorf("", "no nightly is of Snapshot %s, so nothing shows that it passed the gate",
 			release.Spec.Snapshot)
 	}
 	n, err := nightlies.Accepted(tag)

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // nightlyOf asks for the nightly of a Release that names tag, which may be "", and whose Snapshot has the components.
@@ -36,17 +39,17 @@ func TestNightlyOf(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(f.nightlyOf("", operator(accepted), operator(rejected))), accepted.tag)
 
 	_, err := f.nightlyOf(rejected.tag, operator(rejected))
-	tasktest.ErrorContains(t, err, rejected.tag+" was Rejected")
+	expect.Is(t, err, stream.ErrRejected, rejected.tag)
 	_, err = f.nightlyOf("", operator(oldRejected), operator(rejected))
-	tasktest.ErrorContains(t, err, rejected.tag+" was Rejected")
+	expect.Is(t, err, stream.ErrRejected, rejected.tag)
 	_, err = f.nightlyOf(accepted.tag, operator(rejected))
 	tasktest.Equal(t, errors.Is(err, promote.ErrNotTested), true)
 	_, err = f.nightlyOf("")
-	tasktest.ErrorContains(t, err, "nothing shows that it passed the gate")
+	expect.Reason(t, err, reason.NotTested)
 
 	f.job.Source.Imagestream.Name = sandbox.SampleStream.Name + "-mistyped"
 	_, err = f.nightlyOf(accepted.tag, operator(accepted))
-	tasktest.ErrorContains(t, err, "does not exist")
+	expect.Is(t, err, stream.ErrNoImagestream)
 }
 
 func TestNightlyOfASnapshotWithTwoComponents(t *testing.T) {
@@ -55,10 +58,10 @@ func TestNightlyOfASnapshotWithTwoComponents(t *testing.T) {
 	n, cli := f.add(build{hoursAgo: 2}), f.add(build{hoursAgo: 1, component: "cli"})
 	both := []snapshot.Component{operator(n), {Name: "cli", ContainerImage: cli.image}}
 	_, err := f.nightlyOf("", both...)
-	tasktest.ErrorContains(t, err, "several components")
+	expect.Is(t, err, stream.ErrWhichComponent)
 
 	f.job.Source.Component = "operator"
 	tasktest.Equal(t, tasktest.Must(f.nightlyOf("", both...)), n.tag)
 	_, err = f.nightlyOf(cli.tag, both...)
-	tasktest.ErrorContains(t, err, "is not a nightly of the component operator")
+	expect.Is(t, err, stream.ErrOtherComponent, "operator")
 }

@@ -2,7 +2,6 @@ package promote_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -82,7 +82,7 @@ func TestTheComponentChooses(t *testing.T) {
 	f := newFixture(t)
 	operator := f.add(build{hoursAgo: 2})
 	cli := f.add(build{hoursAgo: 1, commit: 1, component: "cli"})
-	tasktest.Equal(t, errors.Is(f.wantRefused("several components"), stream.ErrWhichComponent), true)
+	expect.Is(t, f.wantRefused(), stream.ErrWhichComponent)
 
 	f.job.Source.Component = "cli"
 	f.wantPromoted(cli)
@@ -207,7 +207,7 @@ func TestAPlanThatAutoReleasesIsRefused(t *testing.T) {
 		f := newFixture(t)
 		f.add(build{})
 		f.Konflux.Patch("ReleasePlan", patch)
-		tasktest.Equal(t, errors.Is(f.wantRefused("tenant/accepted"), promote.ErrAutoReleases), true)
+		expect.Is(t, f.wantRefused("tenant/accepted"), promote.ErrAutoReleases)
 	}
 }
 
@@ -217,7 +217,7 @@ func TestASnapshotWithAnotherImageIsRefused(t *testing.T) {
 	n := f.add(build{})
 	f.Konflux.Patch("Snapshot", fmt.Sprintf(
 		`spec: {components: [{name: operator, containerImage: "%s0"}, {name: other, containerImage: %[1]q}]}`, n.image))
-	tasktest.Equal(t, errors.Is(f.wantRefused(n.tag), promote.ErrNotTested), true)
+	expect.Is(t, f.wantRefused(n.tag), promote.ErrNotTested)
 }
 
 func TestRefusals(t *testing.T) {

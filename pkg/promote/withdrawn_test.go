@@ -1,7 +1,6 @@
 package promote_test
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -9,6 +8,7 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -81,7 +81,7 @@ func TestGatingAPromotedSnapshotAgainOpensNoWayBack(t *testing.T) {
 	f.addAgain(first, 2)
 	tasktest.Equal(t, f.run().Created, false)
 	f.addAgain(flaked, 1)
-	tasktest.Equal(t, errors.Is(f.wantRefused("is older than "+third.tag), promote.ErrOlder), true)
+	expect.Is(t, f.wantRefused(third.tag), promote.ErrOlder)
 }
 
 func TestAnotherTagOfAWithdrawnImageIsNotPromoted(t *testing.T) {

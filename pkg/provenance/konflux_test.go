@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/nightshift/nightshift/pkg/internal/cosign"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -54,8 +56,8 @@ func TestRealKonfluxBuilds(t *testing.T) {
 	// The earlier build's attestation verifies and has this commit, but is of another image.
 	earlier := good
 	earlier.commit = "06be49ec45e08c19d03baea4f4476921789a5c2a"
-	tasktest.ErrorContains(t, v.checkAttestations(t.Context(), earlier), "the rule source", good.commit)
+	expect.Reason(t, v.checkAttestations(t.Context(), earlier), reason.Provenance, "rule source", good.commit)
 	ofRelease := good
 	ofRelease.Refs = []string{"release-*"}
-	tasktest.ErrorContains(t, v.checkAttestations(t.Context(), ofRelease), "the rule ref", "a build of refs/heads/main")
+	expect.Reason(t, v.checkAttestations(t.Context(), ofRelease), reason.Provenance, "rule ref", "refs/heads/main")
 }

@@ -51,8 +51,7 @@ func TestTheKeyComesFromThePolicy(t *testing.T) {
 	} {
 		f.gate.Policy = policy
 		report, err := f.verify()
-		expect.Reason(t, err, reason.NoSigningKey)
-		tasktest.ErrorContains(t, err, phrase)
+		expect.Reason(t, err, reason.NoSigningKey, phrase)
 		tasktest.Equal(t, report.Pass(), false)
 	}
 
@@ -163,14 +162,13 @@ func TestWrongSettingsFailEvenWhenOnlyReporting(t *testing.T) {
 		f.gate.Settings.Builds = append(f.gate.Settings.Builds, build)
 		f.gate.Settings.FailOn = "never"
 		_, err := f.verify()
-		expect.Reason(t, err, reason.BadSettings)
-		tasktest.ErrorContains(t, err, phrase)
+		expect.Reason(t, err, reason.BadSettings, phrase)
 	}
 	f := newFixture(t)
 	f.gate.Settings.FailOn, f.gate.Settings.PublicKeys = "never", []string{"k8s://openshift-pipelines/public-key"}
 	_, err := f.verify()
 	expect.Reason(t, err, reason.BadSettings)
-	tasktest.ErrorContains(t, err, "in nightshift.verify-provenance", "public key 1 is not PEM")
+	expect.Reason(t, err, reason.BadSettings, "nightshift.verify-provenance", "public key 1")
 
 	_, err = provenance.Gate{}.Run(t.Context(), nil)
 	tasktest.ErrorContains(t, err, "lacks required fields: Registry")
@@ -234,6 +232,6 @@ func TestARefusalDoesNotHideAnOutage(t *testing.T) {
 	logger.SetOutput(&log)
 	f.gate.Log = logger
 	_, err := f.gate.Run(t.Context(), []snapshot.Component{f.component, {Name: "a"}})
-	tasktest.ErrorContains(t, err, "component a breaks the rule entry")
+	expect.Reason(t, err, reason.Provenance, "component a", "rule entry")
 	tasktest.Contains(t, log.String(), "component operator could not be verified")
 }

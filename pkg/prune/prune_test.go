@@ -12,9 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/prune"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 func TestOldestFirstByTheServersTimes(t *testing.T) {
@@ -54,7 +57,7 @@ func TestWhatStaysEvenIfNamed(t *testing.T) {
 		{f.importing(time.Minute), "may still land"},
 	} {
 		f.job.Tags = f.put(test.entry)
-		tasktest.Equal(t, errors.Is(f.wantRefused(test.entry.spec.Name, test.reason), prune.ErrMustStay), true)
+		expect.Is(t, f.wantRefused(test.entry.spec.Name, test.reason), prune.ErrMustStay)
 	}
 	f.job.Tags = nil
 	f.wantDeleted()
@@ -93,7 +96,7 @@ func TestAHungImportIsDeletedOnlyByName(t *testing.T) {
 
 	f.put(f.skipped(90 * day))
 	f.job.Tags = []string{hung, later}
-	tasktest.Equal(t, errors.Is(f.wantRefused(later, "nothing was deleted"), prune.ErrMustStay), true)
+	expect.Is(t, f.wantRefused(later, "nothing was deleted"), prune.ErrMustStay)
 	f.job.Tags = []string{hung}
 	f.wantDeleted(hung)
 	tasktest.Equal(t, f.read().Find(later).HasImage, true)
@@ -141,7 +144,7 @@ func TestAStoppedRunIsFinishedByTheNext(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	outcome, err := f.job.Run(ctx)
-	tasktest.ErrorContains(t, err, names[1], "canceled")
+	expect.Is(t, err, context.Canceled, names[1])
 	tasktest.Equal(t, outcome.Deleted, names[:1])
 	f.Intercept(nil)
 	f.wantDeleted(names[1:]...)
@@ -175,7 +178,7 @@ func TestDryRunAndMissingRight(t *testing.T) {
 	f.wantDeleted()
 	tasktest.Contains(t, f.log.String(), "could not delete")
 	f.job.DryRun = false
-	_ = f.wantRefused("pruning needs the rule", `verbs: ["delete"]`)
+	expect.Reason(t, f.wantRefused(`verbs: ["delete"]`), reason.Forbidden)
 }
 
 func TestOneComponent(t *testing.T) {
@@ -183,7 +186,7 @@ func TestOneComponent(t *testing.T) {
 	const component = "nightshift.hypershift.openshift.io/component"
 	names := f.put(f.skipped(50*day).with(component, "cli"), f.skipped(40*day).with(component, "operator"))
 	f.job.Source.Component = "mistyped"
-	_ = f.wantRefused("no nightly of mistyped")
+	expect.Is(t, f.wantRefused("mistyped"), stream.ErrWhichComponent)
 	f.job.Source.Component = "operator"
 	f.wantDeleted(names[1])
 }
@@ -204,7 +207,7 @@ func TestBadJobs(t *testing.T) {
 	f.job.Confirm = func([]prune.Tag) error { return errors.New("the answer is no") }
 	_ = f.wantRefused("the answer is no")
 	f.job.Source.Imagestream.Name = "mistyped"
-	_ = f.wantRefused("does not exist")
+	expect.Is(t, f.wantRefused(), stream.ErrNoImagestream)
 	f.job.OlderThan = 0
 	_ = f.wantRefused("must be above zero")
 	f.job.Source.CI = nil
@@ -221,7 +224,7 @@ func TestAHungImportThatWasAdoptedIsDeletedByName(t *testing.T) {
 	f.wantDeleted()
 	tasktest.Contains(t, f.log.String(), "nightshift prune "+sandbox.SampleStream.String()+":"+hung)
 	f.job.Tags = []string{later}
-	tasktest.Equal(t, errors.Is(f.wantRefused("may still land"), prune.ErrMustStay), true)
+	expect.Is(t, f.wantRefused("may still land"), prune.ErrMustStay)
 	f.job.Tags = []string{"1.0.0"}
 	_ = f.wantRefused("fits several nightlies")
 	f.job.Tags = []string{hung}

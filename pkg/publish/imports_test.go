@@ -73,8 +73,7 @@ func TestGreenMeansTheImageIsThere(t *testing.T) {
 			f := newFixture(t).keep(2)
 			arrange(f)
 			outcome, err := f.job.Run(t.Context())
-			expect.Reason(t, err, reason.ImportFailed)
-			tasktest.ErrorContains(t, err, "0.0.2-0"+stamp+" does not hold its image: "+complaint)
+			expect.Reason(t, err, reason.ImportFailed, "0.0.2-0"+stamp+" does not hold its image: "+complaint)
 			tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 
 			_, published, _ := strings.Cut(err.Error(), "published anyway: ")
@@ -171,8 +170,7 @@ func TestWaitEnds(t *testing.T) {
 		f := newFixture(t).keep(1)
 		f.afterTheWrite(func(int32) reaction { return status(http.StatusUnauthorized) })
 		err := f.run()
-		expect.Reason(t, err, reason.SecretRefused)
-		tasktest.ErrorContains(t, err, "the import may still land", "published anyway")
+		expect.Reason(t, err, reason.SecretRefused, "the import may still land", "published anyway")
 		tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), false)
 	})
 	t.Run("when the run is stopped", func(t *testing.T) {
@@ -258,7 +256,6 @@ func TestASecondTryThatFailsEarlyStillListsWhatWasPublished(t *testing.T) {
 		return start
 	}
 	outcome, err := f.job.Run(t.Context())
-	expect.Reason(t, err, reason.SecretRefused)
-	tasktest.ErrorContains(t, err, "published anyway")
+	expect.Reason(t, err, reason.SecretRefused, "published anyway")
 	tasktest.Equal(t, tagNames(outcome), []string{"0.0.2-0" + stamp})
 }

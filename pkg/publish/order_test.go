@@ -157,8 +157,7 @@ func TestWhichNightlyIsTheNewest(t *testing.T) {
 			c.arrange(f)
 			if c.newer != "" {
 				refusal := f.run()
-				expect.Reason(t, refusal, reason.OlderCommit)
-				tasktest.ErrorContains(t, refusal, olderThanNewest+", "+c.newer)
+				expect.Reason(t, refusal, reason.OlderCommit, olderThanNewest+", "+c.newer)
 			} else {
 				f.succeed()
 				tasktest.Lacks(t, f.log.String(), "older")
@@ -213,8 +212,7 @@ func TestNewerReleaseWritesWhileGitIsAsked(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	refusal := f.run()
-	expect.Reason(t, refusal, reason.OlderCommit)
-	tasktest.ErrorContains(t, refusal, olderThanNewest+", 9.0.0-0"+nextStamp)
+	expect.Reason(t, refusal, reason.OlderCommit, olderThanNewest+", 9.0.0-0"+nextStamp)
 }
 
 func TestOneFetchServesARepository(t *testing.T) {

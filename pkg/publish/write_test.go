@@ -64,8 +64,7 @@ func TestOnlyItsOwnTagCountsAsPublished(t *testing.T) {
 				})
 			}))
 			refusal := f.run()
-			expect.Reason(t, refusal, reason.NameTaken)
-			tasktest.ErrorContains(t, refusal, "0.0.1-0"+stamp+" is held by", "of Release tenant/")
+			expect.Reason(t, refusal, reason.NameTaken, "0.0.1-0"+stamp+" is held by", "of Release tenant/")
 		})
 	}
 }
@@ -109,7 +108,7 @@ func TestOutageOfAWrite(t *testing.T) {
 		}
 	})
 	err := f.run()
-	tasktest.ErrorContains(t, err, "may have been stored anyway")
+	expect.Is(t, err, network.ErrUnavailable, "may have been stored anyway")
 	tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
 }
 
@@ -158,7 +157,7 @@ func TestConflictIsTriedAgain(t *testing.T) {
 			}
 		})
 		err := f.run()
-		tasktest.ErrorContains(t, err, "gave up after 100 tries")
+		expect.Is(t, err, network.ErrUnavailable, "100 tries")
 		tasktest.Equal(t, errors.Is(err, network.ErrUnavailable), true)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -150,7 +151,7 @@ func TestHelperIsAskedOnceForAHost(t *testing.T) {
 	dir := tasktest.Dir(t, map[string]string{"config.json": `{"credsStore": "knows"}`})
 	client := newClient(tasktest.Quick, registry.Options{AuthFiles: []string{filepath.Join(dir, "config.json")}})
 	tasktest.NoError(t, resolve(t.Context(), client, image))
-	tasktest.ErrorContains(t, resolve(t.Context(), client, expand("HOST/team/other:v1")), "not found")
+	expect.Is(t, resolve(t.Context(), client, expand("HOST/team/other:v1")), registry.ErrNotFound)
 	tasktest.Equal(t, string(tasktest.ReadFile(t, questions)), expand("get HOST\n"))
 }
 

@@ -28,7 +28,7 @@ var (
 	// ErrDenied matches a refusal, which leaves open whether the repository exists: Quay refuses one that does not.
 	ErrDenied = errors.New("access denied")
 	// ErrNoPlatform says that an index has no image for any platform.
-	ErrNoPlatform = reason.BadImage.Sentinel("the index has no image for any platform")
+	ErrNoPlatform = reason.NotFound.Sentinel("the index has no image for any platform")
 	// ErrOffline says that Options.OnlyHost kept a registry from being asked.
 	ErrOffline = reason.RequestFailed.Sentinel("this run is offline")
 )

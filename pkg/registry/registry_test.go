@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -133,7 +135,7 @@ func TestCallerThatIsStoppedHarmsNoOther(t *testing.T) {
 		stop()
 		sandbox.Hang.Inflict(w, r, next)
 	})
-	tasktest.ErrorContains(t, resolve(ctx, client, image), "context canceled")
+	expect.Is(t, resolve(ctx, client, image), context.Canceled)
 	tasktest.NoError(t, <-other)
 }
 
@@ -158,7 +160,7 @@ func TestRefusalNamesBothCauses(t *testing.T) {
 		client := newClient(tasktest.Quick, options)
 		_, listing := client.Tags(t.Context(), repository)
 		for _, err := range []error{listing, resolve(t.Context(), client, repository.Name()+":v1")} {
-			tasktest.ErrorContains(t, err, cause, "or the repository does not exist")
+			expect.Is(t, err, registry.ErrDenied, cause)
 			tasktest.Equal(t, errors.Is(err, registry.ErrDenied), true)
 			tasktest.Equal(t, errors.Is(err, registry.ErrNotFound), false)
 		}
@@ -172,7 +174,7 @@ func TestMissingTokenServerIsNoMissingImage(t *testing.T) {
 	s.Registry.RequireLogin("user", "secret")
 	fail(s, 100, "/token", http.StatusNotFound)
 	err := resolve(t.Context(), newClient(tasktest.Quick, registry.Options{}), image)
-	tasktest.ErrorContains(t, err, "404")
+	expect.Reason(t, err, reason.RequestFailed, "404")
 	tasktest.Equal(t, errors.Is(err, registry.ErrNotFound), false)
 }
 

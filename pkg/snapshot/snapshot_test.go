@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
@@ -19,7 +20,7 @@ func Example() {
 
 func TestVersionReadAsANumber(t *testing.T) {
 	_, err := snapshot.Parse([]byte(`{"components": [{"name": "operator", "release-version": 1.1}]}`))
-	expect.ErrorContains(t, err, "component operator", "release-version must be text", "put it in quotes")
+	expect.Reason(t, err, reason.BadMapping, "component operator", "release-version", "quotes")
 }
 
 func TestKeysAreCaseSensitive(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -56,7 +57,7 @@ func TestATagThatTheControllerIgnoresDoesNotCount(t *testing.T) {
 				wantLatest(t, found, ours)
 				tasktest.Equal(t, len(found.In(stream.Accepted)), 1)
 				if source.CI != nil {
-					tasktest.ErrorContains(t, errorOf(found.Accepted(ignored)), "no verdict: the controller ignores", why)
+					expect.Is(t, errorOf(found.Accepted(ignored)), stream.ErrNoVerdict, why)
 				}
 			})
 		})
@@ -85,17 +86,17 @@ func TestAMixedStreamNeedsAComponent(t *testing.T) {
 	operator := f.addAdopted("operator", 2*time.Hour, sandbox.JobsPassed)
 	cli := f.addAdopted("cli", time.Hour, sandbox.JobsPassed)
 	f.eachWay(allWays, func(t *testing.T, source stream.Source, found *stream.Stream) {
-		wantError(t, errorOf(found.Accepted(stream.Latest)), stream.ErrWhichComponent, "several components, cli")
-		wantError(t, errorOf(found.Accepted(operator)), stream.ErrWhichComponent)
+		expect.Is(t, errorOf(found.Accepted(stream.Latest)), stream.ErrWhichComponent, "several components, cli")
+		expect.Is(t, errorOf(found.Accepted(operator)), stream.ErrWhichComponent)
 		tasktest.Equal(t, found.AcceptedBefore(tasktest.Must(found.Lookup(operator))).Tag, first)
 
 		source.Component = "operator"
 		found = f.read(source)
 		wantLatest(t, found, operator)
-		tasktest.ErrorContains(t, errorOf(found.Accepted(cli)), "is not a nightly of the component operator")
+		expect.Is(t, errorOf(found.Accepted(cli)), stream.ErrOtherComponent, "operator")
 
 		source.Component = "operater"
-		wantError(t, errorOf(f.read(source).Accepted(stream.Latest)), stream.ErrWhichComponent, "no nightly of operater")
+		expect.Is(t, errorOf(f.read(source).Accepted(stream.Latest)), stream.ErrWhichComponent, "no nightly of operater")
 	})
 }
 
@@ -104,7 +105,7 @@ func TestATagOfNoKnownComponent(t *testing.T) {
 	f := newFixture(t)
 	source := f.source(cluster)
 	source.Component = "operator"
-	wantError(t, errorOf(f.read(source).Accepted(stream.Latest)), stream.ErrNoneAccepted)
+	expect.Is(t, errorOf(f.read(source).Accepted(stream.Latest)), stream.ErrNoneAccepted)
 
 	oldest := f.addAdopted("operator", 3*time.Hour, sandbox.JobsPassed)
 	known := f.addAdopted("operator", 2*time.Hour, sandbox.JobsPassed)
@@ -127,7 +128,7 @@ func TestAnImageWithoutADigestNamesNoComponent(t *testing.T) {
 	f.answerWith("/tags", reply(http.StatusOK, `{"tags": [
 		{"name": "1.0.1", "phase": "Rejected", "pullSpec": "example.com/hypershift/stream:1.0.1"},
 		{"name": "1.0.0", "phase": "Rejected", "pullSpec": "example.com/tenant/operator@sha256:0"}]}`))
-	wantError(t, errorOf(f.read(f.source(controllerAlone)).Accepted(stream.Latest)), stream.ErrNoneAccepted)
+	expect.Is(t, errorOf(f.read(f.source(controllerAlone)).Accepted(stream.Latest)), stream.ErrNoneAccepted)
 }
 
 func TestWhatIsNotSaidDoesNotMakeATagAnotherStreams(t *testing.T) {

@@ -2,7 +2,6 @@ package stream_test
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -164,14 +163,6 @@ func wantLatest(t *testing.T, found *stream.Stream, tag string) {
 	latest, err := found.Accepted(stream.Latest)
 	tasktest.NoError(t, err)
 	tasktest.Equal(t, latest.Tag, tag)
-}
-
-func wantError(t *testing.T, err, want error, phrases ...string) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got the error %v, want %v", err, want)
-	}
-	tasktest.ErrorContains(t, err, phrases...)
 }
 
 // errorOf drops a call's value.

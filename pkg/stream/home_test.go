@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -71,14 +72,14 @@ metadata: {namespace: tenant, name: %q, labels: {%s}}, spec: {components: [{name
 	check := stream.MergeCheck{
 		Konflux: f.Konflux.Client(sandbox.AdminToken, patient), Snapshot: kube.Ref{Namespace: "tenant"},
 	}
-	wantError(t, errorOf(f.ships(cluster, pullRequest, stream.MergeCheck{})), stream.ErrNotMerged)
-	wantError(t, errorOf(f.ships(cluster, pullRequest, check)), stream.ErrNotMerged)
+	expect.Is(t, errorOf(f.ships(cluster, pullRequest, stream.MergeCheck{})), stream.ErrNotMerged)
+	expect.Is(t, errorOf(f.ships(cluster, pullRequest, check)), stream.ErrNotMerged)
 	tasktest.Equal(t, tasktest.Must(f.ships(cluster, stream.Latest, check)).Tag, push)
 
 	// The controller names no Snapshot, so the caller does.
 	check.Snapshot.Name = f.merged[2].Commit
 	tasktest.Must(f.ships(controllerAlone, push, check))
-	wantError(t, errorOf(f.ships(controllerAlone, pullRequest, check)), stream.ErrNotMerged)
+	expect.Is(t, errorOf(f.ships(controllerAlone, pullRequest, check)), stream.ErrNotMerged)
 }
 
 func TestWithTheControllerAloneTheOtherImagesNameTheRepository(t *testing.T) {
@@ -86,11 +87,11 @@ func TestWithTheControllerAloneTheOtherImagesNameTheRepository(t *testing.T) {
 	f := newForked(t)
 	f.addByHand(f.ofFork)
 	again, _ := f.addByHand(f.ofFork)
-	wantError(t, errorOf(f.ships(controllerAlone, again, stream.MergeCheck{})), stream.ErrNotMerged, "may be of a fork")
+	expect.Is(t, errorOf(f.ships(controllerAlone, again, stream.MergeCheck{})), stream.ErrNotMerged, "may be of a fork")
 
 	f.addByHand(f.merged[1])
 	newestMerged, _ := f.addByHand(f.merged[2])
 	newest, _ := f.addByHand(f.ofFork)
-	wantError(t, errorOf(f.ships(controllerAlone, newest, stream.MergeCheck{})), stream.ErrNotMerged, "/home")
+	expect.Is(t, errorOf(f.ships(controllerAlone, newest, stream.MergeCheck{})), stream.ErrNotMerged, "/home")
 	tasktest.Equal(t, tasktest.Must(f.ships(controllerAlone, stream.Latest, stream.MergeCheck{})).Tag, newestMerged)
 }

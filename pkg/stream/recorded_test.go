@@ -8,6 +8,7 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -63,7 +64,7 @@ func TestARecordedNightlyThatWasAcceptedTooSoon(t *testing.T) {
 
 	f.eachWay(allWays, func(t *testing.T, _ stream.Source, found *stream.Stream) {
 		tasktest.Equal(t, states(found), []stream.State{stream.Verifying})
-		wantError(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
+		expect.Is(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
 	})
 
 	source := f.source(cluster)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -109,7 +110,7 @@ func TestAStoppedReportIsAnError(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
 	for _, n := range found.Nightlies {
-		wantError(t, errorOf(f.reporter(source).Report(ctx, found, &n)), context.Canceled)
+		expect.Is(t, errorOf(f.reporter(source).Report(ctx, found, &n)), context.Canceled)
 	}
 }
 

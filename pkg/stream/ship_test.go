@@ -7,6 +7,7 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -37,10 +38,10 @@ func TestAWithdrawalBarsTheImageUnderEveryTag(t *testing.T) {
 
 	f.eachWay(append(allWays, withoutPayloads), func(t *testing.T, _ stream.Source, found *stream.Stream) {
 		wantLatest(t, found, good) // A job that failed under one tag bars nothing.
-		wantError(t, errorOf(found.Accepted(again)), stream.ErrWithdrawn, "was withdrawn as "+withdrawn)
-		wantError(t, found.CheckNotWithdrawn(tasktest.Must(found.Find(again)).Digest()), stream.ErrWithdrawn)
+		expect.Is(t, errorOf(found.Accepted(again)), stream.ErrWithdrawn, "was withdrawn as "+withdrawn)
+		expect.Is(t, found.CheckNotWithdrawn(tasktest.Must(found.Find(again)).Digest()), stream.ErrWithdrawn)
 	})
-	wantError(t, errorOf(f.read(f.source(cluster)).Accepted(withdrawn)), stream.ErrWithdrawn, "it eats node pools")
+	expect.Is(t, errorOf(f.read(f.source(cluster)).Accepted(withdrawn)), stream.ErrWithdrawn, "it eats node pools")
 
 	f.Controller.Override(withdrawn, "Accepted", "it was innocent")
 	wantLatest(t, f.read(f.source(cluster)), again)
@@ -75,7 +76,7 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 				return f.read(f.source(cluster)).Shippable(t.Context(), tag, stream.MergeCheck{Branch: branch})
 			}
 			ofCommit(pullRequest)
-			wantError(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, "the default branch")
+			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, "the default branch")
 
 			var newestMerged string
 			for _, commit := range []int{tip, belowATag, merged} {
@@ -86,7 +87,7 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 			forkURL := f.Git.Serve("fork", fork.Dir, options)
 			ofAFork := add(nightly.Origin{Repository: forkURL, Revision: fork.Tip(), Manual: true})
 			for _, tag := range []string{unmerged, ofAFork, add(nightly.Origin{})} {
-				wantError(t, errorOf(ships(tag, "")), stream.ErrNotMerged)
+				expect.Is(t, errorOf(ships(tag, "")), stream.ErrNotMerged)
 			}
 			tasktest.Equal(t, tasktest.Must(ships(stream.Latest, "")).Tag, newestMerged)
 
@@ -94,7 +95,7 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 			tasktest.ErrorContains(t, errorOf(ships(unmerged, "mistyped")), "has no branch mistyped")
 
 			pushedElsewhere := ofCommit(pullRequest)
-			wantError(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, pushedElsewhere)
+			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, pushedElsewhere)
 			tasktest.Must(ships(newestMerged, ""))
 			tasktest.Equal(t, tasktest.Must(ships(stream.Latest, "side-2")).Tag, pushedElsewhere)
 		})
@@ -113,6 +114,6 @@ func TestEachRefusalHasItsSentinel(t *testing.T) {
 		f.addAdopted("operator", 2*time.Hour, sandbox.JobsRunning): stream.ErrNoVerdict,
 		f.addAdopted("cli", time.Hour, sandbox.JobsPassed):         stream.ErrOtherComponent,
 	} {
-		wantError(t, errorOf(f.read(f.source(cluster)).Of("operator").Accepted(tag)), want)
+		expect.Is(t, errorOf(f.read(f.source(cluster)).Of("operator").Accepted(tag)), want)
 	}
 }

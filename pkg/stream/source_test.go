@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -53,7 +54,7 @@ func TestAStreamWithNoTagYetIsEmpty(t *testing.T) {
 	newFixture(t).eachWay(allWays, func(t *testing.T, source stream.Source, found *stream.Stream) {
 		tasktest.NoError(t, found.CheckExists())
 		tasktest.Equal(t, len(found.Nightlies), 0)
-		wantError(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
+		expect.Is(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
 		if source.CI == nil {
 			tasktest.Contains(t, fmt.Sprint(found.Unseen), "none has arrived yet, or the name is mistyped")
 			tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), "the name is mistyped")
@@ -66,7 +67,7 @@ func TestAnImagestreamThatDoesNotExist(t *testing.T) {
 	f := newFixture(t)
 	source := f.source(cluster)
 	source.Imagestream.Name = "mistyped"
-	tasktest.ErrorContains(t, f.read(source).CheckExists(), "hypershift/mistyped does not exist")
+	expect.Is(t, f.read(source).CheckExists(), stream.ErrNoImagestream, "hypershift/mistyped")
 
 	source.CI = f.CI.Client("revoked", patient)
 	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "reading imagestream")
@@ -157,7 +158,7 @@ func TestAStoppedReadGivesNoStream(t *testing.T) {
 			stop()
 			<-r.Context().Done()
 		})
-		wantError(t, errorOf(f.source(by).Read(ctx)), context.Canceled)
+		expect.Is(t, errorOf(f.source(by).Read(ctx)), context.Canceled)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -219,7 +221,7 @@ func TestAVerdictWhoseJobsCannotBeReadIsUnknown(t *testing.T) {
 	source := f.source(controllerAlone)
 
 	f.answerWith(newer, reply(http.StatusNotFound, "unable to find release tag"))
-	tasktest.ErrorContains(t, errorOf(f.read(source).Accepted(stream.Latest)), newer+" is unknown", "404")
+	expect.Reason(t, errorOf(f.read(source).Accepted(stream.Latest)), reason.NotAccepted, newer, "404")
 
 	// A tag can be pruned between two requests, and that must not hide the verdicts of the others.
 	f.answerWith(older, reply(http.StatusNotFound, "unable to find release tag"))
@@ -251,7 +253,7 @@ func TestAnOutageIsNoVerdict(t *testing.T) {
 			}
 			f.answerWith(test.part, reply(http.StatusBadGateway, "down"))
 			found := f.read(source)
-			wantError(t, errorOf(found.Accepted(stream.Latest)), network.ErrUnavailable, "is unknown")
+			expect.Is(t, errorOf(found.Accepted(stream.Latest)), network.ErrUnavailable, "is unknown")
 			tasktest.Contains(t, fmt.Sprint(found.Unseen), "the verdicts are unknown")
 		})
 	}
@@ -281,7 +283,7 @@ func TestWithoutTheRightToListPayloads(t *testing.T) {
 	source := f.source(cluster)
 	source.CI = f.CI.Client("tagger", patient)
 	found := f.read(source)
-	tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), "is unknown", "Forbidden")
+	expect.Reason(t, errorOf(found.Accepted(stream.Latest)), reason.Forbidden, "ReleasePayloads")
 	tasktest.ErrorContains(t, source.Jobs(t.Context(), found, &found.Nightlies[0]), "the jobs of "+tag+" are unknown")
 
 	source.Controller = f.Controller.URL
@@ -302,6 +304,6 @@ func TestANewerNightlyWithoutAPayloadIsNotPassedOver(t *testing.T) {
 		if source.Controller == "" {
 			why = "it has no ReleasePayload, and its verdict could not be read"
 		}
-		tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), newer+" is unknown: "+why)
+		expect.Reason(t, errorOf(found.Accepted(stream.Latest)), reason.NotAccepted, newer, why)
 	})
 }

@@ -42,8 +42,10 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 	run(t.Context(), failure).Failed(t, 1, "no answer; from https://host")
 	tasktest.Equal(t, gjson.Get(recorded(), "probe.error").Str, "no answer; from https://host")
 	harm := reason.With(failure, reason.Reason{Code: reason.Harm, Subject: "mc-1"})
-	run(t.Context(), fmt.Errorf("wave 1: %w", harm)).Failed(t, 1)
+	run(t.Context(), fmt.Errorf("wave 1: %w", harm)).Refused(t, "harm")
 	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["harm","mc-1"]`)
+	run(t.Context(), task.BadParam("path", failure)).Refused(t, "bad-param")
+	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["bad-param","path"]`)
 	run(t.Context(), network.Unavailable(failure)).Failed(t, 3)
 	tasktest.Equal(t, gjson.Get(recorded(), "probe.[reason,subject]").Raw, `["outage"]`)
 	run(t.Context(), nil, "--help").Succeeded(t)
@@ -88,5 +90,5 @@ func TestAPodOfManyStepsLeavesLessForResults(t *testing.T) {
 	}
 	p.execute(t.Context(), t, write, "--path=a").Succeeded(t)
 	t.Setenv("NIGHTSHIFT_RESULTS_BUDGET", "1607")
-	p.execute(t.Context(), t, write, "--path=a").Failed(t, 1, "Tekton keeps 1607")
+	p.execute(t.Context(), t, write, "--path=a").Refused(t, "not-saved", "1607")
 }

@@ -152,7 +152,7 @@ func TestSettings(t *testing.T) {
 		`[]`:                  "must be an object",
 	} {
 		_, outcome := load(section)
-		outcome.Failed(t, 1, "nightshift.probe", complaint)
+		outcome.Refused(t, "bad-settings", "nightshift.probe", complaint)
 	}
 }
 
@@ -170,7 +170,7 @@ func TestMountedCAIsTrusted(t *testing.T) {
 	}
 	new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/ca").Succeeded(t)
 	junk := new(probe).execute(t.Context(), t, get, "--path=a", "--caCertPath="+dir+"/junk")
-	junk.Failed(t, 1, "holds no PEM certificate")
+	junk.Refused(t, "bad-credentials", "CA bundle")
 }
 
 func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
@@ -194,7 +194,7 @@ func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
 		`{"mapping": {"nightshift": {"tag-image": {}}}}`: "under mapping",
 		`{"nightshift": []}`:                             "must be an object",
 	} {
-		load(data).Failed(t, 1, remedy)
+		load(data).Refused(t, "bad-settings", remedy)
 	}
 	load(`{"nightshift": {"notify-slack": {}}}`).Succeeded(t, "WARNING: ", "nightshift.notify-slack")
 	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift-ui": {}, "images": {},

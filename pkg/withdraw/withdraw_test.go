@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -232,14 +234,14 @@ func TestRefusals(t *testing.T) {
 		f.add(4, "d", sandbox.Adoption(sandbox.SampleStream, time.Now())):          "has no ReleasePayload",
 	} {
 		f.job.Tag = tag
-		tasktest.Equal(t, errors.Is(f.wantRefused(phrase), withdraw.ErrNoVerdict), true)
+		expect.Is(t, f.wantRefused(phrase), withdraw.ErrNoVerdict)
 	}
 	f.job.Tag = accepted
 	f.answerAs("")
 	_ = f.wantRefused("names nobody")
 	f.Intercept(nil)
 	f.allowOnPayloads("get,list")
-	_ = f.wantRefused("get and patch on releasepayloads")
+	expect.Reason(t, f.wantRefused("get and patch on releasepayloads"), reason.Forbidden)
 
 	f.CI.Patch("ReleasePayload", `spec: {payloadCoordinates: {imagestreamName: other}}`)
 	for _, verbs := range []string{"get,list,patch", "get,patch"} {
@@ -247,7 +249,7 @@ func TestRefusals(t *testing.T) {
 		_ = f.wantRefused("belongs to imagestream other")
 	}
 	f.job.Source.Component = "cli"
-	tasktest.Equal(t, errors.Is(f.wantRefused("cli"), stream.ErrOtherComponent), true)
+	expect.Is(t, f.wantRefused("cli"), stream.ErrOtherComponent)
 	f.job.Reason = " "
 	_ = f.wantRefused("Reason")
 }

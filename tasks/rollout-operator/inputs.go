@@ -52,7 +52,7 @@ func (t *rolloutOperator) source(env *task.Env) (*stream.Source, error) {
 	if err == nil && source.Controller == "" {
 		source.CI, err = kube.Kubeconfig{Path: t.flags.CI}.ConnectSecret(env.Network, t.params.CISecret)
 	}
-	return source, err
+	return source, env.BadSettings(err)
 }
 
 func (t *rolloutOperator) recordExpiries(ctx context.Context, env *task.Env, job fleet.Job, f fleet.Fleet) {

@@ -32,6 +32,16 @@ func wantSampleTag(t *testing.T, printed string) {
 	}
 }
 
+func TestAMisspeltSectionIsRefusedAndNotAlsoCalledHarmless(t *testing.T) {
+	t.Parallel()
+	s, sample := tasktest.Sample(t)
+	s.Konflux.Patch("ReleasePlanAdmission", `spec: {data: {nightshift: {tag-imgae: {strict: true}}}}`)
+	outcome := nightshift(t, "", "rehearse --release "+sample.References.Release+konfluxOf(s),
+		"-p", "ociStorage="+s.Registry.Host+"/real")
+	outcome.Failed(t, 1, "nightshift.tag-imgae", "nightshift.tag-image")
+	tasktest.Lacks(t, outcome.Stdout+outcome.Log, "no effect")
+}
+
 func TestRehearseSampleInACheckout(t *testing.T) {
 	if !tasktest.Long() {
 		t.Skip("it builds the tasks three times: set NIGHTSHIFT_LONG_TESTS")

@@ -22,7 +22,6 @@ var withoutSettings = []string{"verify-access", "collect-data"}
 func (r Rehearsal) advice(tasks map[string]*v1.Task) []string {
 	warnings := r.notModelledWarnings(tasks)
 	if admission := r.object("ReleasePlanAdmission", r.References.Admission); admission.Exists() {
-		warnings = append(warnings, r.unusedSections(admission.Get("spec.data.nightshift").Map())...)
 		if admission.Get(`metadata.labels.release\.appstudio\.openshift\.io/block-releases`).Str == "true" {
 			warnings = append(warnings, "the admission blocks releases, so Konflux would not start this pipeline")
 		}
@@ -70,8 +69,10 @@ func (r Rehearsal) object(kind, ref string) gjson.Result {
 	return gjson.Result{}
 }
 
-// unusedSections finds the settings that no task of this Pipeline reads.
-func (r Rehearsal) unusedSections(sections map[string]gjson.Result) (warnings []string) {
+// unusedSections finds the settings that no task of this Pipeline reads. It is for a run that has succeeded, since a
+// task refuses a section whose name is a misspelling.
+func (r Rehearsal) unusedSections() (warnings []string) {
+	sections := r.object("ReleasePlanAdmission", r.References.Admission).Get("spec.data.nightshift").Map()
 	var names []string
 	for _, use := range tekton.AllTasks(r.Pipeline) {
 		names = append(names, cmp.Or(tekton.TaskName(use), use.Name))

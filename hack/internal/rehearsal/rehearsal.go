@@ -70,6 +70,9 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 			return nil, err
 		}
 	}
+	if report.Succeeded {
+		report.Warnings = append(report.Warnings, r.unusedSections()...)
+	}
 	if unknown := report.NotRehearsed(); unknown != nil {
 		report.Warnings = append(report.Warnings,
 			"the outcome may differ on a cluster, as it takes no account of: "+strings.Join(unknown, ", "))

@@ -82,6 +82,8 @@ const (
 	NotAccepted Code = "not-accepted"
 	// NotMerged says that its commit is on neither the branch nor a git tag.
 	NotMerged Code = "not-merged"
+	// NotTested says that no nightly was tested with the Snapshot's image.
+	NotTested Code = "not-tested"
 	// WhichComponent says that the component is not named, or is not the nightly's.
 	WhichComponent Code = "which-component"
 )

@@ -29,6 +29,8 @@ const (
 	NoLongerAccepted Code = "no-longer-accepted"
 	Overwritten      Code = "overwritten"
 	Cleared          Code = "cleared"
+	// RolloutStopped is every other end of a rollout that has failed, such as a cluster that is not ready for it.
+	RolloutStopped Code = "rollout-stopped"
 )
 
 // Reason is a Code, and the name of the object that it is about, if any.

@@ -39,3 +39,18 @@ func TestACodeHidesNeitherAnOutageNorACause(t *testing.T) {
 		}
 	}
 }
+
+func TestADefaultYieldsToEveryOtherReasonAndToAnOutage(t *testing.T) {
+	missing := NotFound.Default("repo", errors.New("no manifest"))
+	for err, want := range map[error]Reason{
+		missing:                                 {Code: NotFound, Subject: "repo"},
+		BadData.Default("", missing):            {Code: NotFound, Subject: "repo"},
+		BadImage.About("a", missing):            {Code: BadImage, Subject: "a"},
+		errors.Join(missing, New(Held, "held")): {Code: Held},
+		network.Unavailable(missing):            {},
+	} {
+		if got := Of(err); got != want {
+			t.Errorf("%q has the reason %+v, want %+v", err, got, want)
+		}
+	}
+}
