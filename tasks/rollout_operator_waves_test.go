@@ -88,17 +88,17 @@ func TestRolloutOperator_SettingsThatAreRefused(t *testing.T) {
 	const wave = `"waves": [{"name": "a", "clusters": ["mc-2"]%s}]`
 	good := fmt.Sprintf(wave, "")
 	for settings, phrase := range map[string]string{
-		good:                             "no context named mc-2",
-		good + ", " + local:              "both clusters and waves",
-		good + `, "onFailure": "revert"`: "onFailure",
-		local + `, "onFailure": "undo"`:  "works only with waves",
-		local + `, "clusterProxy": "proxy.invalid"`: "must be an https URL",
-		`"waves": []`: "names no cluster",
+		good + ", " + local:                           "both clusters and waves",
+		good + `, "onFailure": "revert"`:              "onFailure",
+		local + `, "onFailure": "undo"`:               "works only with waves",
+		local + `, "clusterProxy": "proxy.invalid"`:   "must be an https URL",
+		`"waves": []`:                                 "names no cluster",
 		`"waves": [{"name": "a", "selector": "a=b"}]`: "rollout-operator.waves: wave a is empty",
 		fmt.Sprintf(wave, `, "sock": "1h"`):           `valid key is "soak"`,
 		fmt.Sprintf(wave, `, "soak": "1d"`):           `"1d"`,
 	} {
 		h.run(h.accepted, settings).Refused(t, "bad-settings", phrase)
 	}
+	h.run(h.accepted, good).Refused(t, "unverifiable", "mc-2")
 	tasktest.Equal(t, h.overrides(), nil)
 }

@@ -19,7 +19,8 @@ func (c Client) Since(
 ) (line []Commit, base string, _ error) {
 	commits, err := c.fetchSince(ctx, repository, tip, known)
 	if err != nil {
-		return nil, "", failed(repository, fmt.Errorf("fetching the latest commits of %s: %w", Canonical(repository), err))
+		return nil, "", failed(repository,
+			fmt.Errorf("fetching the latest commits of %s: %w", Canonical(repository), err))
 	}
 	isKnown := func(id string) bool {
 		return slices.ContainsFunc(known, func(start string) bool { return start != "" && strings.HasPrefix(id, start) })

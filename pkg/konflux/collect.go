@@ -64,7 +64,8 @@ func Collect(ctx context.Context, cluster *kube.Client, references References) (
 	}
 	c.JSON.SnapshotSpec, err = c.snapshotSpec(wholeSnapshot)
 	if err != nil {
-		return nil, reason.BadData.Errorf(refs.snapshot.String(), "reading the spec of Snapshot %s: %w", refs.snapshot, err)
+		return nil, reason.BadData.Errorf(refs.snapshot.String(),
+			"reading the spec of Snapshot %s: %w", refs.snapshot, err)
 	}
 	c.JSON.Data, err = c.mergeData()
 	if err != nil {

@@ -64,8 +64,8 @@ func (t *releaseManifests) run(ctx context.Context, env *task.Env) error {
 		return task.BadParam("", err)
 	}
 	if strings.HasSuffix(image, ":latest") {
-		return task.BadParam("image",
-			fmt.Errorf("%s is the same for every build, which gives an empty changelog: put the commit in its tag", image))
+		return task.BadParam("image", fmt.Errorf(
+			"%s is the same for every build, which gives an empty changelog: put the commit in its tag", image))
 	}
 	shortCommit := built.Commit[:7]
 	if !strings.Contains(image, shortCommit) && !strings.Contains(image, "@") {
