@@ -170,7 +170,8 @@ func TestRolloutOperator_RefusalsAndADryRunChangeNothing(t *testing.T) {
 	h.run(h.accepted, `"clusters": ["local-cluster", "mc-2"]`).Refused(t, "unverifiable", "mc-2")
 	h.run(h.accepted, local+`, "imagestream": "nightly"`).Refused(t, "bad-settings", `"nightly"`)
 	h.run(h.accepted, local, "--hub-kubeconfig="+missing).Refused(t, "bad-credentials", "hypershift-hub-credentials")
-	h.run(h.accepted, local, "--ci-kubeconfig="+missing).Refused(t, "bad-credentials", "hypershift-ci-reader-credentials")
+	h.run(h.accepted, local, "--ci-kubeconfig="+missing).
+		Refused(t, "bad-credentials", "hypershift-ci-reader-credentials")
 
 	h.run(finished, h.viaController(local), "--dryRun=true", "--ci-kubeconfig="+missing).
 		Succeeded(t, "+  hypershift-operator: "+h.accepted.image, "local-cluster: planned")
