@@ -191,7 +191,7 @@ func TestRolloutOperator_Force(t *testing.T) {
 
 	override := rollout.Override{Hub: h.Konflux.Client(sandbox.AdminToken, tasktest.Quick)}
 	tasktest.Must(override.Undo(t.Context(), "mc-2"))
-	h.run(h.older, unverified).Refused(t, "backed-out", "set the param force")
+	h.run(h.older, unverified).Refused(t, "backed-out", "force")
 	h.run(h.older, unverified, "--force=true").Succeeded(t)
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }

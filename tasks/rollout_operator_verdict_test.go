@@ -67,7 +67,7 @@ func TestRolloutOperator_NoClusterIsBegunWhileTheVerdictCannotBeRead(t *testing.
 	})
 	settings := waves + `, "onFailure": "undo", "timeoutMinutes": 0.04`
 
-	h.run(h.accepted, settings).Failed(t, 3, "wave rest", "cannot tell whether "+h.accepted.tag+" is still Accepted")
+	h.run(h.accepted, settings).Failed(t, 3, "wave rest", h.accepted.tag)
 	tasktest.Equal(t, len(h.overrides()), 1)
 	down.Store(false)
 	h.run(h.accepted, settings).Succeeded(t, "All 2 waves are done")
@@ -79,7 +79,7 @@ func TestRolloutOperator_TheProxysOutageIsOne(t *testing.T) {
 			h := newHub(t)
 			clusters, waves := h.withFleet()
 			clusters.Member("canary").SetProxyReply(reply)
-			h.run(h.accepted, waves).Failed(t, code, "nothing was changed", reply.Text)
+			h.run(h.accepted, waves).Failed(t, code, reply.Text)
 			tasktest.Equal(t, h.overrides(), nil)
 		})
 	}

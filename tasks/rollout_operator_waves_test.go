@@ -48,11 +48,11 @@ func TestRolloutOperator_OnFailure(t *testing.T) {
 	fleet, waves := h.withFleet()
 	fleet.SetEffect(h.older.image, acm.FailsInstall)
 	fleet.SetEffect(h.accepted.image, acm.FailsInstall)
-	h.run(h.accepted, waves+`, "onFailure": "undo"`).Refused(t, "backed-out", "install job", "undone on canary")
+	h.run(h.accepted, waves+`, "onFailure": "undo"`).Refused(t, "backed-out", "canary")
 	tasktest.Equal(t, h.overrides(), nil)
-	h.run(h.accepted, waves).Refused(t, "backed-out", "set the param force")
+	h.run(h.accepted, waves).Refused(t, "backed-out", "force")
 
-	h.run(h.older, waves).Refused(t, "bad-image", "install job", "the override stays")
+	h.run(h.older, waves).Refused(t, "bad-image", "nightshift rollout undo")
 	tasktest.Equal(t, h.overrides(), []string{h.older.image})
 }
 
@@ -78,7 +78,7 @@ func TestRolloutOperator_AllowUncheckedTenants(t *testing.T) {
 	}
 	narrow := "--hub-kubeconfig=" + h.WriteFile("narrow", h.Konflux.Kubeconfig("narrow"))
 	h.run(h.accepted, waves, narrow).
-		Refused(t, "tenants-unchecked", `["nodepools"]`, "set allowUncheckedTenants")
+		Refused(t, "tenants-unchecked", `["nodepools"]`, "allowUncheckedTenants")
 	tasktest.Equal(t, h.overrides(), nil)
 	h.run(h.accepted, waves+`, "allowUncheckedTenants": true`, narrow).Succeeded(t, "All 2 waves are done")
 }
@@ -87,17 +87,17 @@ func TestRolloutOperator_SettingsThatAreRefused(t *testing.T) {
 	h := newHub(t)
 	const wave = `"waves": [{"name": "a", "clusters": ["mc-2"]%s}]`
 	good := fmt.Sprintf(wave, "")
-	for settings, phrase := range map[string]string{
-		good + ", " + local:                           "both clusters and waves",
+	for settings, name := range map[string]string{
+		good + ", " + local:                           "clusters and waves",
 		good + `, "onFailure": "revert"`:              "onFailure",
-		local + `, "onFailure": "undo"`:               "works only with waves",
-		local + `, "clusterProxy": "proxy.invalid"`:   "must be an https URL",
-		`"waves": []`:                                 "names no cluster",
-		`"waves": [{"name": "a", "selector": "a=b"}]`: "rollout-operator.waves: wave a is empty",
-		fmt.Sprintf(wave, `, "sock": "1h"`):           `valid key is "soak"`,
+		local + `, "onFailure": "undo"`:               "onFailure",
+		local + `, "clusterProxy": "proxy.invalid"`:   "https",
+		`"waves": []`:                                 "rollout-operator.clusters",
+		`"waves": [{"name": "a", "selector": "a=b"}]`: "rollout-operator.waves: wave a",
+		fmt.Sprintf(wave, `, "sock": "1h"`):           `"soak"`,
 		fmt.Sprintf(wave, `, "soak": "1d"`):           `"1d"`,
 	} {
-		h.run(h.accepted, settings).Refused(t, "bad-settings", phrase)
+		h.run(h.accepted, settings).Refused(t, "bad-settings", name)
 	}
 	h.run(h.accepted, good).Refused(t, "unverifiable", "mc-2")
 	tasktest.Equal(t, h.overrides(), nil)

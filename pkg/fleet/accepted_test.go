@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"errors"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -21,10 +23,11 @@ func TestStillAccepted(t *testing.T) {
 
 	for _, unknown := range [][2]string{{"expired", tag}, {"no-verdicts", tag}, {sandbox.AdminToken, "pruned"}} {
 		err := stillAccepted(source(unknown[0]), unknown[1])(t.Context())
-		tasktest.ErrorContains(t, err, "cannot tell whether "+unknown[1]+" is still Accepted")
+		tasktest.ErrorContains(t, err, unknown[1])
+		tasktest.Equal(t, errors.Is(err, ErrNoLongerAccepted), false)
 	}
 
 	s.CI.Patch("ReleasePayload", `{spec: {payloadOverride: {override: Rejected, reason: it leaks}},
 	  status: {conditions: [{type: PayloadRejected, status: "True"}]}}`)
-	tasktest.ErrorContains(t, check(t.Context()), tag+" is no longer Accepted", "it leaks")
+	expect.Is(t, check(t.Context()), ErrNoLongerAccepted, tag, "it leaks")
 }

@@ -2,12 +2,13 @@ package fleet_test
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -62,7 +63,7 @@ func TestUndoAsksBeforeItReplacesNodesAgain(t *testing.T) {
 			return answer
 		}}
 		_, err := undo.Run(f.t.Context(), f.all()...)
-		tasktest.Equal(f.t, errors.Is(err, rollout.ErrReplacesNodes), true)
+		expect.Is(f.t, err, rollout.ErrReplacesNodes)
 		f.wantRunning(imageA, "stage-2")
 
 		f.Member("prod-1").SetProxyReply(acm.ProxyReply{})
@@ -76,7 +77,7 @@ func TestClearStopsAtTheFirstWaveInWhichMCEsImageFails(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.mustRun(imageA)
 		f.SetEffect(f.Default, acm.Crashes)
-		tasktest.ErrorContains(f.t, f.clearWaves(), "wave canary", "no later wave was cleared")
+		expect.Reason(f.t, f.clearWaves(), reason.BadImage, "wave canary")
 		f.wantRunning(imageA, f.all()[1:]...)
 	})
 }
@@ -84,7 +85,7 @@ func TestClearStopsAtTheFirstWaveInWhichMCEsImageFails(t *testing.T) {
 func TestNeitherHarmNorAMissingRightRefusesClear(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)
-		f.wantFailure(imageA, "is replacing its nodes")
+		f.wantReplacedNodes(imageA)
 		f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if strings.Contains(r.URL.Path, "/leases") || strings.Contains(r.URL.Path, "/apis/hypershift") {
 				http.Error(w, "injected", http.StatusForbidden)
@@ -100,7 +101,7 @@ func TestNeitherHarmNorAMissingRightRefusesClear(t *testing.T) {
 func TestUndoGoesBackPastAnImageWhoseEveryInstallFailed(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.AppliesAndFails)
-		f.wantFailure(imageA, "the install job failed")
+		f.wantError(imageA, rollout.ErrBadImage)
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageB, "canary"))
 		tasktest.Must(f.rollout.Override.Undo(f.t.Context(), "canary"))
 		f.wantRunning(byDefault, "canary")

@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -173,16 +175,41 @@ func (f *fixture) mustRun(image rollout.Image) {
 	tasktest.NoError(f.t, err)
 }
 
-func (f *fixture) wantFailure(image rollout.Image, phrases ...string) {
+// wantFailure expects a run to fail for this reason, with an error that has these names.
+func (f *fixture) wantFailure(image rollout.Image, code reason.Code, names ...string) {
 	f.t.Helper()
-	_ = f.failure(image, phrases...)
+	expect.Reason(f.t, f.failure(image), code, names...)
 }
 
-// failure is wantFailure, and returns the error.
-func (f *fixture) failure(image rollout.Image, phrases ...string) error {
+// wantError is wantFailure for a sentinel.
+func (f *fixture) wantError(image rollout.Image, sentinel error, names ...string) {
+	f.t.Helper()
+	expect.Is(f.t, f.failure(image), sentinel, names...)
+}
+
+func (f *fixture) wantReplacedNodes(image rollout.Image) {
+	f.t.Helper()
+	tasktest.Equal(f.t, f.harm(image).ReplacesNodes, true)
+}
+
+// harm returns what a run, which must fail for that, has done to the tenants.
+func (f *fixture) harm(image rollout.Image) *rollout.Harm {
+	f.t.Helper()
+	err := f.failure(image)
+	harm, hurt := errors.AsType[*rollout.Harm](err)
+	if !hurt {
+		f.t.Fatalf("this is no harm: %v", err)
+	}
+	return harm
+}
+
+// failure returns the error of a run that must fail.
+func (f *fixture) failure(image rollout.Image) error {
 	f.t.Helper()
 	_, err := f.run(image)
-	tasktest.ErrorContains(f.t, err, phrases...)
+	if err == nil {
+		f.t.Fatal("the rollout succeeded")
+	}
 	return err
 }
 
@@ -192,7 +219,7 @@ func (f *fixture) runFor(limit time.Duration, image rollout.Image) {
 	ctx, stop := context.WithTimeout(f.t.Context(), limit)
 	defer stop()
 	_, err := f.rollout.Run(ctx, image)
-	tasktest.Equal(f.t, errors.Is(err, network.ErrUnavailable), true)
+	expect.Is(f.t, err, network.ErrUnavailable)
 }
 
 // runUntilKilled lets a run make this many requests. Its later ones reach nobody, so it cannot clean up.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -95,7 +97,7 @@ func TestAClusterThatDoesNotStayVerifiedSoaksAgain(t *testing.T) {
 		for i := range time.Duration(3) {
 			after((i+1)*30*time.Minute, func() { f.degradeFor(6 * time.Minute) })
 		}
-		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "did not stay so"), rollout.ErrBadImage), false)
+		f.wantFailure(imageA, reason.NotWorking, "canary")
 		f.wantChanged(imageA, "canary")
 	})
 }
@@ -103,17 +105,17 @@ func TestAClusterThatDoesNotStayVerifiedSoaksAgain(t *testing.T) {
 func TestWhatHasShownTooLittleOpensNoWave(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		delete(f.rollout.Override.Hosting, "stage-2")
-		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "stage-2"), rollout.ErrUnreachable), true)
+		f.wantError(imageA, rollout.ErrUnreachable, "stage-2")
 		f.wantChanged(imageA)
 		f.rollout.Options.AllowUnverified = true
-		f.wantFailure(imageA, "wave stage: stage-2: requested, not verified")
+		f.wantError(imageA, rollout.ErrUnverified, "wave stage", "stage-2")
 		f.wantChanged(imageA, slices.Concat(inWaves[:2]...)...)
 	})
 	simulate(t, threeWaves, func(f *fixture) {
 		f.refuse("/prod-2/apis/cluster.x-k8s.io", http.StatusForbidden)
-		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "prod-2", "machinesets"), rollout.ErrTenantsUnchecked), true)
+		f.wantError(imageA, rollout.ErrTenantsUnchecked, "prod-2", "machinesets")
 		f.refuse("hub.invalid/api/v1/configmaps", http.StatusForbidden)
-		tasktest.Equal(f.t, errors.Is(f.failure(imageA, "on the hub grant"), rollout.ErrTenantsUnchecked), true)
+		f.wantError(imageA, rollout.ErrTenantsUnchecked, "configmaps")
 		f.wantChanged(imageA)
 		f.rollout.Options.AllowUncheckedTenants = true
 		f.mustRun(imageA)
@@ -164,7 +166,7 @@ func TestTheFirstFailureStartsNoMoreClusters(t *testing.T) {
 				spoil(f)
 				f.Member("stage-2").SetAgent(14*time.Minute, false) // It keeps the other place until it has settled.
 				f.rollout.Override.Settle = 5 * time.Minute
-				f.wantFailure(imageA, "wave stage: cluster stage-", phrase, "run again to go on")
+				f.wantError(imageA, network.ErrUnavailable, "wave stage: cluster stage-", phrase, "nightshift rollout undo")
 				f.wantRunning(byDefault, "stage-3", "prod-1")
 				f.wantRunning(imageA, "canary", "stage-2")
 			})
@@ -173,10 +175,9 @@ func TestTheFirstFailureStartsNoMoreClusters(t *testing.T) {
 }
 
 func TestABadImageIsTakenBackFromEveryWave(t *testing.T) {
-	for effect, phrase := range map[acm.Effect]string{
-		acm.FailsInstall: "the install job failed 3 times", acm.AppliesAndFails: "the install job failed 3 times",
-		acm.Crashes: "keeps crashing", acm.SickensTenants: "was healthy, and now has Available=False",
-		acm.InvalidatesPools: "now has ValidMachineConfig=False",
+	for effect, code := range map[acm.Effect]reason.Code{
+		acm.FailsInstall: reason.BackedOut, acm.AppliesAndFails: reason.BackedOut, acm.Crashes: reason.BackedOut,
+		acm.SickensTenants: reason.HarmUndone, acm.InvalidatesPools: reason.HarmUndone,
 	} {
 		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 			f.mustRun(imageA)
@@ -184,7 +185,7 @@ func TestABadImageIsTakenBackFromEveryWave(t *testing.T) {
 			// It passes the canary, and shows its fault only in the next wave.
 			after(30*time.Minute, func() { f.SetEffect(imageB.String(), effect) })
 			results, err := f.run(imageB)
-			tasktest.ErrorContains(f.t, err, phrase, "was undone on canary, stage-1, stage-2, so")
+			expect.Reason(f.t, err, code, "canary, stage-1, stage-2")
 			tasktest.Equal(f.t, errors.Is(err, network.ErrUnavailable), false)
 			tasktest.Equal(f.t, results[0].State, rollout.Undone)
 			f.wantRunning(imageA, "canary", "stage-1", "stage-2", "stage-3", "prod-1")
@@ -194,7 +195,7 @@ func TestABadImageIsTakenBackFromEveryWave(t *testing.T) {
 	}
 	simulate(t, threeWaves, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.Degrades)
-		f.wantFailure(imageA, "the override stays")
+		f.wantFailure(imageA, reason.NotWorking, "nightshift rollout undo")
 		f.wantRunning(imageA, "canary")
 	})
 }
@@ -203,7 +204,7 @@ func TestADigestBackedOutOfOneClusterIsRefusedForAll(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "prod-2"))
 		tasktest.Must(f.rollout.Override.Undo(f.t.Context(), "prod-2"))
-		f.wantFailure(imageA, "cluster prod-2: ", "was backed out")
+		f.wantError(imageA, rollout.ErrBackedOut, "cluster prod-2")
 		f.wantChanged(imageA, "prod-2")
 		f.rollout.Options.Force = true
 		f.mustRun(imageA)
@@ -213,13 +214,13 @@ func TestADigestBackedOutOfOneClusterIsRefusedForAll(t *testing.T) {
 func TestWhatHappensMeanwhileStopsTheNextWave(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(80*time.Minute, func() { tasktest.Must(f.rollout.Override.Clear(f.t.Context(), "canary")) })
-		f.wantFailure(imageA, "canary: someone else changed the override")
+		f.wantError(imageA, rollout.ErrOverwritten, "canary")
 		time.Sleep(10 * time.Minute) // The clear ends.
 		f.wantRunning(byDefault, inWaves[2]...)
 	})
 	simulate(t, threeWaves, func(f *fixture) {
-		f.wantedUntil(59*time.Minute, errors.New("withdrawn"))
-		f.wantFailure(imageA, "withdrawn")
+		f.wantedUntil(59*time.Minute, fleet.ErrNoLongerAccepted)
+		f.wantError(imageA, fleet.ErrNoLongerAccepted)
 		f.wantChanged(imageA, "canary")
 	})
 }
@@ -229,7 +230,7 @@ func TestADigestBackedOutOfAClusterInNoWaveIsRefused(t *testing.T) {
 		override := f.rollout.Override
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "dev"))
 		tasktest.Must(override.Undo(f.t.Context(), "dev"))
-		f.wantFailure(imageA, "cluster dev: ", "was backed out")
+		f.wantError(imageA, rollout.ErrBackedOut, "cluster dev")
 		f.wantChanged(imageA, "dev")
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary")) // Without waves, only the named clusters count.
 		f.rollout.Options.Force = true
@@ -264,7 +265,9 @@ func TestWhatIsNotTheImagesFaultUndoesNothing(t *testing.T) {
 		simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 			spoil(f)
 			for range 2 {
-				f.wantFailure(imageA, phrase, "the override stays")
+				err := f.failure(imageA)
+				tasktest.Equal(f.t, errors.Is(err, rollout.ErrBadImage), false)
+				tasktest.ErrorContains(f.t, err, phrase, "nightshift rollout undo")
 			}
 			tasktest.Equal(f.t, f.requested("canary"), imageA.String())
 		})
@@ -275,7 +278,7 @@ func TestABadImageThatWasThereBeforeIsNotUndone(t *testing.T) {
 	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
 		f.Member("canary").Patch("HostedCluster", unavailable)
-		f.wantFailure(imageA, "this rollout has changed no cluster")
+		f.wantFailure(imageA, reason.Harm, "nightshift rollout status")
 		f.wantRunning(imageA, "canary")
 	})
 }
@@ -283,7 +286,7 @@ func TestABadImageThatWasThereBeforeIsNotUndone(t *testing.T) {
 func TestALayoutWrittenByHand(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.rollout.Layout.Waves = []fleet.Wave{{Name: "a", Clusters: []string{"canary"}}, {Name: "b", Selector: "env=dev"}}
-		f.wantFailure(imageA, "wave b lists no cluster")
+		f.wantFailure(imageA, reason.BadSettings, "wave b")
 		f.rollout.Layout.Waves = f.rollout.Layout.Waves[:1]
 		f.mustRun(imageA)
 		f.wantChanged(imageA, "canary")
@@ -302,7 +305,7 @@ func TestATimeoutInTheMiddleOfALookStillBlamesTheImage(t *testing.T) {
 				time.Sleep(latency)
 				next.ServeHTTP(w, r)
 			})
-			f.wantFailure(imageA, "was undone on canary")
+			f.wantFailure(imageA, reason.BackedOut, "canary")
 		})
 	}
 }

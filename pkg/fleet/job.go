@@ -81,7 +81,7 @@ func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error)
 		if j.WavesFrom != "" && len(j.Settings.Waves) > 0 {
 			err = fmt.Errorf("%s: %w", j.WavesFrom, err)
 		}
-		return f, reason.BadSettings.Default("rollout-operator", err)
+		return f, reason.BadSettings.Default(taskName, err)
 	}
 	for _, warning := range f.Layout.Warnings {
 		jobspec.Logger(j.Log).Warn(warning)
@@ -92,7 +92,7 @@ func (j Job) connect(ctx context.Context, resolve resolver) (f Fleet, err error)
 	if j.Contexts != nil {
 		f.Unreached, err = f.Override.Connect(ctx, *j.Contexts, j.Network, j.Settings.ClusterProxy, f.Layout.Clusters())
 	}
-	return f, reason.BadSettings.Default("rollout-operator", err)
+	return f, reason.BadSettings.Default(taskName, err)
 }
 
 // Run rolls the image out.

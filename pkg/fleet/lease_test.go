@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -42,7 +43,7 @@ func TestARunWhoseLeaseHasExpiredStops(t *testing.T) {
 			f.Hub.Patch("Lease", fmt.Sprintf(`spec: {holderIdentity: other/run, leaseDurationSeconds: 86400, renewTime: %q}`,
 				time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
 		})
-		f.wantFailure(imageA, "Lease expired")
+		f.wantFailure(imageA, reason.LeaseLost)
 		f.wantChanged(imageA, "canary")
 		tasktest.Contains(f.t, fmt.Sprint(f.Hub.List("Lease")[0]), "other/run")
 	})

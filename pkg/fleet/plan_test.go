@@ -5,7 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -25,20 +29,20 @@ func TestEachClusterBelongsToTheFirstWaveThatNamesIt(t *testing.T) {
 			},
 			OnFailure: "stop", Unassigned: []string{"canary", "dev"},
 		})
-		for waves, phrase := range map[string]string{
-			`{name: a, selector: env=prod, exclude: [prod-03]}`:        "excludes prod-03, which is no hosting cluster",
-			`{name: a, selector: env=none}`:                            "wave a is empty",
-			`{name: a, selector: env=dev}, {name: b, clusters: [dev]}`: "wave b is empty",
-			`{name: a, clusters: [hosts-nothing]}`:                     "no ManagedClusterAddOn hosts-nothing/",
+		for waves, name := range map[string]string{
+			`{name: a, selector: env=prod, exclude: [prod-03]}`:        "prod-03",
+			`{name: a, selector: env=none}`:                            "wave a",
+			`{name: a, selector: env=dev}, {name: b, clusters: [dev]}`: "wave b",
+			`{name: a, clusters: [hosts-nothing]}`:                     "hosts-nothing",
 		} {
 			_, err := resolve(waves)
-			tasktest.ErrorContains(t, err, phrase)
+			expect.Reason(t, err, reason.BadSettings, name)
 		}
 
 		f.refuse("/managedclusteraddons?", http.StatusForbidden)
 		tasktest.Contains(t, tasktest.Must(resolve(`{name: a, clusters: [dev]}`)).Warnings[0], "in no wave")
 		_, err := resolve(`{name: a, selector: env=dev}`)
-		tasktest.ErrorContains(t, err, "listing the hub's ManagedClusterAddOns")
+		tasktest.Equal(t, apierrors.IsForbidden(err), true)
 	})
 }
 
@@ -51,25 +55,25 @@ func TestAPlanAsPeopleTypeIt(t *testing.T) {
 	}
 	noSoak := tasktest.Must(fleet.ParsePlan([]byte("waves: [{name: a, clusters: [b], soak: 0}]")))
 	tasktest.Equal(t, noSoak.Waves[0].Soak.Duration, 0)
-	for text, phrase := range map[string]string{
+	for text, name := range map[string]string{
 		"":                               "0 documents",
 		threeWaves + "---" + threeWaves:  "2 documents",
-		threeWaves + threeWaves:          "already set",
-		threeWaves + "onfailure: undo":   `the nearest valid key is "onFailure"`,
-		threeWaves + "onFailure: revert": "stop or undo",
-		"waves: []":                      "waves is empty",
-		"waves: [{name: a, clusters: [b], sock: 1h}]":                 `the nearest valid key is "soak"`,
-		"waves: [{name: a, clusters: [b], soak: 1d}]":                 `the soak of wave 1 is "1d", but must be a time`,
-		"waves: [{name: a, clusters: [b], soak: 30}]":                 "the soak of wave 1 is 30, but must be a time",
-		"waves: [{name: a, clusters: [b], soak: -1h}]":                "negative",
-		"waves:\n- name: a\n  selector: !frozen, env=prod":            "line 3: YAML takes !frozen",
-		"waves: [{name: a, clusters: b}]":                             "must be a list",
-		"waves: [{clusters: [b]}]":                                    "wave 1 has no name",
-		`waves: [{name: a, selector: " "}]`:                           "wave a is empty",
-		"waves: [{name: a, selector: a=b=c}]":                         "the selector of wave a",
-		"waves: [{name: a, clusters: [b]}, {name: a, clusters: [c]}]": "two waves are called a",
+		threeWaves + threeWaves:          `"waves"`,
+		threeWaves + "onfailure: undo":   `"onFailure"`,
+		threeWaves + "onFailure: revert": `"revert"`,
+		"waves: []":                      "waves",
+		"waves: [{name: a, clusters: [b], sock: 1h}]":                 `"soak"`,
+		"waves: [{name: a, clusters: [b], soak: 1d}]":                 `"1d"`,
+		"waves: [{name: a, clusters: [b], soak: 30}]":                 "wave 1",
+		"waves: [{name: a, clusters: [b], soak: -1h}]":                "wave a",
+		"waves:\n- name: a\n  selector: !frozen, env=prod":            "line 3",
+		"waves: [{name: a, clusters: b}]":                             "clusters",
+		"waves: [{clusters: [b]}]":                                    "wave 1",
+		`waves: [{name: a, selector: " "}]`:                           "wave a",
+		"waves: [{name: a, selector: a=b=c}]":                         "wave a",
+		"waves: [{name: x, clusters: [b]}, {name: x, clusters: [c]}]": "x",
 	} {
 		_, err := fleet.ParsePlan([]byte(text))
-		tasktest.ErrorContains(t, err, phrase)
+		expect.Reason(t, err, reason.BadSettings, name)
 	}
 }

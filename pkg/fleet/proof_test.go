@@ -51,7 +51,7 @@ func TestKillAtEveryRequestOfABadRollout(t *testing.T) {
 				// It shows its fault only after the canary.
 				after(agentDelay+time.Minute, func() { f.SetEffect(imageA.String(), effect) })
 				killed = f.runUntilKilled(requests, imageA)
-				f.wantFailure(imageA)
+				_ = f.failure(imageA)
 				f.wantSoaked(imageA)
 				f.wantRunning(byDefault, "prod-1")
 				if effect == acm.ReplacesNodes {

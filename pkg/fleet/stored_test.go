@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -42,7 +43,7 @@ func TestAStoredNoteOfTheTenantsIsCompared(t *testing.T) {
 			f.putStored([]string{"canary"})
 			f.Member("canary").Running()
 			f.Member("canary").Patch(kind, patch)
-			f.wantFailure(imageA, "hurt the tenants: "+kind+" clusters/tenant")
+			f.wantFailure(imageA, reason.Harm, kind+" clusters/tenant")
 		})
 	}
 }
@@ -51,7 +52,7 @@ func TestStoredHarmAndBlame(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		override := f.rollout.Override
 		f.putStored([]string{"stage-1", "dev"})
-		f.wantFailure(imageB, "hurt the tenants of dev")
+		f.wantError(imageB, rollout.ErrUnacknowledged, "--cluster dev")
 		statuses := tasktest.Must(override.Statuses(f.t.Context(), "stage-1", "dev"))
 		tasktest.Equal(f.t, statuses[0], rollout.Status{
 			Cluster: "stage-1", Requested: imageA.String(), Running: imageA.String(), RolledOut: true, Wave: "stage",
@@ -74,7 +75,7 @@ func TestALaterFormatStopsARolloutButNoUndo(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		f.putStored([]string{"canary"},
 			"progress: >-\n      {\"format\":1", "progress: >-\n      {\"format\":2")
-		f.wantFailure(imageB, "is from a later nightshift, in format 2")
+		f.wantFailure(imageB, reason.BadRecord, "format 2")
 		tasktest.Must(f.rollout.Override.Undo(f.t.Context(), "canary"))
 		f.wantRunning(byDefault, "canary")
 	})

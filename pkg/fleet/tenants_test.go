@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -100,7 +102,7 @@ func TestWhatCountsAsHarm(t *testing.T) {
 				if c.harm == "" {
 					f.mustRun(imageA)
 				} else {
-					f.wantFailure(imageA, c.harm, "nightshift rollout acknowledge --cluster canary")
+					f.wantFailure(imageA, reason.Harm, c.harm, "nightshift rollout acknowledge --cluster canary")
 				}
 			})
 		})
@@ -111,12 +113,12 @@ func TestAWaveWhoseTenantsAreAllExcusedOpensNoOther(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(time.Minute, func() { f.Member("canary").Patch("HostedCluster", edited) })
 		results, err := f.run(imageA)
-		tasktest.Equal(f.t, errors.Is(err, rollout.ErrTenantsUnchecked), true)
+		expect.Is(f.t, err, rollout.ErrTenantsUnchecked)
 		tasktest.Equal(f.t, results[0].Excused, []string{
 			"HostedCluster clusters/tenant (its owner edited it)",
 			"NodePool clusters/tenant (its owner edited its HostedCluster)",
 		})
-		f.wantFailure(imageA, "every one is excused")
+		f.wantError(imageA, rollout.ErrTenantsUnchecked, "HostedCluster clusters/tenant")
 		f.wantChanged(imageA, "canary")
 		f.mustRun(imageB)
 	})
@@ -151,17 +153,17 @@ func TestReplacedNodesAreNeverUndoneAndStopEveryLaterRollout(t *testing.T) {
 	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 		override := f.rollout.Override
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)
-		f.wantFailure(imageA, "is replacing its nodes", "it is not undone")
-		f.wantFailure(imageA, "until a person has acknowledged")
-		f.wantFailure(imageB, "hurt the tenants of canary", "until a person has acknowledged")
+		f.wantReplacedNodes(imageA)
+		f.wantError(imageA, rollout.ErrUnacknowledged)
+		f.wantError(imageB, rollout.ErrUnacknowledged, "--cluster canary")
 		_, err := override.Apply(f.t.Context(), imageB, "prod-1")
-		tasktest.Equal(f.t, errors.Is(err, rollout.ErrUnacknowledged), true)
+		expect.Is(f.t, err, rollout.ErrUnacknowledged)
 		tasktest.Equal(f.t, len(f.changes), 1)
 		tasktest.Equal(f.t, f.Member("canary").NodeReplacements(), 1)
 
 		undo := rollout.Undo{Override: override, Confirm: func([]string) bool { return true }}
 		tasktest.Must(undo.Run(f.t.Context(), "canary"))
-		f.wantFailure(imageB, "until a person has acknowledged")
+		f.wantError(imageB, rollout.ErrUnacknowledged)
 		tasktest.Equal(f.t, tasktest.Must(override.Acknowledge(f.t.Context(), f.all()...))[0].Image, imageA.String())
 		tasktest.Equal(f.t, len(tasktest.Must(override.Acknowledge(f.t.Context(), f.all()...))), 0)
 		f.mustRun(imageB)
@@ -171,7 +173,7 @@ func TestReplacedNodesAreNeverUndoneAndStopEveryLaterRollout(t *testing.T) {
 func TestAnAcknowledgedRolloutSoaksAgainAndGoesOn(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
 		after(50*time.Minute, func() { f.Member("canary").Patch("MachineDeployment", replaced) })
-		f.wantFailure(imageA, "is replacing its nodes")
+		f.wantReplacedNodes(imageA)
 		tasktest.Must(f.rollout.Override.Acknowledge(f.t.Context(), "canary"))
 		acknowledged := time.Now()
 		f.mustRun(imageA)
@@ -185,16 +187,16 @@ func TestAFailureElsewhereUndoesNothingOnceNodesAreBeingReplaced(t *testing.T) {
 		f.SetEffect(imageA.String(), acm.FailsInstall)
 		f.Member("stage-3").SetAgent(time.Hour, false)
 		after(time.Minute, func() { f.Member("stage-3").Patch("MachineDeployment", replaced) })
-		f.wantFailure(imageA, "it is not undone")
+		f.wantReplacedNodes(imageA)
 		tasktest.Equal(f.t, len(f.changes), 3)
 	})
 	simulate(t, oneWave, func(f *fixture) {
 		f.SetEffect(imageA.String(), acm.FailsInstall)
 		after(time.Minute, func() { f.refuse("/stage-3/apis/", http.StatusBadGateway) })
-		f.wantFailure(imageA, "not known whether that is safe")
+		f.wantFailure(imageA, reason.BadImage, "stage-3")
 		tasktest.Equal(f.t, len(f.changes), 3)
 		f.setIntercept(nil)
-		f.wantFailure(imageA, "was undone on stage-1, stage-2, stage-3")
+		f.wantFailure(imageA, reason.BackedOut, "stage-1, stage-2, stage-3")
 	})
 }
 
@@ -206,7 +208,7 @@ func TestHarmThatADeadRunDidNotSeeIsFoundByTheNext(t *testing.T) {
 			f.runFor(time.Minute, imageA)
 			f.wantRunning(imageA, "canary")
 			time.Sleep(2 * time.Hour)
-			f.wantFailure(next, "is replacing its nodes")
+			f.wantReplacedNodes(next)
 			f.wantRunning(byDefault, f.all()[1:]...)
 		})
 	}
@@ -216,12 +218,12 @@ func TestReplacedNodesAreNotUndoneOnceAcknowledged(t *testing.T) {
 	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 		override := f.rollout.Override
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)
-		f.wantFailure(imageA, "is replacing its nodes")
+		f.wantReplacedNodes(imageA)
 		tasktest.Must(override.Acknowledge(f.t.Context(), "canary"))
 		f.SetEffect(imageA.String(), acm.FailsInstall)
-		f.wantFailure(imageA, "the install job failed", "nothing was undone, as cluster canary: the image has replaced")
+		f.wantError(imageA, rollout.ErrReplacesNodes, "cluster canary")
 		// The rerun has no undo to finish, so it goes as far as the failure again.
-		f.wantFailure(imageA, "wave stage: cluster stage-")
+		f.wantFailure(imageA, reason.BadImage, "wave stage: cluster stage-")
 		f.wantRunning(imageA, "canary")
 		tasktest.Equal(f.t, f.Member("canary").NodeReplacements(), 1)
 
@@ -263,7 +265,7 @@ func TestTryingTheCanaryFirstHidesNoHarm(t *testing.T) {
 		simulate(t, threeWaves, func(f *fixture) {
 			tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
 			f.Member("canary").Patch("MachineDeployment", replaced)
-			f.wantFailure(inWaves, "is replacing its nodes")
+			f.wantReplacedNodes(inWaves)
 			f.wantRunning(byDefault, f.all()[1:]...)
 		})
 	}
@@ -273,7 +275,8 @@ func TestATenantThatFellSickUnderTheLastImageStopsTheNextAndDoesNotBlameIt(t *te
 	simulate(t, threeWaves+"onFailure: undo", func(f *fixture) {
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
 		f.Member("canary").Patch("HostedCluster", unavailable)
-		tasktest.Equal(f.t, errors.Is(f.failure(imageB, "may have hurt"), rollout.ErrBadImage), false)
+		harm := f.harm(imageB)
+		tasktest.Equal(f.t, harm.Uncertain && !errors.Is(harm, rollout.ErrBadImage), true)
 		f.wantRunning(imageB, "canary")
 	})
 }
@@ -283,9 +286,9 @@ func TestHarmThatCannotBeRecordedIsFoundAgain(t *testing.T) {
 		f.SetEffect(imageA.String(), acm.ReplacesNodes)
 		const recording = "PATCH https://hub.invalid/api/v1/namespaces/canary/configmaps"
 		after(time.Minute, func() { f.refuse(recording, http.StatusForbidden) })
-		f.wantFailure(imageA, "is replacing its nodes")
+		f.wantReplacedNodes(imageA)
 		tasktest.Contains(f.t, f.log.String(), "the harm is not recorded")
 		f.setIntercept(nil)
-		f.wantFailure(imageA, "is replacing its nodes")
+		f.wantReplacedNodes(imageA)
 	})
 }

@@ -1,12 +1,14 @@
 package fleet_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/poll"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -24,7 +26,7 @@ func TestUndoRestoresEveryClusterBeforeItWaitsForAny(t *testing.T) {
 		f.Member("stage-1").SetAgent(0, true)
 		began := time.Now()
 		results, err := override.Undo(f.t.Context(), "stage-1", "stage-2")
-		tasktest.ErrorContains(f.t, err, "cluster stage-1: gave up")
+		expect.Is(f.t, err, poll.ErrTimeout, "cluster stage-1")
 		tasktest.Equal(f.t, []rollout.State{results[0].State, results[1].State}, []rollout.State{"failed", "verified"})
 		tasktest.Equal(f.t, f.changes[3].at, began)
 	})
@@ -61,7 +63,7 @@ func TestUndoOfADigestThatNoClusterHad(t *testing.T) {
 		override := f.rollout.Override
 		tasktest.Must(override.Apply(f.t.Context(), imageA, "canary"))
 		_, err := rollout.Undo{Override: override, Image: imageB.Digest}.Run(f.t.Context(), f.all()...)
-		tasktest.ErrorContains(f.t, err, "no cluster has had a rollout of "+imageB.Digest)
+		expect.Reason(f.t, err, reason.NothingToUndo, imageB.Digest)
 		undo := rollout.Undo{Override: override, Image: imageA.Digest}
 		for range 2 {
 			tasktest.Must(undo.Run(f.t.Context(), f.all()...))
@@ -106,7 +108,7 @@ func TestClearAfterTwoRollouts(t *testing.T) {
 
 		f.Hub.Patch("ConfigMap", "data: {hypershift-operator: theirs}")
 		_, err := override.Clear(f.t.Context(), "canary")
-		tasktest.Equal(f.t, errors.Is(err, rollout.ErrNotOurs), true)
+		expect.Is(f.t, err, rollout.ErrNotOurs)
 		tasktest.Must(rollout.Clear{Override: override, Force: true}.Run(f.t.Context(), "canary"))
 	})
 }
@@ -118,7 +120,7 @@ func TestTheConfigThatTheAddonNamesCounts(t *testing.T) {
 		f.Hub.PutYAML(fmt.Sprintf(config, "multicluster-engine", "hypershift-addon-deploy-config", true))
 		f.Hub.PutYAML(fmt.Sprintf(config, "canary", "own", false))
 		_, err := f.rollout.Override.Apply(f.t.Context(), imageA, "canary")
-		tasktest.ErrorContains(f.t, err, "disableHOManagement")
+		expect.Reason(f.t, err, reason.AgentIgnores, "disableHOManagement")
 		f.Hub.Patch("ManagedClusterAddOn", `status: {configReferences: [
 		  {resource: addondeploymentconfigs, desiredConfig: {namespace: canary, name: own}}]}`)
 		tasktest.Must(f.rollout.Override.Apply(f.t.Context(), imageA, "canary"))
@@ -148,20 +150,19 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		tasktest.Equal(f.t, tasktest.Must(cluster().Status(f.t.Context())).Running, imageA.String())
 		f.Hub.Patch("MachineDeployment", replaced)
 		_, err = override.Apply(f.t.Context(), imageA, "renamed")
-		tasktest.ErrorContains(f.t, err, "is replacing its nodes")
+		expect.Reason(f.t, err, reason.Harm, "NodePool")
 	})
 }
 
 func TestAMisspeltClusterIsNotTakenForOneWithNoOverride(t *testing.T) {
 	simulate(t, threeWaves, func(f *fixture) {
-		const complaint = "the hub has no ManagedClusterAddOn canry/hypershift-addon"
 		override := f.rollout.Override
 		_, err := override.Statuses(f.t.Context(), "canry")
-		tasktest.ErrorContains(f.t, err, complaint)
+		expect.Reason(f.t, err, reason.WrongCluster, "canry")
 		_, err = override.Clear(f.t.Context(), "canry")
-		tasktest.ErrorContains(f.t, err, complaint)
+		expect.Reason(f.t, err, reason.WrongCluster, "canry")
 		_, err = override.Acknowledge(f.t.Context(), "canry")
-		tasktest.ErrorContains(f.t, err, complaint)
+		expect.Reason(f.t, err, reason.WrongCluster, "canry")
 	})
 }
 
@@ -172,7 +173,7 @@ func TestUndoFailsForAClusterThatAnEarlierUndoGaveTheImage(t *testing.T) {
 		tasktest.Must(override.Apply(f.t.Context(), imageB, "canary"))
 		tasktest.Must(override.Undo(f.t.Context(), "canary"))
 		_, err := rollout.Undo{Override: override, Image: imageA.Digest}.Run(f.t.Context(), "canary", "stage-1")
-		tasktest.ErrorContains(f.t, err, "cluster canary: it keeps "+imageA.String(), "nightshift rollout clear")
+		expect.Reason(f.t, err, reason.NothingToUndo, "cluster canary", imageA.String(), "nightshift rollout clear")
 		f.wantRunning(byDefault, "stage-1")
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/fleet"
 	"github.com/nightshift/nightshift/pkg/network"
+	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -35,7 +36,7 @@ func TestNoClusterIsBegunOnAnOldVerdict(t *testing.T) {
 			const known = 6 * time.Minute
 			began := time.Now()
 			f.wantedUntil(known, verdict)
-			tasktest.Equal(f.t, errors.Is(f.failure(imageA), verdict), true)
+			f.wantError(imageA, verdict)
 			if last := f.changes[len(f.changes)-1].at.Sub(began); last > known+f.rollout.Options.Interval {
 				f.t.Errorf("a cluster was begun after %s", last)
 			}
@@ -67,8 +68,9 @@ func TestWhatBreaksAfterItsSoakStopsTheRolloutAndUndoesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, c.plan, func(f *fixture) {
 				after(c.at, func() { f.Member("canary").Patch("HostedCluster", unavailable) })
-				f.wantFailure(imageA, "cluster canary", "may have hurt the tenants")
-				f.wantFailure(imageA, "until a person has acknowledged")
+				harm := f.harm(imageA)
+				tasktest.Equal(f.t, harm.Uncertain && harm.Cluster == "canary", true)
+				f.wantError(imageA, rollout.ErrUnacknowledged)
 				f.wantRunning(imageA, "canary")
 				f.wantRunning(byDefault, c.spared)
 			})

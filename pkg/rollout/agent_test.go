@@ -6,6 +6,10 @@ import (
 	"net/http"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -49,40 +53,53 @@ func removeOperator(f *fleet) {
 	}
 }
 
-func fail(name string, status int) func(*fleet) {
-	return func(f *fleet) { f.handle(name, answerWith(status)) }
+func forbid(name string) func(*fleet) {
+	return func(f *fleet) { f.handle(name, answerWith(http.StatusForbidden)) }
 }
 
 func TestWhyTheAgentWouldIgnoreTheChange(t *testing.T) {
-	for complaint, arrange := range map[string]func(*fleet){
-		"no ManagedClusterAddOn":     func(f *fleet) { f.hub.Delete("ManagedClusterAddOn") },
-		"the hub could not be asked": fail(addonName, http.StatusUnauthorized),
-		"is not Available":           patchAddon(`status: {conditions: [{type: Available, status: "False"}]}`),
-		"disableHOManagement=true":   setAddonVariables(`{name: disableHOManagement, value: "true"}`),
-		"has no tag":                 setImageList("spec: {tags: [{name: other, from: {name: other}}]}"),
-		"has no tag hypershift-operator": func(f *fleet) {
+	const ignores, wrong = reason.AgentIgnores, reason.WrongCluster
+	// Each key is the object or the setting that the refusal must name.
+	for name, c := range map[string]struct {
+		code    reason.Code
+		arrange func(*fleet)
+	}{
+		"mc-1/hypershift-addon":    {wrong, func(f *fleet) { f.hub.Delete("ManagedClusterAddOn") }},
+		"ManagedClusterAddOn":      {ignores, patchAddon(`status: {conditions: [{type: Available, status: "False"}]}`)},
+		"disableHOManagement=true": {ignores, setAddonVariables(`{name: disableHOManagement, value: "true"}`)},
+		imageList:                  {ignores, setImageList("spec: {tags: [{name: other, from: {name: other}}]}")},
+		"tag hypershift-operator": {ignores, func(f *fleet) {
 			f.Hosting = nil
 			f.hub.PutYAML(`{apiVersion: v1, kind: ConfigMap, data: {imagestream: "spec: {tags: []}"},
  metadata: {namespace: multicluster-engine, name: ` + imageList + `}}`)
+		}},
+		"not-by-mce": {
+			ignores, patchOperator(`metadata: {annotations: {hypershift.open-cluster-management.io/not-by-mce: "True"}}`),
 		},
-		"not-by-mce": func(f *fleet) {
-			f.patch(operatorDeployment, `metadata: {annotations: {hypershift.open-cluster-management.io/not-by-mce: "True"}}`)
+		"reported/":             {wrong, patchAddon("{spec: {installNamespace: chosen}, status: {namespace: reported}}")},
+		"chosen/":               {wrong, patchAddon("spec: {installNamespace: chosen}")},
+		"mc-2":                  {wrong, setAgent(`args: [--with-image-override, --cluster-name=mc-2]`)},
+		"DISABLE_HO_MANAGEMENT": {ignores, setAgent(`env: [{name: DISABLE_HO_MANAGEMENT, value: "True"}]`)},
+		"--with-image-override": {ignores, setAgent(`args: [--with-image-override=false]`)},
+		agentDeployment.Name: {
+			ignores, func(f *fleet) { f.patch(agentDeployment, "status: {availableReplicas: 0}") },
 		},
-		"has no Deployment reported/": patchAddon("{spec: {installNamespace: chosen}, status: {namespace: reported}}"),
-		"has no Deployment chosen/":   patchAddon("spec: {installNamespace: chosen}"),
-		"is the managed cluster mc-2": setAgent(`args: [--with-image-override, --cluster-name=mc-2]`),
-		"DISABLE_HO_MANAGEMENT=true":  setAgent(`env: [{name: DISABLE_HO_MANAGEMENT, value: "True"}]`),
-		"ignores overrides":           setAgent(`args: [--with-image-override=false]`),
-		"no available replica":        func(f *fleet) { f.patch(agentDeployment, "status: {availableReplicas: 0}") },
 	} {
-		t.Run(complaint, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
-			arrange(f)
+			c.arrange(f)
 			before := f.versions()
-			tasktest.ErrorContains(t, f.apply(imageA), "nothing was changed, as ", complaint)
+			expect.Reason(t, f.apply(imageA), c.code, name)
 			tasktest.Equal(t, f.versions(), before)
 		})
 	}
+}
+
+func TestAHubThatRefusesTheTokenChangesNothing(t *testing.T) {
+	f := newFleet(t)
+	f.handle(addonName, answerWith(http.StatusUnauthorized))
+	tasktest.Equal(t, apierrors.IsUnauthorized(f.apply(imageA)), true)
+	tasktest.Equal(t, f.data(), "[]")
 }
 
 func TestWhatDoesNotStopARollout(t *testing.T) {
@@ -97,14 +114,14 @@ func TestWhatDoesNotStopARollout(t *testing.T) {
 		"a list of images, not YAML":     {arrange: setImageList("[")},
 		"a list of images, no tags":      {arrange: setImageList("kind: ImageStream")},
 		"no operator yet":                {arrange: removeOperator},
-		"no right to the list of images": {arrange: fail(imageList, http.StatusForbidden)},
-		"no right to the addon's config": {arrange: fail(addonConfig, http.StatusForbidden)},
-		"no right to pods":               {arrange: fail("pods", http.StatusForbidden)},
-		"no right to the addon":          {fail(addonName, http.StatusForbidden), "the addon's health is unknown"},
+		"no right to the list of images": {arrange: forbid(imageList)},
+		"no right to the addon's config": {arrange: forbid(addonConfig)},
+		"no right to pods":               {arrange: forbid("pods")},
+		"no right to the addon":          {forbid(addonName), "the addon's health is unknown"},
 		"no right to the agent": {
-			fail(agentDeployment.Name, http.StatusForbidden), "the agent's settings are unknown",
+			forbid(agentDeployment.Name), "the agent's settings are unknown",
 		},
-		"no right to jobs": {fail("jobs", http.StatusForbidden), "the agent's install jobs are unknown"},
+		"no right to jobs": {forbid("jobs"), "the agent's install jobs are unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)

@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -71,14 +76,14 @@ func TestDryRunWritesNothing(t *testing.T) {
 func TestOverrideChecksItsInputsBeforeItStarts(t *testing.T) {
 	f := newFleet(t)
 	_, err := rollout.Override{}.Apply(t.Context(), imageA, "mc-1")
-	tasktest.ErrorContains(t, err, "rollout.Override lacks required fields: Hub")
+	tasktest.ErrorContains(t, err, "rollout.Override", "Hub")
 	_, err = rollout.Override{}.Undo(t.Context(), "mc-1", "mc-2")
-	tasktest.ErrorContains(t, err, "rollout.Override lacks required fields: Hub")
-	tasktest.ErrorContains(t, f.apply(rollout.Image{Repository: imageA.Repository}), "fields: the image's Digest")
-	tasktest.ErrorContains(t, f.apply(rollout.Image{Digest: imageA.Digest}), "fields: the image's Repository")
+	tasktest.ErrorContains(t, err, "rollout.Override", "Hub")
+	tasktest.ErrorContains(t, f.apply(rollout.Image{Repository: imageA.Repository}), "Digest")
+	tasktest.ErrorContains(t, f.apply(rollout.Image{Digest: imageA.Digest}), "Repository")
 	for _, name := range []string{"", "MC-2", "mc-1,mc-2"} {
 		_, err = f.Apply(f.begin(), imageA, "mc-1", name)
-		tasktest.ErrorContains(t, err, fmt.Sprintf("%q is not the name of a managed cluster", name))
+		expect.Reason(t, err, reason.WrongCluster, strconv.Quote(name))
 	}
 	tasktest.Equal(t, f.data(), "[]")
 }
@@ -88,13 +93,13 @@ func TestStopsAtTheFirstFailure(t *testing.T) {
 	f.addCluster("mc-2")
 	f.addCluster("mc-3")
 	results, err := f.Apply(f.begin(), imageA, "mc-2", "mc-1", "mistyped", "mc-3")
-	tasktest.ErrorContains(t, err, "cluster mistyped")
+	expect.Reason(t, err, reason.WrongCluster, "mistyped")
 	tasktest.Equal(t, statesOf(results),
 		[]rollout.State{rollout.Requested, rollout.Verified, rollout.Failed, rollout.Untouched})
 	tasktest.Equal(t, f.configMaps("#.metadata.namespace"), `["mc-1","mc-2"]`)
 	tasktest.Equal(t, f.configMaps("#.metadata.annotations.*rollout.@fromstr.verified"), "[true]")
 
-	tasktest.ErrorContains(t, rollout.Unverified(results), "mc-2: requested, not verified")
+	expect.Is(t, rollout.Unverified(results), rollout.ErrUnverified, "mc-2")
 	tasktest.NoError(t, rollout.Unverified(results[1:]))
 }
 
@@ -113,7 +118,7 @@ func TestHubVerifiesItself(t *testing.T) {
 	// A client that is given for it comes first.
 	f.Hosting["local-cluster"] = f.Hosting["mc-1"]
 	_, err = f.Apply(f.begin(), imageA, "local-cluster")
-	tasktest.ErrorContains(t, err, "is the managed cluster mc-1")
+	expect.Reason(t, err, reason.WrongCluster, "mc-1")
 }
 
 func TestConnect(t *testing.T) {
@@ -162,19 +167,21 @@ func TestConflictsAreNotRetriedForEver(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	tasktest.ErrorContains(t, f.apply(imageA), "writing ConfigMap mc-1/"+overridesMap, "has been modified")
+	err := f.apply(imageA)
+	tasktest.Equal(t, apierrors.IsConflict(err), true)
+	tasktest.ErrorContains(t, err, "mc-1/"+overridesMap)
 	tasktest.Equal(t, writes.Load(), 10)
 }
 
 func TestRefusedRequestFailsTheRollout(t *testing.T) {
 	for _, c := range []struct {
-		name, method, complaint string
-		overrideIsWritten       bool
+		name, method      string
+		overrideIsWritten bool
 	}{
-		{overridesMap, http.MethodGet, "reading ConfigMap mc-1/" + overridesMap, false},
-		{overridesMap, http.MethodPatch, "writing ConfigMap mc-1/" + overridesMap, false},
-		{flagsMap, http.MethodGet, "reading ConfigMap mc-1/" + flagsMap, false},
-		{flagsMap, http.MethodPatch, "writing ConfigMap mc-1/" + flagsMap, true},
+		{overridesMap, http.MethodGet, false},
+		{overridesMap, http.MethodPatch, false},
+		{flagsMap, http.MethodGet, false},
+		{flagsMap, http.MethodPatch, true},
 	} {
 		t.Run(c.method+" "+c.name, func(t *testing.T) {
 			f := newFleet(t)
@@ -183,7 +190,8 @@ func TestRefusedRequestFailsTheRollout(t *testing.T) {
 			f.set(flagsMap, "{}")
 			f.handle(c.name, refuse(c.method))
 			results, err := f.Apply(f.begin(), imageA, "mc-1")
-			tasktest.ErrorContains(t, err, c.complaint)
+			tasktest.Equal(t, apierrors.IsForbidden(err), true)
+			tasktest.ErrorContains(t, err, "mc-1/"+c.name)
 			tasktest.Equal(t, strings.Contains(f.data(), imageA.Digest), c.overrideIsWritten)
 			tasktest.Equal(t, results[0].Diff != "", c.overrideIsWritten)
 		})
@@ -193,18 +201,18 @@ func TestRefusedRequestFailsTheRollout(t *testing.T) {
 func TestUnreadableRecordIsLeftAlone(t *testing.T) {
 	f := newFleet(t)
 	f.set(overridesMap, "{}")
-	for record, complaint := range map[string]string{
-		`{"format": 2}`:              "is from a later nightshift, in format 2",
-		`{"format": 2, "image": {}}`: "is from a later nightshift, in format 2",
-		`not JSON`:                   "is not a rollout's record",
-		`{"format": 1}`:              "is not a rollout's record",
-		`{"image": "a"}`:             "is not a rollout's record",
-		`{"format": 1, "image": "a", "backedOut": 1}`: "is not a rollout's record",
+	for record, name := range map[string]string{
+		`{"format": 2}`:              "format 2",
+		`{"format": 2, "image": {}}`: "format 2",
+		`not JSON`:                   "openshift.io/rollout",
+		`{"format": 1}`:              "openshift.io/rollout",
+		`{"image": "a"}`:             "openshift.io/rollout",
+		`{"format": 1, "image": "a", "backedOut": 1}`: "openshift.io/rollout",
 	} {
 		f.setRecord(record)
 		before := f.versions()
-		tasktest.ErrorContains(t, f.apply(imageA), complaint)
-		tasktest.ErrorContains(t, f.undo(), complaint)
+		expect.Reason(t, f.apply(imageA), reason.BadRecord, name)
+		expect.Reason(t, f.undo(), reason.BadRecord, name)
 		tasktest.Equal(t, f.versions(), before)
 	}
 }

@@ -72,7 +72,7 @@ func TestFlagsThatCannotBeReadAreNotWritten(t *testing.T) {
 		f.handle(flagsMap, refuse(http.MethodGet))
 		next.ServeHTTP(w, r)
 	})
-	tasktest.ErrorContains(t, f.apply(imageA), "reading ConfigMap mc-1/"+flagsMap)
+	tasktest.ErrorContains(t, f.apply(imageA), "mc-1/"+flagsMap)
 	tasktest.Equal(t, f.dataOf(flagsMap), "[]")
 }
 

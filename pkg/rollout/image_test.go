@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/changelog"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -77,13 +79,13 @@ func TestPinRefusals(t *testing.T) {
 		return err
 	}
 	tasktest.ErrorContains(t, pin(repository+":not a tag"), "not a tag")
-	tasktest.ErrorContains(t, pin(repository+":v2"), "looking for the image")
-	tasktest.ErrorContains(t, pin(repository+"@"+imageA.Digest), "looking for the image")
+	expect.Is(t, pin(repository+":v2"), registry.ErrNotFound, repository+":v2")
+	expect.Is(t, pin(repository+"@"+imageA.Digest), registry.ErrNotFound, imageA.Digest)
 
 	_, err := rollout.Pinner{}.Pin(t.Context(), repository+":v1")
-	tasktest.ErrorContains(t, err, "rollout.Pinner lacks required fields: Registry")
+	tasktest.ErrorContains(t, err, "rollout.Pinner", "Registry")
 	_, err = rollout.Pinner{Registry: images}.PinNightly(t.Context(), nil, stream.Latest)
-	tasktest.ErrorContains(t, err, "no stream was given")
+	expect.Reason(t, err, reason.Usage)
 }
 
 func TestOnlyADigestIsTakenUnseen(t *testing.T) {
@@ -96,7 +98,7 @@ func TestOnlyADigestIsTakenUnseen(t *testing.T) {
 	tasktest.Contains(t, logged.String(), "cannot tell whether "+pinned+" exists")
 
 	_, err := rollout.Pinner{Registry: images, Log: log}.Pin(t.Context(), image.Repository+":v1")
-	tasktest.ErrorContains(t, err, "looking for the image")
+	tasktest.ErrorContains(t, err, image.Repository+":v1")
 }
 
 func TestStoppedPinFails(t *testing.T) {
@@ -190,8 +192,8 @@ func TestPinNightly(t *testing.T) {
 	}
 	image := tasktest.Must(rollout.Pinner{Registry: images}.PinNightly(t.Context(), nightlies, stream.Latest))
 	tasktest.Equal(t, image, rollout.Image{Repository: repository, Digest: digest, Nightly: "accepted", Source: source})
-	for tag, complaint := range map[string]string{"rejected": "was Rejected", "deleted": "looking for the image"} {
+	for tag, want := range map[string]error{"rejected": stream.ErrRejected, "deleted": registry.ErrNotFound} {
 		_, err := rollout.Pinner{Registry: images}.PinNightly(t.Context(), nightlies, tag)
-		tasktest.ErrorContains(t, err, complaint)
+		expect.Is(t, err, want)
 	}
 }

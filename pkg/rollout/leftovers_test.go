@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -50,11 +52,12 @@ func TestLeftoversSaysWhatItCannotSee(t *testing.T) {
 	hub.Grant("nothing")
 	hub.Grant("configmaps", sandbox.Rule("list", "", "configmaps"))
 	for token, want := range map[string]string{
-		"nothing":          "listing the ConfigMaps",
-		"configmaps":       "listing the MultiClusterEngines",
-		sandbox.AdminToken: "not a hub",
+		"nothing":    "ConfigMaps",
+		"configmaps": "MultiClusterEngines",
 	} {
 		_, err := rollout.Leftovers(t.Context(), hub.Client(token, tasktest.Quick), imageA)
 		tasktest.ErrorContains(t, err, want)
 	}
+	_, err := rollout.Leftovers(t.Context(), hub.Client(sandbox.AdminToken, tasktest.Quick), imageA)
+	expect.Reason(t, err, reason.WrongCluster)
 }

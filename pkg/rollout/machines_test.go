@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -48,7 +50,7 @@ func TestWhatStartsAReplacementOfNodes(t *testing.T) {
 					tasktest.NoError(t, err)
 					return
 				}
-				tasktest.ErrorContains(t, err, "NodePool clusters/workers is replacing its nodes")
+				expect.Reason(t, err, reason.Harm, "NodePool clusters/workers")
 				tasktest.Equal(t, errors.Is(err, rollout.ErrBadImage), false)
 				tasktest.Equal(t, errors.Is(f.undo(), rollout.ErrReplacesNodes), true)
 			})

@@ -109,7 +109,7 @@ func TestWaitEndsAtItsDeadline(t *testing.T) {
 	f := newFleet(t)
 	f.freeze()
 	f.Timeout = time.Millisecond
-	wantOutage(t, f.apply(imageA), "gave up after 1ms, still waiting for mc-1: the agent", "the override stays")
+	wantOutage(t, f.apply(imageA), "gave up after 1ms, still waiting for mc-1: the agent", "nightshift rollout undo")
 }
 
 // A deadlineSpy keeps the deadline of the last request that it passed on.
@@ -145,7 +145,7 @@ func TestOutageAtTheDeadlineIsAnOutage(t *testing.T) {
 		f.handle(addonName, answerWith(http.StatusServiceUnavailable))
 		next.ServeHTTP(w, r)
 	})
-	wantOutage(t, f.apply(imageA), "gave up after 1ms", "503", "the override stays")
+	wantOutage(t, f.apply(imageA), "gave up after 1ms", "503", "nightshift rollout undo")
 }
 
 func TestStopInTheLastRequestIsNoSuccess(t *testing.T) {
@@ -157,7 +157,7 @@ func TestStopInTheLastRequestIsNoSuccess(t *testing.T) {
 			sandbox.Hang.Inflict(w, r, next)
 		})
 	}
-	wantOutage(t, f.apply(imageA), "canceled", "the override stays")
+	wantOutage(t, f.apply(imageA), "canceled", "nightshift rollout undo")
 }
 
 func TestLostReplyIsNotASecondRollout(t *testing.T) {

@@ -2,7 +2,6 @@ package rollout_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -49,9 +50,7 @@ func TestUndoneDigestNeedsForce(t *testing.T) {
 	wantRefusal := func(image rollout.Image) {
 		t.Helper()
 		before := f.versions()
-		err := f.apply(image)
-		tasktest.ErrorContains(t, err, image.String()+" was backed out of this cluster")
-		tasktest.Equal(t, errors.Is(err, rollout.ErrBackedOut), true)
+		expect.Is(t, f.apply(image), rollout.ErrBackedOut, image.String())
 		tasktest.Equal(t, f.versions(), before)
 	}
 	for _, image := range []rollout.Image{imageA, imageB} {
@@ -101,7 +100,7 @@ func TestWhatUndoGoesBackTo(t *testing.T) {
 	}{
 		"a verified image that was unhealthy later": {patchOperator("status: {replicas: 2}"), imageA},
 		"not an image that cannot be pulled": {
-			func(f *fleet) { tasktest.ErrorContains(f.t, f.apply(unpullable), "cannot pull") }, imageA,
+			func(f *fleet) { expect.Reason(f.t, f.apply(unpullable), reason.NotWorking) }, imageA,
 		},
 		"not an image that crashed":    {func(f *fleet) { f.applyUntil(crashes, "old ones left") }, imageA},
 		"not an image that never came": {func(f *fleet) { f.interrupt(imageB) }, imageA},
@@ -136,35 +135,35 @@ func TestWhatUndoGoesBackTo(t *testing.T) {
 
 func TestUndoRefusals(t *testing.T) {
 	for name, c := range map[string]struct {
-		arrange   func(*fleet)
-		complaint string
+		arrange func(*fleet)
+		code    reason.Code
 	}{
-		"no ConfigMap": {func(*fleet) {}, "there is no rollout to undo"},
-		"no record":    {func(f *fleet) { f.set(overridesMap, "{}") }, "there is no rollout to undo"},
+		"no ConfigMap": {func(*fleet) {}, reason.NothingToUndo},
+		"no record":    {func(f *fleet) { f.set(overridesMap, "{}") }, reason.NothingToUndo},
 		"a change since the rollout": {func(f *fleet) {
 			f.mustApply(imageA)
 			f.changeByHand(imageB)
-		}, "someone else has changed the override to " + imageB.String()},
+		}, reason.Overwritten},
 		"a change since the undo": {func(f *fleet) {
 			f.mustApply(imageA)
 			f.mustUndo()
 			f.changeByHand(imageA)
-		}, "someone else has changed the override to " + imageA.String()},
+		}, reason.Overwritten},
 		"a rollout that changed nothing": {func(f *fleet) {
 			f.set(overridesMap, fmt.Sprintf("{hypershift-operator: %q}", imageA))
 			f.mustApply(imageA)
-		}, "there is nothing to undo"},
+		}, reason.NothingToUndo},
 		"no right to write": {func(f *fleet) {
 			f.mustApply(imageA)
 			f.handle(overridesMap, refuse(http.MethodPatch))
-		}, "writing ConfigMap"},
+		}, reason.Forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
 			f.Hosting = nil
 			c.arrange(f)
 			before := f.versions()
-			tasktest.ErrorContains(t, f.undo(), c.complaint)
+			expect.Reason(t, f.undo(), c.code, "mc-1")
 			tasktest.Equal(t, f.versions(), before)
 		})
 	}
@@ -186,12 +185,11 @@ func TestUndoSparesClustersThatTheRolloutNeverReached(t *testing.T) {
 	f.addCluster("mc-3")
 	tasktest.Must(f.Apply(f.begin(), imageA, "mc-1", "mc-2"))
 	_, err := f.Apply(f.begin(), failsInstall, "mc-1", "mc-2")
-	tasktest.ErrorContains(t, err, "the install job failed")
+	expect.Is(t, err, rollout.ErrBadImage)
 	before := f.versions()
 
 	_, err = f.Undo(f.begin(), "mc-1", "mc-2")
-	tasktest.ErrorContains(t, err, "mc-1 of "+failsInstall.String(), "mc-2 of "+imageA.String())
-	tasktest.Equal(t, errors.Is(err, rollout.ErrRolloutsDiffer), true)
+	expect.Is(t, err, rollout.ErrRolloutsDiffer, "mc-1 of "+failsInstall.String(), "mc-2 of "+imageA.String())
 
 	f.connect(impatient)
 	f.handle(overridesMap, answerWith(http.StatusServiceUnavailable))
@@ -216,7 +214,7 @@ func TestUndoOfOneRolloutOnSeveralClusters(t *testing.T) {
 	tasktest.Must(f.Apply(f.begin(), imageA, "mc-1", "mc-2"))
 	// A cluster with no rollout is not one whose rollout differs.
 	results, err := f.Undo(f.begin(), "mc-1", "mc-2", "mc-3")
-	tasktest.ErrorContains(t, err, "cluster mc-3: there is no rollout to undo")
+	expect.Reason(t, err, reason.NothingToUndo, "mc-3")
 	tasktest.Equal(t, statesOf(results), []rollout.State{rollout.Requested, rollout.Requested, rollout.Failed})
 	tasktest.Equal(t, f.data(), "[{},{}]")
 }

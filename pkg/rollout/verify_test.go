@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -46,7 +49,7 @@ func TestLongWaitIsLoggedOnce(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	tasktest.ErrorContains(t, f.apply(imageA), "canceled")
+	expect.Is(t, f.apply(imageA), context.Canceled)
 	tasktest.Equal(t, strings.Count(f.log(), "Waiting for"), 1)
 }
 
@@ -65,14 +68,10 @@ func TestBadImageIsNotVerified(t *testing.T) {
 }
 
 func TestBadImageFailsAtOnce(t *testing.T) {
-	for complaint, image := range map[string]rollout.Image{
-		"cannot pull " + unpullable.String(): unpullable,
-		"the install job failed":             failsInstall,
-	} {
+	for code, image := range map[reason.Code]rollout.Image{reason.NotWorking: unpullable, reason.BadImage: failsInstall} {
 		t.Run(image.Digest[:8], func(t *testing.T) {
 			f := newFleet(t)
-			tasktest.ErrorContains(t, f.apply(image),
-				complaint, "the override stays", "nightshift rollout undo --cluster mc-1 --image "+image.Digest)
+			expect.Reason(t, f.apply(image), code, "nightshift rollout undo --cluster mc-1 --image "+image.Digest)
 			tasktest.Contains(t, f.data(), image.Digest)
 		})
 	}
@@ -94,12 +93,12 @@ func patchOperator(patch string) func(*fleet) {
 const pastDeadline = `conditions: [{type: Progressing, reason: ProgressDeadlineExceeded, message: too slow}]`
 
 // putPod makes the operator unavailable, with a pod of that image which waits for a reason.
-func putPod(image rollout.Image, reason, metadata string) func(*fleet) {
+func putPod(image rollout.Image, waiting, metadata string) func(*fleet) {
 	return func(f *fleet) {
 		f.patch(operatorDeployment, "status: {availableReplicas: 0}")
 		f.hosting.PutYAML(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: hypershift, name: operator-x, %s},
  spec: {containers: [{name: operator, image: %q}]},
- status: {containerStatuses: [{name: operator, state: {waiting: {reason: %s}}}]}}`, metadata, image, reason))
+ status: {containerStatuses: [{name: operator, state: {waiting: {reason: %s}}}]}}`, metadata, image, waiting))
 	}
 }
 
@@ -152,22 +151,26 @@ func TestWhatHoldsSuccessBack(t *testing.T) {
 }
 
 func TestOperatorThatCannotRollOutFailsAtOnce(t *testing.T) {
-	for complaint, arrange := range map[string]func(*fleet){
-		"has passed its progress deadline: too slow": func(f *fleet) {
+	// Each key is what the cluster has said, which the error must pass on.
+	for cause, c := range map[string]struct {
+		code    reason.Code
+		arrange func(*fleet)
+	}{
+		"too slow": {reason.BadImage, func(f *fleet) {
 			putPod(imageA, "CrashLoopBackOff", "")(f)
 			f.patch(operatorDeployment, "status: {"+pastDeadline+"}")
-		},
-		"pull secret: manifest unknown": putPod(imageA, "ImagePullBackOff, message: manifest unknown", ""),
-		"pull secret: InvalidImageName": putPod(imageA, "InvalidImageName", ""),
-		"reading Deployment hypershift/operator": func(f *fleet) {
+		}},
+		"manifest unknown": {reason.NotWorking, putPod(imageA, "ImagePullBackOff, message: manifest unknown", "")},
+		"InvalidImageName": {reason.NotWorking, putPod(imageA, "InvalidImageName", "")},
+		"hypershift/operator": {reason.Forbidden, func(f *fleet) {
 			f.patch(operatorDeployment, "status: {replicas: 2}")
 			f.whileWaiting = func() { f.handle("operator", answerWith(http.StatusForbidden)) }
-		},
+		}},
 	} {
-		t.Run(complaint, func(t *testing.T) {
+		t.Run(cause, func(t *testing.T) {
 			f := newRolledOutFleet(t)
-			arrange(f)
-			tasktest.ErrorContains(t, f.apply(imageA), complaint, "the override stays")
+			c.arrange(f)
+			expect.Reason(t, f.apply(imageA), c.code, cause, "nightshift rollout undo")
 		})
 	}
 }
@@ -268,8 +271,8 @@ func TestSomeoneElsesChangeEndsTheWait(t *testing.T) {
 		f.changeByHand(imageB)
 	}
 	err := f.apply(imageA)
-	tasktest.ErrorContains(t, err, fmt.Sprintf("someone else changed the override from %s to %s", imageA, imageB))
-	tasktest.Lacks(t, err.Error(), "the override stays")
+	expect.Is(t, err, rollout.ErrOverwritten, imageA.String(), imageB.String())
+	tasktest.Lacks(t, err.Error(), "nightshift rollout undo")
 }
 
 func TestHubAloneReadsItsChangeBack(t *testing.T) {
@@ -279,5 +282,5 @@ func TestHubAloneReadsItsChangeBack(t *testing.T) {
 		next.ServeHTTP(w, r)
 		f.hub.Delete("ConfigMap")
 	})
-	tasktest.ErrorContains(t, f.apply(imageA), "someone else changed the override", "to no override")
+	expect.Is(t, f.apply(imageA), rollout.ErrOverwritten)
 }

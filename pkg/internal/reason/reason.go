@@ -29,7 +29,7 @@ const (
 	NoLongerAccepted Code = "no-longer-accepted"
 	Overwritten      Code = "overwritten"
 	Cleared          Code = "cleared"
-	// RolloutStopped is every other end of a rollout that has failed, such as a cluster that is not ready for it.
+	// RolloutStopped is every other end of a rollout that has failed.
 	RolloutStopped Code = "rollout-stopped"
 )
 
