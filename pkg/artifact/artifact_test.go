@@ -24,6 +24,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/artifact"
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -190,7 +191,7 @@ func TestDigestIsCheckedFirst(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	dir := t.TempDir()
-	tasktest.ErrorContains(t, artifact.Pull(t.Context(), client, wanted, dir), "checksum")
+	expect.Reason(t, artifact.Pull(t.Context(), client, wanted, dir), reason.RequestFailed, "checksum")
 	tasktest.Equal(t, contents(t, dir), map[string]string{".": "/"})
 }
 

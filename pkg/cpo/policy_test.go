@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -62,7 +64,7 @@ func TestABadPolicyIsRefusedBeforeAnyWork(t *testing.T) {
 		_, err := checker.Check(t.Context(), nil)
 		tasktest.ErrorContains(t, err, complaint)
 		_, err = cpo.SnapshotCheck{Checker: checker}.Run(t.Context(), nil)
-		tasktest.ErrorContains(t, err, complaint)
+		expect.Reason(t, err, reason.BadSettings, complaint)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/cpo"
 	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -105,7 +106,7 @@ func TestAFileThatIsNotThere(t *testing.T) {
 
 	components[0].Source.Git.URL += "-gone"
 	_, err = run(cpo.Policy{})
-	tasktest.ErrorContains(t, err, "component operator")
+	expect.Reason(t, err, reason.Forbidden, "component operator")
 	tasktest.Equal(t, tasktest.Must(run(cpo.Policy{FailOn: "never"})).Verdict(), cpo.Skipped)
 	signed := cpo.Policy{FailOn: "never", PublicKeys: withKey().Policy.PublicKeys}
 	tasktest.Equal(t, tasktest.Must(run(signed)).Verdict(), cpo.Fail)
@@ -119,5 +120,5 @@ func TestAStoppedCheckIsNoVerdict(t *testing.T) {
 	_, err := checker.Check(stopped, nil)
 	tasktest.Equal(t, errors.Is(err, context.Canceled), true)
 	_, err = cpo.SnapshotCheck{Checker: checker}.Run(stopped, built(t, tasktest.Sandbox(t), "{}"))
-	tasktest.ErrorContains(t, err, "component operator")
+	expect.Is(t, err, network.ErrUnavailable, "component operator")
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 
 	"github.com/nightshift/nightshift/pkg/cpo"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -72,7 +74,7 @@ func TestAMissingImageIsUnsignedToo(t *testing.T) {
 
 		const asOld = "5 error unsigned 4.20.1; 5 warning image-missing 4.20.1"
 		report, err := cpo.SnapshotCheck{Checker: checker}.Run(t.Context(), built(t, s, images.Replace(file)))
-		tasktest.ErrorContains(t, err, "error unsigned")
+		expect.Reason(t, err, reason.BadOverrides, "error unsigned")
 		tasktest.Equal(t, brief(report), asOld)
 
 		checker.Base = []byte(file)

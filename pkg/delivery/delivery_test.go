@@ -13,6 +13,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/delivery"
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -186,7 +188,7 @@ func TestTheBranch(t *testing.T) {
 		tasktest.Equal(t, track(t, tracker, streamOf(repository.Commits, "2A"), "A-1").Stage, delivery.Accepted)
 		tracker.Branch = "mistyped"
 		_, err := tracker.Track(t.Context(), nightlies, lineage.Name{PullRequest: 2})
-		tasktest.ErrorContains(t, err, "finding the branch", "mistyped")
+		expect.Reason(t, err, reason.NotFound, "mistyped")
 	}
 }
 

@@ -126,7 +126,7 @@ func TestOnlyHTTPIsFollowed(t *testing.T) {
 	urls := []string{repository.Dir, "file://" + repository.Dir, "git@git.invalid:a/b", "ext::true", "--upload-pack=true"}
 	for _, url := range urls {
 		_, err := gitsource.Client{}.History(t.Context(), url, repository.Tip())
-		tasktest.ErrorContains(t, err, "only well-formed http and https")
+		expect.Reason(t, err, reason.RequestFailed, "only well-formed http and https")
 	}
 }
 
@@ -136,11 +136,11 @@ func TestBadArguments(t *testing.T) {
 	dir, tip := repository.Dir, repository.Tip()
 
 	_, err := client.History(t.Context(), dir)
-	tasktest.ErrorContains(t, err, "no commit was named")
+	expect.Reason(t, err, reason.RequestFailed, "no commit was named")
 	_, err = client.History(t.Context(), dir, tip[:10])
-	tasktest.ErrorContains(t, err, "not a full commit id")
+	expect.Reason(t, err, reason.RequestFailed, "not a full commit id")
 	_, err = client.ReadFile(t.Context(), dir, strings.Repeat("g", 40), "noise")
-	tasktest.ErrorContains(t, err, "not a full commit id")
+	expect.Reason(t, err, reason.RequestFailed, "not a full commit id")
 
 	tree := tasktest.Must(repository.Git("rev-parse", "main^{tree}"))
 	_, err = client.History(t.Context(), dir, tree)
@@ -149,9 +149,9 @@ func TestBadArguments(t *testing.T) {
 	wantError(t, err, gitsource.ErrUnknownCommit)
 
 	_, err = client.ReadFile(t.Context(), dir, tip, "dir")
-	tasktest.ErrorContains(t, err, "not a file")
+	expect.Reason(t, err, reason.RequestFailed, "not a file")
 	_, err = client.ReadFile(t.Context(), dir, tip, "noise/inside")
-	tasktest.ErrorContains(t, err, "goes through a file")
+	expect.Reason(t, err, reason.RequestFailed, "goes through a file")
 }
 
 func TestBadAnswers(t *testing.T) {

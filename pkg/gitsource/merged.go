@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
@@ -41,7 +42,8 @@ func (c Client) isMerged(ctx context.Context, repository, commit, branch string)
 		tip = cmp.Or(s.heads[ofOrigin], tip)
 	}
 	if tip == "" {
-		return false, fmt.Errorf("it has no branch %s", cmp.Or(branch, "that is the default"))
+		return false, reason.NotFound.Default(branch,
+			fmt.Errorf("it has no branch %s", cmp.Or(branch, "that is the default")))
 	}
 	if found, err := s.reaches(ctx, []string{tip}, commit); found || err != nil || len(s.tags) == 0 {
 		return found, err

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -77,7 +79,7 @@ func TestResolve(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(client.Resolve(t.Context(), repository.Dir, ids[6][:7])), ids[6])
 
 	_, err := client.Resolve(t.Context(), repository.Dir, "main~1")
-	tasktest.ErrorContains(t, err, "not a commit id, a tag or a branch")
+	expect.Reason(t, err, reason.RequestFailed, "not a commit id, a tag or a branch")
 }
 
 func TestResolveInAnEmptyRepository(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/cpo"
 	"github.com/nightshift/nightshift/pkg/hostedcluster"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -93,7 +95,7 @@ func TestEveryRunningPodHasTheImage(t *testing.T) {
 func TestWhatCannotBeVerified(t *testing.T) {
 	t.Parallel()
 	_, err := verify(t, tasktest.Sandbox(t), "my.cluster", "another")
-	tasktest.ErrorContains(t, err, "reading HostedCluster clusters/my.cluster")
+	expect.Reason(t, err, reason.NotFound, "clusters/my.cluster")
 
 	_, err = verify(t, tasktest.Sandbox(t), ", version: 4.20.1", "")
 	tasktest.ErrorContains(t, err, "its status does not name it yet")
@@ -107,7 +109,7 @@ func TestWhatCannotBeVerified(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	_, err = verify(t, s)
-	tasktest.ErrorContains(t, err, "listing the pods in clusters-my-cluster")
+	expect.Reason(t, err, reason.Forbidden, "pods in clusters-my-cluster")
 
 	_, err = hostedcluster.Verify(t.Context(), nil, new(cpo.Overrides), myCluster)
 	tasktest.ErrorContains(t, err, "needs both")

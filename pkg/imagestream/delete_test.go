@@ -40,7 +40,7 @@ func TestTheServerIgnoresThePreconditionsOfADelete(t *testing.T) {
 	tasktest.NoError(t, tags.Delete(t.Context(), f.cluster, tag, "another-uid"))
 	f.wantNoTrace()
 	expect.Reason(t, tags.DeleteByName(t.Context(), f.cluster, tag), reason.NotFound)
-	tasktest.ErrorContains(t, tags.DeleteByName(t.Context(), f.cluster, ref), "<name>:<tag>")
+	expect.Reason(t, tags.DeleteByName(t.Context(), f.cluster, ref), reason.RequestFailed, "<name>:<tag>")
 	tasktest.ErrorContains(t, tags.DeleteByName(t.Context(), f.cluster, kube.Ref{Namespace: "team"}), "no name")
 }
 

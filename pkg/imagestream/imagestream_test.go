@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -200,7 +202,8 @@ func TestAnnotate(t *testing.T) {
 	added := map[string]string{"new": "2"}
 
 	f.refuse(10, http.StatusConflict, "Conflict", "the object has been modified")
-	tasktest.ErrorContains(t, imagestream.Annotate(t.Context(), f.cluster, ref, "t", added), "has been modified")
+	expect.Reason(t, imagestream.Annotate(t.Context(), f.cluster, ref, "t", added), reason.RequestFailed,
+		"has been modified")
 	f.refuse(9, http.StatusConflict, "Conflict", "the object has been modified")
 	tasktest.NoError(t, imagestream.Annotate(t.Context(), f.cluster, ref, "t", added))
 	tasktest.Equal(t, f.get().Find("t").Annotations, map[string]string{"old": "1", "new": "2"})

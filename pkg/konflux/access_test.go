@@ -30,7 +30,7 @@ func TestAccessCheckListsEveryDenial(t *testing.T) {
 	k.allowOnly("get", "pods")
 	log, text := tasktest.Log()
 	err := konflux.AccessCheck{References: references, InternalServices: true, Log: log}.Run(t.Context(), k.client)
-	tasktest.ErrorContains(t, err,
+	expect.Reason(t, err, reason.Forbidden,
 		"Cannot read or create required Release resources! Denied permission checks: CAN_I_CREATE_INTERNALREQUESTS, "+
 			"CAN_I_READ_RELEASEPLANADMISSIONS, CAN_I_READ_RELEASEPLANS, CAN_I_READ_RELEASES, "+
 			"CAN_I_READ_RELEASESERVICECONFIG, CAN_I_READ_SNAPSHOTS.",
@@ -79,6 +79,7 @@ func TestAccessCheckDoesNotPassWithoutAnAnswer(t *testing.T) {
 	k := newTenant(t)
 	k.forbid(func(*http.Request) bool { return true })
 	check := konflux.AccessCheck{References: references}
-	tasktest.ErrorContains(t, check.Run(t.Context(), k.client), "asking "+k.client.Server()+" for CAN_I_READ_RELEASES")
+	expect.Reason(t, check.Run(t.Context(), k.client), reason.Forbidden,
+		"asking "+k.client.Server()+" for CAN_I_READ_RELEASES")
 	tasktest.ErrorContains(t, check.Run(t.Context(), nil), "needs a cluster")
 }

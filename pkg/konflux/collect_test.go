@@ -148,7 +148,8 @@ func TestATenantMayNotNameTheProduct(t *testing.T) {
 	k.Konflux.Patch("Release", `spec: {data: {releaseNotes: {cpe: a}}}`)
 	k.Konflux.Patch("ReleasePlan", `spec: {data: `+notes+`}`)
 	_, err = k.collect(t)
-	tasktest.ErrorContains(t, err, "Disallowed keys found: Found disallowed key: releaseNotes.cpe in resource Release;")
+	expect.Reason(t, err, reason.DisallowedKeys,
+		"Disallowed keys found: Found disallowed key: releaseNotes.cpe in resource Release;")
 	tasktest.Equal(t, strings.Count(err.Error(), "in resource ReleasePlan"), 6)
 }
 

@@ -133,6 +133,6 @@ func TestRecordArtifactsReportsADenial(t *testing.T) {
 	for allowed, denied := range map[string]string{"get": "cannot patch", "patch": "cannot get"} {
 		k.allowOnly(allowed, "releases,releases/status")
 		err := release.RecordArtifacts(t.Context(), k.client, "releng/run", json.RawMessage(`{}`))
-		tasktest.ErrorContains(t, err, denied)
+		expect.Reason(t, err, reason.Forbidden, denied)
 	}
 }

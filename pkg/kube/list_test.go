@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -64,7 +66,7 @@ func TestAListSurvivesAFaultOnALaterPage(t *testing.T) {
 			})
 			found, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")
 			if c.complaint != "" {
-				tasktest.ErrorContains(t, err, c.complaint)
+				expect.Reason(t, err, reason.RequestFailed, c.complaint)
 				return
 			}
 			tasktest.NoError(t, err)
@@ -78,6 +80,6 @@ func TestAnAnswerThatIsNoListIsNotAnEmptyOne(t *testing.T) {
 	for _, answer := range []string{"", "<html>log in</html>", `[]`, `{"items": {}}`, `{"items": [{}`} {
 		s.Intercept(func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) { fmt.Fprint(w, answer) })
 		_, err := configMaps.List(t.Context(), s.CI.Client(sandbox.AdminToken, tasktest.Quick), "team", "")
-		tasktest.ErrorContains(t, err, "reading the answer")
+		expect.Reason(t, err, reason.RequestFailed, "reading the answer")
 	}
 }

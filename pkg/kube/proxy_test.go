@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -55,7 +57,7 @@ func TestProxyMustHaveATrustedCertificate(t *testing.T) {
 		config.Insecure = insecure
 		proxy := tasktest.Must(tasktest.Must(kube.New(config, tasktest.Quick)).Proxy(server.URL))
 		_, err := configMaps.Get(t.Context(), proxy.Cluster("mc-1"), kube.Ref{Namespace: "a", Name: "b"})
-		tasktest.ErrorContains(t, err, "certificate")
+		expect.Reason(t, err, reason.RequestFailed, "certificate")
 	}
 	tasktest.Equal(t, len(requests), 0)
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/lineage"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -223,14 +225,14 @@ func TestACheckoutMustBeWhole(t *testing.T) {
 	checkout := &sandbox.Repository{Dir: t.TempDir()}
 	tasktest.Must(checkout.Git("clone", "--depth=1", "file://"+repository.Dir, "."))
 	_, err := lineage.Fetch(t.Context(), local, checkout.Dir)
-	tasktest.ErrorContains(t, err, "the checkout is shallow")
+	expect.Reason(t, err, reason.RequestFailed, "the checkout is shallow")
 
 	tasktest.Must(checkout.Git("fetch", "--unshallow"))
 	graph := tasktest.Must(lineage.Fetch(t.Context(), local, checkout.Dir))
 	tasktest.Equal(t, states(tasktest.Must(find(graph, "#1"))[0], []string{"HEAD", "origin/main"}), "hh")
 
 	_, err = lineage.Fetch(t.Context(), local, build(t).Dir)
-	tasktest.ErrorContains(t, err, "the repository is empty")
+	expect.Reason(t, err, reason.RequestFailed, "the repository is empty")
 }
 
 // agreeWithGit compares random pairs of commits, and fails unless both answers come up.

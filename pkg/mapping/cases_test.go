@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/tidwall/gjson"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/mapping"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -117,7 +119,7 @@ func runCase(t *testing.T, name string) {
 		// The advice between the start and the end is our own.
 		start, _, _ := strings.Cut(complaint, " This means")
 		_, end, _ := strings.Cut(complaint, "of the component). ")
-		tasktest.ErrorContains(t, err, start, end)
+		expect.Reason(t, err, reason.NoComponents, start, end)
 	case complaint != "":
 		tasktest.ErrorContains(t, err, strings.Split(complaint, ": ")...)
 	case read("want-mapped.txt") == "false":

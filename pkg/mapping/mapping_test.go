@@ -111,7 +111,7 @@ func TestAMapperWithoutARegistry(t *testing.T) {
 	for _, variable := range []string{"timestamp", "oci_version", "labels.a", "incrementer"} {
 		data := entry(`"repositories": [{"url": "example.com/out", "tags": ["{{ ` + variable + ` }}"]}]`)
 		_, err := mapping.Mapper{}.Apply(t.Context(), []byte(components("a")), []byte(data))
-		tasktest.ErrorContains(t, err, "the Mapper has no Registry")
+		expect.Reason(t, err, reason.BadMapping, "the Mapper has no Registry")
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
@@ -278,7 +279,7 @@ func TestNothingIsSentThatCannotBeRemembered(t *testing.T) {
 	f := newFixture(t)
 	f.takeDown("konflux", http.StatusForbidden, func(r *http.Request) bool { return r.Method != http.MethodGet })
 	_, err := f.watcher.Run(t.Context())
-	tasktest.ErrorContains(t, err, "writing the ConfigMap")
+	expect.Reason(t, err, reason.Forbidden, "ConfigMap")
 	tasktest.Equal(t, len(f.bodies)+f.heartbeats, 0)
 }
 
@@ -293,7 +294,7 @@ func TestOfTwoRunsOnlyOneTells(t *testing.T) {
 		return false
 	})
 	_, err := f.watcher.Run(t.Context())
-	tasktest.ErrorContains(t, err, "has changed since it was read")
+	expect.Is(t, err, network.ErrUnavailable, "has changed since it was read")
 	tasktest.Equal(t, len(f.bodies), 1)
 }
 
@@ -313,7 +314,7 @@ func TestARunDoesNotTakeAnothersWriteForItsOwn(t *testing.T) {
 		return false
 	})
 	_, err := f.watcher.Run(t.Context())
-	tasktest.ErrorContains(t, err, "has changed since it was read")
+	expect.Is(t, err, network.ErrUnavailable, "has changed since it was read")
 	tasktest.Equal(t, len(f.bodies), 0)
 }
 

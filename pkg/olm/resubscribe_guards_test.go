@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -134,7 +136,8 @@ func TestResubscribeDeletesNothingUntilTheCatalogIsReady(t *testing.T) {
 			h.Indexes[acm.Catalog.Name] = c.index
 			c.arrange(h)
 			before := h.operators()
-			tasktest.ErrorContains(t, h.runUntilWaitingFor(c.waitingFor), "the catalog's index was "+oldIndex)
+			expect.Is(t, h.runUntilWaitingFor(c.waitingFor), network.ErrUnavailable,
+				"the catalog's index was "+oldIndex)
 			tasktest.Equal(t, h.operators(), before)
 		})
 	}
@@ -145,7 +148,7 @@ func TestResubscribeKeepsTheFirstIndexToGoBackTo(t *testing.T) {
 	h.Indexes[acm.Catalog.Name] = brokenIndex
 	for range 2 {
 		err := h.runUntilWaitingFor("CatalogSource " + acm.Catalog.String() + " to be READY with " + brokenIndex)
-		tasktest.ErrorContains(t, err, "the catalog's index was "+oldIndex)
+		expect.Is(t, err, network.ErrUnavailable, "the catalog's index was "+oldIndex)
 	}
 }
 
@@ -204,7 +207,7 @@ func TestResubscribeWaitsForNewAndHealthyOperators(t *testing.T) {
 			h := newStillHub(t, acm.OLM{})
 			h.saveUnfinishedRun()
 			arrange(h)
-			tasktest.ErrorContains(t, h.runUntilWaitingFor(waitingFor), "run it again to resume")
+			expect.Is(t, h.runUntilWaitingFor(waitingFor), network.ErrUnavailable, "run it again to resume")
 		})
 	}
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/internal/disk"
+	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/olm"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
@@ -208,7 +210,7 @@ func TestResubscribeResumesAfterAnyWrite(t *testing.T) {
 						stop()
 					}
 				})
-				tasktest.ErrorContains(t, h.run(ctx), "run it again to resume")
+				expect.Is(t, h.run(ctx), network.ErrUnavailable, "run it again to resume")
 				h.Indexes = nil
 				tasktest.NoError(t, h.run(t.Context()))
 				h.wantNewImage()
@@ -239,7 +241,7 @@ func TestResubscribeAfterACrash(t *testing.T) {
 			stop()
 		}
 	})
-	tasktest.ErrorContains(t, h.run(ctx), "run it again")
+	expect.Is(t, h.run(ctx), network.ErrUnavailable, "run it again")
 	h.Intercept(nil)
 
 	elsewhere := h.Resubscription

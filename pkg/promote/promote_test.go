@@ -292,7 +292,7 @@ func TestStoppedAtAnyRequest(t *testing.T) {
 			tasktest.NoError(t, err)
 			return
 		}
-		tasktest.ErrorContains(t, err)
+		expect.Is(t, err, network.ErrUnavailable)
 		outcome := f.run()
 		tasktest.Equal(t, f.releases(), 1)
 		tasktest.Equal(t, f.markOf(n), outcome.Release.Name)

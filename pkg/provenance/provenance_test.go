@@ -139,7 +139,7 @@ func TestEveryComponentIsChecked(t *testing.T) {
 	f := newFixture(t)
 	f.finish()
 	report, err := f.gate.Run(t.Context(), []snapshot.Component{{Name: "a"}, f.component, {Name: "b"}})
-	tasktest.ErrorContains(t, err, "component a breaks the rule entry", "1 more refusal")
+	expect.Reason(t, err, reason.Provenance, "component a", "rule entry", "1 more refusal")
 	tasktest.Equal(t, report.Passed, []string{"operator"})
 
 	report, err = f.gate.Run(t.Context(), nil)

@@ -181,7 +181,7 @@ func TestWaitEnds(t *testing.T) {
 			return sandbox.ErrStillImporting
 		})
 		_, err := f.job.Run(ctx)
-		tasktest.ErrorContains(t, err, "context canceled", "published anyway")
+		expect.Is(t, err, network.ErrUnavailable, "context canceled", "published anyway")
 	})
 }
 

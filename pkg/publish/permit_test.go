@@ -235,7 +235,7 @@ func TestComponentsOfOneCommitShareNoVerdict(t *testing.T) {
 
 	f.job.DryRun = false
 	f.on(3, isWrite, status(http.StatusForbidden))
-	tasktest.ErrorContains(t, f.run(), "published anyway")
+	expect.Reason(t, f.run(), reason.Forbidden, "published anyway")
 	f.startAfter(time.Hour)
 	for range 2 {
 		tasktest.Equal(t, tagNames(f.succeed()), want)

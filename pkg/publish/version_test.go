@@ -61,7 +61,7 @@ func TestRerunKeepsWhatGitSaid(t *testing.T) {
 	f.component("c").ReleaseVersion = ""
 	f.component("c").Destination = "other/stream"
 	f.on(3, isWrite, status(http.StatusForbidden))
-	tasktest.ErrorContains(t, f.run(), "published anyway", described)
+	expect.Reason(t, f.run(), reason.Forbidden, "published anyway", described)
 
 	f.startAfter(time.Hour)
 	tasktest.Must(repository.Git("tag", "v2.0.0", "main"))

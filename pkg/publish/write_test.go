@@ -26,7 +26,7 @@ func TestRerunAddsOnlyWhatIsMissing(t *testing.T) {
 	f := newFixture(t)
 	f.on(2, isWrite, status(http.StatusForbidden))
 	outcome, err := f.job.Run(t.Context())
-	tasktest.ErrorContains(t, err, "published anyway: "+sandbox.SampleStream.String()+":0.0.1-0"+stamp)
+	expect.Reason(t, err, reason.Forbidden, "published anyway: "+sandbox.SampleStream.String()+":0.0.1-0"+stamp)
 	tasktest.Equal(t, tagNames(outcome), []string{"0.0.1-0" + stamp})
 
 	f.startAfter(time.Hour)
@@ -129,7 +129,7 @@ func TestNameTakenBeforeTheDryRun(t *testing.T) {
 func TestNameTakenAfterTheFirstWrite(t *testing.T) {
 	f := newFixture(t)
 	f.on(2, isWrite, before(func() { f.addTag("0.0.2-0"+stamp, nightly.Origin{}) }))
-	tasktest.ErrorContains(t, f.run(), "is held by "+foreignImage+" of Release (unknown)", "published anyway")
+	expect.Reason(t, f.run(), reason.NameTaken, "is held by "+foreignImage+" of Release (unknown)", "published anyway")
 
 	outcome := f.succeed()
 	tasktest.Equal(t, tagNames(outcome), []string{"0.0.1-0" + stamp, "0.0.2-0" + nextStamp, "0.0.3-0" + nextStamp})

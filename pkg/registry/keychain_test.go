@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -67,7 +68,7 @@ func TestAuthFileThatCannotBeRead(t *testing.T) {
 	dir := tasktest.Dir(t, map[string]string{"plain": "user:plain-secret"})
 	for file, complaint := range map[string]string{"plain": "are not JSON", "absent": "reading the registry credentials"} {
 		_, err := registry.New(tasktest.Quick, registry.Options{AuthFiles: []string{filepath.Join(dir, file)}})
-		tasktest.ErrorContains(t, err, complaint)
+		expect.Reason(t, err, reason.BadCredentials, complaint)
 		tasktest.Lacks(t, err.Error(), "-secret")
 	}
 }

@@ -229,5 +229,5 @@ func TestConfigOverTheLimit(t *testing.T) {
 	image := s.Registry.Push("team/cpo", sandbox.Image{Env: []string{strings.Repeat("x", 4<<20)}})
 	client := newClient(network.Policy{}, registry.Options{})
 	_, err := client.Inspect(t.Context(), tasktest.Must(registry.ParseReference(image)))
-	tasktest.ErrorContains(t, err, "larger than the limit of 4 MiB")
+	expect.Reason(t, err, reason.RequestFailed, "4 MiB")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -35,7 +36,8 @@ func TestEachRefusalHasItsOwnMessage(t *testing.T) {
 	tasktest.Equal(t, tasktest.Must(found.Lookup(stream.Latest)).Tag, tagIn(stream.Accepted))
 	tasktest.Equal(t, tasktest.Must(found.Lookup(tagIn(stream.Candidate))).State, stream.Candidate)
 	listed := f.read(f.source(controllerAlone))
-	tasktest.ErrorContains(t, errorOf(listed.Lookup(tagIn(stream.Candidate))), "the release controller does not list")
+	expect.Reason(t, errorOf(listed.Lookup(tagIn(stream.Candidate))), reason.NotFound,
+		"the release controller does not list")
 }
 
 func TestATagThatTheControllerIgnoresDoesNotCount(t *testing.T) {
@@ -73,7 +75,7 @@ func TestAPayloadOfAnotherStreamDoesNotCount(t *testing.T) {
 	f.eachWay([]way{cluster, clusterAndController}, func(t *testing.T, _ stream.Source, found *stream.Stream) {
 		wantLatest(t, found, ours)
 		tasktest.Equal(t, states(found), []stream.State{stream.Unknown, stream.Accepted})
-		tasktest.ErrorContains(t, errorOf(found.Accepted(shared)),
+		expect.Reason(t, errorOf(found.Accepted(shared)), reason.NotAccepted,
 			"has no verdict: the ReleasePayload of its name belongs to imagestream other")
 	})
 }

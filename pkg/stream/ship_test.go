@@ -8,6 +8,7 @@ import (
 	imagev1 "github.com/openshift/api/image/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -92,7 +93,7 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 			tasktest.Equal(t, tasktest.Must(ships(stream.Latest, "")).Tag, newestMerged)
 
 			tasktest.Must(ships(unmerged, "side-2"))
-			tasktest.ErrorContains(t, errorOf(ships(unmerged, "mistyped")), "has no branch mistyped")
+			expect.Reason(t, errorOf(ships(unmerged, "mistyped")), reason.NotFound, "mistyped")
 
 			pushedElsewhere := ofCommit(pullRequest)
 			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, pushedElsewhere)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/expect"
+	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -57,7 +58,7 @@ func TestAStreamWithNoTagYetIsEmpty(t *testing.T) {
 		expect.Is(t, errorOf(found.Accepted(stream.Latest)), stream.ErrNoneAccepted)
 		if source.CI == nil {
 			tasktest.Contains(t, fmt.Sprint(found.Unseen), "none has arrived yet, or the name is mistyped")
-			tasktest.ErrorContains(t, errorOf(found.Accepted(stream.Latest)), "the name is mistyped")
+			expect.Reason(t, errorOf(found.Accepted(stream.Latest)), reason.NotAccepted, "the name is mistyped")
 		}
 	})
 }
@@ -70,7 +71,7 @@ func TestAnImagestreamThatDoesNotExist(t *testing.T) {
 	expect.Is(t, f.read(source).CheckExists(), stream.ErrNoImagestream, "hypershift/mistyped")
 
 	source.CI = f.CI.Client("revoked", patient)
-	tasktest.ErrorContains(t, errorOf(source.Read(t.Context())), "reading imagestream")
+	expect.Reason(t, errorOf(source.Read(t.Context())), reason.SecretRefused, "imagestream")
 }
 
 func TestOtherAnswersAreNotAnEmptyStream(t *testing.T) {

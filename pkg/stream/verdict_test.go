@@ -45,7 +45,7 @@ func TestANightlyIsAcceptedOnlyOnceItsJobsHavePassed(t *testing.T) {
 					return
 				}
 				wantLatest(t, found, older)
-				tasktest.ErrorContains(t, errorOf(found.Accepted(tag)), test.refusal)
+				expect.Reason(t, errorOf(found.Accepted(tag)), reason.NotAccepted, test.refusal)
 			})
 		})
 	}
