@@ -2,13 +2,10 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath -buildvcs=false
 
-# It reads REGISTRY, PLATFORMS and the other variables from the environment, where make puts them.
-# Under `go run` it would miss the SIGTERM that make passes on, and go on writing.
-catalog := go build -o bin/ ./hack/catalog && exec bin/catalog
-
-version = $(shell sed -n 's/^version: //p' images/lock.yaml)
-stamp = -X github.com/nightshift/nightshift/pkg/internal/version.stamped=$(version)
-archive = nightshift-$(version)-$(shell go env GOOS)-$(shell go env GOARCH)
+# These read REGISTRY, GOOS and the other variables from the environment, where make puts them.
+# Under `go run` they would miss the SIGTERM that make passes on, and go on writing.
+helper = GOOS= GOARCH= go build -o bin/ ./hack/$(1) && exec bin/$(1)
+catalog := $(call helper,catalog)
 
 # The packages whose own code starts a goroutine, or imports sync or errgroup.
 # hack/internal/cli has the tests of the packages below it, and pkg/fleet those of the waves.
@@ -21,7 +18,7 @@ MUTATE ?= publish promote stream konflux rollout internal/cosign
 tool := go tool -modfile=hack/tools/go.mod
 
 .PHONY: help nightly build test race lint vulncheck mutate soak compat record-release e2e bench e2e-bench
-.PHONY: generate new-task images publish try release-check dist
+.PHONY: generate new-task images publish try release-check dist release
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,7 +28,7 @@ nightly: ## Rehearse the pipeline on the built-in sample. ARGS go to `nightshift
 	@go run ./hack/nightshift rehearse $(ARGS)
 
 build: ## Build the command and the tasks into bin/.
-	go build -o bin/ ./hack/nightshift ./tasks/...
+	@$(call helper,build) ./hack/nightshift ./tasks/...
 
 # Only the long tests cover the maintainers' own tools, which build images and programs.
 slow := /hack/(catalog|internal/bench|internal/compat)$$
@@ -90,17 +87,17 @@ new-task: ## Start tasks/NAME, and print its stanza for a Pipeline.
 images: ## Build every task's image into dist/images. PLATFORMS narrows it.
 	@$(catalog) images
 
-publish: ## Push the images and bundles to REGISTRY, and pin them. OUT=DIR leaves tracked files alone.
+publish: ## Push the images and bundles to REGISTRY, pin them, and print the catalog. COSIGN_KEY signs them.
 	@$(catalog) publish
 
 try: ## Push the working tree's images to REGISTRY, and print a dry PipelineRun for RELEASE.
 	@$(catalog) try
 
-release-check: ## Fail if a Task has outgrown its pinned image.
+release-check: ## Fail if a pinned image or bundle is stale.
 	@$(catalog) release-check
 
 dist: ## Pack the command and the tasks, for GOOS and GOARCH, into dist/.
-	rm -rf dist/$(archive)
-	go build -ldflags='-s -w $(stamp)' -o dist/$(archive)/ ./hack/nightshift ./tasks/...
-	cp LICENSE dist/$(archive)/
-	tar -C dist -czf dist/$(archive).tar.gz $(archive)
+	@$(catalog) dist
+
+release: ## Publish, and write the archives, their checksums and the notes into dist/release.
+	@$(catalog) release

@@ -8,83 +8,83 @@ catalog:
   resources:
     tasks:
       - name: apply-mapping
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/apply-mapping/apply-mapping.yaml
-        checksum: "b24725ae4df8a2d69e78dc2754c578d5028884f87ce77355b1cb52e3d49c24df"
+        checksum: "c43f7cc9bc375f79536e8c18fbde034556994410f3bc046d4a70315dbf8152af"
         signature: ""
       - name: collect-data
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/collect-data/collect-data.yaml
-        checksum: "3a692578eed7e75c8c1f155fea9aa83e63b1c64eccfa241416b34ad00ed2683f"
+        checksum: "043dd2a17334b0d931173695a0c9eac23542d74ee156616711d921db975f78e4"
         signature: ""
       - name: cpo-override-check
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/cpo-override-check/cpo-override-check.yaml
-        checksum: "15585b74f1c1c411e93405f982b66d9480d5c730545d754225b78fc5b4eb8a0b"
+        checksum: "34c177e757ed745c67cd3d11e334e94137b94e8707d2aa7ad97c4255cf6e326a"
         signature: ""
       - name: promote-accepted
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "18f3c88237944a2e7bf3d1116e02cb94eefd0b4cd9505af6bba39a4fc36af7c0"
+        checksum: "87cf22f9d2f589a15cd793fb4f7f3d4d6fd31fc2dd343d30479f48647f3a5d3e"
         signature: ""
       - name: prune-nightlies
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/prune-nightlies/prune-nightlies.yaml
-        checksum: "a2cd74fde5176d9e2234c34f6907e866aaad8ea76f39356a61d3f88cc572e1f0"
+        checksum: "e8cb2221c5259eec903b513d82938d61cd001124e82f6cfcf587233531bd9c93"
         signature: ""
       - name: release-manifests
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/release-manifests/release-manifests.yaml
-        checksum: "5d76d317168d714be341f9b5b5423eadfb22580adaf9138a679035f6ec1c3ff5"
+        checksum: "a53ecb8318277521277b5e388853e9adb066ea871a532efc60eda673fc2f2dc1"
         signature: ""
       - name: rollout-operator
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/rollout-operator/rollout-operator.yaml
-        checksum: "11fc2449770347faa3ebbb1d24667112cfd0583eacb1f2e4e9b5410666779888"
+        checksum: "b3df627fbae416a8bdf7059a90ffa389b70fe7abb6fd7796236266c8461cc333"
         signature: ""
       - name: tag-image
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/tag-image/tag-image.yaml
-        checksum: "8984ae4158776ea0bc69e2b6c2e5b893824dc6e6960c037aa572e2adfc1a6e89"
+        checksum: "475c58b1e4cba0473afa64d854e17bc59f68a629c65dc582c944dcfef7afc9bc"
         signature: ""
       - name: verify-access
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/verify-access/verify-access.yaml
-        checksum: "59831f4906255c3e194691cba88ea13799101bbeba26a093c91e9138222ce5b8"
+        checksum: "ca48ff6371fd0982596f8494bf74ae62e749d9de8b30ad4e2cca612ac2f4f8bb"
         signature: ""
       - name: verify-provenance
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/verify-provenance/verify-provenance.yaml
-        checksum: "ef9519375a7024ecb4e3d6230480487e36ec8ade6702423162bdcf70834a485a"
+        checksum: "1b1f66e0f33686ed086252034a67a0f1e89fdcee464030e8542b5cee232766f2"
         signature: ""
       - name: watch-stream
-        version: 0.1.0
+        version: 0.2.0
         filename: tasks/watch-stream/watch-stream.yaml
-        checksum: "7aff282b7796ccc6ecc080284ce65f64dacc0d0b481ed4c46e25c634082f8ed4"
+        checksum: "f7d89d915fe4730f334c045e9ac7fa79d95018e66f879766820e6d18ca7c1503"
         signature: ""
     pipelines:
       - name: hypershift-nightly-release-tag
-        version: 0.1.0
+        version: 0.2.0
         filename: pipelines/nightly-release-tag/nightly-release-tag.yaml
-        checksum: "8bb94a8c60635786233aa2779abd9e3b2e6109a8c6050e7e6283a5c2c4bf8fc3"
+        checksum: "df2f18d08b27564900c69a4d83acd9f02b9fa64db43ab9da64c5f27271469f22"
         signature: ""
       - name: hypershift-nightly-release-tag-single-pod
-        version: 0.1.0
+        version: 0.2.0
         filename: pipelines/nightly-release-tag-single-pod/nightly-release-tag-single-pod.yaml
-        checksum: "3dde11f4faa8e4510421d3de1b44ecca7a7eb0493f96c897cba33215322edded"
+        checksum: "d281c717fe68ef96ec2cfc7481102bbcac0467bc226b49d75a34274556cffa2e"
         signature: ""
       - name: hypershift-nightly-release-tag-verified
-        version: 0.1.0
+        version: 0.2.0
         filename: pipelines/nightly-release-tag-verified/nightly-release-tag-verified.yaml
-        checksum: "1e225cd608c4365e9ac92840ef2325c6b0c4c519d9c846fecbb64910810914f2"
+        checksum: "cb23f244a66f937219c72de57b473bf86b8a1225932d7de651c7701bca7779e0"
         signature: ""
       - name: hypershift-nightly-release-tag-verified-single-pod
-        version: 0.1.0
+        version: 0.2.0
         filename: pipelines/nightly-release-tag-verified-single-pod/nightly-release-tag-verified-single-pod.yaml
-        checksum: "3f127cfabd7a8e772c5e4aeeb88e724fbaa7dff2cf3938b3209f3d2175fcc2ed"
+        checksum: "22a82f228ef20e9ee379efeaf604e5f6bf09120878a54b2c644801448f7dfac7"
         signature: ""
       - name: hypershift-nightly-rollout
-        version: 0.1.0
+        version: 0.2.0
         filename: pipelines/nightly-rollout/nightly-rollout.yaml
-        checksum: "35899b1b7a087018ca54a20d6f4982163bfffd618b779c0b9c2743d002a3d413"
+        checksum: "1de58d25afc40ad50b9d275d3dcc53e32b004f0c506c7703d847cd0611ef068a"
         signature: ""

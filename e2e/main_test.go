@@ -30,8 +30,9 @@ var (
 	git     = &sandbox.GitServer{}
 	streams = sandbox.NewImageStreams()
 	sample  *sandbox.Sample
-	// catalogURL serves what `make publish` wrote, and pipelineRefs is what it printed, by "DIRECTORY RESOLVER".
-	catalogURL   string
+	// catalogURL serves what `make publish` wrote, and catalogRef is what it printed.
+	catalogURL, catalogRef string
+	// pipelineRefs are by "DIRECTORY RESOLVER".
 	pipelineRefs = map[string]string{}
 )
 
@@ -178,10 +179,15 @@ func publishCatalog() {
 	dir := filepath.Join(work, "catalog")
 	catalogURL = git.Serve("nightshift", dir, sandbox.GitOptions{})
 	printed := makeTarget("publish", "OUT="+dir, "TASK_GIT_URL="+catalogURL, "TASK_GIT_REVISION=main")
-	for _, document := range strings.Split(printed, "---\n")[1:] {
-		directory := strings.Fields(document)[1] // each begins "# DIRECTORY"
-		ref := gjson.GetBytes(tasktest.Must(kyaml.YAMLToJSON([]byte(document))), "pipelineRef")
-		pipelineRefs[directory+" "+ref.Get("resolver").Str] = ref.Raw
+	catalogRef = strings.TrimSpace(printed)
+	lock := tasktest.Must(kyaml.YAMLToJSON(tasktest.Must(os.ReadFile(filepath.Join(dir, "images", "lock.yaml")))))
+	for name, bundle := range gjson.GetBytes(lock, "pipelines").Map() {
+		const param = `{"name": %q, "value": %q}`
+		const ref = `{"resolver": %q, "params": [` + param + "," + param + "," + param + `]}`
+		pipelineRefs[name+" git"] = fmt.Sprintf(ref, "git",
+			"url", catalogURL, "revision", "main", "pathInRepo", "pipelines/"+name+"/"+name+".yaml")
+		pipelineRefs[name+" bundles"] = fmt.Sprintf(ref, "bundles",
+			"bundle", bundle.Str, "name", "hypershift-"+name, "kind", "pipeline")
 	}
 	addEmptyTwins(dir)
 	repository := sandbox.Repository{Dir: dir}

@@ -27,6 +27,8 @@ const user = "65532:65532"
 // Image is one task, built for one or more platforms.
 type Image struct {
 	Name, Summary, Version string
+	// Source is the URL of the git repository, and Revision the commit.
+	Source, Revision string
 	// Binaries maps a platform, such as linux/arm64, to the task's static binary.
 	Binaries map[string][]byte
 }
@@ -49,9 +51,20 @@ func (i Image) Index() (v1.ImageIndex, error) {
 	return index, nil
 }
 
+// Sources returns a hash of all that a task's image is made from: program, which is the hash of its binary's sources,
+// and what the image puts around that binary, such as the certificate authorities.
+func Sources(program string) (string, error) {
+	frame, err := Image{Name: "task"}.image(&v1.Platform{}, []byte(program))
+	if err != nil {
+		return "", err
+	}
+	// Unlike the image's digest, this does not depend on how Go compresses.
+	config, err := frame.ConfigName()
+	return config.String(), err
+}
+
 func (i Image) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
-	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	base, err := mutate.ConfigFile(base, &v1.ConfigFile{
+	base, err := mutate.ConfigFile(emptyImage(), &v1.ConfigFile{
 		OS:           platform.OS,
 		Architecture: platform.Architecture,
 		Created:      v1.Time{Time: time.Unix(0, 0).UTC()},
@@ -63,6 +76,8 @@ func (i Image) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
 				"org.opencontainers.image.title":       i.Name,
 				"org.opencontainers.image.description": i.Summary,
 				"org.opencontainers.image.version":     i.Version,
+				"org.opencontainers.image.source":      i.Source,
+				"org.opencontainers.image.revision":    i.Revision,
 				"org.opencontainers.image.licenses":    "Apache-2.0",
 			},
 		},
@@ -82,6 +97,10 @@ func (i Image) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
 	return mutate.AppendLayers(base, common, program)
 }
 
+func emptyImage() v1.Image {
+	return mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+}
+
 // File is an entry of a layer. A directory's path ends in a slash.
 type File struct {
 	Path    string
@@ -89,9 +108,9 @@ type File struct {
 	Content []byte
 }
 
-// Layer packs files, with no time and no owner.
-func Layer(mediaType types.MediaType, files ...File) v1.Layer {
-	// Writing to memory cannot fail, and neither can reading back what was just written.
+// Pack returns a gzipped tar file of files, with no time and no owner.
+func Pack(files ...File) []byte {
+	// Writing to memory cannot fail.
 	var packed bytes.Buffer
 	compressor := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressor)
@@ -101,8 +120,14 @@ func Layer(mediaType types.MediaType, files ...File) v1.Layer {
 	}
 	_ = archive.Close()
 	_ = compressor.Close()
-	layer, _ := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(packed.Bytes())), nil
+	return packed.Bytes()
+}
+
+// Layer is Pack as a layer of an image.
+func Layer(mediaType types.MediaType, files ...File) v1.Layer {
+	packed := Pack(files...)
+	layer, _ := tarball.LayerFromOpener(func() (io.ReadCloser, error) { // What was just written can be read back.
+		return io.NopCloser(bytes.NewReader(packed)), nil
 	}, tarball.WithMediaType(mediaType))
 	return layer
 }

@@ -2,34 +2,54 @@ package images
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	kyaml "sigs.k8s.io/yaml"
 
-	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 // LockFile is where a working tree keeps its Lock.
 const LockFile = "images/lock.yaml"
 
-// Lock records what was last published.
+// Lock records what was last published, and how. Every reference in it is name:tag@digest.
 type Lock struct {
-	Version string         `json:"version"`
-	Tasks   map[string]Pin `json:"tasks"`
-	// Pipelines holds the bundle of each directory of pipelines/.
-	Pipelines map[string]string `json:"pipelines"`
+	// Version is in the tags and the labels. It is Release, which is the sources' own number, unless another was given.
+	Version string `json:"version"`
+	Release string `json:"release,omitempty"`
+	// Catalog is where this lock was pushed.
+	Catalog   string         `json:"catalog,omitempty"`
+	Published *Publication   `json:"published,omitempty"`
+	Tasks     map[string]Pin `json:"tasks"`
+	// Pipelines holds the bundle of each directory of pipelines/, and PipelineSources the hash of the text in it.
+	Pipelines       map[string]string `json:"pipelines"`
+	PipelineSources map[string]string `json:"pipelineSources,omitempty"`
 }
 
-// Pin is one published task. Both references are name:tag@digest.
+// Publication has the variables of the last make publish, so that the next one does the same.
+type Publication struct {
+	Registry    string `json:"registry"`
+	Platforms   string `json:"platforms"`
+	GitURL      string `json:"taskGitUrl"`
+	GitRevision string `json:"taskGitRevision"`
+	Storage     string `json:"ociStorage"`
+	// Key is the file or the URI of the key that signed, and never the key.
+	Key string `json:"cosignKey,omitempty"`
+	// Defaulted names the variables that nobody gave. Those are worked out again for another registry.
+	Defaulted []string `json:"defaulted,omitempty"`
+}
+
+// Pin is one published task.
 type Pin struct {
 	Image  string `json:"image"`
 	Bundle string `json:"bundle"`
-	// Interface is the InterfaceHash of the binary in Image.
-	Interface string `json:"interface"`
+	// Sources is what the function Sources gave for Image.
+	Sources string `json:"sources,omitempty"`
+	// Interface is what a lock from before 0.2.0 has in place of Sources.
+	Interface string `json:"interface,omitempty"`
 }
 
 // ReadLock reads a lock strictly.
@@ -55,22 +75,16 @@ func (l Lock) Image(name string) string {
 	return cmp.Or(l.Tasks[name].Image, "example.com/nightshift/"+name+":unpublished")
 }
 
-// InterfaceHash returns a hash of what a Task and its binary must agree on. Help texts are left out, and so are
-// the defaults of params, since the Task passes every param.
-func InterfaceHash(face task.Interface) string {
-	var lines []string
-	for _, param := range face.Params {
-		lines = append(lines, "param "+param.Name)
+// NextVersion returns the number to build and publish under: the given one, or else the lock's. A lock from an earlier
+// release moves up to this one's.
+func (l Lock) NextVersion(given string) (string, error) {
+	text := strings.TrimPrefix(cmp.Or(given, l.Version), "v")
+	chosen, err := semver.StrictNewVersion(text)
+	switch {
+	case err != nil || chosen.Metadata() != "": // It goes into the tags, which cannot hold a +.
+		return "", fmt.Errorf("VERSION is %q, and must be semver without a +, such as 0.2.0", text)
+	case given == "" && l.Release != version.Release && chosen.LessThan(semver.MustParse(version.Release)):
+		return version.Release, nil
 	}
-	for _, setting := range face.Settings {
-		lines = append(lines, "setting "+setting.Name+"="+setting.Default)
-	}
-	for _, result := range face.Results {
-		lines = append(lines, "result "+result.Name)
-	}
-	for _, secret := range face.Secrets {
-		lines = append(lines, "secret "+secret.Flag)
-	}
-	slices.Sort(lines)
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+	return text, nil
 }

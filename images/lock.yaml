@@ -1,4 +1,4 @@
 # Written by `make publish`.
 pipelines: {}
 tasks: {}
-version: 0.1.0
+version: 0.2.0

@@ -1,4 +1,4 @@
-# It needs no secret and no git history. .ci/run also runs e2e, and the tests that need oc, oras or cosign.
+# It needs no secret and no git history. .ci/run also runs e2e, and the tests that need oc, oras, cosign or syft.
 name: Check
 on:
   push:
@@ -51,6 +51,8 @@ jobs:
 
   release-check:
     name: make release-check
+    # A pull request cannot publish, so it would always be behind.
+    if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -30,7 +30,7 @@ func newClone(t *testing.T) clone {
 	for _, dir := range []string{"hack", "images", "pipelines", "pkg", "tasks"} {
 		tasktest.NoError(t, os.CopyFS(filepath.Join(c.dir, dir), os.DirFS(workingTree.Path(dir))))
 	}
-	for _, file := range []string{"go.mod", "go.sum", "Makefile", "LICENSE", "catalog.yaml", ".gitignore"} {
+	for _, file := range []string{"go.mod", "go.sum", "Makefile", "LICENSE", "CHANGELOG.md", "catalog.yaml", ".gitignore"} {
 		c.write(file, string(tasktest.ReadFile(t, workingTree.Path(file))))
 	}
 	c.must("git config --global user.name Test && git config --global user.email test@example.com")
@@ -70,5 +70,5 @@ func (c clone) must(script string) string {
 func (c clone) read(name string) string { return string(tasktest.ReadFile(c.t, c.dir, name)) }
 
 func (c clone) write(name, text string) {
-	tasktest.NoError(c.t, catalog.Files{name: []byte(text)}.Write(c.t.Context(), c.dir))
+	tasktest.NoError(c.t, manifest.Files{name: []byte(text)}.Write(c.t.Context(), c.dir))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 func testImages(t *testing.T, c clone) {
@@ -41,12 +42,14 @@ func testImages(t *testing.T, c clone) {
 		}
 	}
 
-	// Another directory and another commit give the same digest. One task shows that.
+	// Another directory and another commit give the same binary. One task shows that.
 	other := newClone(t)
 	other.must("find tasks -name main.go ! -path '*/verify-access/*' -delete && git commit -qam Another")
-	again := other.must(filepath.Join(c.dir, "bin/catalog") + " images")
-	tasktest.Contains(t, again, "dist/images/verify-access")
-	tasktest.Contains(t, digests, again)
+	other.must(filepath.Join(c.dir, "bin/catalog") + " images")
+	layers := func(c clone) []ociv1.Descriptor {
+		return tasktest.Must(imagesIn(filepath.Join(c.dir, "dist/images/verify-access"))[0].Manifest()).Layers
+	}
+	tasktest.Equal(t, layers(other), layers(c))
 }
 
 // imagesIn returns the image of each platform in an OCI layout.
@@ -59,23 +62,26 @@ func imagesIn(dir string) (platforms []ociv1.Image) {
 	return platforms
 }
 
-func testPublishedImages(t *testing.T, c clone) {
-	s := tasktest.Sandbox(t)
-	registry := s.Registry.Host + "/team"
-	c.must("make -s publish VERSION=1.2.0 PLATFORMS=" + hostPlatform + " REGISTRY=" + registry +
-		" TASK_GIT_URL=" + s.Git.URL + "/nightshift")
-	pins := c.lock().Tasks
-	tasktest.Contains(t, c.read("tasks/promote-accepted/samples/cronjob.yaml"), "image: "+pins["promote-accepted"].Image)
+// testPublishedImages looks at what a publish has left. unpacked holds the archive's programs.
+func testPublishedImages(t *testing.T, c clone, unpacked string) {
+	lock := c.lock()
+	tasktest.Contains(t, c.read("tasks/promote-accepted/samples/cronjob.yaml"), lock.Tasks["promote-accepted"].Image)
 	tasktest.Contains(t, c.read("pipelines/"+tekton.File(catalog.Nightly)),
-		`default: "`+registry+`/trusted-artifacts"`, `default: "`+s.Git.URL+`/nightshift"`)
+		`default: "`+lock.Published.Registry+`/trusted-artifacts"`, `default: "`+lock.Published.GitURL+`"`)
 	tasktest.Equal(t, c.must("git add . && make -s generate release-check && git diff"), "")
+	c.write("pkg/publish/more.go", "package publish\n")
+	stale := c.must("! make -s release-check 2>&1")
+	tasktest.Contains(t, stale, "tag-image has changed")
+	tasktest.Lacks(t, stale, "verify-access")
 
 	if runtime.GOOS != "linux" {
 		t.Skip("the image's program runs only on Linux")
 	}
 	platform := crane.WithPlatform(&ociv1.Platform{OS: "linux", Architecture: runtime.GOARCH})
-	image := tasktest.Must(crane.Pull(pins["verify-access"].Image, platform))
-	wantUserAgent(t, extractProgram(t, image), "1.2.0")
+	image := tasktest.Must(crane.Pull(lock.Tasks["verify-access"].Image, platform))
+	program := extractProgram(t, image)
+	tasktest.Equal(t, wantVersion(t, program), tasktest.Must(image.ConfigFile()).Config.Labels["org.opencontainers.image.version"])
+	c.must("cmp " + program + " " + filepath.Join(unpacked, "verify-access"))
 }
 
 func (c clone) lock() images.Lock {
@@ -98,12 +104,15 @@ func testContainerfile(t *testing.T, c clone) {
 	out := t.TempDir()
 	script := regexp.MustCompile(`(?s)\nRUN (.*?)\n\n`).FindStringSubmatch(c.read("images/Containerfile"))[1]
 	c.must("TASK=verify-access TARGETARCH=" + runtime.GOARCH + "\n" + strings.ReplaceAll(script, " /out/", " "+out+"/"))
-	wantUserAgent(t, filepath.Join(out, "task"), c.lock().Version)
+	wantVersion(t, filepath.Join(out, "task"))
 }
 
-// wantUserAgent runs a binary of verify-access, and expects it to report version to the cluster.
-func wantUserAgent(t *testing.T, program, version string) {
+// wantVersion runs a binary of verify-access, and returns the version that it prints, logs and tells the cluster.
+func wantVersion(t *testing.T, program string) string {
 	t.Helper()
+	printed := tasktest.Command(t, nil, program, "--version")
+	stamp := regexp.MustCompile(regexp.QuoteMeta(version.Release) + `\+[0-9a-f]{12}`).FindString(printed)
+	tasktest.Equal(t, printed, "verify-access (nightshift "+stamp+")\n")
 	s, sample := tasktest.Sample(t)
 	var agent atomic.Value
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -111,6 +120,8 @@ func wantUserAgent(t *testing.T, program, version string) {
 		next.ServeHTTP(w, r)
 	})
 	env := []string{"KUBECONFIG=" + s.WriteFile("kubeconfig", s.Konflux.Kubeconfig(sandbox.AdminToken))}
-	tasktest.Command(t, env, program, tasktest.ReferenceArgs(sample.References)...)
-	tasktest.Contains(t, agent.Load().(string), "nightshift/"+version+" ")
+	outcome := tasktest.RunProgram(t, program, env, tasktest.ReferenceArgs(sample.References)...)
+	tasktest.Equal(t, strings.HasPrefix(outcome.Log, printed), true)
+	tasktest.Contains(t, agent.Load().(string), "nightshift/"+stamp+" ")
+	return stamp
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 // worksWithoutACheckout tries the command in dir, and returns the version that it prints.
@@ -16,14 +17,15 @@ func worksWithoutACheckout(c clone, dir string) string {
 	tasktest.Contains(c.t, c.must("nightshift rehearse"), "Would publish", "0.1.86-148-g")
 	tasktest.Contains(c.t, c.must("nightshift completion bash"), "__start_nightshift")
 	tasktest.Contains(c.t, c.must("nightshift __complete rehearse --print"), "--print-pipelinerun")
+	tasktest.Equal(c.t, c.must("nightshift --version"), c.must("nightshift version"))
 	return c.must("nightshift version")
 }
 
 func testArchive(t *testing.T, c clone) {
 	unpacked := t.TempDir()
 	c.must("make -s dist && tar -xzf dist/nightshift-*.tar.gz --strip-components=1 -C " + unpacked)
-	tasktest.Contains(t, worksWithoutACheckout(c, unpacked), "catalog ")
-	wantUserAgent(t, filepath.Join(unpacked, "verify-access"), c.lock().Version)
+	tasktest.Contains(t, worksWithoutACheckout(c, unpacked), "nightshift "+version.Release+"+")
+	wantVersion(t, filepath.Join(unpacked, "verify-access"))
 }
 
 func testGoInstall(t *testing.T, c clone) {
@@ -38,5 +40,5 @@ func testGoInstall(t *testing.T, c clone) {
 	})
 	installer.must("go install -modcacherw -ldflags='-s -w' " +
 		module + "/hack/nightshift@v0.9.9 " + module + "/tasks/...@v0.9.9")
-	tasktest.Contains(t, worksWithoutACheckout(c, bin), "nightshift v0.9.9")
+	tasktest.Contains(t, worksWithoutACheckout(c, bin), "nightshift "+version.Release+"+v0.9.9")
 }

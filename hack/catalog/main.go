@@ -15,6 +15,7 @@ import (
 
 	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/catalog"
+	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
@@ -24,7 +25,9 @@ type commands struct {
 	Images       buildImages  `cmd:"" help:"Build every task's image as an OCI layout."`
 	Publish      publish      `cmd:"" help:"Push the images and bundles, and pin them."`
 	Try          try          `cmd:"" help:"Push the working tree's images, and print a dry PipelineRun that uses them."`
-	ReleaseCheck releaseCheck `cmd:"" help:"Fail if a Task has outgrown its pinned image."`
+	ReleaseCheck releaseCheck `cmd:"" help:"Fail if a pinned image or bundle is stale."`
+	Dist         dist         `cmd:"" help:"Pack the command and the tasks for GOOS and GOARCH."`
+	Release      release      `cmd:"" help:"Publish, and write the archives, their checksums and the notes."`
 }
 
 func main() {
@@ -108,11 +111,12 @@ func (n newTask) Run(ctx context.Context, root checkout.Checkout, term console) 
 }
 
 type buildImages struct {
-	Platforms []string `env:"PLATFORMS" default:"linux/amd64,linux/arm64"`
+	Platforms string `env:"PLATFORMS"`
 }
 
 func (b buildImages) Run(ctx context.Context, c *catalog.Catalog, term console) error {
-	built, err := c.Images(ctx, b.Platforms)
+	how := c.Complete(ctx, images.Publication{Platforms: b.Platforms})
+	built, err := c.Images(ctx, how.Platforms, how.GitURL, term.log)
 	if err != nil {
 		return err
 	}
@@ -134,4 +138,4 @@ func (b buildImages) Run(ctx context.Context, c *catalog.Catalog, term console) 
 
 type releaseCheck struct{}
 
-func (releaseCheck) Run(c *catalog.Catalog) error { return c.ReleaseCheck() }
+func (releaseCheck) Run(ctx context.Context, c *catalog.Catalog) error { return c.ReleaseCheck(ctx) }

@@ -2,9 +2,8 @@ package main
 
 import (
 	"context"
-	"net/http"
+	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,56 +12,9 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/catalog"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
-	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
-
-func TestPublish(t *testing.T) {
-	y := newToy(t)
-	y.refuses("greet-world has never been published", "release-check")
-
-	out := t.TempDir()
-	printed := y.must("publish", "--version=v1.2.0", "--out="+out)
-	tasktest.Contains(t, printed, `"`+y.sandbox.Git.URL+`/toy"`, y.registry+"/pipeline-nightly-release-tag:1.2.0-")
-	tasktest.Equal(t, y.changes(), "")
-
-	tasktest.Equal(t, y.must("publish", "--version=1.2.0"), printed)
-	tasktest.Equal(t, y.read(images.LockFile), y.read(filepath.Join(out, images.LockFile)))
-	pin := tasktest.Must(images.ReadLock(images.LockFile)).Tasks["greet-world"]
-	tasktest.Contains(t, pin.Image, y.registry+"/greet-world:1.2.0-", "@sha256:")
-	tasktest.Contains(t, y.read("tasks/greet-world/greet-world.yaml"), pin.Image)
-	tasktest.Contains(t, y.read("tasks/greet-world/samples/pod.yaml"), pin.Image)
-	tasktest.Contains(t, y.read(toyPipeline),
-		`default: "`+y.registry+`/trusted-artifacts"`, `version: "1.2.0"`, "# This comment stays.")
-	tasktest.Contains(t, y.read(toyAdmission), y.sandbox.Git.URL+"/toy", "ociStorage: kept")
-
-	y.commit()
-	y.must("generate")
-	y.must("release-check")
-	tasktest.Equal(t, y.changes(), "")
-
-	y.replace("tasks/greet-world/main.go", "64}", `64, \"params\": [{\"name\": \"extra\"}]}`)
-	y.refuses("greet-world has outgrown its pinned image", "release-check")
-}
-
-func TestPublishForAGitTag(t *testing.T) {
-	y := newToy(t)
-	y.git("tag stable")
-	y.git("branch 1.2")
-	for revision, works := range map[string]bool{
-		"1.2": true, "later-branch": true, strings.Repeat("a", 40): true,
-		"stable": false, "v1.3.0": false, "refs/tags/next": false, "abc1234": false,
-	} {
-		out := t.TempDir()
-		outcome := y.run(t.Context(), "publish", "--git-revision="+revision, "--out="+out)
-		outcome.Succeeded(t)
-		tasktest.Contains(t, outcome.Stdout, "resolver: bundles")
-		tasktest.Equal(t, strings.Contains(outcome.Stdout, "resolver: git"), works)
-		tasktest.Equal(t, strings.Contains(outcome.Log, "fails every Release"), !works)
-		tasktest.Equal(t, strings.Contains(y.read(filepath.Join(out, toyAdmission)), "@sha256:"), !works)
-	}
-}
 
 func TestOnePodGoesAndComesBack(t *testing.T) {
 	const onePod = "pipelines/nightly-release-tag-single-pod"
@@ -77,7 +29,7 @@ func TestOnePodGoesAndComesBack(t *testing.T) {
 	tasktest.Contains(t, y.changes(), " D "+onePod+"/README.md", " D "+onePod+"/nightly")
 	published := y.run(t.Context(), "publish", "--out="+t.TempDir())
 	published.Succeeded(t, "task theirs of pipelines/nightly-release-tag is not pinned")
-	tasktest.Lacks(t, published.Stdout, "single-pod")
+	tasktest.Lacks(t, published.Log, "pipeline-nightly-release-tag-single-pod")
 
 	y.replace(toyPipeline, foreign, "")
 	y.must("generate")
@@ -89,7 +41,7 @@ func TestTry(t *testing.T) {
 	storage := y.registry + "/mine"
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(y.must("try", "--oci-storage="+storage)))
 	tasktest.NoError(t, err)
-	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+"/greet-world:0.1.0-")
+	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+":greet-world-0.1.0-")
 	tasktest.Equal(t, run.Spec.Params, pipelinev1.Params{tekton.Param("ociStorage", storage)})
 	tasktest.Equal(t, y.changes(), "")
 }
@@ -97,11 +49,15 @@ func TestTry(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	y := newToy(t)
 	y.refuses("must be a registry and a path", "publish", "--registry=")
+	y.refuses("must be a registry and a path", "publish", "--registry="+y.sandbox.Registry.Host)
+	y.refuses("OCI_STORAGE must be", "publish", "--oci-storage=artifacts")
+	y.refuses("COSIGN_KEY holds a secret", "publish", "--key=-----BEGIN ENCRYPTED SIGSTORE PRIVATE KEY-----")
+	y.refuses("has no heading ## 0.9.0", "release", "--version=0.9.0")
 	y.refuses("must be semver", "publish", "--version=1.2")
 	y.refuses("without a +", "publish", "--version=1.2.0+build")
 	y.refuses("set TASK_GIT_URL", "publish", "--git-url=ssh://localhost/toy")
 	y.refuses("is not a platform", "images", "--platforms=arm64")
-	y.refuses("no platform was named", "images", "--platforms= ")
+	y.refuses("no platform was named", "images", "--platforms=,")
 	y.refuses("there is no pipelines/absent", "try", "--pipeline=absent")
 	tasktest.Equal(t, y.run(t.Context(), "pubilsh").Code, exit.Usage)
 
@@ -158,21 +114,11 @@ func (y toy) wantStopped(outcome tasktest.Outcome) {
 	tasktest.Equal(y.t, y.changes(), "")
 }
 
-func TestStoppedWhilePushing(t *testing.T) {
-	y := newToy(t)
-	ctx, stop := context.WithCancel(t.Context())
-	y.sandbox.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
-		stop()
-		next.ServeHTTP(w, r)
-	})
-	y.wantStopped(y.run(ctx, "publish"))
-}
-
 // The signal comes when the tasks have been built, so that no program or request is left to notice it.
 func TestStoppedBeforeWriting(t *testing.T) {
 	y := newToy(t)
 	c := tasktest.Must(catalog.Load(t.Context(), tasktest.Must(findRoot())))
-	built := tasktest.Must(c.Images(t.Context(), []string{hostPlatform}))
+	built := tasktest.Must(c.Images(t.Context(), hostPlatform, "", io.Discard))
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 

@@ -8,17 +8,20 @@ import (
 	"syscall"
 	"testing"
 
+	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
+
 	"github.com/nightshift/nightshift/hack/internal/catalog"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
 // These tests run make on the real tasks. They share one clone, because linking takes most of their time.
 func TestMake(t *testing.T) {
 	c := newClone(t)
 	c.subtest("images", testImages)
-	c.subtest("publish", testPublishedImages)
+	c.subtest("release", testReleaseWorkflow)
 	c.subtest("Containerfile", testContainerfile)
 	c.subtest("SIGTERM", testSIGTERMReachesTheCommand)
 	c.subtest("new-task", testNewTask)
@@ -45,12 +48,34 @@ func testNewTask(t *testing.T, c clone) {
 	tasktest.Contains(t, c.must("make -s generate nightly"), "succeeded  count-images")
 }
 
+// The module is outside the checkout, and has only the installed command.
 func testTaskInAnOutsideModule(t *testing.T, c clone) {
-	c.write("outside/main.go", strings.ReplaceAll(c.read("hack/internal/catalog/scaffold/main.go.txt"), "TASK", "mine"))
+	c.must("make -s build")
+	outside := c
+	outside.dir = t.TempDir()
+	for _, name := range []string{"main.go", "main_test.go"} {
+		outside.write(name, strings.ReplaceAll(c.read("hack/internal/catalog/scaffold/"+name+".txt"), "TASK", "mine"))
+	}
 	goMod := strings.Replace(c.read("go.mod"), "module "+module, "module example.com/mine", 1)
-	c.write("outside/go.mod", goMod+"require "+module+" v0.0.0\nreplace "+module+" => ../\n")
-	printed := c.must("cp go.sum outside && cd outside && go run . --print-interface")
-	tasktest.Contains(t, printed, `"name":"mine"`, `"name":"minimum"`)
+	outside.write("go.mod", goMod+"require "+module+" v0.0.0\nreplace "+module+" => "+c.dir+"\n")
+	outside.write("go.sum", c.read("go.sum"))
+	outside.must("go test -vet=off . && go build -o built-here .")
+
+	const image = "example.com/team/mine:1.0"
+	printed := outside.must(c.dir + "/bin/nightshift task built-here --image " + image)
+	made := tasktest.Must(tekton.Parse[pipelinev1.Task](t.Context(), []byte(printed)))
+	tasktest.Equal(t, made.Name, "mine")
+	tasktest.Equal(t, made.Spec.Steps[0].Image, image)
+	tasktest.Equal(t, made.Spec.Steps[0].Command, []string{"/mine"})
+	// The binary takes every argument that its Task passes.
+	values := tekton.Defaults(made.Spec.Params)
+	var args []string
+	for _, arg := range made.Spec.Steps[0].Args {
+		if !strings.HasPrefix(arg, "--results-dir") {
+			args = append(args, values.Apply(arg))
+		}
+	}
+	tasktest.Equal(t, tasktest.RunProgram(t, outside.dir+"/built-here", nil, args...).Code, exit.Failed)
 }
 
 func testSIGTERMReachesTheCommand(t *testing.T, c clone) {

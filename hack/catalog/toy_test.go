@@ -8,7 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/crane"
+
 	"github.com/nightshift/nightshift/hack/checkout"
+	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task/exit"
@@ -23,7 +28,7 @@ const (
 
 var workingTree, _ = checkout.Find()
 
-// toyFiles is a checkout whose one task has no dependencies, so that its image takes a moment to build.
+// toyFiles is a checkout whose two tasks have no dependencies, so that their images take a moment to build.
 var toyFiles = map[string]string{
 	"go.mod":             "module " + module + "\n",
 	"tasks/embed.go":     "package tasks\n",
@@ -37,7 +42,22 @@ import (
 
 func main() { syscall.Write(1, []byte("{\"name\": \"greet-world\", \"memoryMiB\": 64}")) }
 `,
-	"tasks/greet-world/samples/pod.yaml":                     "spec: {containers: [{name: greet-world}]}\n",
+	"tasks/wave/main.go": `package main
+
+import (
+	"syscall"
+
+	"` + module + `/pkg/hand"
+)
+
+func main() { syscall.Write(1, []byte("{\"name\": \"" + hand.Name + "\", \"memoryMiB\": 64}")) }
+`,
+	"pkg/hand/hand.go":                   "package hand\n\nconst Name = \"wave\"\n",
+	"hack/nightshift/main.go":            "package main\n\nfunc main() {}\n",
+	"LICENSE":                            "Terms\n",
+	".gitignore":                         "/dist/\n",
+	"CHANGELOG.md":                       "# Changelog\n\n## 1.2.0\n\n### Gains\n\n- It waves.\n\n## 1.1.0\n\n- It greets.\n",
+	"tasks/greet-world/samples/pod.yaml": "spec: {containers: [{name: greet-world}]}\n",
 	"pipelines/nightly-release-tag/samples/pipelinerun.yaml": "metadata: {name: toy}\n",
 	toyAdmission: `spec:
   pipeline:
@@ -73,10 +93,7 @@ func newToy(t *testing.T) toy {
 	s := tasktest.Sandbox(t)
 	y := toy{t: t, sandbox: s, registry: s.Registry.Host + "/team"}
 	s.Registry.RequireLogin("user", "secret")
-	for _, name := range strings.Fields("VERSION TASK_GIT_URL TASK_GIT_REVISION OCI_STORAGE OUT PIPELINE RELEASE") {
-		t.Setenv(name, "") // so that it is restored after the test
-		tasktest.NoError(t, os.Unsetenv(name))
-	}
+	unsetenv(t, "VERSION", "TASK_GIT_URL", "TASK_GIT_REVISION", "OCI_STORAGE", "OUT", "PIPELINE", "RELEASE", "COSIGN_KEY")
 	// The toy's binaries go with the test, but Go's own cache is shared.
 	t.Setenv("GOCACHE", goEnv("GOCACHE"))
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
@@ -136,4 +153,20 @@ func (y toy) refuses(phrase string, args ...string) {
 	tasktest.Contains(y.t, outcome.Log, phrase)
 	tasktest.Lacks(y.t, outcome.Log, "Pushed")
 	tasktest.Equal(y.t, y.changes(), before)
+}
+
+func (y toy) lock() images.Lock { return tasktest.Must(images.ReadLock(images.LockFile)) }
+
+func (y toy) write(path, text string) {
+	tasktest.NoError(y.t, manifest.Files{path: []byte(text)}.Write(y.t.Context(), "."))
+}
+
+// login is for the test's own requests to the registry.
+var login = crane.WithAuth(&authn.Basic{Username: "user", Password: "secret"})
+
+func unsetenv(t *testing.T, names ...string) {
+	for _, name := range names {
+		t.Setenv(name, "") // so that it is restored after the test
+		tasktest.NoError(t, os.Unsetenv(name))
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/catalog"
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
+	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/manifest"
@@ -26,7 +27,8 @@ type try struct {
 }
 
 func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) error {
-	target, err := t.target(term.log)
+	how := c.Complete(ctx, images.Publication{Registry: t.Registry, Platforms: t.Platforms})
+	target, err := newTarget(how, term)
 	if err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) error {
 		return err
 	}
 
-	if err := c.PushImages(ctx, target); err != nil {
+	if err := c.PushImages(ctx, target, how); err != nil {
 		return err
 	}
 	withPushedImages, err := c.SelfContained(ctx, t.Pipeline)

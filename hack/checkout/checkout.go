@@ -2,6 +2,7 @@
 package checkout
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -10,14 +11,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
-const (
-	// stripped tells the linker to leave out the symbols and the debug information.
-	stripped = "-s -w"
-	// versionVariable holds the version that a program reports to servers.
-	versionVariable = "github.com/nightshift/nightshift/pkg/internal/version.stamped"
-)
+// stripped tells the linker to leave out the symbols and the debug information.
+const stripped = "-s -w"
 
 // Checkout is the root directory of a working tree.
 type Checkout string
@@ -63,39 +62,50 @@ func (c Checkout) Tasks() (names []string, err error) {
 	return names, err
 }
 
+// TaskPackages lists the tasks as the go command names them.
+func (c Checkout) TaskPackages() ([]string, error) {
+	packages, err := c.Tasks()
+	for i, name := range packages {
+		packages[i] = "./tasks/" + name
+	}
+	return packages, err
+}
+
 // Build compiles packages, reproducibly, into the directory out. env adds NAME=value pairs such as GOARCH=arm64.
 func (c Checkout) Build(ctx context.Context, out string, env []string, packages ...string) error {
-	return c.build(ctx, out, stripped, env, packages)
+	return c.build(ctx, out, env, slices.Concat([]string{"-ldflags=" + stripped}, packages))
 }
 
-// BuildTasks compiles the tasks and returns their directory. It is in the user's cache, so that Go links again only
-// what has changed.
+// BuildStamped is Build for programs that are shipped. Each reports its Version for the release number.
+func (c Checkout) BuildStamped(ctx context.Context, out string, env []string, number string, programs []Program) error {
+	var flags, packages []string
+	for _, p := range programs {
+		stamp := version.Module + "/pkg/version.stamped=" + p.Version(number)
+		flags, packages = append(flags, "-ldflags="+p.Package+"="+stripped+" -X "+stamp), append(packages, p.Package)
+	}
+	return c.build(ctx, out, env, slices.Concat(flags, packages))
+}
+
+// BuildTasks compiles the tasks and returns their directory.
 func (c Checkout) BuildTasks(ctx context.Context, env ...string) (string, error) {
-	return c.buildTasks(ctx, stripped, env)
-}
-
-// BuildStampedTasks is BuildTasks for binaries that are shipped. They report version to the servers that they call.
-func (c Checkout) BuildStampedTasks(ctx context.Context, version string, env ...string) (string, error) {
-	return c.buildTasks(ctx, stripped+" -X "+versionVariable+"="+version, env)
-}
-
-func (c Checkout) buildTasks(ctx context.Context, ldflags string, env []string) (string, error) {
-	cache, err := os.UserCacheDir()
+	dir, err := c.CacheDir(env...)
 	if err != nil {
 		return "", err
 	}
-	key := sha256.Sum256(fmt.Append(nil, c, env))
-	dir := filepath.Join(cache, "nightshift", "tasks", fmt.Sprintf("%x", key[:8]))
-	names, err := c.Tasks()
+	packages, err := c.TaskPackages()
 	if err != nil {
 		return "", err
-	}
-	var packages []string
-	for _, name := range names {
-		packages = append(packages, "./tasks/"+name)
 	}
 	c.listSources()
-	return dir, c.build(ctx, dir, ldflags, env, packages)
+	return dir, c.Build(ctx, dir, env, packages...)
+}
+
+// CacheDir returns a directory for the binaries of one way of building. It is in the user's cache, so that Go links
+// again only what has changed.
+func (c Checkout) CacheDir(way ...string) (string, error) {
+	cache, err := os.UserCacheDir()
+	key := sha256.Sum256(fmt.Append(nil, c, way))
+	return filepath.Join(cache, "nightshift", "tasks", fmt.Sprintf("%x", key[:8])), err
 }
 
 // listSources looks at all that the tasks are built from. `go test` does not see what another process reads, so without
@@ -107,13 +117,26 @@ func (c Checkout) listSources() {
 	}
 }
 
-func (c Checkout) build(ctx context.Context, out, ldflags string, env, packages []string) error {
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=" + ldflags, "-o", out + "/"}
-	command := exec.CommandContext(ctx, "go", append(args, packages...)...)
-	command.Dir = string(c)
+func (c Checkout) build(ctx context.Context, out string, env, args []string) error {
+	_, err := c.run(ctx, env, "go", append([]string{"build", "-trimpath", "-buildvcs=false", "-o", out + "/"}, args...)...)
+	return err
+}
+
+// run returns the standard output of a program that it runs in the working tree.
+func (c Checkout) run(ctx context.Context, env []string, program string, args ...string) ([]byte, error) {
+	var complaint bytes.Buffer
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir, command.Stderr = string(c), &complaint
 	command.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("building in %s: %w\n%s", c, err, output)
+	out, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s %s in %s: %w\n%s", program, args[0], c, err, &complaint)
 	}
-	return nil
+	return out, nil
+}
+
+// Git returns what git prints in the working tree, or "" if it has no answer.
+func (c Checkout) Git(ctx context.Context, args ...string) string {
+	out, _ := c.run(ctx, nil, "git", args...)
+	return string(bytes.TrimSpace(out))
 }

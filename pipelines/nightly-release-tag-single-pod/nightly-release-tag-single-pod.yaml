@@ -4,7 +4,7 @@ kind: Pipeline
 metadata:
   name: hypershift-nightly-release-tag-single-pod
   labels:
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     tekton.dev/categories: Publishing
     tekton.dev/displayName: HyperShift nightly release tag, in one pod

@@ -3,7 +3,7 @@ kind: Pipeline
 metadata:
   name: hypershift-nightly-release-tag
   labels:
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     tekton.dev/displayName: HyperShift nightly release tag
     tekton.dev/categories: Publishing

@@ -3,7 +3,7 @@ kind: Pipeline
 metadata:
   name: hypershift-nightly-rollout
   labels:
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     tekton.dev/displayName: HyperShift nightly rollout
     tekton.dev/categories: Publishing

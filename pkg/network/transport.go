@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/nightshift/nightshift/pkg/internal/version"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 // A request that keeps making progress may last this many timeouts in all.

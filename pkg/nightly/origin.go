@@ -16,6 +16,7 @@ const (
 	keyRepository = prefix + "repository"
 	keyRevision   = prefix + "revision"
 	keyManual     = prefix + "manual"
+	keyVersion    = prefix + "version"
 )
 
 // Origin says where a nightly came from. It is kept in the tag's annotations.
@@ -26,6 +27,8 @@ type Origin struct {
 	Repository, Revision string
 	// Manual is set if a person made the Release, so that the commit may be old or not merged.
 	Manual bool
+	// Version is that of the nightshift that made the tag.
+	Version string
 }
 
 // OriginOf reads a tag's annotations. What they do not say is empty.
@@ -34,7 +37,7 @@ func OriginOf(annotations map[string]string) Origin {
 		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
 		Snapshot: annotations[releasecontroller.SnapshotKey], Component: annotations[keyComponent],
 		Repository: scrub.Text(annotations[keyRepository]), Revision: annotations[keyRevision],
-		Manual: annotations[keyManual] == "true",
+		Manual: annotations[keyManual] == "true", Version: annotations[keyVersion],
 	}
 }
 
@@ -45,7 +48,7 @@ func (o Origin) Source() Source { return Source{Repository: o.Repository, Commit
 func (o Origin) Annotations() map[string]string {
 	annotations := map[string]string{
 		keyRelease: o.Release, keyReleaseUID: o.ReleaseUID, releasecontroller.SnapshotKey: o.Snapshot,
-		keyComponent: o.Component, keyRepository: o.Repository, keyRevision: o.Revision,
+		keyComponent: o.Component, keyRepository: o.Repository, keyRevision: o.Revision, keyVersion: o.Version,
 	}
 	if o.Manual {
 		annotations[keyManual] = "true"

@@ -15,6 +15,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 // An entry is one component on its way to a tag.
@@ -78,6 +79,7 @@ func (r *run) newEntry(component snapshot.Component) (*entry, error) {
 			Release: kube.RefOf(r.Release).String(), ReleaseUID: string(r.Release.UID),
 			Snapshot: r.Snapshot, Component: component.Name, Manual: !r.Release.Automated(),
 			Repository: gitsource.Canonical(component.Source.Git.URL), Revision: component.Source.Git.Revision,
+			Version: version.String(),
 		},
 	}, nil
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 func TestPublishes(t *testing.T) {
@@ -46,6 +47,7 @@ func TestPublishes(t *testing.T) {
 	tag := f.Streams.Get(sandbox.SampleStream).Spec.Tags[0]
 	tasktest.Equal(t, tag.From.Name, pinned)
 	tasktest.Equal(t, nightly.OriginOf(tag.Annotations), nightly.Origin{
+		Version: version.Release + "+devel",
 		Release: "tenant/release", ReleaseUID: "first", Snapshot: "snap", Component: "a",
 		Repository: f.gitURL, Revision: mainLine.Tip(),
 	})

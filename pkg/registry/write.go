@@ -14,3 +14,10 @@ func (c *Client) Push(ctx context.Context, ref name.Reference, content remote.Ta
 		return remote.Push(ref, content, options...)
 	})
 }
+
+// Login returns the user and the password with which it would push to repo, for another program that must do the same.
+// Both are "" if it has none.
+func (c *Client) Login(ctx context.Context, repo name.Repository) (user, password string) {
+	found := c.keychain.find(ctx, repo).config
+	return found.Username, found.Password
+}

@@ -10,12 +10,15 @@ import (
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
 // Report is what there is to know of one nightly.
 type Report struct {
 	*Nightly
+	// TaggedBy is the version of the nightshift that made the tag, if the tag says.
+	TaggedBy string `json:"taggedBy,omitempty"`
 	// LastAccepted and Changelog are given for a rejected nightly: what went in since the last good one.
 	LastAccepted string               `json:"lastAccepted,omitempty"`
 	Changelog    *changelog.Changelog `json:"changelog,omitempty"`
@@ -44,7 +47,7 @@ func (r Reporter) Report(ctx context.Context, stream *Stream, n *Nightly) (*Repo
 	if err := (jobspec.Required{"Registry": r.Registry != nil}).Check("stream.Reporter"); err != nil {
 		return nil, err
 	}
-	report := &Report{Nightly: n}
+	report := &Report{Nightly: n, TaggedBy: nightly.OriginOf(n.Annotations).Version}
 	if err := r.Source.Jobs(ctx, stream, n); err != nil {
 		report.Unseen = append(slices.Clone(stream.Unseen), err.Error())
 	}

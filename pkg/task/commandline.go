@@ -76,8 +76,8 @@ func (s Spec) parse(args []string, stdout io.Writer) (*commandLine, error) {
 func (l *commandLine) newParser(stdout io.Writer, onExit func(int)) (*kong.Kong, error) {
 	s := l.spec
 	options := []kong.Option{
-		kong.Name(s.Name), kong.Description(s.Summary), kong.Writers(stdout, io.Discard),
-		kong.Exit(onExit), kong.ValueFormatter(helpText),
+		kong.Name(s.Name), kong.Description(s.Summary + "\n\nWith --version alone, it prints its version."),
+		kong.Writers(stdout, io.Discard), kong.Exit(onExit), kong.ValueFormatter(helpText),
 		kong.KindMapper(reflect.Struct, kong.MapperFunc(decodeObjectFlag)),
 	}
 	embed := func(group string, fields any) {

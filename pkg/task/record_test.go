@@ -61,7 +61,9 @@ func TestAFailureIsRecordedOnTheRelease(t *testing.T) {
 	unrecorded := run(t.Context(), failure)
 	unrecorded.Failed(t, 1, "no answer")
 	tasktest.Contains(t, unrecorded.Log, "WARNING: the cause of this failure is not recorded")
-	tasktest.Equal(t, run(t.Context(), nil), tasktest.Outcome{Results: map[string]string{"text": "", "count": "0"}})
+	tasktest.Equal(t, run(t.Context(), nil), tasktest.Outcome{
+		Log: firstLine, Results: map[string]string{"text": "", "count": "0"},
+	})
 }
 
 func TestTheCommonParamsNamesAreReserved(t *testing.T) {

@@ -19,11 +19,13 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/task/exit"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 // Spec declares a task. Params, Settings, Flags and Results each point to a struct, or are nil. Every field has a
@@ -101,13 +103,21 @@ func (s Spec) advise(ctx context.Context, err error) error {
 
 // execute reports whether the arguments asked for a run, and not for a description.
 func (s Spec) execute(ctx context.Context, args []string, log *logrus.Logger, stdout io.Writer) (ran bool, err error) {
+	identity := s.Name + " (nightshift " + version.String() + ")"
+	// It counts only by itself, so that a task may have a param of that name.
+	if slices.Equal(args, []string{"--version"}) {
+		_, err := fmt.Fprintln(stdout, identity)
+		return false, err
+	}
 	line, err := s.parse(args, stdout)
 	switch {
 	case errors.Is(err, errHelpShown):
 		return false, nil
 	case err == nil && line.common.PrintInterface:
 		return false, json.NewEncoder(stdout).Encode(line.describe())
-	case err == nil:
+	}
+	log.Info(identity)
+	if err == nil {
 		err = exit.Await(ctx, func() error { return s.run(ctx, line, log, stdout) })
 	}
 	unwritten := line.writeResults(stdout, exit.Code(err) == exit.Usage)

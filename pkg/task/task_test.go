@@ -18,6 +18,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 func Example() {
@@ -199,7 +200,7 @@ func TestAMisspeltSectionFailsAndAnyOtherWarns(t *testing.T) {
 	load(`{"nightshift": {"notify-slack": {}}}`).Succeeded(t, "WARNING: ", "nightshift.notify-slack")
 	silent := load(`{"hypershift": {}, "openshift": {}, "nightlies": {}, "nightshift-ui": {}, "images": {},
 		"tagImages": {"latest": true}, "labels": {"nightshift": "true"}, "nightshift": {"tag-image": {}}}`)
-	tasktest.Equal(t, silent.Log, "")
+	tasktest.Equal(t, silent.Log, firstLine)
 }
 
 type fullDisk struct{}
@@ -244,4 +245,24 @@ func TestSafeLine(t *testing.T) {
 	} {
 		tasktest.Equal(t, task.SafeLine(text), want)
 	}
+}
+
+const firstLine = "probe (nightshift " + version.Release + "+devel)\n"
+
+func TestVersionAloneLeavesTheNameToAParam(t *testing.T) {
+	var params struct {
+		Version string `name:"version" help:"Of the product."`
+	}
+	spec := task.Spec{Name: "probe", Params: &params, Run: func(context.Context, *task.Env) error { return nil }}
+	execute := func(args ...string) (outcome tasktest.Outcome) {
+		var out, log strings.Builder
+		outcome.Code = spec.Execute(t.Context(), args, &out, &log)
+		outcome.Stdout, outcome.Log = out.String(), log.String()
+		return outcome
+	}
+	tasktest.Equal(t, execute("--version"), tasktest.Outcome{Stdout: firstLine})
+	tasktest.Equal(t, execute("--version=1.2"), tasktest.Outcome{Log: firstLine})
+	tasktest.Equal(t, params.Version, "1.2")
+	// An image that is older than its Task fails in this way.
+	tasktest.Contains(t, execute("--newParam=1").Log, firstLine+"ERROR: ")
 }

@@ -4,7 +4,7 @@ kind: Task
 metadata:
   name: cpo-override-check
   labels:
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     artifacthub.io/category: integration-delivery
     artifacthub.io/license: Apache-2.0

@@ -4,16 +4,20 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
@@ -26,7 +30,7 @@ type Catalog struct {
 	// Pipelines holds the text of each hand-written Pipeline, by directory.
 	Pipelines map[string][]byte
 	// Samples holds the YAML files in the samples directories of the tasks and the Pipelines.
-	Samples Files
+	Samples manifest.Files
 	Lock    images.Lock
 }
 
@@ -70,8 +74,8 @@ func loadPipelines(root checkout.Checkout) (map[string][]byte, error) {
 	return pipelines, nil
 }
 
-func loadSamples(root checkout.Checkout) (Files, error) {
-	samples := Files{}
+func loadSamples(root checkout.Checkout) (manifest.Files, error) {
+	samples := manifest.Files{}
 	for _, pattern := range []string{"tasks/*/samples/*.yaml", "pipelines/*/samples/*.yaml"} {
 		paths, err := fs.Glob(os.DirFS(root.Path()), pattern)
 		if err != nil {
@@ -100,6 +104,9 @@ func loadInterfaces(ctx context.Context, root checkout.Checkout) (map[string]tas
 	interfaces := map[string]task.Interface{}
 	for _, name := range names {
 		declared, err := interfaceOf(ctx, filepath.Join(binaries, name))
+		if err == nil && declared.Name != name {
+			err = fmt.Errorf("it calls itself %q, and must have its directory's name", declared.Name)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("tasks/%s: %w", name, err)
 		}
@@ -109,15 +116,18 @@ func loadInterfaces(ctx context.Context, root checkout.Checkout) (map[string]tas
 }
 
 func interfaceOf(ctx context.Context, binary string) (declared task.Interface, err error) {
-	out, err := exec.CommandContext(ctx, binary, "--print-interface").CombinedOutput()
+	// A program that is no task may ignore the flag, and never end.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var complaint strings.Builder
+	ask := exec.CommandContext(ctx, binary, "--print-interface")
+	ask.Stderr, ask.WaitDelay = &complaint, time.Second
+	out, err := ask.Output()
 	if err != nil {
-		return declared, fmt.Errorf("%w: %s", err, out)
+		return declared, fmt.Errorf("running it with --print-interface: %w %s", err, strings.TrimSpace(complaint.String()))
 	}
-	if err := json.Unmarshal(out, &declared); err != nil {
-		return declared, fmt.Errorf("its main does not call task.Main: %w", err)
-	}
-	if declared.Name != filepath.Base(binary) {
-		return declared, fmt.Errorf("it calls itself %q, and must have its directory's name", declared.Name)
+	if json.Unmarshal(out, &declared) != nil || declared.Name == "" {
+		return declared, errors.New("its main does not call task.Main")
 	}
 	return declared, nil
 }

@@ -1,71 +1,104 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"runtime"
 
 	ociv1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/images"
 	"github.com/nightshift/nightshift/pkg/manifest"
 )
 
-// Images builds every task for the given platforms, and returns the images by task.
-func (c *Catalog) Images(ctx context.Context, platforms []string) (map[string]ociv1.ImageIndex, error) {
-	dirs, err := c.compile(ctx, platforms)
+// Images builds every task for the given platforms, and returns the images by task. source is for their labels.
+func (c *Catalog) Images(
+	ctx context.Context, platforms, source string, log io.Writer,
+) (map[string]ociv1.ImageIndex, error) {
+	programs, err := c.programs(ctx)
 	if err != nil {
 		return nil, err
 	}
+	dirs, err := c.compile(ctx, programs, platforms, log)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(log, "Packing %d images\n", len(programs))
+	indexes := make([]ociv1.ImageIndex, len(programs))
+	group, packing := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0)) // Each takes seconds to compress.
+	for i, program := range programs {
+		group.Go(func() (err error) {
+			indexes[i], err = c.pack(packing, program, dirs, source)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
 	built := map[string]ociv1.ImageIndex{}
-	for name, declared := range c.Interfaces {
-		if err := ctx.Err(); err != nil { // each image takes seconds to compress
-			return nil, err
-		}
-		binaries := map[string][]byte{}
-		for platform, dir := range dirs {
-			binaries[platform], err = os.ReadFile(filepath.Join(dir, name))
-			if err != nil {
-				return nil, err
-			}
-		}
-		image := images.Image{Name: name, Summary: declared.Summary, Version: c.Lock.Version, Binaries: binaries}
-		built[name], err = image.Index()
-		if err != nil {
-			return nil, err
-		}
+	for i, program := range programs {
+		built[program.Name] = indexes[i]
 	}
 	return built, nil
 }
 
-// compile returns the directory of each platform's binaries. An item of platforms may name several, with spaces.
-func (c *Catalog) compile(ctx context.Context, platforms []string) (map[string]string, error) {
+func (c *Catalog) programs(ctx context.Context) ([]checkout.Program, error) {
+	packages, err := c.Root.TaskPackages()
+	if err != nil {
+		return nil, err
+	}
+	return c.Root.Programs(ctx, packages...)
+}
+
+// compile returns the directory of each platform's binaries.
+func (c *Catalog) compile(
+	ctx context.Context, programs []checkout.Program, list string, log io.Writer,
+) (map[string]string, error) {
+	platforms, err := ParsePlatforms(list, "linux")
+	if err != nil {
+		return nil, err
+	}
 	dirs := map[string]string{}
-	for _, platform := range strings.Fields(strings.Join(platforms, " ")) {
-		architecture, ok := strings.CutPrefix(platform, "linux/")
-		if !ok {
-			return nil, fmt.Errorf("%q is not a platform such as linux/arm64", platform)
+	for _, platform := range platforms {
+		fmt.Fprintln(log, "Compiling the tasks for", platform)
+		dir, err := c.Root.CacheDir(platform.Env()...)
+		if err == nil {
+			err = c.Root.BuildStamped(ctx, dir, platform.Env(), c.Lock.Version, programs)
 		}
-		// The levels are Go's defaults, named so that the environment cannot change a digest.
-		env := []string{"GOOS=linux", "GOARCH=" + architecture, "GOAMD64=v1", "GOARM64=v8.0"}
-		dir, err := c.Root.BuildStampedTasks(ctx, c.Lock.Version, env...)
 		if err != nil {
 			return nil, err
 		}
-		dirs[platform] = dir
-	}
-	if len(dirs) == 0 {
-		return nil, errors.New("no platform was named")
+		dirs[platform.String()] = dir
 	}
 	return dirs, nil
+}
+
+func (c *Catalog) pack(
+	ctx context.Context, program checkout.Program, dirs map[string]string, source string,
+) (_ ociv1.ImageIndex, err error) {
+	image := images.Image{
+		Name: program.Name, Summary: c.Interfaces[program.Name].Summary, Version: program.Version(c.Lock.Version),
+		Source: source, Revision: c.Root.Revision(ctx, program), Binaries: map[string][]byte{},
+	}
+	for platform, dir := range dirs {
+		image.Binaries[platform], err = os.ReadFile(filepath.Join(dir, program.Name))
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return nil, err
+		}
+	}
+	return image.Index()
 }
 
 // WriteLayout stores an image as an OCI layout, in place of what dir held. It leaves dir alone if ctx has ended.
@@ -82,26 +115,6 @@ func WriteLayout(ctx context.Context, dir string, image ociv1.ImageIndex) error 
 	}
 	tag := map[string]string{"org.opencontainers.image.ref.name": "latest"}
 	return path.AppendIndex(image, layout.WithAnnotations(tag))
-}
-
-// ReleaseCheck fails if the Tasks cannot run on the images that the lock pins.
-func (c *Catalog) ReleaseCheck() error {
-	var problems []error
-	for _, name := range c.taskNames() {
-		pin, published := c.Lock.Tasks[name]
-		current := images.InterfaceHash(c.Interfaces[name])
-		switch {
-		case !published:
-			problems = append(problems, fmt.Errorf("%s has never been published", name))
-		case pin.Interface != current:
-			problems = append(problems, fmt.Errorf("%s has outgrown its pinned image: "+
-				"its params, settings, secrets or results have changed, and its interface is now %s", name, current))
-		}
-	}
-	if problems != nil {
-		problems = append(problems, errors.New("run make publish, and commit what it changes"))
-	}
-	return errors.Join(problems...)
 }
 
 // bundle wraps one Task or Pipeline as tkn does.

@@ -4,69 +4,45 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/google/go-containerregistry/pkg/v1/partial"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
-	"github.com/nightshift/nightshift/pkg/registry"
+	"github.com/nightshift/nightshift/pkg/manifest"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
-// Target is where images go.
-type Target struct {
-	// Prefix is the start of each repository's name, such as quay.io/team/nightshift.
-	Prefix    string
-	Platforms []string
-	Client    *registry.Client
-	Log       io.Writer
-}
-
-// push returns name:tag@digest. The tag has the start of the digest in it, so that it never moves: a registry may
-// collect an image that has lost its tag, and an older commit of the catalog still needs it.
-func (t Target) push(ctx context.Context, repository, version string, content remote.Taggable) (string, error) {
-	digest, err := partial.Digest(content)
-	if err != nil {
-		return "", err
-	}
-	tagged := fmt.Sprintf("%s/%s:%s-%s", strings.TrimSuffix(t.Prefix, "/"), repository, version, digest.Hex[:10])
-	ref, err := registry.ParseReference(tagged)
-	if err != nil {
-		return "", err
-	}
-	if err := t.Client.Push(ctx, ref, content); err != nil {
-		return "", fmt.Errorf("pushing %s: %w", tagged, err)
-	}
-	fmt.Fprintln(t.Log, "Pushed", tagged)
-	return tagged + "@" + digest.String(), nil
-}
-
 // PushImages pushes the working tree's images, and pins them in the catalog's lock, in memory.
-func (c *Catalog) PushImages(ctx context.Context, target Target) error {
-	built, err := c.Images(ctx, target.Platforms)
+func (c *Catalog) PushImages(ctx context.Context, target *Target, how images.Publication) error {
+	sources, err := c.taskSources(ctx)
 	if err != nil {
 		return err
 	}
+	built, err := c.Images(ctx, how.Platforms, how.GitURL, target.log)
+	if err != nil {
+		return err
+	}
+	target.total += len(built)
 	c.Lock.Tasks = map[string]images.Pin{}
 	for _, name := range c.taskNames() {
 		pinned, err := target.push(ctx, name, c.Lock.Version, built[name])
 		if err != nil {
 			return err
 		}
-		c.Lock.Tasks[name] = images.Pin{Image: pinned, Interface: images.InterfaceHash(c.Interfaces[name])}
+		c.Lock.Tasks[name] = images.Pin{Image: pinned, Sources: sources[name]}
 	}
 	return nil
 }
 
-// Publish pushes the images and the bundles, and returns the files that record them.
-func (c *Catalog) Publish(ctx context.Context, target Target, home Home) (Files, error) {
-	defaults := map[string]string{"taskGitUrl": home.GitURL, "taskGitRevision": home.Revision, "ociStorage": home.Storage}
+// Publish pushes the images, the bundles and last the catalog. It returns the files that record them, and writes none.
+func (c *Catalog) Publish(ctx context.Context, target *Target, how images.Publication) (manifest.Files, error) {
+	c.Lock.Release, c.Lock.Published = version.Release, &how
+	defaults := map[string]string{"taskGitUrl": how.GitURL, "taskGitRevision": how.GitRevision, "ociStorage": how.Storage}
 	for name, text := range c.Pipelines {
 		edited, err := setDefaults(text, c.Lock.Version, defaults)
 		if err != nil {
@@ -78,17 +54,14 @@ func (c *Catalog) Publish(ctx context.Context, target Target, home Home) (Files,
 	if _, err := c.Generate(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.PushImages(ctx, target); err != nil {
-		return nil, err
-	}
-	if err := c.pushBundles(ctx, target); err != nil {
+	if err := c.pushAll(ctx, target, how); err != nil {
 		return nil, err
 	}
 	files, err := c.Generate(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.pointAdmissions(ctx, home, files); err != nil {
+	if err := c.pointAdmissions(ctx, files); err != nil {
 		return nil, err
 	}
 	for name, text := range c.Pipelines {
@@ -98,7 +71,36 @@ func (c *Catalog) Publish(ctx context.Context, target Target, home Home) (Files,
 	return files, err
 }
 
-func (c *Catalog) pushBundles(ctx context.Context, target Target) error {
+func (c *Catalog) pushAll(ctx context.Context, target *Target, how images.Publication) error {
+	dir, err := os.MkdirTemp("", "nightshift-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if how.Key == "" {
+		fmt.Fprintln(target.log, "The images and bundles will be unsigned, with no SBOM, as COSIGN_KEY names no key.")
+	} else if err := target.signWith(ctx, how.Key, dir); err != nil {
+		return err
+	}
+	entries, err := c.madeEntries(ctx)
+	if err != nil {
+		return err
+	}
+	target.total = len(c.Interfaces) + len(entries) + 1
+	if err := c.PushImages(ctx, target, how); err != nil {
+		return err
+	}
+	if err := c.pushBundles(ctx, target); err != nil {
+		return err
+	}
+	packed, err := c.Lock.AsCatalog()
+	if err == nil {
+		c.Lock.Catalog, err = target.push(ctx, "catalog", c.Lock.Version, packed)
+	}
+	return err
+}
+
+func (c *Catalog) pushBundles(ctx context.Context, target *Target) error {
 	push := func(kind, name string, object metav1.Object) (string, error) {
 		image, err := bundle(kind, object)
 		if err != nil {
@@ -115,14 +117,16 @@ func (c *Catalog) pushBundles(ctx context.Context, target Target) error {
 		pin.Bundle = pinned
 		c.Lock.Tasks[name] = pin
 	}
-	c.Lock.Pipelines = map[string]string{}
-	entries, err := c.madeEntries(ctx)
+	c.Lock.Pipelines, c.Lock.PipelineSources = map[string]string{}, map[string]string{}
+	entries, err := c.madeEntries(ctx) // They now have the new images.
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
-		c.Lock.Pipelines[e.name], err = push("pipeline", e.name, c.writeTasksIn(e.pipeline))
-		if err != nil {
+		if c.Lock.Pipelines[e.name], err = push("pipeline", e.name, c.writeTasksIn(e.pipeline)); err != nil {
+			return err
+		}
+		if c.Lock.PipelineSources[e.name], err = c.pipelineSources(e); err != nil {
 			return err
 		}
 	}

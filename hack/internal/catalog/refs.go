@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -13,15 +12,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/manifest"
 )
-
-// Home is where a published catalog is found.
-type Home struct {
-	GitURL, Revision string
-	// BundlesOnly is set if release-service could not resolve Revision.
-	BundlesOnly bool
-	// Storage is the repository for trusted artifacts.
-	Storage string
-}
 
 const gitRef = `resolver: git
 params:
@@ -37,36 +27,17 @@ params:
   - {name: kind, value: pipeline}
 `
 
-func (h Home) throughGit(e entry) string {
-	return fmt.Sprintf(gitRef, h.GitURL, h.Revision, tekton.File(e.name))
+func (c *Catalog) throughGit(e entry) string {
+	return fmt.Sprintf(gitRef, c.Lock.Published.GitURL, c.Lock.Published.GitRevision, tekton.File(e.name))
 }
 
 func (c *Catalog) asBundle(e entry) string {
 	return fmt.Sprintf(bundleRef, c.Lock.Pipelines[e.name], e.pipeline.Name)
 }
 
-// PipelineRefs returns the text to paste into an admission, for each Pipeline and each resolver that would work.
-func (c *Catalog) PipelineRefs(ctx context.Context, home Home) (string, error) {
-	entries, err := c.madeEntries(ctx)
-	var out strings.Builder
-	write := func(heading, ref string) {
-		fmt.Fprintf(&out, "---\n# %s\npipelineRef:\n", heading)
-		for line := range strings.Lines(ref) {
-			out.WriteString("  " + line)
-		}
-	}
-	for _, e := range entries {
-		if !home.BundlesOnly {
-			write(e.name+" through git, once the changed files are committed and pushed", home.throughGit(e))
-		}
-		write(e.name+" as a bundle", c.asBundle(e))
-	}
-	return out.String(), err
-}
-
 // pointAdmissions adds to files each sample whose admission refers to a Pipeline of ours, with that reference renewed.
 // It keeps its Pipeline and, if that works, its resolver.
-func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) error {
+func (c *Catalog) pointAdmissions(ctx context.Context, files manifest.Files) error {
 	entries, err := c.madeEntries(ctx)
 	if err != nil {
 		return err
@@ -82,7 +53,7 @@ func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) e
 		changed := false
 		for _, document := range documents {
 			ref := manifest.Field(document.Content[0], "spec", "pipeline", "pipelineRef")
-			changed = (ref != nil && c.renew(ref, home, entries)) || changed
+			changed = (ref != nil && c.renew(ctx, ref, entries)) || changed
 		}
 		if changed {
 			if files[name], err = manifest.Encode(documents...); err != nil {
@@ -94,7 +65,7 @@ func (c *Catalog) pointAdmissions(ctx context.Context, home Home, files Files) e
 }
 
 // renew reports whether ref is to a Pipeline of ours, and so has been rewritten.
-func (c *Catalog) renew(ref *yaml.Node, home Home, entries []entry) bool {
+func (c *Catalog) renew(ctx context.Context, ref *yaml.Node, entries []entry) bool {
 	var old konflux.PipelineRef
 	if ref.Decode(&old) != nil {
 		return false
@@ -106,8 +77,8 @@ func (c *Catalog) renew(ref *yaml.Node, home Home, entries []entry) bool {
 		return false
 	}
 	text := c.asBundle(entries[i])
-	if old.Resolver == "git" && !home.BundlesOnly {
-		text = home.throughGit(entries[i])
+	if old.Resolver == "git" && !c.BundlesOnly(ctx) {
+		text = c.throughGit(entries[i])
 	}
 	var renewed yaml.Node
 	if yaml.Unmarshal([]byte(text), &renewed) != nil {

@@ -1,9 +1,12 @@
 package catalog
 
-import "github.com/nightshift/nightshift/pkg/setup"
+import (
+	"github.com/nightshift/nightshift/pkg/manifest"
+	"github.com/nightshift/nightshift/pkg/setup"
+)
 
 // addAccounts adds the samples that grant the accounts' rights, of those that the working tree has.
-func (c *Catalog) addAccounts(files Files) (err error) {
+func (c *Catalog) addAccounts(files manifest.Files) (err error) {
 	for path, purpose := range map[string]string{
 		"pipelines/nightly-release-tag/samples/rbac-ci.yaml": "tagger",
 		"pipelines/nightly-rollout/samples/rbac-ci.yaml":     "reader",

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nightshift/nightshift/hack/checkout"
+	"github.com/nightshift/nightshift/pkg/manifest"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
@@ -42,7 +43,7 @@ func NewTask(ctx context.Context, root checkout.Checkout, name string) (stanza s
 		text, _ := scaffold.ReadFile("scaffold/" + file + ".txt")
 		return strings.ReplaceAll(string(text), "TASK", name)
 	}
-	files := Files{"main.go": []byte(fill("main.go")), "main_test.go": []byte(fill("main_test.go"))}
+	files := manifest.Files{"main.go": []byte(fill("main.go")), "main_test.go": []byte(fill("main_test.go"))}
 	return fill("stanza"), files.Write(ctx, dir)
 }
 

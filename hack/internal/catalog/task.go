@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"strings"
@@ -17,7 +18,7 @@ import (
 const resultsFlag = "--results-dir="
 
 // newTask turns a task's interface into its Task: one step, no shell.
-func newTask(declared task.Interface, image, version string) *v1.Task {
+func newTask(declared task.Interface, image string) *v1.Task {
 	spec := v1.TaskSpec{Description: strings.TrimSpace(declared.Summary + "\n\n" + declared.Description)}
 	for _, param := range declared.Params {
 		made := v1.ParamSpec{Name: param.Name, Type: v1.ParamTypeString, Description: param.Help}
@@ -34,23 +35,37 @@ func newTask(declared task.Interface, image, version string) *v1.Task {
 	step.VolumeMounts, spec.Volumes = mountsOf(declared)
 	spec.Steps = []v1.Step{step}
 
-	return &v1.Task{
-		TypeMeta: tekton.Kind("Task"),
-		ObjectMeta: metav1.ObjectMeta{
-			Name:   declared.Name,
-			Labels: map[string]string{versionLabel: version},
-			Annotations: map[string]string{
-				"artifacthub.io/category":         "integration-delivery",
-				"artifacthub.io/license":          "Apache-2.0",
-				"tekton.dev/categories":           "Publishing",
-				"tekton.dev/displayName":          declared.Name,
-				"tekton.dev/pipelines.minVersion": "1.0.0",
-				"tekton.dev/platforms":            "linux/amd64,linux/arm64",
-				"tekton.dev/tags":                 "konflux,release,hypershift",
-			},
-		},
-		Spec: spec,
+	return &v1.Task{TypeMeta: tekton.Kind("Task"), ObjectMeta: metav1.ObjectMeta{Name: declared.Name}, Spec: spec}
+}
+
+// task returns one of the catalog's Tasks.
+func (c *Catalog) task(name string) *v1.Task {
+	made := newTask(c.Interfaces[name], c.Lock.Image(name))
+	made.Labels = map[string]string{versionLabel: c.Lock.Version}
+	made.Annotations = map[string]string{
+		"artifacthub.io/category":         "integration-delivery",
+		"artifacthub.io/license":          "Apache-2.0",
+		"tekton.dev/categories":           "Publishing",
+		"tekton.dev/displayName":          name,
+		"tekton.dev/pipelines.minVersion": "1.0.0",
+		"tekton.dev/platforms":            "linux/amd64,linux/arm64",
+		"tekton.dev/tags":                 "konflux,release,hypershift",
 	}
+	return made
+}
+
+// OutsideTask returns the file of the Task of a binary from another module. program is its path in the image, if that
+// is not the usual one.
+func OutsideTask(ctx context.Context, binary, image, program string) ([]byte, error) {
+	declared, err := interfaceOf(ctx, binary)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", binary, err)
+	}
+	made := newTask(declared, image)
+	if program != "" {
+		made.Spec.Steps[0].Command = []string{program}
+	}
+	return render(ctx, "by `nightshift task`", made)
 }
 
 func argsOf(declared task.Interface) (args []string) {

@@ -43,8 +43,9 @@ func rootCommand() *cobra.Command {
 		Short:         "Rehearse HyperShift's nightly pipeline, and run its runbooks",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(rehearsecmd.Command(), rolloutcmd.Command(), versionCommand())
+	root.AddCommand(rehearsecmd.Command(), rolloutcmd.Command(), taskCommand())
 	root.AddCommand(streamcmd.Commands()...)
+	addVersion(root)
 	return root
 }
 

@@ -214,3 +214,16 @@ func TestAMixedStreamNeedsAComponent(t *testing.T) {
 	tasktest.Equal(t, pick(output(t, "status -o json --component cli"+clusters(s)), "nightlies.#"), "1")
 	nightshift(t, "", "status --component typo"+clusters(s)).Failed(t, 1, "no nightly of typo, only of cli")
 }
+
+func TestStatusShowsWhichNightshiftMadeTheTag(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.History(t)
+	tasktest.Lacks(t, output(t, "status latest"+clusters(s)), "by nightshift")
+	stream := s.Streams.Get(sandbox.SampleStream)
+	for _, tag := range stream.Spec.Tags {
+		tag.Annotations["nightshift.hypershift.openshift.io/version"] = "0.2.0+3f9c1e07ab52"
+	}
+	s.Streams.Put(stream)
+	tasktest.Contains(t, output(t, "status latest"+clusters(s)), "by nightshift 0.2.0+3f9c1e07ab52")
+	tasktest.Equal(t, pick(output(t, "status latest -o json"+clusters(s)), "taggedBy"), `"0.2.0+3f9c1e07ab52"`)
+}

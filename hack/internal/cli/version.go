@@ -1,33 +1,21 @@
 package cli
 
 import (
-	"errors"
+	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kyaml "sigs.k8s.io/yaml"
 
-	"github.com/nightshift/nightshift/hack/internal/cli/display"
-	"github.com/nightshift/nightshift/hack/internal/tekton"
-	"github.com/nightshift/nightshift/pipelines"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
+// addVersion gives the command --version, and a subcommand that prints the same.
+func addVersion(root *cobra.Command) {
+	root.Version = version.String()
+	line := fmt.Sprintf("nightshift %s, %s %s/%s\n", root.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root.SetVersionTemplate(line)
+	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			text, err := pipelines.Files.ReadFile(tekton.File("nightly-release-tag"))
-			var pipeline metav1.PartialObjectMetadata
-			if err := errors.Join(err, kyaml.Unmarshal(text, &pipeline)); err != nil {
-				return err
-			}
-			build, _ := debug.ReadBuildInfo()
-			display.New(cmd.OutOrStdout()).Line("nightshift %s, catalog %s, %s %s/%s",
-				build.Main.Version, pipeline.Labels["app.kubernetes.io/version"],
-				runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return nil
-		},
-	}
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), line) },
+	})
 }

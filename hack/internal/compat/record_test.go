@@ -134,5 +134,4 @@ func (r recording) recordLock(t *testing.T) {
 		t.Fatalf("%v\n%s", err, printed)
 	}
 	r.save(t, "lock.yaml", tasktest.ReadFile(t, out, "images/lock.yaml"))
-	r.save(t, "tag-image-interface.json", []byte(r.output(t, "tag-image --print-interface")))
 }

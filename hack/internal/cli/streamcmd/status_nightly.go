@@ -49,6 +49,9 @@ func (s *statusFlags) describe(env command.Env, report *stream.Report) {
 	env.Out.Line("  image   %s", report.Image)
 	env.Out.Line("  commit  %s", cmp.Or(report.Commit, "unknown"))
 	env.Out.Line("  age     %s", age(env, report.Time))
+	if report.TaggedBy != "" {
+		env.Out.Line("  tagged  by nightshift %s", report.TaggedBy)
+	}
 	for _, job := range report.Jobs {
 		describeJob(env.Out, job)
 	}

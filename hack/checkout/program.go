@@ -1,0 +1,145 @@
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Program is a main package, with all that it is built from.
+type Program struct {
+	Name, Package string
+	// Hash covers its code, the versions of the modules that it imports, and the Go that go.mod asks for. It leaves out
+	// tests and docs, and is the same on every machine.
+	Hash string
+	// sources are git's pathspecs for what Hash covers.
+	sources []string
+}
+
+// Version returns what the program reports when it is built for a release number.
+func (p Program) Version(number string) string { return number + "+" + p.Hash[:12] }
+
+// A listed package is what go list says of it.
+type listed struct {
+	ImportPath, Dir, Name                       string
+	Standard, DepOnly                           bool
+	GoFiles, IgnoredGoFiles, SFiles, EmbedFiles []string
+	Deps                                        []string
+	Module                                      *module
+}
+
+type module struct {
+	Path, Version string
+	Main          bool
+	Replace       *module
+}
+
+var languageLines = regexp.MustCompile(`(?m)^(go|toolchain|godebug) .*`)
+
+// Programs returns the main packages among those that the patterns match, by name.
+func (c Checkout) Programs(ctx context.Context, patterns ...string) (programs []Program, _ error) {
+	goMod, err := os.ReadFile(c.Path("go.mod"))
+	if err != nil {
+		return nil, err
+	}
+	packages, err := c.list(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	hashes := map[string]string{}
+	for importPath, p := range packages {
+		if hashes[importPath], err = p.hash(); err != nil {
+			return nil, err
+		}
+	}
+	for _, importPath := range slices.Sorted(maps.Keys(packages)) {
+		if main := packages[importPath]; main.Name == "main" && !main.DepOnly {
+			program := Program{Name: path.Base(importPath), Package: importPath}
+			sum := sha256.New()
+			fmt.Fprintf(sum, "%s\n", languageLines.FindAll(goMod, -1))
+			for _, used := range append(main.Deps, importPath) {
+				if p, isOutsideGo := packages[used]; isOutsideGo {
+					fmt.Fprintln(sum, used, hashes[used])
+					program.sources = append(program.sources, p.pathspecs()...)
+				}
+			}
+			program.Hash = fmt.Sprintf("%x", sum.Sum(nil))
+			programs = append(programs, program)
+		}
+	}
+	return programs, nil
+}
+
+// list returns the packages that the patterns match or import, but for the standard library's. It names a platform, so
+// that this machine's makes no difference.
+func (c Checkout) list(ctx context.Context, patterns []string) (map[string]listed, error) {
+	const fields = "ImportPath,Dir,Name,Standard,DepOnly,GoFiles,IgnoredGoFiles,SFiles,EmbedFiles,Deps,Module"
+	args := append([]string{"list", "-deps", "-json=" + fields}, patterns...)
+	out, err := c.run(ctx, []string{"GOOS=linux", "GOARCH=amd64"}, "go", args...)
+	if err != nil {
+		return nil, err
+	}
+	packages := map[string]listed{}
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var p listed
+		if err := decoder.Decode(&p); err != nil {
+			return nil, err
+		}
+		if !p.Standard {
+			packages[p.ImportPath] = p
+		}
+	}
+	return packages, nil
+}
+
+// hash stands for the package's content. A module's version does that already.
+func (p listed) hash() (string, error) {
+	if from := cmp.Or(p.Module.Replace, p.Module); from.Version != "" {
+		return from.Path + "@" + from.Version, nil
+	}
+	sum := sha256.New()
+	for _, name := range slices.Concat(p.GoFiles, p.IgnoredGoFiles, p.SFiles, p.EmbedFiles) {
+		if strings.HasSuffix(name, "_test.go") { // A build tag puts a test among the ignored files.
+			continue
+		}
+		content, err := os.ReadFile(filepath.Join(p.Dir, name))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(sum, "%s %x\n", name, sha256.Sum256(content))
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+func (p listed) pathspecs() []string {
+	if !p.Module.Main {
+		return nil
+	}
+	dir := "." + strings.TrimPrefix(p.ImportPath, p.Module.Path)
+	specs := []string{":(glob)" + path.Join(dir, "*.go")}
+	for _, name := range slices.Concat(p.SFiles, p.EmbedFiles) {
+		specs = append(specs, ":(literal)"+path.Join(dir, name))
+	}
+	return specs
+}
+
+// Revision returns the last commit that changed a program's sources, with -dirty if they have changed since. So a
+// commit of the lock, or of the docs, gives no new image. It is "" outside git.
+func (c Checkout) Revision(ctx context.Context, p Program) string {
+	sources := slices.Concat([]string{"--", "go.mod", ":(exclude,glob)**/*_test.go"}, p.sources)
+	commit := c.Git(ctx, append([]string{"log", "-1", "--no-show-signature", "--format=%H"}, sources...)...)
+	if commit != "" && c.Git(ctx, append([]string{"status", "--porcelain", "--untracked-files=all"}, sources...)...) != "" {
+		return commit + "-dirty"
+	}
+	return commit
+}
