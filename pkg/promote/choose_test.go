@@ -3,6 +3,7 @@ package promote_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -47,11 +48,15 @@ func (f *twoGates) image(component string, commit int) string {
 
 // publish makes a Snapshot of two commits, and returns its tag in each stream. A component at -1 is not tagged.
 func (f *twoGates) publish(snapshot string, operator, cli int) (operatorTag, cliTag string) {
+	f.addSnapshot(snapshot, operator, cli)
+	return f.tag(sandbox.SampleStream, snapshot, "operator", operator), f.tag(cliStream, snapshot, "cli", cli)
+}
+
+func (f *twoGates) addSnapshot(snapshot string, operator, cli int) {
 	f.Konflux.PutYAML(fmt.Sprintf(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: Snapshot,
  metadata: {namespace: tenant, name: %s}, spec: {application: app, components: [{name: operator, containerImage: %q},
   {name: cli, containerImage: %q}, {name: docs, containerImage: %q}]}}`,
 		snapshot, f.image("operator", operator), f.image("cli", cli), f.image("docs", 0)))
-	return f.tag(sandbox.SampleStream, snapshot, "operator", operator), f.tag(cliStream, snapshot, "cli", cli)
 }
 
 func (f *twoGates) tag(ref kube.Ref, snapshot, component string, commit int) string {
@@ -129,8 +134,39 @@ func TestAGatedImageWithNoTagHoldsItsSnapshotBack(t *testing.T) {
 	f := newTwoGates(t)
 	f.accept(f.publish("first", 0, 0))
 	operator, _ := f.publish("second", 1, -1)
-	f.accept(operator)
+	_, cli := f.publish("third", -1, 1)
+	f.accept(operator, cli)
 	f.wantPromotion("first")
+}
+
+func TestAnImageWithNoTagMayHaveBeenAcceptedInAnotherSnapshot(t *testing.T) {
+	f := newTwoGates(t)
+	f.accept(f.publish("first", 0, 0))
+	f.addSnapshot("second", 0, 1)
+	f.accept(f.tag(cliStream, "second", "cli", 1))
+	f.wantPromotion("second")
+}
+
+func TestWithOneGateOnlyATestedSnapshotIsPromoted(t *testing.T) {
+	f := newTwoGates(t)
+	f.Konflux.Delete("ReleasePlanAdmission")
+	operator, _ := f.publish("first", 0, -1)
+	f.accept(operator)
+	f.publish("untested", 0, -1)
+	f.wantPromotion("first")
+}
+
+func TestEveryStreamIsReadAgainAfterGitIsAsked(t *testing.T) {
+	f := newTwoGates(t)
+	operator, cli := f.publish("first", 0, 0)
+	f.accept(operator, cli)
+	f.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server == "git" {
+			f.Controller.Override(cli, "Rejected", "it is bad")
+		}
+		next.ServeHTTP(w, r)
+	})
+	f.wantPromotion("")
 }
 
 func TestAWithdrawalInTheOtherStreamCounts(t *testing.T) {
@@ -168,4 +204,14 @@ func TestWithoutTheAdmissionAReleaseSaysWhatIsGated(t *testing.T) {
 	f.wantPromotion("")
 	f.accept(cli)
 	f.wantPromotion("first")
+}
+
+func TestHiddenAdmissionsHoldBackOnlyASnapshotWithSeveralComponents(t *testing.T) {
+	f := newTwoGates(t)
+	f.refuse(http.MethodGet, "/releaseplanadmissions")
+	operator, _ := f.publish("first", 0, 0)
+	f.accept(operator)
+	_ = f.wantRefused("which of its other components are gated")
+
+	f.wantPromoted(f.add(build{commit: 1}))
 }

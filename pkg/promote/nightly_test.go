@@ -65,3 +65,20 @@ func TestNightlyOfASnapshotWithTwoComponents(t *testing.T) {
 	_, err = f.nightlyOf(cli.tag, both...)
 	expect.Is(t, err, stream.ErrOtherComponent, "operator")
 }
+
+func TestAReleasesTagCountsOnlyInItsOwnStream(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	rejected := f.add(build{hoursAgo: 2, rejected: true})
+	accepted := f.addAgain(rejected, 1)
+	nightlies, components := tasktest.Must(f.job.Source.Read(t.Context())), []snapshot.Component{operator(accepted)}
+	release := &konflux.Release{}
+	release.Annotations = map[string]string{"release.openshift.io/releaseTag": rejected.tag}
+
+	release.Annotations["release.openshift.io/source"] = sandbox.SampleStream.String()
+	_, err := promote.NightlyOf(release, components, nightlies)
+	expect.Is(t, err, stream.ErrRejected, rejected.tag)
+
+	release.Annotations["release.openshift.io/source"] = cliStream.String()
+	tasktest.Equal(t, tasktest.Must(promote.NightlyOf(release, components, nightlies)).Tag, accepted.tag)
+}
