@@ -114,7 +114,10 @@ type buildImages struct {
 	Platforms string `env:"PLATFORMS"`
 }
 
-func (b buildImages) Run(ctx context.Context, c *catalog.Catalog, term console) error {
+func (b buildImages) Run(ctx context.Context, c *catalog.Catalog, term console) (err error) {
+	if c.Lock.Version, err = c.Lock.NextVersion(""); err != nil {
+		return err
+	}
 	how := c.Complete(ctx, images.Publication{Platforms: b.Platforms})
 	built, err := c.Images(ctx, how.Platforms, how.GitURL, term.log)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/task/exit"
+	"github.com/nightshift/nightshift/pkg/version"
 )
 
 func TestOnePodGoesAndComesBack(t *testing.T) {
@@ -41,7 +42,7 @@ func TestTry(t *testing.T) {
 	storage := y.registry + "/mine"
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(y.must("try", "--oci-storage="+storage)))
 	tasktest.NoError(t, err)
-	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+":greet-world-0.1.0-")
+	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+":greet-world-"+version.Release+"-")
 	tasktest.Equal(t, run.Spec.Params, pipelinev1.Params{tekton.Param("ociStorage", storage)})
 	tasktest.Equal(t, y.changes(), "")
 }

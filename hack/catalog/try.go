@@ -26,7 +26,10 @@ type try struct {
 	OCIStorage string `env:"OCI_STORAGE" help:"The repository for trusted artifacts, if not the admission's or the Pipeline's."`
 }
 
-func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) error {
+func (t try) Run(ctx context.Context, c *catalog.Catalog, term console) (err error) {
+	if c.Lock.Version, err = c.Lock.NextVersion(""); err != nil {
+		return err
+	}
 	how := c.Complete(ctx, images.Publication{Registry: t.Registry, Platforms: t.Platforms})
 	target, err := newTarget(how, term)
 	if err != nil {
