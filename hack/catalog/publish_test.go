@@ -173,6 +173,13 @@ func TestStoppedWhilePushing(t *testing.T) {
 	y.must("release-check")
 }
 
+// From another file system Go would copy a binary into place, and would take one that a kill cut short as up to date.
+func TestBinariesAreLinkedBesideTheirCache(t *testing.T) {
+	y := newToy(t)
+	t.Setenv("GOTMPDIR", filepath.Join(t.TempDir(), "absent"))
+	y.must("publish")
+}
+
 func TestAnOutageAtTheLastPushChangesNoFile(t *testing.T) {
 	y := newToy(t)
 	var down atomic.Bool

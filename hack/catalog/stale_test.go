@@ -3,6 +3,7 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -47,6 +48,31 @@ func TestReleaseCheck(t *testing.T) {
 		tasktest.Lacks(t, outcome.Log, c.spared)
 		y.git("checkout -q .")
 	}
+}
+
+// A fork's own task is missing from the list of tasks that a merge brings, and that list is compiled into every task.
+func TestPublishWithoutGenerate(t *testing.T) {
+	y := newToy(t)
+	y.write("pkg/task/catalog_generated.go", "package task\n\nvar catalogSettings = map[string][]string{}\n")
+	y.write("pkg/task/init.go", "package task\n\nfunc init() { println(len(catalogSettings), \"tasks\") }\n")
+	y.write("pkg/hand/uses.go", "package hand\n\nimport _ \""+module+"/pkg/task\"\n")
+	y.commit()
+	printed := y.must("publish")
+	y.must("release-check")
+	tasktest.Equal(t, y.must("publish"), printed)
+}
+
+func TestReleaseCheckSeesAPatchToVendoredCode(t *testing.T) {
+	y := newToy(t)
+	y.serveModule("v1.0.0")
+	y.write("pkg/hand/uses.go", "package hand\n\nimport _ \"example.com/glove\"\n")
+	y.write("go.mod", "module "+module+"\n\ngo 1.25\n\nrequire example.com/glove v1.0.0\n")
+	tasktest.Command(t, os.Environ(), "sh", "-c", "go mod tidy && go mod vendor")
+	t.Setenv("GOFLAGS", "")
+	y.must("publish")
+	y.must("release-check")
+	y.write("vendor/example.com/glove/glove.go", "package glove\n\nconst Patched = true\n")
+	y.refuses("wave has changed", "release-check")
 }
 
 // serveModule makes versions of the module example.com/glove, for the go command to take from a directory.

@@ -3,8 +3,10 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -78,12 +80,37 @@ func (c Checkout) Build(ctx context.Context, out string, env []string, packages 
 
 // BuildStamped is Build for programs that are shipped. Each reports its Version for the release number.
 func (c Checkout) BuildStamped(ctx context.Context, out string, env []string, number string, programs []Program) error {
-	var flags, packages []string
+	dir, err := os.MkdirTemp("", "nightshift-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	overlay, err := writeOverlay(dir, programs)
+	if err != nil {
+		return err
+	}
+	flags, packages := []string{"-overlay=" + overlay}, []string{}
 	for _, p := range programs {
 		stamp := version.Module + "/pkg/version.stamped=" + p.Version(number)
 		flags, packages = append(flags, "-ldflags="+p.Package+"="+stripped+" -X "+stamp), append(packages, p.Package)
 	}
 	return c.build(ctx, out, env, slices.Concat(flags, packages))
+}
+
+// writeOverlay returns the path of a file in dir, by which Go finds the programs' unsaved sources.
+func writeOverlay(dir string, programs []Program) (string, error) {
+	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	for _, p := range programs {
+		for file, content := range p.unsaved {
+			overlay.Replace[file] = filepath.Join(dir, fmt.Sprintf("%x.go", sha256.Sum256(content)))
+			if err := os.WriteFile(overlay.Replace[file], content, 0o600); err != nil {
+				return "", err
+			}
+		}
+	}
+	text, err := json.Marshal(overlay)
+	path := filepath.Join(dir, "overlay.json")
+	return path, cmp.Or(err, os.WriteFile(path, text, 0o600))
 }
 
 // BuildTasks compiles the tasks and returns their directory.
@@ -103,9 +130,18 @@ func (c Checkout) BuildTasks(ctx context.Context, env ...string) (string, error)
 // CacheDir returns a directory for the binaries of one way of building. It is in the user's cache, so that Go links
 // again only what has changed.
 func (c Checkout) CacheDir(way ...string) (string, error) {
-	cache, err := os.UserCacheDir()
+	cache, err := cacheRoot()
 	key := sha256.Sum256(fmt.Append(nil, c, way))
-	return filepath.Join(cache, "nightshift", "tasks", fmt.Sprintf("%x", key[:8])), err
+	return filepath.Join(cache, fmt.Sprintf("%x", key[:8])), err
+}
+
+func cacheRoot() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	root := filepath.Join(cache, "nightshift", "tasks")
+	return root, os.MkdirAll(root, 0o777)
 }
 
 // listSources looks at all that the tasks are built from. `go test` does not see what another process reads, so without
@@ -118,6 +154,10 @@ func (c Checkout) listSources() {
 }
 
 func (c Checkout) build(ctx context.Context, out string, env, args []string) error {
+	// From another file system Go copies a binary into place, and later takes one that a kill cut short as up to date.
+	if cache, err := cacheRoot(); err == nil && filepath.Dir(out) == cache {
+		env = slices.Concat(env, []string{"GOTMPDIR=" + cache})
+	}
 	_, err := c.run(ctx, env, "go", append([]string{"build", "-trimpath", "-buildvcs=false", "-o", out + "/"}, args...)...)
 	return err
 }
@@ -127,7 +167,7 @@ func (c Checkout) run(ctx context.Context, env []string, program string, args ..
 	var complaint bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Stderr = string(c), &complaint
-	command.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
+	command.Env = slices.Concat(command.Environ(), []string{"CGO_ENABLED=0"}, env)
 	out, err := command.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s %s in %s: %w\n%s", program, args[0], c, err, &complaint)

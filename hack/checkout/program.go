@@ -24,6 +24,8 @@ type Program struct {
 	Hash string
 	// sources are git's pathspecs for what Hash covers.
 	sources []string
+	// unsaved has, by absolute path, the content of each source that is to be read in place of the file's.
+	unsaved map[string][]byte
 }
 
 // Version returns what the program reports when it is built for a release number.
@@ -40,14 +42,23 @@ type listed struct {
 
 type module struct {
 	Path, Version string
-	Main          bool
-	Replace       *module
+	// Dir is empty for a module that is vendored.
+	Dir     string
+	Main    bool
+	Replace *module
 }
 
 var languageLines = regexp.MustCompile(`(?m)^(go|toolchain|godebug) .*`)
 
 // Programs returns the main packages among those that the patterns match, by name.
-func (c Checkout) Programs(ctx context.Context, patterns ...string) (programs []Program, _ error) {
+func (c Checkout) Programs(ctx context.Context, patterns ...string) ([]Program, error) {
+	return c.ProgramsWith(ctx, nil, patterns...)
+}
+
+// ProgramsWith is Programs as if the unsaved Go files, whose imports must be as before, had been written.
+func (c Checkout) ProgramsWith(
+	ctx context.Context, unsaved map[string][]byte, patterns ...string,
+) (programs []Program, _ error) {
 	goMod, err := os.ReadFile(c.Path("go.mod"))
 	if err != nil {
 		return nil, err
@@ -56,21 +67,28 @@ func (c Checkout) Programs(ctx context.Context, patterns ...string) (programs []
 	if err != nil {
 		return nil, err
 	}
+	changed := map[string][]byte{}
+	for name, content := range unsaved {
+		if saved, err := os.ReadFile(c.Path(name)); err == nil && !bytes.Equal(saved, content) {
+			changed[c.Path(name)] = content
+		}
+	}
 	hashes := map[string]string{}
 	for importPath, p := range packages {
-		if hashes[importPath], err = p.hash(); err != nil {
+		if hashes[importPath], err = p.hash(changed); err != nil {
 			return nil, err
 		}
 	}
 	for _, importPath := range slices.Sorted(maps.Keys(packages)) {
 		if main := packages[importPath]; main.Name == "main" && !main.DepOnly {
-			program := Program{Name: path.Base(importPath), Package: importPath}
+			program := Program{Name: path.Base(importPath), Package: importPath, unsaved: map[string][]byte{}}
 			sum := sha256.New()
 			fmt.Fprintf(sum, "%s\n", languageLines.FindAll(goMod, -1))
 			for _, used := range append(main.Deps, importPath) {
 				if p, isOutsideGo := packages[used]; isOutsideGo {
 					fmt.Fprintln(sum, used, hashes[used])
 					program.sources = append(program.sources, p.pathspecs()...)
+					maps.Copy(program.unsaved, p.own(changed))
 				}
 			}
 			program.Hash = fmt.Sprintf("%x", sum.Sum(nil))
@@ -102,9 +120,9 @@ func (c Checkout) list(ctx context.Context, patterns []string) (map[string]liste
 	return packages, nil
 }
 
-// hash stands for the package's content. A module's version does that already.
-func (p listed) hash() (string, error) {
-	if from := cmp.Or(p.Module.Replace, p.Module); from.Version != "" {
+// hash stands for the package's content. A module's version does that already, unless it is vendored.
+func (p listed) hash(unsaved map[string][]byte) (string, error) {
+	if from := cmp.Or(p.Module.Replace, p.Module); from.Version != "" && p.Module.Dir != "" {
 		return from.Path + "@" + from.Version, nil
 	}
 	sum := sha256.New()
@@ -112,20 +130,34 @@ func (p listed) hash() (string, error) {
 		if strings.HasSuffix(name, "_test.go") { // A build tag puts a test among the ignored files.
 			continue
 		}
-		content, err := os.ReadFile(filepath.Join(p.Dir, name))
+		file := filepath.Join(p.Dir, name)
+		content, err := os.ReadFile(file)
 		if err != nil {
 			return "", err
+		}
+		if unsaved[file] != nil {
+			content = unsaved[file]
 		}
 		fmt.Fprintf(sum, "%s %x\n", name, sha256.Sum256(content))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
 
+// own returns those of the files that are in the package's directory.
+func (p listed) own(files map[string][]byte) map[string][]byte {
+	own := maps.Clone(files)
+	maps.DeleteFunc(own, func(file string, _ []byte) bool { return filepath.Dir(file) != p.Dir })
+	return own
+}
+
 func (p listed) pathspecs() []string {
-	if !p.Module.Main {
+	dir := "." + strings.TrimPrefix(p.ImportPath, p.Module.Path)
+	switch {
+	case p.Module.Dir == "":
+		dir = path.Join("vendor", p.ImportPath)
+	case !p.Module.Main:
 		return nil
 	}
-	dir := "." + strings.TrimPrefix(p.ImportPath, p.Module.Path)
 	specs := []string{":(glob)" + path.Join(dir, "*.go")}
 	for _, name := range slices.Concat(p.SFiles, p.EmbedFiles) {
 		specs = append(specs, ":(literal)"+path.Join(dir, name))
@@ -138,7 +170,8 @@ func (p listed) pathspecs() []string {
 func (c Checkout) Revision(ctx context.Context, p Program) string {
 	sources := slices.Concat([]string{"--", "go.mod", ":(exclude,glob)**/*_test.go"}, p.sources)
 	commit := c.Git(ctx, append([]string{"log", "-1", "--no-show-signature", "--format=%H"}, sources...)...)
-	if commit != "" && c.Git(ctx, append([]string{"status", "--porcelain", "--untracked-files=all"}, sources...)...) != "" {
+	changes := c.Git(ctx, append([]string{"status", "--porcelain", "--untracked-files=all"}, sources...)...)
+	if commit != "" && (changes != "" || len(p.unsaved) > 0) {
 		return commit + "-dirty"
 	}
 	return commit

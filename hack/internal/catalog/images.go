@@ -54,12 +54,18 @@ func (c *Catalog) Images(
 	return built, nil
 }
 
+// programs has the list of tasks as it is about to be generated. With the one on disk, an image could be stale as soon
+// as it was published.
 func (c *Catalog) programs(ctx context.Context) ([]checkout.Program, error) {
 	packages, err := c.Root.TaskPackages()
 	if err != nil {
 		return nil, err
 	}
-	return c.Root.Programs(ctx, packages...)
+	sections, err := c.sections()
+	if err != nil {
+		return nil, err
+	}
+	return c.Root.ProgramsWith(ctx, map[string][]byte{sectionsFile: sections}, packages...)
 }
 
 // compile returns the directory of each platform's binaries.
