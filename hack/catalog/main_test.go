@@ -52,7 +52,6 @@ func TestRefusals(t *testing.T) {
 	y.refuses("must be a registry and a path", "publish", "--registry=")
 	y.refuses("must be a registry and a path", "publish", "--registry="+y.sandbox.Registry.Host)
 	y.refuses("OCI_STORAGE must be", "publish", "--oci-storage=artifacts")
-	y.refuses("COSIGN_KEY holds a secret", "publish", "--key=-----BEGIN ENCRYPTED SIGSTORE PRIVATE KEY-----")
 	y.refuses("has no heading ## 0.9.0", "release", "--version=0.9.0")
 	y.refuses("must be semver", "publish", "--version=1.2")
 	y.refuses("without a +", "publish", "--version=1.2.0+build")

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/crane"
@@ -62,13 +63,54 @@ func (k signingKey) sboms(image string) (documents []gjson.Result) {
 	return documents
 }
 
-func TestSigning(t *testing.T) {
+func newToyWithAKey(t *testing.T) (toy, signingKey) {
 	y, key := newToy(t), newSigningKey(t)
 	for _, variable := range key.forPublishing() {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
-	y.refuses("cannot be used", "publish", "--key="+key.dir+"/absent.key")
+	return y, key
+}
+
+func TestASecretInPlaceOfTheKeysNameIsNotRepeated(t *testing.T) {
+	y := newToy(t)
+	const secret = "bWFkZS11cA"
+	for key, phrase := range map[string]string{
+		"-----BEGIN ENCRYPTED SIGSTORE PRIVATE KEY-----\n" + secret: "names no file",
+		secret:                                    "names no file",
+		"pkcs11:token=a?pin-value=" + secret:      "holds a secret",
+		"http://me:" + secret + "@" + y.registry:  "holds a secret",
+		"http://" + y.registry + "?sig=" + secret: "holds a secret",
+	} {
+		outcome := y.run(t.Context(), "publish", "--key="+key)
+		tasktest.Contains(t, outcome.Log, phrase)
+		tasktest.Lacks(t, outcome.Log, secret)
+	}
+}
+
+func TestAnOutageWhileSigning(t *testing.T) {
+	y, key := newToyWithAKey(t)
+	var down atomic.Bool
+	y.sandbox.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, ".att") {
+			down.Store(true)
+		}
+		if down.Load() {
+			http.Error(w, "<html>\nClosed for repairs\n</html>", 520) // Cloudflare's, which cosign does not retry
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	outcome := y.run(t.Context(), "publish", "--key="+key.private())
+	y.wantStopped(outcome)
+	tasktest.Contains(t, outcome.Log, "cosign attest", "Closed for repairs")
+}
+
+func TestSigning(t *testing.T) {
+	y, key := newToyWithAKey(t)
+	y.refuses("cannot be used", "publish", "--key=env://ABSENT")
+	unsetenv(t, "COSIGN_PASSWORD")
+	y.refuses("decryption failed", "publish", "--key="+key.private())
 	t.Setenv("COSIGN_PASSWORD", "wrong")
 	y.refuses("COSIGN_PASSWORD", "publish", "--key="+key.private())
 	t.Setenv("COSIGN_PASSWORD", "made-up")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -110,8 +111,24 @@ func CheckPublication(how images.Publication) error {
 		return errors.New("no branch is checked out: set TASK_GIT_REVISION to the branch that will hold the lock")
 	case badStorage != nil && how.Storage != "empty":
 		return errors.New("OCI_STORAGE must be a registry and a path, as in OCI_STORAGE=quay.io/team/artifacts")
-	case strings.Contains(how.Key, "PRIVATE KEY") || strings.Contains(how.Key, "pin-value="):
+	}
+	return checkKey(how.Key)
+}
+
+var (
+	keyURI       = regexp.MustCompile(`^([a-z0-9]+://|pkcs11:)`)
+	secretInAURI = regexp.MustCompile(`pin-value=|://[^/]*@|^https?://.*\?`)
+)
+
+// checkKey never repeats what it refuses, since that may be the key itself.
+func checkKey(key string) error {
+	_, noFile := os.Stat(key)
+	switch {
+	case secretInAURI.MatchString(key):
 		return errors.New("COSIGN_KEY holds a secret, and the lock would record it: give a file, or env://VARIABLE")
+	case key != "" && noFile != nil && !keyURI.MatchString(key):
+		return errors.New("COSIGN_KEY, or else the lock's cosignKey, names no file: " +
+			"give the key's file, a KMS URI, env://VARIABLE or none")
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ type signer struct {
 // cosign 2 and the policy engines read only the older format, whose verification also needs no root of trust.
 const olderFormat = "--new-bundle-format=false"
 
+// cosign prints this after its notices, and then its error for the second time.
+const beforeCosignsError = "error during command execution: "
+
 // signWith proves the key and finds both programs, before anything is pushed. It keeps its files in dir.
 func (t *Target) signWith(ctx context.Context, key, dir string) error {
 	for _, program := range []string{"cosign", "syft"} {
@@ -105,14 +108,15 @@ func (s *signer) withKey(ctx context.Context, args ...string) error {
 	return s.run(ctx, "cosign", slices.Concat(args, private)...)
 }
 
-// run returns the last line that a program prints if it fails.
+// run returns what a program says if it fails. The last line would not do, as that may end a registry's page.
 func (s *signer) run(ctx context.Context, program string, args ...string) error {
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env = append(os.Environ(), s.env...)
+	command.Stdin = strings.NewReader("") // cosign takes /dev/null for a terminal, and would ask it for the password.
 	out, err := command.CombinedOutput()
 	if _, failed := errors.AsType[*exec.ExitError](err); failed {
-		text := strings.TrimSpace(string(out))
-		return fmt.Errorf("%s %s: %s", program, args[0], task.SafeLine(text[strings.LastIndex(text, "\n")+1:]))
+		parts := strings.Split(string(out), beforeCosignsError)
+		return fmt.Errorf("%s %s: %s", program, args[0], task.SafeLine(strings.TrimSpace(parts[len(parts)-1])))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/task"
 )
@@ -50,6 +52,10 @@ func (t *Target) push(ctx context.Context, what, version string, content remote.
 	done := "Pushed"
 	if t.signer != nil {
 		if err := t.signer.sign(ctx, tag.Context().Digest(digest.String()), content); err != nil {
+			// cosign's exit code does not tell an outage from a refusal.
+			if _, unreachable := t.client.Resolve(ctx, tag); errors.Is(unreachable, network.ErrUnavailable) {
+				err = network.Unavailable(err)
+			}
 			return "", fmt.Errorf("signing %s: %w", tag, err)
 		}
 		done = "Pushed and signed"
