@@ -45,7 +45,7 @@ func (k signingKey) forPublishing() []string { return k.env[:3] }
 func (k signingKey) private() string { return filepath.Join(k.dir, "cosign.key") }
 
 func (k signingKey) verifyArgs(how ...string) []string {
-	return append(how, "--key="+k.dir+"/cosign.pub", "--insecure-ignore-tlog", "--new-bundle-format=false")
+	return append(how, "--key="+k.dir+"/cosign.pub", "--insecure-ignore-tlog")
 }
 
 // signatures returns how many the key has made of an image, of which there must be one.
