@@ -18,6 +18,8 @@ func TestReleaseCheck(t *testing.T) {
 	y.write("go.mod", "module "+module+"\n\ngo 1.25\n\nrequire example.com/glove v1.0.0\n")
 	y.write("pkg/hand/text.go", "package hand\n\nimport _ \"embed\"\n\n//go:embed text.txt\nvar Text string\n")
 	y.write("pkg/hand/text.txt", "a")
+	y.write("pkg/hand/hand_arm64.go", "package hand\n\nimport _ \""+module+"/pkg/arm\"\n")
+	y.write("pkg/arm/arm.go", "package arm\n\nconst Length = 1\n")
 	y.must("publish")
 	y.commit()
 	y.must("generate")
@@ -37,6 +39,7 @@ func TestReleaseCheck(t *testing.T) {
 		{"tasks/greet-world/main.go", "syscall.Write(1", "syscall.Write(0+1", greet, wave},
 		{"pkg/hand/hand.go", "const", "var", wave, greet},
 		{"pkg/hand/text.txt", "a", "b", wave, greet},
+		{"pkg/arm/arm.go", "1", "2", wave, greet},
 		{"go.mod", "v1.0.0", "v1.0.1", wave, greet},
 		{"go.mod", "go 1.25", "go 1.26", greet, "pipelines/"},
 		{toyPipeline, "name: greet,", "name: hail,", "pipelines/nightly-release-tag has changed", greet},

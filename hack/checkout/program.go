@@ -98,26 +98,34 @@ func (c Checkout) ProgramsWith(
 	return programs, nil
 }
 
-// list returns the packages that the patterns match or import, but for the standard library's. It names a platform, so
-// that this machine's makes no difference.
+// list returns the packages that the patterns match or import, but for the standard library's. It names the default
+// platforms of the images, so that this machine's makes no difference.
 func (c Checkout) list(ctx context.Context, patterns []string) (map[string]listed, error) {
 	const fields = "ImportPath,Dir,Name,Standard,DepOnly,GoFiles,IgnoredGoFiles,SFiles,EmbedFiles,Deps,Module"
 	args := append([]string{"list", "-deps", "-json=" + fields}, patterns...)
-	out, err := c.run(ctx, []string{"GOOS=linux", "GOARCH=amd64"}, "go", args...)
-	if err != nil {
-		return nil, err
-	}
 	packages := map[string]listed{}
-	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
-		var p listed
-		if err := decoder.Decode(&p); err != nil {
+	for _, architecture := range []string{"amd64", "arm64"} {
+		out, err := c.run(ctx, []string{"GOOS=linux", "GOARCH=" + architecture}, "go", args...)
+		if err != nil {
 			return nil, err
 		}
-		if !p.Standard {
-			packages[p.ImportPath] = p
+		for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+			var p listed
+			if err := decoder.Decode(&p); err != nil {
+				return nil, err
+			}
+			if other := packages[p.ImportPath]; !p.Standard {
+				p.Deps, p.SFiles = union(p.Deps, other.Deps), union(p.SFiles, other.SFiles)
+				p.EmbedFiles = union(p.EmbedFiles, other.EmbedFiles)
+				packages[p.ImportPath] = p
+			}
 		}
 	}
 	return packages, nil
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // hash stands for the package's content. A module's version does that already, unless it is vendored.
