@@ -30,7 +30,7 @@ func newClone(t *testing.T) clone {
 	for _, dir := range []string{"hack", "images", "pipelines", "pkg", "tasks"} {
 		tasktest.NoError(t, os.CopyFS(filepath.Join(c.dir, dir), os.DirFS(workingTree.Path(dir))))
 	}
-	for _, file := range []string{"go.mod", "go.sum", "Makefile", "LICENSE", "CHANGELOG.md", "catalog.yaml", ".gitignore"} {
+	for file := range strings.FieldsSeq("go.mod go.sum Makefile LICENSE CHANGELOG.md catalog.yaml .gitignore") {
 		c.write(file, string(tasktest.ReadFile(t, workingTree.Path(file))))
 	}
 	c.must("git config --global user.name Test && git config --global user.email test@example.com")

@@ -80,7 +80,8 @@ func testPublishedImages(t *testing.T, c clone, unpacked string) {
 	platform := crane.WithPlatform(&ociv1.Platform{OS: "linux", Architecture: runtime.GOARCH})
 	image := tasktest.Must(crane.Pull(lock.Tasks["verify-access"].Image, platform))
 	program := extractProgram(t, image)
-	tasktest.Equal(t, wantVersion(t, program), tasktest.Must(image.ConfigFile()).Config.Labels["org.opencontainers.image.version"])
+	labels := tasktest.Must(image.ConfigFile()).Config.Labels
+	tasktest.Equal(t, wantVersion(t, program), labels["org.opencontainers.image.version"])
 	c.must("cmp " + program + " " + filepath.Join(unpacked, "verify-access"))
 }
 

@@ -42,7 +42,8 @@ func TestTry(t *testing.T) {
 	storage := y.registry + "/mine"
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(y.must("try", "--oci-storage="+storage)))
 	tasktest.NoError(t, err)
-	tasktest.Contains(t, run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image, y.registry+":greet-world-"+version.Release+"-")
+	image := run.Spec.PipelineSpec.Tasks[0].TaskSpec.Steps[0].Image
+	tasktest.Contains(t, image, y.registry+":greet-world-"+version.Release+"-")
 	tasktest.Equal(t, run.Spec.Params, pipelinev1.Params{tekton.Param("ociStorage", storage)})
 	tasktest.Equal(t, y.changes(), "")
 }

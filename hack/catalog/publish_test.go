@@ -42,7 +42,8 @@ func TestPublish(t *testing.T) {
 	y := newToy(t)
 	out := t.TempDir()
 	first := y.run(t.Context(), "publish", "--version=v1.2.0", "--out="+out)
-	first.Succeeded(t, "Compiling the tasks for "+hostPlatform, "[1/7] Pushed", "[7/7] Pushed "+y.registry+":catalog-1.2.0-")
+	first.Succeeded(t, "Compiling the tasks for "+hostPlatform, "[1/7] Pushed",
+		"[7/7] Pushed "+y.registry+":catalog-1.2.0-")
 	tasktest.Equal(t, strings.Count(first.Log, "unsigned"), 1)
 	tasktest.Equal(t, y.changes(), "")
 

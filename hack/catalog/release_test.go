@@ -44,7 +44,7 @@ func TestTheChangelogsNewestSectionIsOfThisRelease(t *testing.T) {
 	tasktest.Contains(t, strings.Split(newest, "\n## ")[0], section)
 }
 
-// testReleaseWorkflow runs the workflow's last make target on the real tasks, with the variables that it is given there.
+// testReleaseWorkflow runs the workflow's last make target on the real tasks, with the workflow's variables.
 func testReleaseWorkflow(t *testing.T, c clone) {
 	s, key := tasktest.Sandbox(t), newSigningKey(t)
 	var workflow struct {
@@ -55,13 +55,15 @@ func testReleaseWorkflow(t *testing.T, c clone) {
 			} `json:"steps"`
 		} `json:"jobs"`
 	}
-	tasktest.NoError(t, kyaml.Unmarshal(tasktest.ReadFile(t, workingTree.Path(".github/workflows/release.yaml")), &workflow))
+	text := tasktest.ReadFile(t, workingTree.Path(".github/workflows/release.yaml"))
+	tasktest.NoError(t, kyaml.Unmarshal(text, &workflow))
 	onGitHub := strings.NewReplacer(
 		"${{ vars.REGISTRY }}", s.Registry.Host+"/team/nightshift", "${{ github.ref_name }}", "v"+version.Release,
 		"${{ github.event.repository.default_branch }}", "main", "${{ secrets.COSIGN_PASSWORD }}", "made-up",
 		"${{ secrets.COSIGN_PRIVATE_KEY }}", string(tasktest.ReadFile(t, key.private())))
 	c.env = slices.Concat(c.env, key.forPublishing(), []string{
-		"PLATFORMS=" + hostPlatform, "ARCHIVES=" + runtime.GOOS + "/" + runtime.GOARCH, "TASK_GIT_URL=" + s.Git.URL + "/nightshift",
+		"PLATFORMS=" + hostPlatform, "ARCHIVES=" + runtime.GOOS + "/" + runtime.GOARCH,
+		"TASK_GIT_URL=" + s.Git.URL + "/nightshift",
 	})
 	var targets []string
 	for _, step := range workflow.Jobs["release"].Steps {

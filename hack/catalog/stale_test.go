@@ -84,7 +84,8 @@ func (y toy) serveModule(versions ...string) {
 	for _, version := range versions {
 		var packed bytes.Buffer
 		archive := zip.NewWriter(&packed)
-		tasktest.Must(tasktest.Must(archive.Create("example.com/glove@" + version + "/glove.go")).Write([]byte("package glove")))
+		file := tasktest.Must(archive.Create("example.com/glove@" + version + "/glove.go"))
+		tasktest.Must(file.Write([]byte("package glove")))
 		tasktest.NoError(y.t, archive.Close())
 		base := "example.com/glove/@v/" + version
 		files[base+".zip"], files[base+".mod"] = packed.String(), "module example.com/glove\n"

@@ -56,7 +56,7 @@ func main() { syscall.Write(1, []byte("{\"name\": \"" + hand.Name + "\", \"memor
 	"hack/nightshift/main.go":            "package main\n\nfunc main() {}\n",
 	"LICENSE":                            "Terms\n",
 	".gitignore":                         "/dist/\n",
-	"CHANGELOG.md":                       "# Changelog\n\n## 1.2.0\n\n### Gains\n\n- It waves.\n\n## 1.1.0\n\n- It greets.\n",
+	"CHANGELOG.md":                       "## 1.2.0\n\n### Gains\n\n- It waves.\n\n## 1.1.0\n\n- It greets.\n",
 	"tasks/greet-world/samples/pod.yaml": "spec: {containers: [{name: greet-world}]}\n",
 	"pipelines/nightly-release-tag/samples/pipelinerun.yaml": "metadata: {name: toy}\n",
 	toyAdmission: `spec:
