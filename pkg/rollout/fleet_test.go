@@ -17,22 +17,15 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-// imageOf returns an image that is only ever a name: nothing fetches it or its source.
+// imageOf returns an image that is only ever a name. It has no source, so that not even broken code fetches one.
 func imageOf(letter string) rollout.Image {
-	return rollout.Image{
-		Repository: "example.com/team/operator",
-		Digest:     "sha256:" + strings.Repeat(letter, 64),
-		Source: nightly.Source{
-			Repository: "https://example.com/openshift/hypershift", Commit: strings.Repeat(letter, 40),
-		},
-	}
+	return rollout.Image{Repository: "example.com/team/operator", Digest: "sha256:" + strings.Repeat(letter, 64)}
 }
 
 var (
@@ -332,7 +325,7 @@ func (f *fleet) putJob(name string, hour int, image rollout.Image, status string
 	f.hosting.PutYAML(fmt.Sprintf(`{apiVersion: batch/v1, kind: Job,
  metadata: {namespace: %s, name: %s, creationTimestamp: %q},
  spec: {template: {spec: {containers: [{name: hypershift-operator, image: %q}]}}}, status: {%s}}`,
-		acm.AgentNamespace, name, time.Now().Add(time.Duration(hour)*time.Hour).Format(time.RFC3339), image, status))
+		acm.AgentNamespace, name, today.Add(time.Duration(hour)*time.Hour).Format(time.RFC3339), image, status))
 }
 
 func statesOf(results []rollout.Result) (states []rollout.State) {

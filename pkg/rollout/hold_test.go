@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/nightly"
+	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -203,4 +205,27 @@ func TestRepeatedRolloutLearnsItsNightly(t *testing.T) {
 	f.mustApply(imageB)
 	f.mustApply(given)
 	f.wantSkip(asNightly(imageA, daysAgo(2)), given)
+}
+
+func TestANightlyReplacesAHotfixOnlyIfItHasItsCommit(t *testing.T) {
+	f := newForwardFleet(t)
+	f.Options.Registry = tasktest.Must(registry.New(tasktest.Quick, registry.Options{}))
+	parent, child := f.serveCommits()
+	spec, _ := pushOperator(f.Sandbox, child.Source(), 0, nil)
+	hotfix := tasktest.Must(rollout.Pinner{Registry: f.Options.Registry}.Pin(t.Context(), spec))
+	f.mustApply(hotfix)
+
+	next := asNightly(imageA, daysAgo(1))
+	next.Repository, next.Source = hotfix.Repository, parent.Source()
+	tasktest.Equal(t, f.mustApply(next).State, rollout.Skipped)
+	tasktest.Contains(t, f.data(), hotfix.Digest)
+
+	next.Source = child.Source()
+	tasktest.Equal(t, f.mustApply(next).State, rollout.Requested)
+}
+
+func TestMCEsOwnImageIsNoHotfix(t *testing.T) {
+	f := newFleet(t)
+	f.set(overridesMap, fmt.Sprintf("{hypershift-operator: %q}", byDefault))
+	tasktest.Equal(t, f.mustApply(asNightly(imageA, daysAgo(1))).State, rollout.Verified)
 }

@@ -38,6 +38,9 @@ func handlePath(s *sandbox.Sandbox, text string, h handler) {
 	})
 }
 
+// inLayer is only text in an image, which is read back.
+var inLayer = nightly.Source{Repository: "https://git.invalid/openshift/hypershift", Commit: strings.Repeat("a", 40)}
+
 // pushOperator stores an image whose last layer names source, beside a binary of that size. It returns the image and
 // the digest of that layer.
 func pushOperator(
@@ -105,7 +108,7 @@ func TestStoppedPinFails(t *testing.T) {
 	for _, during := range []string{"manifest", "layer"} {
 		t.Run(during, func(t *testing.T) {
 			s, images := newRegistry(t)
-			spec, path := pushOperator(s, imageA.Source, 0, nil)
+			spec, path := pushOperator(s, inLayer, 0, nil)
 			if during == "manifest" {
 				path = "/manifests/"
 			}
@@ -124,7 +127,7 @@ func TestStoppedPinFails(t *testing.T) {
 func TestLastLayerIsFetchedOnlyIfItIsSmallOrNeeded(t *testing.T) {
 	const large = 1<<20 + 1
 	merged := tasktest.Must(sandbox.NewRepository(t.TempDir(), sandbox.Commit{}))
-	inLayer, inLabel := imageA.Source, nightly.Source{Commit: imageB.Source.Commit}
+	inLabel := nightly.Source{Commit: strings.Repeat("b", 40)}
 	inTag := nightly.Source{Repository: merged.Dir, Commit: merged.Tip()}
 	for name, c := range map[string]struct {
 		size   int

@@ -64,5 +64,8 @@ func TestNext(t *testing.T) {
 		if s.phase != c.want {
 			t.Errorf("%s: the phase is %d, want %d", name, s.phase, c.want)
 		}
+		if want := slices.Contains([]phase{givenUp, stopped, blamed}, c.want); s.hasFailed() != want {
+			t.Errorf("%s: hasFailed is %t, want %t", name, !want, want)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
 	"github.com/nightshift/nightshift/pkg/rollout"
+	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
@@ -228,6 +229,43 @@ func TestNewestJobDecides(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOfJobsOfOneSecondTheLastWrittenDecides(t *testing.T) {
+	for _, names := range [][2]string{{"a", "b"}, {"b", "a"}} {
+		t.Run(names[1], func(t *testing.T) {
+			f := newRolledOutFleet(t)
+			f.putJob("hypershift-install-job-"+names[0], 1, imageA, "succeeded: 1")
+			f.putJob("hypershift-install-job-"+names[1], 1, imageA, "failed: 1")
+			f.applyUntil(imageA, "job/hypershift-install-job-"+names[1])
+		})
+	}
+}
+
+func TestTheThirdJobThatRanAndFailedBlamesTheImage(t *testing.T) {
+	f := newRolledOutFleet(t)
+	fail := func(hour int) {
+		job := fmt.Sprint("hypershift-install-job-failed-", hour)
+		f.putJob(job, hour, imageA, "failed: 1")
+		f.hosting.PutYAML(fmt.Sprintf(`{apiVersion: v1, kind: Pod,
+ metadata: {namespace: %s, name: %s, labels: {job-name: %[2]s}},
+ status: {containerStatuses: [{state: {terminated: {exitCode: 1}}}]}}`, acm.AgentNamespace, job))
+	}
+	fail(1)
+	fail(2)
+	f.applyUntil(imageA, "after one that failed")
+	fail(3)
+	expect.Is(t, f.apply(imageA), rollout.ErrBadImage)
+}
+
+func TestARolloutIsNotVerifiedOnceItsJobsAreHidden(t *testing.T) {
+	f := newFleet(t)
+	f.AllowUnverified = false
+	f.whileWaiting = func() {
+		f.catchUp()
+		f.handle("jobs", answerWith(http.StatusForbidden))
+	}
+	expect.Reason(t, f.apply(imageA), reason.Forbidden, "install jobs")
 }
 
 func TestOperatorMustStayRolledOut(t *testing.T) {

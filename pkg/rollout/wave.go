@@ -64,7 +64,7 @@ type finishedChange struct {
 }
 
 // changeAll takes each member as far as verified. After a failure it starts no more. It waits for those that are under
-// config, unless they are about to be undone.
+// way, unless they are about to be undone.
 func (w *wave) changeAll(ctx context.Context, statuses []Status) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()

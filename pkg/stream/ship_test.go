@@ -76,6 +76,9 @@ func TestOnlyMergedCommitsShip(t *testing.T) {
 			ships := func(tag, branch string) (*stream.Nightly, error) {
 				return f.read(f.source(cluster)).Shippable(t.Context(), tag, stream.MergeCheck{Branch: branch})
 			}
+			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNoneAccepted)
+			add(nightly.Origin{Repository: home, Revision: history.Commits[pullRequest], Manual: true})
+			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged)
 			ofCommit(pullRequest)
 			expect.Is(t, errorOf(ships(stream.Latest, "")), stream.ErrNotMerged, "the default branch")
 
