@@ -68,7 +68,26 @@ func TestUndoAsksBeforeItReplacesNodesAgain(t *testing.T) {
 
 		f.Member("prod-1").SetProxyReply(acm.ProxyReply{})
 		answer = true
-		tasktest.Must(undo.Run(f.t.Context(), f.all()...))
+		for range 2 { // The second has nothing to ask about.
+			tasktest.Must(undo.Run(f.t.Context(), f.all()...))
+			f.wantRunning(byDefault, f.all()...)
+		}
+	})
+}
+
+func TestAWriteThatAnUndoOvertookIsTakenBack(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		onHubAlone := f.rollout.Override
+		onHubAlone.Hosting = nil
+		f.setIntercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/stage-1/configmaps") {
+				tasktest.Must(rollout.Undo{Override: onHubAlone, Image: imageA.Digest}.Run(f.t.Context(), f.all()...))
+			}
+			next.ServeHTTP(w, r)
+		})
+		f.rollout.Layout.Waves[1].Parallel = 1
+		f.wantError(imageA, rollout.ErrBackedOut, "cluster canary")
+		f.wantChanged(imageA, "canary", "stage-1")
 		f.wantRunning(byDefault, f.all()...)
 	})
 }

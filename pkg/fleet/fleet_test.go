@@ -309,3 +309,12 @@ func TestATimeoutInTheMiddleOfALookStillBlamesTheImage(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOperatorThatIsWellByTheTimeoutGetsToSettle(t *testing.T) {
+	simulate(t, threeWaves, func(f *fixture) {
+		f.rollout.Override.Timeout, f.rollout.Override.Settle = 15*time.Minute, 5*time.Minute
+		f.Member("canary").SetAgent(13*time.Minute, false)
+		f.mustRun(imageA)
+		f.wantSoaked(imageA)
+	})
+}

@@ -92,6 +92,7 @@ func TestWhatCountsAsHarm(t *testing.T) {
 		"its cluster edited":           {nothing, both(patch(hosted, edited), replace), ""},
 		"its cluster edited elsewhere": {nothing, both(patch(hosted, "spec: {nodeSelector: {a: b}}"), replace), replacing},
 		"its ConfigMap edited":         {hasConfig, both(configWritten(0), replace), ""},
+		"its ConfigMap spoilt":         {hasConfig, both(configWritten(0), patch(pool, invalid)), ""},
 		"its ConfigMap not edited":     {hasConfig, replace, replacing},
 	} {
 		t.Run(name, func(t *testing.T) {

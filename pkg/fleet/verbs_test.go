@@ -149,6 +149,8 @@ func TestARenamedHubNeedsNoContext(t *testing.T) {
 		tasktest.Equal(f.t, tasktest.Must(override.Apply(f.t.Context(), imageA, "renamed"))[0].State, rollout.Verified)
 		tasktest.Equal(f.t, tasktest.Must(cluster().Status(f.t.Context())).Running, imageA.String())
 		f.Hub.Patch("MachineDeployment", replaced)
+		_, err = override.Undo(f.t.Context(), "renamed")
+		expect.Is(f.t, err, rollout.ErrReplacesNodes)
 		_, err = override.Apply(f.t.Context(), imageA, "renamed")
 		expect.Reason(f.t, err, reason.Harm, "NodePool")
 	})
