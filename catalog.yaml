@@ -88,3 +88,8 @@ catalog:
         filename: pipelines/nightly-rollout/nightly-rollout.yaml
         checksum: "1de58d25afc40ad50b9d275d3dcc53e32b004f0c506c7703d847cd0611ef068a"
         signature: ""
+      - name: hypershift-nightly-rollout-single-pod
+        version: 0.2.0
+        filename: pipelines/nightly-rollout-single-pod/nightly-rollout-single-pod.yaml
+        checksum: "1cbc9dea52a7e2e561236ee485fb9aeff8114c0c296936abfa1dda0027e7785f"
+        signature: ""

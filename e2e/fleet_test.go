@@ -169,7 +169,7 @@ func (f *fleet) localise(admission string, canarySoak time.Duration) string {
 	return strings.NewReplacer(
 		"soak: 30m", fmt.Sprint("soak: ", canarySoak),
 		"soak: 45m", "soak: 1s",
-		"# clusterProxy: https://cluster-proxy-user.apps.hub.example.com", "clusterProxy: "+f.proxyURL,
+		"onFailure: undo", "onFailure: undo\n        clusterProxy: "+f.proxyURL,
 	).Replace(admission)
 }
 

@@ -194,5 +194,5 @@ func publishCatalog() {
 	tasktest.Must(repository.Git("init", "-b", "main"))
 	tasktest.Must(repository.Git("add", "."))
 	tasktest.Must(repository.Git("commit", "--author=Test <test@example.com>", "-m", "Publish"))
-	tasktest.Must(run("", "go", "build", "-C", "..", "-o", work+"/bin/", "./hack/nightshift", "./tasks/..."))
+	tasktest.Must(run("", "go", "run", "-C", "..", "./hack/build", "-o", work+"/bin", "./hack/nightshift", "./tasks/..."))
 }

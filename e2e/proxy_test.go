@@ -31,13 +31,23 @@ func newClusterProxy(clusters map[string]http.Handler) *clusterProxy {
 func (p *clusterProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	cluster := p.clusters[name]
-	if cluster == nil || r.Method != http.MethodGet {
+	isReview := strings.HasSuffix(path, "/selfsubjectaccessreviews")
+	if cluster == nil || (r.Method != http.MethodGet && !isReview) {
 		http.Error(w, "this proxy only reads, and only its own clusters", http.StatusBadRequest)
 		return
 	}
 	user := p.userOf(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	if user == "" {
 		http.Error(w, "the hub does not know that token", http.StatusUnauthorized)
+		return
+	}
+	if r.Method == http.MethodPost {
+		review := tasktest.Must(http.NewRequest(http.MethodPost, p.hubURL+"/"+path, r.Body))
+		review.Header = http.Header{"Impersonate-User": {"cluster:hub:" + user}, "Content-Type": {"application/json"},
+			"Impersonate-Group": {"system:authenticated"}}
+		code, answer := p.askHub(review)
+		w.WriteHeader(code)
+		_, _ = io.WriteString(w, answer)
 		return
 	}
 	// The query is left out, as its token for the next page means nothing to the hub.

@@ -7,3 +7,6 @@ import "embed"
 //
 //go:embed */*.yaml
 var Files embed.FS
+
+// Read returns the file of one task.
+func Read(name string) ([]byte, error) { return Files.ReadFile(name + "/" + name + ".yaml") }

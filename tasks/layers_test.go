@@ -29,12 +29,12 @@ func readLayers(t *testing.T) layers {
 }
 
 func (l layers) allow(importer, imported string) bool {
-	for layer := l.of[importer]; layer != ""; layer = l.below[layer] {
-		if layer == l.of[imported] {
-			return true
-		}
-	}
-	return false
+	return l.reaches(l.of[importer], l.of[imported])
+}
+
+func (l layers) reaches(from, to string) bool {
+	reachesIt := func(below string) bool { return l.reaches(below, to) }
+	return from != "" && (from == to || slices.ContainsFunc(strings.Split(l.below[from], ", "), reachesIt))
 }
 
 // ours returns, for each package of a pattern, the library's packages in one of go list's fields.

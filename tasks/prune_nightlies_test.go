@@ -1,19 +1,23 @@
 package tasks_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 const prunerToken = "made-up-pruner"
@@ -87,12 +91,39 @@ func TestPruneNightlies_EveryDestinationOfTheAdmissionIsPruned(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	inTenant := strings.Replace(string(s.Konflux.Kubeconfig(prunerToken)),
-		"    user: sandbox", "    user: sandbox\n    namespace: "+sandbox.SampleNamespace, 1)
-	outcome := runTask(t, "prune-nightlies", []string{"KUBECONFIG=" + s.WriteFile("konflux", []byte(inTenant))},
+	outcome := runTask(t, "prune-nightlies", prunerInTenant(s),
 		"--older-than=1h", "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(prunerToken)))
 	outcome.Succeeded(t, denied.String()+" is not pruned")
 	tasktest.Equal(t, outcome.Results, map[string]string{"deleted": "4", "remaining": "10"})
 	tasktest.Equal(t, len(s.Streams.Get(second).Spec.Tags), 5)
 	tasktest.Equal(t, len(s.Streams.Get(unmapped).Spec.Tags), 7)
+}
+
+func TestPruneNightlies_ItsExpiryIsAnnounced(t *testing.T) {
+	t.Parallel()
+	s, _ := tasktest.History(t)
+	s.CI.PutYAML(string(tasktest.ReadFile(t, "prune-nightlies/samples/rbac-ci.yaml")))
+	s.Konflux.Grant(prunerToken, prunerRules(t, "rbac-konflux.yaml")...)
+	warningsAfterARunWith := func(lifetime time.Duration) string {
+		token := s.CI.Token(kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: "nightly-pruner"}, lifetime)
+		runTask(t, "prune-nightlies", prunerInTenant(s), "--ci-kubeconfig="+s.WriteFile("ci", s.CI.Kubeconfig(token))).
+			Succeeded(t)
+		report := tasktest.Must(doctor.Doctor{
+			Konflux: s.Konflux.Client(sandbox.AdminToken, tasktest.Quick), Namespace: sandbox.SampleNamespace, NoSecrets: true,
+			Source: stream.Source{CI: s.CI.Client(sandbox.AdminToken, tasktest.Quick), Imagestream: sandbox.SampleStream},
+		}.Examine(t.Context()))
+		return string(tasktest.Must(json.Marshal(report.Links)))
+	}
+	const day, secret = 24 * time.Hour, "hypershift-ci-pruner-credentials"
+	tasktest.Contains(t, warningsAfterARunWith(3*day), secret)
+	tasktest.Lacks(t, warningsAfterARunWith(300*day), secret)
+	tasktest.Contains(t, warningsAfterARunWith(2*day), secret)
+	tasktest.Lacks(t, warningsAfterARunWith(0), secret)
+}
+
+// prunerInTenant returns the environment of the pruner's pod.
+func prunerInTenant(s *sandbox.Sandbox) []string {
+	kubeconfig := strings.Replace(string(s.Konflux.Kubeconfig(prunerToken)),
+		"    user: sandbox", "    user: sandbox\n    namespace: "+sandbox.SampleNamespace, 1)
+	return []string{"KUBECONFIG=" + s.WriteFile("konflux", []byte(kubeconfig))}
 }

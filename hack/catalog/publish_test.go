@@ -66,7 +66,7 @@ func TestPublish(t *testing.T) {
 	tasktest.Contains(t, y.read("tasks/greet-world/samples/pod.yaml"), pin.Image)
 	tasktest.Contains(t, y.read(toyPipeline),
 		`default: "`+y.registry+`/trusted-artifacts"`, `version: "1.2.0"`, "# This comment stays.")
-	tasktest.Contains(t, y.read(toyAdmission), y.sandbox.Git.URL+"/toy", "ociStorage: kept")
+	tasktest.Contains(t, y.read(toyAdmission), y.sandbox.Git.URL+"/toy")
 	tasktest.Lacks(t, y.read(images.LockFile)+first.Log, "user:token")
 
 	pulled := tasktest.Must(y.pullCatalog(first.Stdout))

@@ -59,13 +59,8 @@ func main() { syscall.Write(1, []byte("{\"name\": \"" + hand.Name + "\", \"memor
 	"CHANGELOG.md":                       "## 1.2.0\n\n### Gains\n\n- It waves.\n\n## 1.1.0\n\n- It greets.\n",
 	"tasks/greet-world/samples/pod.yaml": "spec: {containers: [{name: greet-world}]}\n",
 	"pipelines/nightly-release-tag/samples/pipelinerun.yaml": "metadata: {name: toy}\n",
-	toyAdmission: `spec:
-  pipeline:
-    pipelineRef:
-      resolver: git
-      ociStorage: kept
-      params: [{name: pathInRepo, value: ` + toyPipeline + `}]
-`,
+	"pipelines/nightshift.yaml": `{format: 1, namespace: toy, application: toy, components: [{name: toy, stream: a/b}],
+prune: false, pipeline: {pods: 5, verified: false, git: {url: "https://example.com/toy", revision: main}}}`,
 	toyPipeline: `apiVersion: tekton.dev/v1
 kind: Pipeline
 metadata:

@@ -1,4 +1,4 @@
-// Package cisecret checks and replaces the Secrets from which the tasks log in to the CI cluster and to the hub.
+// Package cisecret makes, checks and replaces the Secrets with which the tasks log in to the CI cluster and the hub.
 package cisecret
 
 import (
@@ -17,6 +17,9 @@ import (
 
 // DefaultName is the Secret that the shipped Pipelines mount.
 const DefaultName = account.TaggerSecret
+
+// ShortLived is the time left at which a token is worth a warning.
+const ShortLived = 14 * 24 * time.Hour
 
 // Credential is a kubeconfig that a task could use.
 type Credential struct {

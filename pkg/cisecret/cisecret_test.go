@@ -86,7 +86,7 @@ func TestRotate(t *testing.T) {
 
 			credential := tasktest.Must(cisecret.Parse(r.next, tasktest.Quick))
 			use := cisecret.Use{Purpose: cisecret.Tagger, Streams: r.streams}
-			changed, err := credential.Rotate(t.Context(), konflux, secret, use)
+			rotated, err := credential.Rotate(t.Context(), konflux, secret, use)
 			want := r.next
 			if c.complaint == "" {
 				tasktest.NoError(t, err)
@@ -95,7 +95,7 @@ func TestRotate(t *testing.T) {
 				tasktest.Equal(t, errors.Is(err, cisecret.ErrUnproven), name != "no destination" && name != "a second user")
 				want = r.current
 			}
-			tasktest.Equal(t, changed, c.complaint == "" && !c.unchanged)
+			tasktest.Equal(t, rotated.Changed, c.complaint == "" && !c.unchanged)
 			tasktest.Equal(t, tasktest.Must(account.Read(t.Context(), konflux, secret)), want)
 			other, _, _ := unstructured.NestedString(s.Konflux.List("Secret")[0].Object, "data", "other")
 			tasktest.Equal(t, other, "a2VwdA==")

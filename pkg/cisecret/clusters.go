@@ -42,7 +42,11 @@ func (c *Credential) Clusters(ctx context.Context, cluster *kube.Client, namespa
 		return nil, fmt.Errorf("listing the ReleasePlanAdmissions in %s: %w", namespace, err)
 	}
 	for _, admission := range admissions {
-		clusters, err := c.clustersOf(ctx, admission.Rollout().Settings)
+		var settings fleet.Settings
+		var clusters []Cluster
+		if err = document.Decode(admission.Rollout().Settings, &settings); err == nil {
+			clusters, err = c.clustersOf(ctx, settings)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("finding the clusters of ReleasePlanAdmission %s with the new kubeconfig: %w",
 				admission.Name, err)
@@ -52,11 +56,7 @@ func (c *Credential) Clusters(ctx context.Context, cluster *kube.Client, namespa
 	return all, nil
 }
 
-func (c *Credential) clustersOf(ctx context.Context, section []byte) (clusters []Cluster, _ error) {
-	var settings fleet.Settings
-	if err := document.Decode(section, &settings); err != nil {
-		return nil, err
-	}
+func (c *Credential) clustersOf(ctx context.Context, settings fleet.Settings) (clusters []Cluster, _ error) {
 	if len(settings.Clusters)+len(settings.Waves) == 0 {
 		return nil, nil
 	}

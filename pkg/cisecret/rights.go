@@ -20,16 +20,6 @@ func (c *Credential) proveOnCI(ctx context.Context, use Use) error {
 				return err
 			}
 		}
-		for _, r := range use.Purpose.account().Refuses {
-			found, err := findAnswer(ctx, c.CI, onStream(r, ref), true)
-			if err != nil {
-				return err
-			}
-			if found != nil {
-				return fmt.Errorf("it can %s %s in namespace %s, which a %s must not: give it an account of its own",
-					found.Verb, found.Resource, found.Namespace, use.Purpose)
-			}
-		}
 		stream, err := imagestream.Get(ctx, c.CI, ref)
 		if err != nil {
 			return err

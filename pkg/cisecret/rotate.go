@@ -1,14 +1,16 @@
 package cisecret
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nightshift/nightshift/pkg/internal/account"
+	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 )
 
@@ -24,18 +26,60 @@ type Use struct {
 	Clusters []Cluster
 }
 
-// Rotate proves that the credential is fit for a use, and only then stores it in the Secret that ref names. The
-// Secret's other keys stay. changed is false if the Secret held the credential already.
-func (c *Credential) Rotate(
-	ctx context.Context, konflux *kube.Client, ref kube.Ref, use Use,
-) (changed bool, err error) {
+// Rotation is what became of one Secret.
+type Rotation struct {
+	// Changed is false if the Secret held the credential already.
+	Changed bool
+	// StillValid has a sentence for each earlier token that has not been revoked.
+	StillValid []string
+}
+
+// Rotate proves that the credential is fit for a use, and only then stores it in the Secret that ref names, which must
+// exist. The Secret's other keys stay.
+func (c *Credential) Rotate(ctx context.Context, konflux *kube.Client, ref kube.Ref, use Use) (Rotation, error) {
 	if err := c.checkUse(use); err != nil {
-		return false, err
+		return Rotation{}, err
 	}
-	current, err := account.Read(ctx, konflux, ref)
+	old, err := resources.Secrets.Get(ctx, konflux, ref)
 	if err != nil {
-		return false, err
+		return Rotation{}, fmt.Errorf("reading the secret %s: %w", ref, err)
 	}
+	current := account.KubeconfigIn(old)
+	// A stream that does not exist yet is no sign of the wrong cluster, if the cluster stays the same.
+	changed, err := c.store(ctx, konflux, ref, old, use, c.isForTheClusterOf(current))
+	if err != nil || !changed {
+		return Rotation{}, err
+	}
+	return Rotation{Changed: true, StillValid: c.stillValid(ctx, current, nil)}, nil
+}
+
+// store proves the credential, and then puts it in a Secret. old is that as it was read, or nil if there was none.
+func (c *Credential) store(
+	ctx context.Context, konflux *kube.Client, ref kube.Ref, old *corev1.Secret, use Use, isRightCluster bool,
+) (changed bool, err error) {
+	if err := c.ProveFor(ctx, use); err != nil && (!isRightCluster || !errors.Is(err, account.ErrNoStream)) {
+		return false, fmt.Errorf("the secret is unchanged, as %w: %w", ErrUnproven, err)
+	}
+	return account.Write(ctx, konflux, ref, old, map[string][]byte{account.KubeconfigKey: c.text})
+}
+
+// ProveFor shows that the credential has the rights for a use, is no administrator's, and has no right that the purpose
+// must lack. An error that matches account.ErrNoStream comes only if all that is so.
+func (c *Credential) ProveFor(ctx context.Context, use Use) error {
+	missing := c.ProveNeeds(ctx, use)
+	if missing != nil && !errors.Is(missing, account.ErrNoStream) {
+		return missing
+	}
+	forbidden, err := c.holds(ctx, use, use.Purpose.account().Refuses)
+	if len(forbidden) > 0 {
+		return fmt.Errorf("it can %s %s in namespace %s, which a %s must not: give it an account of its own",
+			forbidden[0].Verb, forbidden[0].Resource, forbidden[0].Namespace, use.Purpose)
+	}
+	return cmp.Or(err, missing)
+}
+
+// ProveNeeds is ProveFor, but allows any spare right short of an administrator's.
+func (c *Credential) ProveNeeds(ctx context.Context, use Use) (err error) {
 	switch use.Purpose {
 	case Tagger:
 		err = c.Prove(ctx, use.Streams...)
@@ -44,18 +88,10 @@ func (c *Credential) Rotate(
 	default:
 		err = c.proveOnCI(ctx, use)
 	}
-	// A stream that does not exist yet is no sign of the wrong cluster, if the cluster stays the same.
-	if errors.Is(err, account.ErrNoStream) && c.isForTheClusterOf(current) {
-		err = nil
+	if err != nil && !errors.Is(err, account.ErrNoStream) {
+		return err
 	}
-	if err != nil {
-		return false, fmt.Errorf("the secret is unchanged, as %w: %w", ErrUnproven, err)
-	}
-	if bytes.Equal(current, c.text) {
-		return false, nil
-	}
-	err = account.Write(ctx, konflux, ref, c.text)
-	return err == nil, err
+	return cmp.Or(c.refuseAdministrator(ctx, use), err)
 }
 
 // checkUse makes no request.

@@ -1,12 +1,11 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/nightshift/nightshift/pkg/internal/tektonrun"
 	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // findBuilds sets d.builds, or else returns the link that says why it cannot.
@@ -15,11 +14,13 @@ func (d *diagnosis) findBuilds(ctx context.Context) Link {
 		return unknownWithout("plan")
 	}
 	const selector = "pipelines.appstudio.openshift.io/type=build"
-	builds, err := pipelineRuns.Select(ctx, d.Konflux, d.Namespace, selector, d.isOurBuild)
+	builds, err := tektonrun.PipelineRuns.Select(ctx, d.Konflux, d.Namespace, selector, d.isOurBuild)
 	if err != nil {
 		return unknown("listing the PipelineRuns in %s: %v", d.Namespace, err)
 	}
-	slices.SortStableFunc(builds, func(a, b run) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(builds, func(a, b tektonrun.Run) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	d.builds = builds
 	return Link{}
 }
@@ -27,11 +28,11 @@ func (d *diagnosis) findBuilds(ctx context.Context) Link {
 // checkBuild sets d.build. It passes over cancelled builds, which say nothing of the code: if a commit stays without a
 // nightly for that reason, the link freshness tells.
 func (d *diagnosis) checkBuild(ctx context.Context) Link {
-	all := filter(d.builds, func(r *run) bool { return d.isOurs(r.component()) })
+	all := filter(d.builds, func(r *tektonrun.Run) bool { return d.isOurs(r.Component()) })
 	if len(all) == 0 {
 		return expectedGap("no build of a push is left on the cluster: Konflux archives finished ones, so look in its UI")
 	}
-	builds := filter(all, func(r *run) bool { return !r.cancelled() })
+	builds := filter(all, func(r *tektonrun.Run) bool { return !r.Cancelled() })
 	cancelled := waiting("%s, started %s, was cancelled, so its commit waits for the next build",
 		all[0].Name, d.ago(all[0].CreationTimestamp.Time))
 	if len(builds) == 0 {
@@ -41,38 +42,39 @@ func (d *diagnosis) checkBuild(ctx context.Context) Link {
 	newest := d.judgeBuild(ctx, d.build)
 
 	// On a busy branch some build is always running, so the last finished one counts too.
-	lastEnded := slices.IndexFunc(builds, func(r run) bool { return r.succeeded() || r.failed() })
+	lastEnded := slices.IndexFunc(builds, func(r tektonrun.Run) bool { return r.Succeeded() || r.Failed() })
 	switch {
-	case newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].failed():
+	case newest.State == Waiting && lastEnded >= 0 && builds[lastEnded].Failed():
 		failure := d.judgeBuild(ctx, &builds[lastEnded])
 		return broken("%s; %s", failure.Message, newest.Message).
 			withRemedy("unless the running build passes, %s", failure.Remedy).withURL(failure.URL)
-	case newest.State == OK && all[0].cancelled():
+	case newest.State == OK && all[0].Cancelled():
 		return cancelled
 	}
 	return newest
 }
 
 // isOurBuild reports whether a PipelineRun built a push to a mapped component of the plan's application.
-func (d *diagnosis) isOurBuild(build *run) bool {
+func (d *diagnosis) isOurBuild(build *tektonrun.Run) bool {
 	built, planned := build.Labels["appstudio.openshift.io/application"], d.plan.Spec.Application
 	if built != "" && planned != "" && built != planned {
 		return false
 	}
-	return konflux.IsPushBuild(build) && d.mayBeMapped(build.component())
+	return konflux.IsPushBuild(build) && d.mayBeMapped(build.Component())
 }
 
-func (d *diagnosis) judgeBuild(ctx context.Context, build *run) Link {
+func (d *diagnosis) judgeBuild(ctx context.Context, build *tektonrun.Run) Link {
 	subject := build.Name + ", started " + d.ago(build.CreationTimestamp.Time) + ","
-	page := build.page()
+	page := build.Page()
 	switch {
-	case build.succeeded():
+	case build.Succeeded():
 		return ok("%s succeeded", subject)
-	case build.failed() && build.outcome().Reason == "PipelineRunTimeout":
-		return broken("%s ran out of time: %s", subject, build.outcome().Message).
+	case build.Failed() && build.Outcome().Reason == "PipelineRunTimeout":
+		return broken("%s ran out of time: %s", subject, build.Outcome().Message).
 			withRemedy("start it again in Konflux; if that times out too, see which task is slow").withURL(page)
-	case build.failed():
-		return broken("%s failed: %s", subject, d.whyBuildFailed(ctx, build)).
+	case build.Failed():
+		cause, _ := build.Cause(ctx, d.Konflux)
+		return broken("%s failed: %s", subject, cause).
 			withRemedy("fix the build and push, or start it again in Konflux").withURL(page)
 	case d.since(build.CreationTimestamp.Time) > d.StuckAfter:
 		return broken("%s has not finished", subject).
@@ -80,12 +82,4 @@ func (d *diagnosis) judgeBuild(ctx context.Context, build *run) Link {
 			withURL(page)
 	}
 	return waiting("%s is running", subject)
-}
-
-func (d *diagnosis) whyBuildFailed(ctx context.Context, build *run) string {
-	failure := d.findFailedTask(ctx, kube.RefOf(build))
-	if failure.task == "" {
-		return build.outcome().Message
-	}
-	return "task " + failure.task + ": " + cmp.Or(failure.errorLine, failure.message)
 }

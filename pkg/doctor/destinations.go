@@ -67,7 +67,7 @@ func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Links
 			continue
 		}
 		if i == 0 {
-			link = link.withWarnings(d.ownExpiry())
+			link = link.withWarnings(append(d.ownExpiry(), d.prunerExpiry(ctx)...))
 		}
 		followed, links = append(followed, &one), append(links, link)
 	}

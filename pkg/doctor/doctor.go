@@ -11,6 +11,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/jobspec"
+	"github.com/nightshift/nightshift/pkg/internal/tektonrun"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -75,10 +76,10 @@ type diagnosis struct {
 	// components, in a stream's copy, are those that the admission maps to it.
 	components []string
 	// builds and snapshots are those of pushes to any mapped component. Builds are newest first.
-	builds    []run
+	builds    []tektonrun.Run
 	snapshots []konflux.Snapshot
 	// build and snapshot are the newest of a push.
-	build    *run
+	build    *tektonrun.Run
 	snapshot *konflux.Snapshot
 	// expectRelease is set if the Snapshot should have been auto-released.
 	expectRelease bool

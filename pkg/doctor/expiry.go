@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,7 +54,8 @@ func (d *diagnosis) expiryWarning(secret kube.Ref, purpose string, expires time.
 	if expires.IsZero() || expires.Sub(d.now) > warnBefore {
 		return nil
 	}
-	text := fmt.Sprintf("the credential in the secret %s expires at %s: make a new kubeconfig, then: %s",
+	text := fmt.Sprintf("the credential in the secret %s expires at %s: "+
+		"run nightshift credentials, or make a new kubeconfig, then: %s",
 		secret, expires.UTC().Format(time.RFC3339), d.rotateCommand(secret, purpose))
 	return Warnings{{Secret: secret, Expires: expires, Text: words.OneLine(text)}}
 }
@@ -87,4 +89,13 @@ func (d *diagnosis) ownExpiry() Warnings {
 		return nil
 	}
 	return d.expiryWarning(kube.Ref{Namespace: d.Namespace, Name: d.OwnSecret}, account.Watcher, d.Source.CI.Expires())
+}
+
+// prunerExpiry passes over a record that is long out of date, as a pruner that was removed leaves one.
+func (d *diagnosis) prunerExpiry(ctx context.Context) Warnings {
+	secret, expires := account.PrunerExpiry(ctx, d.Konflux, d.Namespace)
+	if d.now.Sub(expires) > 2*warnBefore {
+		return nil
+	}
+	return d.expiryWarning(secret, account.Pruner, expires)
 }

@@ -26,7 +26,7 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 	}
 	if apierrors.IsNotFound(err) {
 		return broken("there is no secret %s", secret).
-			withRemedy("create it as in docs/adopting.md, or name the one that the Pipeline mounts with --secret")
+			withRemedy("create it with nightshift credentials, or name the one that the Pipeline mounts with --secret")
 	}
 	if err != nil {
 		return unknown("%v", err).withWarnings(recorded)
@@ -54,7 +54,7 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 
 // rotate is the remedy for a credential that is of no use.
 func (d *diagnosis) rotate(secret kube.Ref) string {
-	return "make a new kubeconfig as in docs/adopting.md, then: " + d.rotateCommand(secret, "")
+	return "run nightshift credentials, or make a new kubeconfig, then: " + d.rotateCommand(secret, "")
 }
 
 // tryCredential tags each destination in a dry run.
@@ -65,7 +65,7 @@ func (d *diagnosis) tryCredential(ctx context.Context, secret kube.Ref, ci *kube
 		return broken("the secret %s: %v", secret, err).withRemedy("%s", d.rotate(secret))
 	case apierrors.IsForbidden(err):
 		return broken("the secret %s: %v", secret, err).
-			withRemedy("apply pipelines/nightly-release-tag/samples/rbac-ci.yaml on %s", ci.Server())
+			withRemedy("apply ci/ as nightshift render writes it, or the sample rbac-ci.yaml, on %s", ci.Server())
 	case errors.Is(err, account.ErrNoStream):
 		// If it is the right cluster, the stream's link reports the missing stream.
 		if d.Source.CI != nil && d.Source.CI.Server() != ci.Server() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nightshift/nightshift/pkg/internal/tektonrun"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
@@ -89,11 +90,11 @@ func (d *diagnosis) checkPipeline(ctx context.Context) Link {
 			withURL(d.pageOf(r))
 	}
 
-	var failure taskFailure
+	var failure tektonrun.Failure
 	if pipelineRun, err := kube.ParseRef(r.PipelineRun()); err == nil {
-		failure = d.findFailedTask(ctx, pipelineRun)
+		failure = tektonrun.FindFailure(ctx, d.Konflux, pipelineRun)
 	}
-	if failure.task == "" && !r.Finished() {
+	if failure.Task == "" && !r.Finished() {
 		return waiting("Release %s is running", r.Name)
 	}
 	if tags := d.tagsOf(r); len(tags) > 0 {
@@ -129,7 +130,7 @@ func (d *diagnosis) pageOf(release *konflux.Release) string {
 		pages = append(pages, d.snapshot.Annotations[copied])
 	}
 	for _, build := range d.builds {
-		pages = append(pages, build.page())
+		pages = append(pages, build.Page())
 	}
 	if run, err := kube.ParseRef(release.PipelineRun()); err == nil {
 		for _, page := range pages {
@@ -144,13 +145,13 @@ func (d *diagnosis) pageOf(release *konflux.Release) string {
 
 // describeFailure takes the most exact account of why a Release failed: the task's log, then what the Release recorded
 // of the task, then the TaskRun's message, and last the Release's own.
-func describeFailure(release *konflux.Release, failure taskFailure) (task, cause string) {
+func describeFailure(release *konflux.Release, failure tektonrun.Failure) (task, cause string) {
 	recorded := release.FailedTask()
-	task = cmp.Or(failure.task, recorded.Task, "(unknown)")
+	task = cmp.Or(failure.Task, recorded.Task, "(unknown)")
 	if recorded.Task != "" {
-		return task, cmp.Or(failure.errorLine, recorded.Cause)
+		return task, cmp.Or(failure.ErrorLine, recorded.Cause)
 	}
-	return task, cmp.Or(failure.errorLine, failure.message, recorded.Cause)
+	return task, cmp.Or(failure.ErrorLine, failure.Message, recorded.Cause)
 }
 
 // tagOf returns the newest tag that a Release made, or nil.

@@ -51,7 +51,7 @@ func (d *diagnosis) checkSnapshot() Link {
 		d.snapshot = newestForRelease(own)
 	}
 	newest := cmp.Or(madeLast(own), d.snapshot)
-	if d.build != nil && d.build.succeeded() && d.build.CreationTimestamp.After(newest.CreationTimestamp.Time) {
+	if d.build != nil && d.build.Succeeded() && d.build.CreationTimestamp.After(newest.CreationTimestamp.Time) {
 		return d.explainNoSnapshot()
 	}
 	if len(own) == 0 {

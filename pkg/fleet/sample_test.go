@@ -32,7 +32,8 @@ func TestTheSampleAdmissionHasTimeForItsWaves(t *testing.T) {
 		turns := (clusters-1)/max(wave.Parallel, 1) + 1
 		needed += time.Duration(turns)*turn + wave.Soak.Duration
 	}
-	tasktest.Contains(t, string(text), needed.String()[:len("1h00m")]+" for these waves, with up to 10 and 200 clusters")
+	tasktest.Equal(t, fleet.Settings{Waves: settings.Waves[:1], TimeoutMinutes: 15, SettleSeconds: 300}.Longest(0),
+		2*turn+30*time.Minute)
 	if timeouts.Tasks.Duration < 2*needed || timeouts.Pipeline.Duration < timeouts.Tasks.Duration {
 		t.Errorf("the timeouts are %v, and two runs may need %s", timeouts, 2*needed)
 	}

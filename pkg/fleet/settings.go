@@ -35,6 +35,29 @@ func badSettings(format string, args ...any) error {
 	return reason.BadSettings.Errorf(taskName, format, args...)
 }
 
+// Check refuses settings with which no rollout could begin. It asks no server.
+func (s Settings) Check() error {
+	if err := s.check(); err != nil || len(s.Waves) == 0 {
+		return err
+	}
+	return Plan{Waves: s.Waves, OnFailure: s.OnFailure}.check()
+}
+
+// Longest is how long a rollout and its undo may take, if a selector chooses at most that many clusters.
+func (s Settings) Longest(selectable int) time.Duration {
+	turn := 2*s.timeout() + time.Duration(s.SettleSeconds*float64(time.Second)) // The install, then the tenants.
+	longest := turn * time.Duration(1+len(s.Clusters))
+	for _, wave := range s.Waves {
+		clusters := len(wave.Clusters)
+		if wave.Selector != "" {
+			clusters += selectable
+		}
+		turns := max(clusters-1, 0)/max(wave.Parallel, 1) + 1
+		longest += turn*time.Duration(turns) + wave.Soak.Duration
+	}
+	return longest
+}
+
 func (s Settings) check() error {
 	inWaves, listed := len(s.Waves) > 0, len(s.Clusters) > 0
 	switch {

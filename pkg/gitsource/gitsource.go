@@ -35,11 +35,16 @@ var userInfo = regexp.MustCompile(`://[^/]*@`)
 // Canonical returns a repository's URL in a form that is safe to show and to compare: without credentials, a query,
 // a final slash or ".git".
 func Canonical(repository string) string {
+	return strings.TrimSuffix(strings.TrimRight(WithoutLogin(repository), "/"), ".git")
+}
+
+// WithoutLogin returns a repository's URL without credentials or a query, and otherwise as its server knows it.
+func WithoutLogin(repository string) string {
 	repository = userInfo.ReplaceAllString(scrub.Text(repository), "://")
 	if end := strings.IndexAny(repository, "?#"); end >= 0 && strings.Contains(repository, "://") {
 		repository = repository[:end]
 	}
-	return strings.TrimSuffix(strings.TrimRight(repository, "/"), ".git")
+	return repository
 }
 
 func (c Client) connect(ctx context.Context, repository string) (*session, error) {

@@ -37,6 +37,8 @@ type session struct {
 	// the start; in version 2 listRefs fills them.
 	tags  map[string]tagRef
 	heads map[string]string
+	// defaultBranch is the full name of the branch that HEAD stands for, once HEAD has been listed.
+	defaultBranch string
 }
 
 // A tagRef's object and commit differ if the tag is annotated.
@@ -67,6 +69,9 @@ func (s *session) noteAdvertisement(line string) {
 		ref, capabilities, _ := strings.Cut(line, "\x00")
 		s.noteRef(ref)
 		s.capabilities = append(s.capabilities, strings.Fields(capabilities)...)
+		if _, rest, found := strings.Cut(capabilities, "symref=HEAD:"); found {
+			s.defaultBranch, _, _ = strings.Cut(rest, " ")
+		}
 	}
 }
 
@@ -81,6 +86,9 @@ func (s *session) noteRef(line string) {
 	name, isTag := strings.CutPrefix(ref, tagPrefix)
 	if !isTag {
 		s.heads[ref] = id
+		if target, found := strings.CutPrefix(fields[len(fields)-1], "symref-target:"); found && ref == "HEAD" {
+			s.defaultBranch = target
+		}
 		return
 	}
 	name, peeled := strings.CutSuffix(name, "^{}")
@@ -100,7 +108,7 @@ func (s *session) listRefs(ctx context.Context, prefixes ...string) error {
 	if !s.version2 {
 		return nil
 	}
-	request := packets("command=ls-refs") + delimiter + packets("peel")
+	request := packets("command=ls-refs") + delimiter + packets("peel", "symrefs")
 	for _, prefix := range prefixes {
 		request += packets("ref-prefix " + prefix)
 	}

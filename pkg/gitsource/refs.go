@@ -2,6 +2,7 @@ package gitsource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -39,4 +40,19 @@ func (h *History) AnyContains(tips []string, id string) bool {
 		stack = append(stack, h.commits[tip])
 	}
 	return ancestorsOf(stack)[h.commits[id]]
+}
+
+// DefaultBranch returns the name of the branch that a clone would check out.
+func (c Client) DefaultBranch(ctx context.Context, repository string) (string, error) {
+	s, err := c.connect(ctx, repository)
+	if err == nil {
+		err = s.listRefs(ctx, "HEAD")
+	}
+	if err == nil && s.defaultBranch == "" {
+		err = errors.New("its HEAD names none")
+	}
+	if err != nil {
+		return "", failed(repository, fmt.Errorf("asking %s for its default branch: %w", Canonical(repository), err))
+	}
+	return strings.TrimPrefix(s.defaultBranch, branchPrefix), nil
 }

@@ -174,3 +174,12 @@ func (s *Snapshot) whyNotAutoReleased(plan *ReleasePlan, all []Snapshot) string 
 	}
 	return "unknown: it is eligible, and integration-service has not acted on it yet"
 }
+
+// Branch is the one that was pushed to, or "" for a git tag or if the Snapshot does not say.
+func (s *Snapshot) Branch() string {
+	ref := cmp.Or(s.Annotations[prefixPaC+"source-branch"], s.Annotations[prefixPaC+"branch"])
+	if strings.HasPrefix(ref, "refs/tags/") {
+		return ""
+	}
+	return strings.TrimPrefix(ref, "refs/heads/")
+}

@@ -30,6 +30,14 @@ type References struct {
 // SetRelease sets Release.
 func (r *References) SetRelease(release string) { r.Release = release }
 
+// Params returns them by the names of their params.
+func (r References) Params() map[string]string {
+	return map[string]string{
+		"release": r.Release, "releasePlan": r.ReleasePlan, "releasePlanAdmission": r.Admission,
+		"releaseServiceConfig": r.Config, "snapshot": r.Snapshot,
+	}
+}
+
 type refs struct {
 	release, plan, admission, config, snapshot kube.Ref
 }

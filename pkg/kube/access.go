@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,11 +13,12 @@ import (
 
 // Permission is the right to use a verb on one object, or on all of a namespace if the name is empty.
 type Permission struct {
-	Verb      string `json:"verb"`
-	Group     string `json:"group"`
-	Resource  string `json:"resource"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name,omitempty"`
+	Verb        string `json:"verb"`
+	Group       string `json:"group"`
+	Resource    string `json:"resource"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace"`
+	Name        string `json:"name,omitempty"`
 }
 
 // Rule is the RBAC rule that grants p, and where it belongs.
@@ -25,7 +27,8 @@ func (p Permission) Rule() string {
 	if p.Namespace == "" {
 		where = "a ClusterRole"
 	}
-	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in %s", p.Group, p.Resource, p.Verb, where)
+	return fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [%q]} in %s", p.Group,
+		path.Join(p.Resource, p.Subresource), p.Verb, where)
 }
 
 // Can asks the server whether this client holds p.

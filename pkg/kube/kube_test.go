@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -140,4 +142,16 @@ func TestTheServerLearnsOurNameAndItsWarningsAreShownOnce(t *testing.T) {
 		tasktest.Must(configMaps.List(t.Context(), client, "team", ""))
 	}
 	tasktest.Equal(t, strings.Count(logged.String(), "warns: v1 is deprecated"), 1)
+}
+
+func TestASecretThatNamesItsAuthorityByAPathIsNotCalledMissing(t *testing.T) {
+	s := tasktest.Sandbox(t)
+	byPath := regexp.MustCompile(`certificate-authority-data: .*`).
+		ReplaceAll(s.CI.Kubeconfig("tagger"), []byte("certificate-authority: /laptop/ca.crt"))
+	_, err := kube.Kubeconfig{Path: s.WriteFile("mounted", byPath)}.ConnectSecret(tasktest.Quick, "tagger")
+	expect.Reason(t, err, reason.BadCredentials, "/laptop/ca.crt", "--flatten")
+	tasktest.Lacks(t, err.Error(), "create that secret")
+
+	_, err = kube.Kubeconfig{Path: filepath.Join(t.TempDir(), "absent")}.ConnectSecret(tasktest.Quick, "tagger")
+	expect.Reason(t, err, reason.BadCredentials, "create that secret")
 }

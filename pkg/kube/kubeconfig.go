@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -66,6 +68,9 @@ func (k Kubeconfig) connect(loader clientcmd.ClientConfig, policy network.Policy
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: log in, or name a kubeconfig in KUBECONFIG")
+	} else if k.NoPlugins && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the kubeconfig names a file that a pod lacks (%w): "+
+			"run nightshift credentials, or make one with oc config view --flatten --minify", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
@@ -87,7 +92,7 @@ func (k Kubeconfig) connect(loader clientcmd.ClientConfig, policy network.Policy
 func (k Kubeconfig) ConnectSecret(policy network.Policy, secret string) (client *Client, err error) {
 	k.NoPlugins = true
 	client, err = k.Connect(policy)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, absent := os.Stat(k.Path); err != nil && errors.Is(absent, fs.ErrNotExist) {
 		err = fmt.Errorf("%w; create that secret in the pipeline's namespace", err)
 	}
 	if err != nil {
@@ -153,4 +158,13 @@ func (k Kubeconfig) loader() (clientcmd.ClientConfig, error) {
 			"make one that does not with oc config view --flatten --minify", name)
 	}
 	return clientcmd.NewNonInteractiveClientConfig(*file, k.Context, overrides, rules), nil
+}
+
+// Contexts returns the names of the kubeconfig's contexts, and the current one. One that cannot be read has none.
+func (k Kubeconfig) Contexts() (names []string, current string) {
+	file, _, err := k.load(k.rules())
+	if err != nil {
+		return nil, ""
+	}
+	return slices.Sorted(maps.Keys(file.Contexts)), file.CurrentContext
 }

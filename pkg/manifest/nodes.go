@@ -2,10 +2,12 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -74,4 +76,25 @@ func Compact(node *yaml.Node) {
 	if node.Kind == yaml.SequenceNode && isPlain && length <= longest {
 		node.Style = yaml.FlowStyle
 	}
+}
+
+// Patch applies a JSON merge patch to mapping: objects are merged, null deletes, and any other value replaces.
+func Patch(mapping *yaml.Node, patch []byte) error {
+	for key, change := range gjson.ParseBytes(patch).ForEach {
+		old := Field(mapping, key.Str)
+		var err error
+		switch {
+		case change.Type == gjson.Null && old != nil:
+			at := slices.Index(mapping.Content, old)
+			mapping.Content = slices.Delete(mapping.Content, at-1, at+1)
+		case change.IsObject() && old != nil && old.Kind == yaml.MappingNode:
+			err = Patch(old, []byte(change.Raw))
+		default:
+			err = SetFields(mapping, map[string]json.RawMessage{key.Str: []byte(change.Raw)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

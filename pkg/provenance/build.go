@@ -25,7 +25,7 @@ type Build struct {
 func buildsByComponent(list []Build) (map[string]Build, error) {
 	builds := map[string]Build{}
 	for i, build := range list {
-		if err := build.check(); err != nil {
+		if err := build.Check(); err != nil {
 			return nil, fmt.Errorf("entry %d of builds %w", i+1, err)
 		}
 		if _, twice := builds[build.Component]; twice {
@@ -36,7 +36,8 @@ func buildsByComponent(list []Build) (map[string]Build, error) {
 	return builds, nil
 }
 
-func (b Build) check() error {
+// Check refuses a build that no image could match. Its error reads on from the name of the entry.
+func (b Build) Check() error {
 	if b.Component == "" || b.Image == "" || b.Repository == "" || len(b.Refs) == 0 {
 		return errors.New("must have all of component, image, repository and refs")
 	}
@@ -57,7 +58,7 @@ func (b Build) check() error {
 // hasImage reports whether image, with or without a tag or a digest, is in the build's image repository.
 func (b Build) hasImage(image string) bool {
 	ref, err := name.ParseReference(image)
-	wanted, _ := name.NewRepository(b.Image) // check has read it.
+	wanted, _ := name.NewRepository(b.Image) // Check has read it.
 	return err == nil && ref.Context().Name() == wanted.Name()
 }
 

@@ -37,6 +37,7 @@ type Cluster struct {
 
 	mu      sync.Mutex
 	users   map[string][]rbacv1.PolicyRule
+	tokens  map[string]issuedToken
 	objects map[objectKey]*unstructured.Unstructured
 	version int
 }
@@ -45,6 +46,7 @@ type Cluster struct {
 func NewCluster() *Cluster {
 	return &Cluster{
 		users:   map[string][]rbacv1.PolicyRule{AdminToken: {Rule("*", "*", "*")}},
+		tokens:  map[string]issuedToken{},
 		objects: map[objectKey]*unstructured.Unstructured{},
 	}
 }
@@ -102,6 +104,8 @@ func (c *Cluster) route(token string, call apiCall) (any, error) {
 		unsaved := apierrors.NewBadRequest("no " + call.Resource + " are among the saved objects")
 		unsaved.ErrStatus.Reason = "" // A client then shows the message alone.
 		return nil, unsaved
+	case call.subresource == "token":
+		return c.requestToken(call)
 	case call.subresource == "log":
 		return nil, apierrors.NewNotFound(call.GroupResource, call.name)
 	case call.Group == imageGroup && c.images != nil:

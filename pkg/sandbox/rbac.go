@@ -29,7 +29,7 @@ func (c *Cluster) knows(token string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, known := c.users[token]
-	return known
+	return known || c.isValid(token)
 }
 
 func (c *Cluster) allows(token string, call apiCall) bool {
@@ -39,7 +39,11 @@ func (c *Cluster) allows(token string, call apiCall) bool {
 		return slices.Contains(list, item) || slices.Contains(list, "*")
 	}
 	resource := strings.TrimSuffix(call.Resource+"/"+call.subresource, "/")
-	return slices.ContainsFunc(c.users[token], func(rule rbacv1.PolicyRule) bool {
+	rules := c.users[token]
+	if issued, isOfAccount := c.tokens[token]; isOfAccount {
+		rules = c.boundRules(issued.account, call.namespace)
+	}
+	return slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
 		coversName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, cmp.Or(call.name, call.named))
 		return coversName &&
 			covers(rule.Verbs, call.verb) && covers(rule.APIGroups, call.Group) && covers(rule.Resources, resource)
@@ -57,7 +61,7 @@ func (c *Cluster) review(token string, body []byte) (any, error) {
 	call := apiCall{verb: asked.Verb, subresource: asked.Subresource}
 	call.Group = asked.Group
 	call.Resource = asked.Resource
-	call.name = asked.Name
+	call.namespace, call.name = asked.Namespace, asked.Name
 	review.Status.Allowed = c.allows(token, call)
 	return review, nil
 }

@@ -2,13 +2,34 @@ package setup_test
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/nightshift/nightshift/pkg/setup"
+	"github.com/nightshift/nightshift/tasks"
 )
 
 func Example() {
-	text, _ := setup.CIAccount("tagger", "widget", "gadget")
-	fmt.Println(strings.Count(string(text), "\nkind: RoleBinding"), "bindings")
-	// Output: 2 bindings
+	config, err := setup.Parse([]byte(`
+format: 1
+namespace: widget-tenant
+application: widget
+components:
+  - name: widget
+    stream: widget/nightly
+    image: registry.example.com/widget-tenant/widget
+    repository: https://example.com/widget
+    refs: [main]
+`))
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	files, _ := setup.Renderer{Config: config, Task: tasks.Read}.Render()
+	for _, object := range setup.Objects(files, setup.Konflux) {
+		fmt.Println(object.GetKind(), object.GetName())
+	}
+	// Output:
+	// ReleasePlanAdmission widget-nightly
+	// ReleasePlan widget-nightly
+	// EnterpriseContractPolicy widget-nightly
+	// CronJob prune-nightlies
 }

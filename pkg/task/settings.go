@@ -3,6 +3,7 @@ package task
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"reflect"
 	"slices"
@@ -19,6 +20,16 @@ import (
 // task does not declare is an error, and so is a misspelling of nightshift or of a task's name.
 func (e *Env) LoadSettings(data []byte) error {
 	return reason.BadSettings.About(e.line.spec.Name, e.loadSettings(data))
+}
+
+// CheckSettings is LoadSettings for a program that is not the task. settings points to the task's struct, which also
+// gets its defaults, or is nil.
+func CheckSettings(name string, settings any, data []byte) error {
+	line, err := Spec{Name: name, Settings: settings, Standalone: func() bool { return true }}.parse(nil, io.Discard)
+	if err != nil {
+		return err
+	}
+	return (&Env{Log: newLogger(io.Discard), line: line}).loadSettings(data)
 }
 
 func (e *Env) loadSettings(data []byte) error {

@@ -22,10 +22,8 @@ type applyMapping struct {
 		InspectImages     bool   `name:"inspectImages" default:"true" help:"Add each image's metadata. If false, a registry is asked only when a template needs it."`
 		datadir.Source
 	}
-	settings struct {
-		Strict bool `json:"strict" default:"false" help:"Fail on every mapping entry that matches no component of the Snapshot, and not only on a near miss that has a destination-imagestream."`
-	}
-	results struct {
+	settings mapping.Settings
+	results  struct {
 		Mapped             bool   `name:"mapped" help:"Whether there was a mapping to apply."`
 		SourceDataArtifact string `name:"sourceDataArtifact" help:"The artifact that holds dataDir."`
 	}

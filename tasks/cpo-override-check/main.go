@@ -18,11 +18,8 @@ type overrideCheck struct {
 		DataPath     string `name:"dataPath" help:"The path of the merged data."`
 		datadir.Source
 	}
-	settings struct {
-		Enabled bool `json:"enabled" default:"true" help:"false skips the check, for an operator that has no overrides. It cannot go with required."`
-		cpo.Policy
-	}
-	flags struct {
+	settings cpo.Settings
+	flags    struct {
 		File    string `name:"file" placeholder:"FILE" help:"Check this file, or - for stdin. No param and no cluster is then needed."`
 		Base    string `name:"base" placeholder:"FILE" help:"With --file: the version before the change."`
 		Repo    string `name:"repo" placeholder:"URL" help:"With --file: the repository that the images are built from, as a URL or a checkout. It is asked what each image's commit holds."`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/prune"
 	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
@@ -73,7 +74,7 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 		return err
 	}
 
-	others := t.otherStreams(ctx, env, job.Source.Imagestream)
+	others := t.askKonflux(ctx, env, job)
 	outcome, err := job.RunWith(ctx, others...)
 	t.results.Deleted, t.results.Remaining = len(outcome.Deleted), outcome.Remaining
 	switch {
@@ -89,18 +90,25 @@ func (t *pruneNightlies) run(ctx context.Context, env *task.Env) (err error) {
 	return err
 }
 
-// otherStreams asks Konflux. If that fails, the named stream is pruned all the same, and the watcher tells of any other
-// that fills up.
-func (t *pruneNightlies) otherStreams(ctx context.Context, env *task.Env, named kube.Ref) (others []kube.Ref) {
+// askKonflux returns the admission's other streams, and notes the credential's expiry. If Konflux fails, the named
+// stream is pruned all the same, and the watcher tells of any other that fills up.
+func (t *pruneNightlies) askKonflux(ctx context.Context, env *task.Env, job prune.Job) (others []kube.Ref) {
 	if t.params.Tag != "" || t.params.Component != "" {
 		return nil
 	}
+	named := job.Source.Imagestream
 	cluster, err := kube.Kubeconfig{}.Connect(env.Network)
 	if err == nil {
 		others, err = prune.OtherDestinations(ctx, cluster, cluster.Namespace(), named)
 	}
 	if err != nil {
 		env.Log.Warnf("only %s is pruned, as the admission's other destinations are unknown: %v", named, err)
+	}
+	if cluster == nil || errors.Is(err, network.ErrUnavailable) || job.DryRun {
+		return others
+	}
+	if err := job.RecordExpiry(ctx, cluster, kube.Ref{Namespace: cluster.Namespace(), Name: t.params.Secret}); err != nil {
+		env.Log.Warnf("nobody will be told before this credential expires, so apply the pruner's RBAC again: %v", err)
 	}
 	return others
 }

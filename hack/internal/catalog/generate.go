@@ -18,18 +18,6 @@ import (
 // Generate returns every derived file, after Tekton's library has accepted it.
 func (c *Catalog) Generate(ctx context.Context) (manifest.Files, error) {
 	files := manifest.Files{}
-	for path, sample := range c.Samples {
-		text, err := c.completeWorkloads(sample)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		if text != nil {
-			files[path] = text
-		}
-	}
-	if err := c.addAccounts(files); err != nil {
-		return nil, err
-	}
 	for name, declared := range c.Interfaces {
 		text, err := render(ctx, from("main.go"), c.task(name))
 		if err != nil {
@@ -37,6 +25,12 @@ func (c *Catalog) Generate(ctx context.Context) (manifest.Files, error) {
 		}
 		files["tasks/"+tekton.File(name)] = text
 		files["tasks/"+name+"/README.md"] = taskReadme(declared)
+	}
+	if err := c.addSamples(ctx, files); err != nil {
+		return nil, err
+	}
+	if err := c.addWorkloads(files); err != nil {
+		return nil, err
 	}
 	entries, err := c.entries(ctx)
 	if err != nil {

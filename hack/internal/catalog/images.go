@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	ociv1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -123,18 +124,25 @@ func WriteLayout(ctx context.Context, dir string, image ociv1.ImageIndex) error 
 	return path.AppendIndex(image, layout.WithAnnotations(tag))
 }
 
-// bundle wraps one Task or Pipeline as tkn does.
-func bundle(kind string, object metav1.Object) (ociv1.Image, error) {
-	text, err := manifest.Render(object)
-	if err != nil {
-		return nil, err
+// bundle wraps a Task or a Pipeline as tkn does. It is there under its own name and under its directory's, so that
+// another team's admission needs no name of HyperShift's.
+func bundle(kind, directory string, object metav1.Object) (image ociv1.Image, _ error) {
+	image = empty.Image
+	for _, name := range slices.Compact([]string{object.GetName(), directory}) {
+		object.SetName(name)
+		text, err := manifest.Render(object)
+		if err != nil {
+			return nil, err
+		}
+		image, err = mutate.Append(image, mutate.Addendum{
+			Layer: images.Layer(types.DockerLayer, images.File{Path: name, Mode: 0o600, Content: text}),
+			Annotations: map[string]string{
+				"dev.tekton.image.apiVersion": "v1", "dev.tekton.image.kind": kind, "dev.tekton.image.name": name,
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return mutate.Append(empty.Image, mutate.Addendum{
-		Layer: images.Layer(types.DockerLayer, images.File{Path: object.GetName(), Mode: 0o600, Content: text}),
-		Annotations: map[string]string{
-			"dev.tekton.image.apiVersion": "v1",
-			"dev.tekton.image.kind":       kind,
-			"dev.tekton.image.name":       object.GetName(),
-		},
-	})
+	return image, nil
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 )
 
-// The directories of the nightly's Pipeline, and of those that are generated from it.
+// The directories of the shipped Pipelines, and the ending of those that run in one pod.
 const (
 	Nightly   = "nightly-release-tag"
 	Verified  = Nightly + "-verified"
+	rollout   = "nightly-rollout"
 	singlePod = "-single-pod"
 )
 
 // derivedNames are the directories of pipelines/ that nobody writes by hand.
-var derivedNames = []string{Nightly + singlePod, Verified, Verified + singlePod}
+var derivedNames = []string{Nightly + singlePod, Verified, Verified + singlePod, rollout + singlePod}
 
 // An entry is one directory of pipelines/.
 type entry struct {
@@ -43,6 +44,9 @@ func (c *Catalog) entries(ctx context.Context) (entries []entry, err error) {
 		}
 		written := entry{name: name, source: name, pipeline: pipeline, tasks: pipeline}
 		entries = append(entries, written)
+		if name == rollout {
+			entries = append(entries, c.onePodVariant(ctx, written))
+		}
 		if name == Nightly {
 			checked, whyNot := c.withProvenance(pipeline)
 			verified := entry{name: Verified, source: name, pipeline: checked, whyNot: whyNot, tasks: checked}

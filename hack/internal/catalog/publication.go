@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/images"
+	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/registry"
 )
 
@@ -91,14 +91,12 @@ func (c *Catalog) lastPublication(ctx context.Context) (last images.Publication)
 	return last
 }
 
-// withoutLogin returns an http or https URL without any credential that it has, and "" for anything else.
+// withoutLogin returns "" for anything but an http or https URL.
 func withoutLogin(text string) string {
-	address, err := url.Parse(text)
-	if err != nil || (address.Scheme != "https" && address.Scheme != "http") {
+	if !strings.HasPrefix(text, "https://") && !strings.HasPrefix(text, "http://") {
 		return ""
 	}
-	address.User, address.RawQuery = nil, ""
-	return address.String()
+	return gitsource.WithoutLogin(text)
 }
 
 // CheckPublication refuses variables with which nothing should be pushed.

@@ -61,9 +61,6 @@ func (c *Catalog) Publish(ctx context.Context, target *Target, how images.Public
 	if err != nil {
 		return nil, err
 	}
-	if err := c.pointAdmissions(ctx, files); err != nil {
-		return nil, err
-	}
 	for name, text := range c.Pipelines {
 		files["pipelines/"+tekton.File(name)] = text
 	}
@@ -102,7 +99,7 @@ func (c *Catalog) pushAll(ctx context.Context, target *Target, how images.Public
 
 func (c *Catalog) pushBundles(ctx context.Context, target *Target) error {
 	push := func(kind, name string, object metav1.Object) (string, error) {
-		image, err := bundle(kind, object)
+		image, err := bundle(kind, name, object)
 		if err != nil {
 			return "", err
 		}

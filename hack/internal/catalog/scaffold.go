@@ -4,7 +4,6 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -36,7 +35,7 @@ func NewTask(ctx context.Context, root checkout.Checkout, name string) (stanza s
 	if _, err := os.Lstat(dir); err == nil {
 		return "", fmt.Errorf("tasks/%s exists already", name)
 	}
-	if err := checkDistinct(ctx, root, name); err != nil {
+	if err := checkDistinct(root, name); err != nil {
 		return "", err
 	}
 	fill := func(file string) string {
@@ -49,15 +48,15 @@ func NewTask(ctx context.Context, root checkout.Checkout, name string) (stanza s
 
 // checkDistinct refuses a name that is so like another task's that one would take the other's section of the
 // admission for a misspelling.
-func checkDistinct(ctx context.Context, root checkout.Checkout, name string) error {
+func checkDistinct(root checkout.Checkout, name string) error {
 	others, err := root.Tasks()
 	if err != nil {
 		return err
 	}
 	for _, other := range others {
-		err := sectionError(ctx, other, name)
+		err := sectionError(other, name)
 		if err == nil {
-			err = sectionError(ctx, name, other)
+			err = sectionError(name, other)
 		}
 		if err != nil {
 			return fmt.Errorf("%q cannot name a task: it is too like the name of another, "+
@@ -67,13 +66,7 @@ func checkDistinct(ctx context.Context, root checkout.Checkout, name string) err
 	return nil
 }
 
-// sectionError returns the error, if any, of a task named reader whose admission has the given section. It asks
-// the tasks' own harness, so that the rule is written once.
-func sectionError(ctx context.Context, reader, section string) (refusal error) {
-	spec := task.Spec{Name: reader, Run: func(_ context.Context, env *task.Env) error {
-		refusal = env.LoadSettings(fmt.Appendf(nil, `{"nightshift": {%q: {}}}`, section))
-		return nil
-	}}
-	spec.Execute(ctx, nil, io.Discard, io.Discard)
-	return refusal
+// sectionError returns the error, if any, of a task named reader whose admission has the given section.
+func sectionError(reader, section string) error {
+	return task.CheckSettings(reader, nil, fmt.Appendf(nil, `{"nightshift": {%q: {}}}`, section))
 }

@@ -1,21 +1,39 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/manifest"
+	"github.com/nightshift/nightshift/pkg/setup"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
+// addWorkloads completes the samples that people write, from the Tasks that are among files already.
+func (c *Catalog) addWorkloads(files manifest.Files) error {
+	for path, sample := range c.Samples {
+		if files[path] != nil {
+			continue
+		}
+		text, err := c.completeWorkloads(sample, files)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		if text != nil {
+			files[path] = text
+		}
+	}
+	return nil
+}
+
 // completeWorkloads returns a sample in which each pod runs its task as the Task does. It returns nil if the sample
 // describes no pod. Everything else in the sample stays, comments included.
-func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
+func (c *Catalog) completeWorkloads(sample []byte, files manifest.Files) ([]byte, error) {
 	documents, err := manifest.Decode(sample)
 	if err != nil {
 		return nil, err
@@ -25,7 +43,7 @@ func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
 		return nil, nil
 	}
 	for _, pod := range pods {
-		if err := c.completePod(pod); err != nil {
+		if err := c.completePod(pod, files); err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +51,7 @@ func (c *Catalog) completeWorkloads(sample []byte) ([]byte, error) {
 }
 
 // completePod copies the Task's step and volumes into a pod's spec. The container's name says which Task.
-func (c *Catalog) completePod(pod *yaml.Node) error {
+func (c *Catalog) completePod(pod *yaml.Node, files manifest.Files) error {
 	containers := manifest.Field(pod, "containers").Content
 	if len(containers) != 1 {
 		return fmt.Errorf("a pod has %d containers, and must have one: its task", len(containers))
@@ -50,7 +68,7 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 	if !known {
 		return fmt.Errorf("the container %q must have the name of the task that it runs", own.Name)
 	}
-	given, err := parseArgs(own.Args)
+	given, err := setup.ParseArgs(own.Args)
 	if err != nil {
 		return err
 	}
@@ -58,41 +76,13 @@ func (c *Catalog) completePod(pod *yaml.Node) error {
 		return err
 	}
 
-	// As in a TaskRun, params choose the Secrets and the ConfigMap that are mounted.
-	spec := c.task(own.Name).Spec
-	values := tekton.Defaults(spec.Params)
-	for name, value := range given {
-		values.Add("params", name, value)
-	}
-
-	step := spec.Steps[0]
-	err = manifest.SetFields(container, corev1.Container{
-		Name:            step.Name,
-		Image:           step.Image,
-		Command:         step.Command,
-		Env:             step.Env,
-		Resources:       step.ComputeResources,
-		VolumeMounts:    step.VolumeMounts,
-		SecurityContext: step.SecurityContext,
-	})
+	made, err := setup.PodOf(files["tasks/"+tekton.File(own.Name)], own.Args)
 	if err != nil {
 		return err
 	}
-	return manifest.SetFields(pod, corev1.PodSpec{Volumes: tekton.MapText(spec.Volumes, values.Apply)})
-}
-
-// parseArgs returns the value of each flag, by name.
-func parseArgs(args []string) (map[string]string, error) {
-	given := map[string]string{}
-	for _, arg := range args {
-		flag, value, hasValue := strings.Cut(arg, "=")
-		name, isFlag := strings.CutPrefix(flag, "--")
-		if !hasValue || !isFlag {
-			return nil, fmt.Errorf("write the argument %q as --name=value", arg)
-		}
-		given[name] = value
-	}
-	return given, nil
+	made.Containers[0].Args = nil // They stay as they were written.
+	return errors.Join(
+		manifest.SetFields(container, made.Containers[0]), manifest.SetFields(pod, corev1.PodSpec{Volumes: made.Volumes}))
 }
 
 // checkArgs fails if a sample leaves out an argument that the Task passes, and the task has no default for it.

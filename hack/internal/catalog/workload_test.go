@@ -46,7 +46,7 @@ func TestCronJobFollowsItsTask(t *testing.T) {
 	tasktest.Equal(t, want.Command, step.Command)
 	tasktest.Equal(t, want.VolumeMounts, step.VolumeMounts)
 	tasktest.Equal(t, want.SecurityContext, step.SecurityContext)
-	tasktest.Contains(t, string(files[cronJob]), "memory: 800Mi", "# The next run is the retry.")
+	tasktest.Contains(t, string(files[cronJob]), "memory: 800Mi", "# A run that fails is not retried")
 }
 
 func TestAnyWorkloadIsCompleted(t *testing.T) {
@@ -91,6 +91,7 @@ func TestWorkloadMustFindItsSecret(t *testing.T) {
 	moved.Path = "/elsewhere/kubeconfig"
 	face.Secrets = []task.Secret{moved}
 	c.Interfaces[promoter] = face
+	c.Samples[newSample] = []byte(minimalPod)
 	_, err := c.Generate(t.Context())
-	tasktest.ErrorContains(t, err, cronJob, "needs the argument --ci-kubeconfig=/elsewhere/kubeconfig")
+	tasktest.ErrorContains(t, err, newSample, "needs the argument --ci-kubeconfig=/elsewhere/kubeconfig")
 }

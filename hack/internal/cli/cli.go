@@ -1,7 +1,7 @@
 // Package cli is the nightshift command: flags in, text or JSON out. The logic is in pkg/.
 //
-// The subcommands are in rehearsecmd, streamcmd and rolloutcmd, and what they share is in command and display. The
-// tests of them all are here, with those of rehearsal, since a test binary that has Tekton is slow to link.
+// The subcommands are in setupcmd, rehearsecmd, streamcmd and rolloutcmd. What they share is in command and display.
+// The tests of them all are here, with those of rehearsal, since a test binary that has Tekton is slow to link.
 package cli
 
 import (
@@ -9,6 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/nightshift/nightshift/hack/internal/cli/command"
+	"github.com/nightshift/nightshift/hack/internal/cli/setupcmd"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -40,11 +43,13 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "nightshift",
-		Short:         "Rehearse HyperShift's nightly pipeline, and run its runbooks",
+		Short:         "Set up the nightly pipeline, rehearse it, and run its runbooks",
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.AddCommand(rehearsecmd.Command(), rolloutcmd.Command(), taskCommand())
 	root.AddCommand(streamcmd.Commands()...)
+	root.AddCommand(setupcmd.Commands()...)
+	command.RegisterConfig(root)
 	addVersion(root)
 	return root
 }
@@ -52,7 +57,11 @@ func rootCommand() *cobra.Command {
 // runCommand treats any error that comes before the command has started as a mistake in the command line.
 func runCommand(ctx context.Context, root *cobra.Command) error {
 	started := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if err := command.ApplyProfile(cmd, args); err != nil {
+			started = true // The file is at fault, and not the command line.
+			return err
+		}
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), checkDurations(cmd.Flags()))
 		started = err == nil
 		return err

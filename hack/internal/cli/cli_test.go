@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"KUBECONFIG", "AUTHFILE"} {
 		_ = os.Setenv(name, os.DevNull)
 	}
-	for _, name := range []string{"NIGHTSHIFT_NAMESPACE", "NIGHTSHIFT_STREAM"} {
+	for _, name := range []string{"NIGHTSHIFT_NAMESPACE", "NIGHTSHIFT_STREAM", "NIGHTSHIFT_CONFIG"} {
 		_ = os.Unsetenv(name)
 	}
 	// As after an install: in a checkout, each rehearsal would ask Go to build the tasks again.

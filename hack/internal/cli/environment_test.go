@@ -31,7 +31,7 @@ func TestTheEnvironmentGivesDefaults(t *testing.T) {
 	tasktest.Contains(t, released, sandbox.SampleNamespace)
 
 	// It proves every destination, not only the exported one.
-	tagger := s.WriteFile("tagger", s.CI.Kubeconfig(sandbox.AdminToken))
+	tagger := s.WriteFile("tagger", taggerOn(s.CI))
 	rotated := output(t, "rotate-kubeconfig --dry-run "+tagger+kubeconfigOnly(s))
 	tasktest.Contains(t, rotated, "can tag "+sandbox.SampleStream.String()+" on")
 

@@ -12,7 +12,6 @@ import (
 	pipelinev1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nightshift/nightshift/hack/internal/rehearsal"
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/sandbox"
@@ -79,7 +78,9 @@ func TestRehearseLiveReleaseWritesNothing(t *testing.T) {
 
 	run, err := tekton.Parse[pipelinev1.PipelineRun](t.Context(), []byte(output(t, line, "--print-pipelinerun")))
 	tasktest.NoError(t, err)
-	tasktest.Equal(t, run.Spec.Params, append(rehearsal.ParamsOf(sample.References), tekton.Param("dryRun", "true")))
+	want := sample.References.Params()
+	want["dryRun"] = "true"
+	tasktest.Equal(t, tekton.Values(run.Spec.Params), want)
 	tasktest.Equal(t, run.Spec.PipelineRef, nil)
 	tasktest.Equal(t, run.Spec.PipelineSpec.Tasks[0].Name, "verify-access-to-resources")
 }

@@ -151,6 +151,15 @@ func TestSavedObjectsLeaveTheRestUnknown(t *testing.T) {
 	tasktest.Lacks(t, report, "Error from server")
 }
 
+const taggerToken = "made-up-tagger"
+
+// taggerOn returns a kubeconfig that may tag, and no more.
+func taggerOn(cluster *sandbox.Cluster) []byte {
+	cluster.Grant(taggerToken, sandbox.Rule("get", "image.openshift.io", "imagestreams"),
+		sandbox.Rule("create", "image.openshift.io", "imagestreamtags"))
+	return cluster.Kubeconfig(taggerToken)
+}
+
 func TestRotateKubeconfig(t *testing.T) {
 	t.Parallel()
 	s, _ := tasktest.History(t)
@@ -158,13 +167,14 @@ func TestRotateKubeconfig(t *testing.T) {
 	stored := func() string { return jsonOf(s.Konflux.List("Secret")[0].Object["data"]) }
 	before, line := stored(), "rotate-kubeconfig -"+konfluxOf(s)
 	s.CI.Grant("made-up-reader", sandbox.Rule("get", "*", "*"))
-	good := string(s.CI.Kubeconfig(sandbox.AdminToken))
+	good := string(taggerOn(s.CI))
 	for text, complaint := range map[string]string{
-		string(s.CI.Kubeconfig("made-up-old")):           "expired or was revoked",
-		string(s.CI.Kubeconfig("made-up-reader")):        "create on imagestreamtags",
-		string(s.Konflux.Kubeconfig(sandbox.AdminToken)): "has no imagestream",
+		string(s.CI.Kubeconfig("made-up-old")):      "expired or was revoked",
+		string(s.CI.Kubeconfig("made-up-reader")):   "create on imagestreamtags",
+		string(taggerOn(s.Konflux)):                 "has no imagestream",
+		string(s.CI.Kubeconfig(sandbox.AdminToken)): "an administrator's",
 		"made-up-bare": "bare token", "\n": "empty", good + "- {name: admin, user: {token: made-up-admin}}\n": "2 users",
-		strings.Replace(good, "token: "+sandbox.AdminToken, "tokenFile: /token", 1): "refers to other files",
+		strings.Replace(good, "token: "+taggerToken, "tokenFile: /token", 1): "refers to other files",
 	} {
 		outcome := nightshift(t, text, line)
 		outcome.Failed(t, 1, complaint)

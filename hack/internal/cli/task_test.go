@@ -16,6 +16,7 @@ func TestTaskPrintsTheTaskOfABinary(t *testing.T) {
 	tasktest.Lacks(t, printed, "artifacthub.io")
 
 	tasktest.Equal(t, nightshift(t, "", "task --image mine", binary).Code, 2)
-	nightshift(t, "", "task --image example.com/mine:1", tasktest.Witness(t, "true")).Failed(t, 1, "does not call task.Main")
+	nightshift(t, "", "task --image example.com/mine:1", tasktest.Witness(t, "true")).
+		Failed(t, 1, "does not call task.Main")
 	nightshift(t, "", "task --image example.com/mine:1", binary+"-absent").Failed(t, 1, "tag-image-absent")
 }

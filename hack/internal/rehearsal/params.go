@@ -10,19 +10,7 @@ import (
 	v1 "github.com/tektoncd/pipeline/pkg/apis/pipeline/v1"
 
 	"github.com/nightshift/nightshift/hack/internal/tekton"
-	"github.com/nightshift/nightshift/pkg/konflux"
 )
-
-// ParamsOf returns the five params that release-service passes.
-func ParamsOf(r konflux.References) v1.Params {
-	return v1.Params{
-		tekton.Param("release", r.Release),
-		tekton.Param("releasePlan", r.ReleasePlan),
-		tekton.Param("releasePlanAdmission", r.Admission),
-		tekton.Param("releaseServiceConfig", r.Config),
-		tekton.Param("snapshot", r.Snapshot),
-	}
-}
 
 // CheckParams refuses a param that the Pipeline does not have.
 func CheckParams(pipeline *v1.Pipeline, params map[string]string) error {
@@ -39,10 +27,7 @@ func (r Rehearsal) variables() (tekton.Variables, error) {
 	if err := CheckParams(r.Pipeline, r.Params); err != nil {
 		return nil, err
 	}
-	given := map[string]string{}
-	for _, param := range ParamsOf(r.References) {
-		given[param.Name] = param.Value.StringVal
-	}
+	given := r.References.Params()
 	maps.Copy(given, r.Params)
 	namespace, _, _ := strings.Cut(r.References.Admission, "/")
 	variables := tekton.Variables{

@@ -27,23 +27,23 @@ func ManualRun(
 	if err != nil {
 		return nil, err
 	}
-	extra := map[string]string{"dryRun": "true"}
+	all := refs.Params()
+	all["dryRun"] = "true"
 	if store := admission.Spec.Pipeline.PipelineRef.OCIStorage; store != "" {
-		extra["ociStorage"] = store
+		all["ociStorage"] = store
 	}
-	maps.Copy(extra, params)
+	maps.Copy(all, params)
 	account := cmp.Or(admission.Spec.Pipeline.ServiceAccountName, "release-service-account")
 	run := &v1.PipelineRun{
 		TypeMeta:   tekton.Kind("PipelineRun"),
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-" + pipeline.Name + "-", Namespace: admission.Namespace},
 		Spec: v1.PipelineRunSpec{
 			PipelineSpec:    &pipeline.Spec,
-			Params:          slices.DeleteFunc(ParamsOf(refs), func(p v1.Param) bool { return extra[p.Name] != "" }),
 			TaskRunTemplate: v1.PipelineTaskRunTemplate{ServiceAccountName: account},
 		},
 	}
-	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		run.Spec.Params = append(run.Spec.Params, tekton.Param(name, extra[name]))
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		run.Spec.Params = append(run.Spec.Params, tekton.Param(name, all[name]))
 	}
 	return run, nil
 }

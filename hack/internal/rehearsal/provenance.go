@@ -14,6 +14,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/tekton"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
@@ -45,7 +46,12 @@ func StagePolicy(ctx context.Context, s *sandbox.Sandbox, from *kube.Client, adm
 	if gjson.GetBytes(admission.Spec.Data, "nightshift.verify-provenance.publicKeys.0").Exists() {
 		return nil
 	}
-	policy, err := readIfThere(ctx, from, raw(konflux.Policies), admission.PolicyRef())
+	// One that is about to be applied is in the sandbox already.
+	staged := s.Konflux.Client(sandbox.AdminToken, network.Policy{})
+	policy, err := readIfThere(ctx, staged, raw(konflux.Policies), admission.PolicyRef())
+	if policy == nil && err == nil {
+		policy, err = readIfThere(ctx, from, raw(konflux.Policies), admission.PolicyRef())
+	}
 	if policy == nil {
 		return err
 	}

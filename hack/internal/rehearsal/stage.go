@@ -14,6 +14,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
@@ -59,6 +60,33 @@ func Stage(
 	}
 	GrantAccess(s)
 	return assumed, nil
+}
+
+// StageAsApplied is Stage and StagePolicy, with objects in place of the live ones of their names. It returns the
+// admission that the sandbox then has.
+func StageAsApplied(
+	ctx context.Context, s *sandbox.Sandbox, from *kube.Client, refs konflux.References,
+	objects []*unstructured.Unstructured,
+) (*konflux.Admission, error) {
+	if _, err := Stage(ctx, s, from, refs); err != nil {
+		return nil, err
+	}
+	s.Konflux.Put(objects...)
+	staged := s.Konflux.Client(sandbox.AdminToken, network.Policy{})
+	ref, _ := kube.ParseRef(refs.Admission) // Stage has read it.
+	admission, err := konflux.Admissions.Get(ctx, staged, ref)
+	if err != nil {
+		return nil, err
+	}
+	for _, destination := range admission.Destinations() {
+		if stream, err := imagestream.ParseRef(destination); err == nil && !s.Streams.Has(stream) {
+			s.Streams.Watch(stream, sandbox.SampleConfig)
+		}
+	}
+	if !RefersTo(admission, "-verified") {
+		return admission, nil
+	}
+	return admission, StagePolicy(ctx, s, from, admission)
 }
 
 // rewind makes a Release one that is running, and that names the rehearsal as its run.

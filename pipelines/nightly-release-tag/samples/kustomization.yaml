@@ -1,5 +1,4 @@
-# What the nightly needs in the tenant's namespace. Set your names in names/kustomization.yaml.
+# What the nightly needs in the tenant's namespace.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [plan.yaml, admission.yaml, policy.yaml, rbac-konflux.yaml]
-components: [names]

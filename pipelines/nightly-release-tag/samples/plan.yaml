@@ -1,3 +1,5 @@
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# An automated Release needs an author, and takes it from a plan with standing-attribution.
 apiVersion: appstudio.redhat.com/v1alpha1
 kind: ReleasePlan
 metadata:
@@ -5,10 +7,8 @@ metadata:
   namespace: crt-redhat-acm-tenant
   labels:
     release.appstudio.openshift.io/auto-release: "true"
-    # An automated Release needs an author, and takes it from a plan with this label.
-    release.appstudio.openshift.io/standing-attribution: "true"
-    # This tells its admission from any other that lists the application.
     release.appstudio.openshift.io/releasePlanAdmission: hypershift-nightly
+    release.appstudio.openshift.io/standing-attribution: "true"
 spec:
   application: hypershift-operator
   target: crt-redhat-acm-tenant

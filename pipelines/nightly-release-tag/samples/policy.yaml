@@ -1,4 +1,5 @@
-# release-service starts no pipeline unless the admission's policy exists. If the tenant has one of this name, keep that.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# release-service starts no pipeline unless the admission's policy exists.
 apiVersion: appstudio.redhat.com/v1alpha1
 kind: EnterpriseContractPolicy
 metadata:

@@ -1,3 +1,4 @@
+# Generated from pipelines/nightshift.yaml by `make generate`.
 # For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-cluster-credentials.
 # It can add tags, but not change or delete one.
 apiVersion: v1

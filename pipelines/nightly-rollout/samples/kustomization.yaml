@@ -2,4 +2,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [admission.yaml]
-components: [../../nightly-release-tag/samples/names]

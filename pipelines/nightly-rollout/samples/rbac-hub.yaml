@@ -1,3 +1,4 @@
+# Generated from pipelines/nightshift.yaml by `make generate`.
 # For the hub: the account whose kubeconfig goes in the secret hypershift-hub-credentials.
 # The operator runs with wide rights, so whoever may set its image controls the cluster.
 apiVersion: v1
@@ -64,7 +65,7 @@ roleRef:
   kind: Role
   name: nightly-rollout-lease
 ---
-# The rest only reads. Apply it on each hosting cluster too.
+# This only reads, on the hub and on each hosting cluster. The user is the account as the cluster proxy names it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -2,16 +2,24 @@ package account
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-const key = "kubeconfig"
+// KubeconfigKey is the key of a Secret that holds one.
+const KubeconfigKey = "kubeconfig"
 
 // Read returns a Secret's kubeconfig, which is empty if it has no such key.
 func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, error) {
@@ -19,16 +27,56 @@ func Read(ctx context.Context, konflux *kube.Client, ref kube.Ref) ([]byte, erro
 	if err != nil {
 		return nil, fmt.Errorf("reading the secret %s: %w", ref, err)
 	}
-	return append([]byte{}, secret.Data[key]...), nil
+	return KubeconfigIn(secret), nil
 }
 
-// Write replaces a Secret's kubeconfig, and keeps its other keys.
-func Write(ctx context.Context, konflux *kube.Client, ref kube.Ref, kubeconfig []byte) error {
-	patch := map[string]map[string][]byte{"data": {key: kubeconfig}}
-	if _, err := resources.Secrets.Patch(ctx, konflux, ref, patch); err != nil {
-		return fmt.Errorf("writing the secret %s: %w", ref, err)
+// KubeconfigIn is empty, and never nil, if there is no Secret or it has no such key.
+func KubeconfigIn(secret *corev1.Secret) []byte {
+	return append([]byte{}, cmp.Or(secret, &corev1.Secret{}).Data[KubeconfigKey]...)
+}
+
+// Find returns a Secret, or nil if there is none.
+func Find(ctx context.Context, konflux *kube.Client, ref kube.Ref) (*corev1.Secret, error) {
+	secret, err := resources.Secrets.Get(ctx, konflux, ref)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("reading the secret %s: %w", ref, err)
 	}
-	return nil
+	return secret, nil
+}
+
+// ErrChanged matches the error of a Write that another has come before.
+var ErrChanged = errors.New("someone else has changed it meanwhile")
+
+// Write sets some keys of a Secret, and keeps its others. old is the Secret as it was read, or nil if there was none.
+// The write fails if that is no longer so.
+func Write(
+	ctx context.Context, konflux *kube.Client, ref kube.Ref, old *corev1.Secret, data map[string][]byte,
+) (changed bool, err error) {
+	holdsAll := func(secret *corev1.Secret) bool {
+		return secret != nil && !slices.ContainsFunc(slices.Collect(maps.Keys(data)), func(key string) bool {
+			return !bytes.Equal(secret.Data[key], data[key])
+		})
+	}
+	wanted := corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, Data: data}
+	switch wanted.Name = ref.Name; {
+	case holdsAll(old):
+		return false, nil
+	case old == nil:
+		_, err = resources.Secrets.Create(ctx, konflux, ref.Namespace, &wanted)
+	default:
+		wanted.ResourceVersion = old.ResourceVersion
+		_, err = resources.Secrets.Patch(ctx, konflux, ref, wanted)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) { // It is our own write if the reply was lost.
+		var now *corev1.Secret
+		if now, err = Find(ctx, konflux, ref); err == nil && !holdsAll(now) {
+			err = ErrChanged
+		}
+	}
+	if err != nil {
+		return false, fmt.Errorf("writing the secret %s: %w", ref, err)
+	}
+	return true, nil
 }
 
 // Connect refuses a kubeconfig that would not work in a pod. It makes no request.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	imagev1 "github.com/openshift/api/image/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
@@ -135,3 +136,21 @@ var hubNeeds = []Right{
 	// A NodePool's configuration, to see whether its owner has edited that.
 	on(configMaps, "get").onHosting(Everywhere, ToCheckTenants),
 }
+
+// ToWithdraw are the rights of a person who withdraws a nightly. The patch of a tag marks it to be kept.
+var ToWithdraw = []Right{on(streams, "get"), on(payloads, "get", "list", "patch"), on(tags, "patch")}
+
+// Risky returns the rights that an account of this purpose could do harm with. It needs some of them.
+func Risky(purpose string) []Right {
+	readSecrets := on(resource(resources.Secrets), "get", "list")
+	if purpose == Hub {
+		return []Right{readSecrets, on(configMaps, "delete"), on(deployments, "patch", "delete")}
+	}
+	return []Right{
+		on(tags, "create", "update", "patch", "delete"), on(streams, "update", "patch", "delete"),
+		on(payloads, "update", "patch"), readSecrets,
+	}
+}
+
+// OfAdministrator is the right that tells an administrator of a namespace, or of the cluster: it gives all the others.
+var OfAdministrator = on(rbacv1.SchemeGroupVersion.WithResource("rolebindings"), "create")

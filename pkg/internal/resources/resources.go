@@ -11,10 +11,11 @@ import (
 
 // Those of Kubernetes itself.
 var (
-	ConfigMaps  = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
-	Secrets     = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
-	Pods        = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
-	Deployments = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
+	ConfigMaps      = kube.Resource[corev1.ConfigMap]{Version: "v1", Resource: "configmaps"}
+	Secrets         = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
+	Pods            = kube.Resource[corev1.Pod]{Version: "v1", Resource: "pods"}
+	ServiceAccounts = kube.Resource[corev1.ServiceAccount]{Version: "v1", Resource: "serviceaccounts"}
+	Deployments     = kube.Resource[appsv1.Deployment]{Group: "apps", Version: "v1", Resource: "deployments"}
 )
 
 // A package converts one of these to a kube.Resource of the fields that it needs.
@@ -25,8 +26,10 @@ var (
 	HostedClusters = schema.GroupVersionResource{
 		Group: "hypershift.openshift.io", Version: "v1beta1", Resource: "hostedclusters",
 	}
-	NodePools          = HostedClusters.GroupVersion().WithResource("nodepools")
-	MachineSets        = schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta1", Resource: "machinesets"}
+	NodePools   = HostedClusters.GroupVersion().WithResource("nodepools")
+	MachineSets = schema.GroupVersionResource{
+		Group: "cluster.x-k8s.io", Version: "v1beta1", Resource: "machinesets",
+	}
 	MachineDeployments = MachineSets.GroupVersion().WithResource("machinedeployments")
 	ManagedClusters    = schema.GroupVersionResource{
 		Group: "cluster.open-cluster-management.io", Version: "v1", Resource: "managedclusters",

@@ -1,31 +1,45 @@
-# `make generate` and `make publish` write the container's image, command, env, resources, mounts and security context,
-# and the volumes, as they do the Task's. The rest is yours. The args take the Task's params, as --name=value.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# A run that fails is not retried: the next one is the retry.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: promote-accepted
   namespace: crt-redhat-acm-tenant
 spec:
-  schedule: "*/15 * * * *"
+  schedule: '*/15 * * * *'
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
-      # The next run is the retry.
-      backoffLimit: 0
       activeDeadlineSeconds: 600
+      backoffLimit: 0
       template:
         spec:
-          serviceAccountName: nightly-promoter
-          restartPolicy: Never
+          volumes:
+            - name: workdir
+              emptyDir: {}
+            - name: tmp
+              emptyDir: {}
+            - name: trusted-ca
+              configMap:
+                name: trusted-ca
+                items:
+                  - key: ca-bundle.crt
+                    path: ca-bundle.crt
+                optional: true
+            - name: ci-kubeconfig
+              secret:
+                secretName: hypershift-ci-promoter-credentials
+                items:
+                  - key: kubeconfig
+                    path: kubeconfig
+                optional: true
           containers:
             - name: promote-accepted
+              image: example.com/nightshift/promote-accepted:unpublished
+              command: [/promote-accepted]
               args:
                 - --imagestream=hypershift/hypershift-operator-main-nightly
                 - --releasePlan=hypershift-accepted
-              terminationMessagePolicy: FallbackToLogsOnError
-              image: example.com/nightshift/promote-accepted:unpublished
-              command:
-                - /promote-accepted
               env:
                 - name: HOME
                   value: /tekton/home
@@ -48,29 +62,12 @@ spec:
                 - name: ci-kubeconfig
                   readOnly: true
                   mountPath: /credentials
+              terminationMessagePolicy: FallbackToLogsOnError
               securityContext:
                 capabilities:
-                  drop:
-                    - ALL
+                  drop: [ALL]
                 runAsNonRoot: true
                 readOnlyRootFilesystem: true
                 allowPrivilegeEscalation: false
-          volumes:
-            - name: workdir
-              emptyDir: {}
-            - name: tmp
-              emptyDir: {}
-            - name: trusted-ca
-              configMap:
-                name: trusted-ca
-                items:
-                  - key: ca-bundle.crt
-                    path: ca-bundle.crt
-                optional: true
-            - name: ci-kubeconfig
-              secret:
-                secretName: hypershift-ci-promoter-credentials
-                items:
-                  - key: kubeconfig
-                    path: kubeconfig
-                optional: true
+          restartPolicy: Never
+          serviceAccountName: nightly-promoter

@@ -2,4 +2,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [plan.yaml, cronjob.yaml, rbac-konflux.yaml]
-components: [../../../pipelines/nightly-release-tag/samples/names]

@@ -1,3 +1,4 @@
+# Generated from pipelines/nightshift.yaml by `make generate`.
 # For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-promoter-credentials.
 # The right to annotate a tag is also the right to repoint it, so the pipeline has another account.
 apiVersion: v1

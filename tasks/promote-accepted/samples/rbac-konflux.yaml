@@ -1,4 +1,5 @@
-# For the Konflux cluster: the CronJob's account.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# For the Konflux cluster: the account of the CronJob promote-accepted.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -11,22 +12,26 @@ metadata:
   name: nightly-promoter
   namespace: crt-redhat-acm-tenant
 rules:
-  - apiGroups: [appstudio.redhat.com]
+  - verbs: [get]
+    apiGroups: [appstudio.redhat.com]
     resources: [releaseplans, snapshots]
-    verbs: [get]
-  # The admission of the nightlies says which components are gated.
-  - apiGroups: [appstudio.redhat.com]
+  - verbs: [list]
+    apiGroups: [appstudio.redhat.com]
     resources: [releaseplans, releaseplanadmissions]
-    verbs: [list]
-  - apiGroups: [appstudio.redhat.com]
+  - verbs: [list, create]
+    apiGroups: [appstudio.redhat.com]
     resources: [releases]
-    verbs: [list, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: nightly-promoter
   namespace: crt-redhat-acm-tenant
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-promoter}
 subjects:
-  - {kind: ServiceAccount, name: nightly-promoter, namespace: crt-redhat-acm-tenant}
+  - kind: ServiceAccount
+    name: nightly-promoter
+    namespace: crt-redhat-acm-tenant
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: nightly-promoter

@@ -1,31 +1,43 @@
-# `make generate` and `make publish` write the container's image, command, env, resources, mounts and security context,
-# and the volumes, as they do the Task's. The rest is yours. The args take the Task's params, as --name=value.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# A run that fails is not retried: the next one is the retry.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: prune-nightlies
   namespace: crt-redhat-acm-tenant
 spec:
-  schedule: "37 3 * * *"
+  schedule: 37 3 * * *
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
-      # The next run is the retry.
-      backoffLimit: 0
       activeDeadlineSeconds: 1800
+      backoffLimit: 0
       template:
         spec:
-          serviceAccountName: nightly-pruner
-          restartPolicy: Never
+          volumes:
+            - name: workdir
+              emptyDir: {}
+            - name: tmp
+              emptyDir: {}
+            - name: trusted-ca
+              configMap:
+                name: trusted-ca
+                items:
+                  - key: ca-bundle.crt
+                    path: ca-bundle.crt
+                optional: true
+            - name: ci-kubeconfig
+              secret:
+                secretName: hypershift-ci-pruner-credentials
+                items:
+                  - key: kubeconfig
+                    path: kubeconfig
+                optional: true
           containers:
             - name: prune-nightlies
-              args:
-                - --imagestream=hypershift/hypershift-operator-main-nightly
-                - --older-than=720h
-              terminationMessagePolicy: FallbackToLogsOnError
               image: example.com/nightshift/prune-nightlies:unpublished
-              command:
-                - /prune-nightlies
+              command: [/prune-nightlies]
+              args: [--imagestream=hypershift/hypershift-operator-main-nightly, --older-than=720h]
               env:
                 - name: HOME
                   value: /tekton/home
@@ -48,29 +60,12 @@ spec:
                 - name: ci-kubeconfig
                   readOnly: true
                   mountPath: /credentials
+              terminationMessagePolicy: FallbackToLogsOnError
               securityContext:
                 capabilities:
-                  drop:
-                    - ALL
+                  drop: [ALL]
                 runAsNonRoot: true
                 readOnlyRootFilesystem: true
                 allowPrivilegeEscalation: false
-          volumes:
-            - name: workdir
-              emptyDir: {}
-            - name: tmp
-              emptyDir: {}
-            - name: trusted-ca
-              configMap:
-                name: trusted-ca
-                items:
-                  - key: ca-bundle.crt
-                    path: ca-bundle.crt
-                optional: true
-            - name: ci-kubeconfig
-              secret:
-                secretName: hypershift-ci-pruner-credentials
-                items:
-                  - key: kubeconfig
-                    path: kubeconfig
-                optional: true
+          restartPolicy: Never
+          serviceAccountName: nightly-pruner

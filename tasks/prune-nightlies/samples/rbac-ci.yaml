@@ -1,3 +1,4 @@
+# Generated from pipelines/nightshift.yaml by `make generate`.
 # For the CI cluster: the account whose kubeconfig goes in the secret hypershift-ci-pruner-credentials.
 # The rights to delete and to create a tag are the right to repoint it, so the pipeline has another account.
 apiVersion: v1

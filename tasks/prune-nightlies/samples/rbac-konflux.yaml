@@ -1,4 +1,5 @@
-# For the Konflux cluster: the CronJob's account, which reads the admission to find every destination.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# For the Konflux cluster: the account of the CronJob prune-nightlies.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -11,15 +12,27 @@ metadata:
   name: nightly-pruner
   namespace: crt-redhat-acm-tenant
 rules:
-  - apiGroups: [appstudio.redhat.com]
+  - verbs: [get, list]
+    apiGroups: [appstudio.redhat.com]
     resources: [releaseplans, releaseplanadmissions]
-    verbs: [get, list]
+  - verbs: [get, patch]
+    apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [prune-nightlies]
+  - verbs: [create]
+    apiGroups: [""]
+    resources: [configmaps]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: nightly-pruner
   namespace: crt-redhat-acm-tenant
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-pruner}
 subjects:
-  - {kind: ServiceAccount, name: nightly-pruner, namespace: crt-redhat-acm-tenant}
+  - kind: ServiceAccount
+    name: nightly-pruner
+    namespace: crt-redhat-acm-tenant
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: nightly-pruner

@@ -2,4 +2,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [cronjob.yaml, rbac-konflux.yaml]
-components: [../../../pipelines/nightly-release-tag/samples/names]

@@ -1,4 +1,5 @@
-# For the Konflux cluster: the CronJob's account.
+# Generated from pipelines/nightshift.yaml by `make generate`.
+# For the Konflux cluster: the account of the CronJob watch-stream.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -11,26 +12,34 @@ metadata:
   name: nightly-watcher
   namespace: crt-redhat-acm-tenant
 rules:
-  - apiGroups: [appstudio.redhat.com]
+  - verbs: [get, list]
+    apiGroups: [appstudio.redhat.com]
     resources: [releaseplans, releaseplanadmissions, snapshots, releases]
-    verbs: [get, list]
-  - apiGroups: [tekton.dev]
+  - verbs: [list]
+    apiGroups: [tekton.dev]
     resources: [pipelineruns, taskruns]
-    verbs: [list]
-  # What it has told. RBAC cannot limit create to one name.
-  - apiGroups: [""]
+  - verbs: [get]
+    apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [prune-nightlies]
+  - verbs: [get, patch]
+    apiGroups: [""]
     resources: [configmaps]
     resourceNames: [watch-stream]
-    verbs: [get, patch]
-  - apiGroups: [""]
+  - verbs: [create]
+    apiGroups: [""]
     resources: [configmaps]
-    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: nightly-watcher
   namespace: crt-redhat-acm-tenant
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-watcher}
 subjects:
-  - {kind: ServiceAccount, name: nightly-watcher, namespace: crt-redhat-acm-tenant}
+  - kind: ServiceAccount
+    name: nightly-watcher
+    namespace: crt-redhat-acm-tenant
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: nightly-watcher

@@ -48,7 +48,7 @@ type Flags struct {
 
 // Register adds the flags to a command that works on the given cluster.
 func (f *Flags) Register(cmd *cobra.Command, role Role) {
-	f.role = role
+	f.role, cmd.Annotations = role, map[string]string{roleAnnotation: string(role)}
 	cluster := string(role)
 	namespaceUsage := "the namespace on " + cluster
 	if role == Konflux {

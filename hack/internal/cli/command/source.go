@@ -81,6 +81,9 @@ func (f *StreamFlags) connectByKubeconfig(env Env) (*kube.Client, error) {
 // from being shown HyperShift's nightlies.
 func (f *StreamFlags) checkControllerAlone(named kube.Ref) error {
 	meant := os.Getenv(StreamVariable)
+	if config := ProfileOf(f.cmd).Config; config != nil {
+		meant = config.StreamOf(f.component)
+	}
 	if named.Name != "" {
 		meant = named.String()
 	}
@@ -91,7 +94,7 @@ func (f *StreamFlags) checkControllerAlone(named kube.Ref) error {
 	case f.imagestream != "":
 		return Usagef("--stream names an imagestream, which needs the CI cluster: " +
 			"with --controller alone, use --controller-stream")
-	case meant != "" && meant != defaultStream.String() && !f.nameFlag.Changed:
+	case meant != "" && meant != defaultStream.String() && !f.cmd.Flags().Changed("controller-stream"):
 		return Usagef("the release controller knows the imagestream %s by another name: "+
 			"give that with --controller-stream, or the CI cluster with --ci-context", meant)
 	}

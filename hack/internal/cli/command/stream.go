@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -15,8 +14,7 @@ import (
 type StreamFlags struct {
 	ci                                       kube.Kubeconfig
 	imagestream, controller, name, component string
-	// nameFlag is --controller-stream.
-	nameFlag *pflag.Flag
+	cmd                                      *cobra.Command
 }
 
 var defaultStream = kube.Ref{Namespace: "hypershift", Name: "hypershift-operator-main-nightly"}
@@ -33,7 +31,7 @@ func (f *StreamFlags) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.controller, "controller", "", "the release controller's URL, which gives verdicts with no login")
 	flags.StringVar(&f.name, "controller-stream", defaultControllerStream,
 		"the stream's name there; needed only without the CI cluster")
-	f.nameFlag = flags.Lookup("controller-stream")
+	f.cmd = cmd
 }
 
 // OfferComponent adds --component, for a command that chooses a nightly.

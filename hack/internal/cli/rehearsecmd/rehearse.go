@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -83,11 +84,11 @@ func (r *rehearse) rehearse(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	run.Checkouts = slices.Sorted(maps.Keys(checkouts))
-	if run.Pipeline, err = readPipeline(cmd, cmp.Or(r.pipeline, catalog.Nightly)); err != nil {
+	if run.Pipeline, err = readPipeline(cmd.Context(), cmp.Or(r.pipeline, catalog.Nightly), cmd.InOrStdin()); err != nil {
 		return err
 	}
 	return r.flags.WithSandbox(cmd, func(env command.Env) error {
-		run.Env = r.taskEnv(env.Timeout, checkouts)
+		run.Env = taskEnv(env.Timeout, checkouts, !r.isSample())
 		return r.stageAndRun(cmd, env, run)
 	})
 }
@@ -116,7 +117,7 @@ func (r *rehearse) stageAndRun(cmd *cobra.Command, env command.Env, run rehearsa
 func (r *rehearse) isSample() bool { return len(r.flags.Files) == 0 && r.release == "" }
 
 // readPipeline takes a file, or the name of a directory of pipelines/ in the checkout or else in this program.
-func readPipeline(cmd *cobra.Command, name string) (*v1.Pipeline, error) {
+func readPipeline(ctx context.Context, name string, stdin io.Reader) (*v1.Pipeline, error) {
 	files := fs.FS(pipelines.Files)
 	if root, found := checkout.Find(); found {
 		files = os.DirFS(root.Path("pipelines"))
@@ -126,12 +127,12 @@ func readPipeline(cmd *cobra.Command, name string) (*v1.Pipeline, error) {
 		name = tekton.File(name)
 		text, err = saved.Text("-", bytes.NewReader(text))
 	} else {
-		text, err = saved.Text(name, cmd.InOrStdin())
+		text, err = saved.Text(name, stdin)
 	}
 	if err != nil {
 		return nil, err
 	}
-	pipeline, err := tekton.Parse[v1.Pipeline](cmd.Context(), text)
+	pipeline, err := tekton.Parse[v1.Pipeline](ctx, text)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Pipeline %s: %w", name, err)
 	}

@@ -1,6 +1,7 @@
 package rehearsecmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/nightshift/nightshift/hack/internal/cli/command"
 	"github.com/nightshift/nightshift/hack/internal/cli/display"
 	"github.com/nightshift/nightshift/hack/internal/rehearsal"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
@@ -35,14 +37,20 @@ func (r *rehearse) perform(ctx context.Context, env command.Env, run rehearsal.R
 	} else {
 		showTags(env.Out, report)
 	}
-	if failure := report.Failure(); failure != nil {
-		code := exit.Failed
-		if failure.ExitCode == exit.Unavailable {
-			code = exit.Unavailable
-		}
-		return exit.With(fmt.Errorf("task %s failed: %s", failure.Name, failure.Error), code)
+	return cmp.Or(failureOf(report), err)
+}
+
+// failureOf returns the error of the task that failed a rehearsal, or nil.
+func failureOf(report *rehearsal.Report) error {
+	failure := report.Failure()
+	if failure == nil {
+		return nil
 	}
-	return err
+	err := fmt.Errorf("task %s failed: %s", failure.Name, failure.Error)
+	if failure.ExitCode == exit.Unavailable {
+		return network.Unavailable(err)
+	}
+	return exit.With(err, exit.Failed)
 }
 
 // showTask leaves out the ERROR line of the task that fails the run, since that is printed last, as the command's own.

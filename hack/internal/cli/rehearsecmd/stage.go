@@ -52,7 +52,7 @@ func (r *rehearse) followAdmission(
 		return err
 	}
 	if r.pipeline == "" && rehearsal.RefersTo(admission, catalog.Verified) {
-		if run.Pipeline, err = readPipeline(cmd, catalog.Verified); err != nil {
+		if run.Pipeline, err = readPipeline(cmd.Context(), catalog.Verified, nil); err != nil {
 			return err
 		}
 	}

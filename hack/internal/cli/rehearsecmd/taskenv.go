@@ -23,7 +23,7 @@ var (
 	helperVariables = []string{"DBUS_SESSION_BUS_ADDRESS", "GNUPGHOME", "PASSWORD_STORE_DIR"}
 )
 
-func (r *rehearse) taskEnv(timeout time.Duration, checkouts map[string]string) []string {
+func taskEnv(timeout time.Duration, checkouts map[string]string, withLogins bool) []string {
 	env := []string{"NIGHTSHIFT_REQUEST_TIMEOUT=" + timeout.String()}
 	var mirrors []string
 	for url, dir := range checkouts {
@@ -33,7 +33,7 @@ func (r *rehearse) taskEnv(timeout time.Duration, checkouts map[string]string) [
 		env = append(env, "NIGHTSHIFT_GIT="+strings.Join(mirrors, "\n"))
 	}
 	passed := networkVariables
-	if !r.isSample() {
+	if withLogins {
 		passed = slices.Concat(networkVariables, loginPaths, helperVariables)
 	}
 	for _, name := range passed {

@@ -64,7 +64,7 @@ func (o *overrideFlags) job(cmd *cobra.Command, env command.Env, args []string) 
 		return job, err
 	}
 	if o.waves != "" {
-		plan, err := readPlan(o.waves, cmd.InOrStdin())
+		plan, err := readPlan(cmd, o.waves)
 		settings.Waves, settings.OnFailure = plan.Waves, plan.OnFailure
 		return job, err
 	}

@@ -2,16 +2,22 @@ package rolloutcmd
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
+	"github.com/spf13/cobra"
+
+	"github.com/nightshift/nightshift/hack/internal/cli/command"
 	"github.com/nightshift/nightshift/hack/internal/cli/display"
 	"github.com/nightshift/nightshift/hack/internal/saved"
 	"github.com/nightshift/nightshift/pkg/fleet"
 )
 
-func readPlan(path string, stdin io.Reader) (fleet.Plan, error) {
-	text, err := saved.Bytes(path, stdin)
+func readPlan(cmd *cobra.Command, path string) (fleet.Plan, error) {
+	if profile := command.ProfileOf(cmd); path == profile.Path && profile.Config.Rollout != nil {
+		settings := profile.Config.Fleet()
+		return fleet.Plan{Waves: settings.Waves, OnFailure: settings.OnFailure}, nil
+	}
+	text, err := saved.Bytes(path, cmd.InOrStdin())
 	if err != nil {
 		return fleet.Plan{}, err
 	}

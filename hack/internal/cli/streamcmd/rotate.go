@@ -19,9 +19,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/task/exit"
 )
 
-// A token that has less time left than this gets a warning.
-const shortLived = 14 * 24 * time.Hour
-
 type rotateFlags struct {
 	flags             command.Flags
 	secret, purpose   string
@@ -55,6 +52,7 @@ func rotateCommand() *cobra.Command {
 }
 
 func (r *rotateFlags) rotate(cmd *cobra.Command, env command.Env, args []string) error {
+	r.followProfile(cmd)
 	purpose, err := r.choosePurpose(cmd.Flags().Changed("secret"))
 	if err != nil {
 		return err
@@ -88,11 +86,28 @@ func (r *rotateFlags) rotate(cmd *cobra.Command, env command.Env, args []string)
 	if r.dryRun {
 		cluster = cluster.DryRun()
 	}
-	changed, err := credential.Rotate(cmd.Context(), cluster, secret, use)
+	rotation, err := credential.Rotate(cmd.Context(), cluster, secret, use)
 	if err != nil {
 		return err
 	}
-	return r.report(env, credential, secret, use, changed)
+	return r.report(env, credential, secret, use, rotation)
+}
+
+// followProfile takes the secret of a purpose, or the purpose of a secret, from the file.
+func (r *rotateFlags) followProfile(cmd *cobra.Command) {
+	config := command.ProfileOf(cmd).Config
+	if config == nil || cmd.Flag("namespace").Value.String() != config.Namespace {
+		return
+	}
+	for _, need := range config.Credentials() {
+		switch given := cmd.Flags().Changed("secret"); {
+		case given && r.purpose == "" && path.Base(r.secret) == need.Secret.Name:
+			r.purpose = string(need.Purpose)
+		case !given && cmp.Or(cisecret.Purpose(r.purpose), cisecret.Tagger) == need.Purpose:
+			r.purpose = string(need.Purpose)
+			_ = cmd.Flags().Set("secret", need.Secret.String())
+		}
+	}
 }
 
 // choosePurpose also chooses the secret, if only the purpose was given.
@@ -160,19 +175,24 @@ func (r *rotateFlags) destinations(ctx context.Context, cluster *kube.Client, na
 }
 
 func (r *rotateFlags) report(
-	env command.Env, credential *cisecret.Credential, secret kube.Ref, use cisecret.Use, changed bool,
+	env command.Env, credential *cisecret.Credential, secret kube.Ref, use cisecret.Use, rotation cisecret.Rotation,
 ) error {
+	changed := rotation.Changed
 	report := struct {
-		Secret   string           `json:"secret"`
-		Purpose  cisecret.Purpose `json:"purpose"`
-		Streams  []string         `json:"streams,omitempty"`
-		Clusters []string         `json:"clusters,omitempty"`
-		Changed  bool             `json:"changed"`
-		DryRun   bool             `json:"dryRun"`
-		Expires  time.Time        `json:"expires,omitzero"`
+		Secret     string           `json:"secret"`
+		Purpose    cisecret.Purpose `json:"purpose"`
+		Streams    []string         `json:"streams,omitempty"`
+		Clusters   []string         `json:"clusters,omitempty"`
+		Changed    bool             `json:"changed"`
+		DryRun     bool             `json:"dryRun"`
+		StillValid []string         `json:"stillValid,omitempty"`
+		Expires    time.Time        `json:"expires,omitzero"`
 	}{
 		Secret: secret.String(), Purpose: use.Purpose,
 		Changed: changed && !r.dryRun, DryRun: r.dryRun, Expires: credential.FirstExpiry(),
+	}
+	if report.Changed {
+		report.StillValid = rotation.StillValid
 	}
 	for _, stream := range use.Streams {
 		report.Streams = append(report.Streams, stream.String())
@@ -197,7 +217,8 @@ func (r *rotateFlags) report(
 		default:
 			env.Out.Line("Replaced the key kubeconfig of the secret %s.", report.Secret)
 		}
-		if !report.Expires.IsZero() && time.Until(report.Expires) < shortLived {
+		env.Out.Warn(report.StillValid...)
+		if !report.Expires.IsZero() && time.Until(report.Expires) < cisecret.ShortLived {
 			env.Out.Warn("its token expires at " + report.Expires.Format(time.RFC3339) +
 				": make a longer one with oc create token --duration")
 		}
