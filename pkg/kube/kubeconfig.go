@@ -66,12 +66,13 @@ func (k Kubeconfig) connect(loader clientcmd.ClientConfig, policy network.Policy
 		return nil, fmt.Errorf("the kubeconfig has no such context: %s", k.Context)
 	}
 	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
+	switch {
+	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured: log in, or name a kubeconfig in KUBECONFIG")
-	} else if k.NoPlugins && errors.Is(err, fs.ErrNotExist) {
+	case k.NoPlugins && errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("the kubeconfig names a file that a pod lacks (%w): "+
 			"run nightshift credentials, or make one with oc config view --flatten --minify", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	if (k.NoPlugins || k.Text != nil) && (config.ExecProvider != nil || config.AuthProvider != nil) {
