@@ -39,10 +39,7 @@ func tokensIn(kubeconfig []byte) (tokens []token) {
 			continue
 		}
 		t := token{context: name, server: cluster.Server, text: strings.TrimSpace(user.Token) + string(user.ClientKeyData)}
-		_, payload, _ := strings.Cut(t.text, ".")
-		payload, _, _ = strings.Cut(payload, ".")
-		decoded, _ := base64.RawURLEncoding.DecodeString(payload)
-		claims := gjson.ParseBytes(decoded).Map()
+		claims := claimsOf(t.text)
 		bound, stored := claims["kubernetes.io"], "kubernetes.io/serviceaccount/"
 		t.boundUID = k8stypes.UID(bound.Get("secret.uid").Str)
 		t.boundTo = kube.Ref{
@@ -52,6 +49,14 @@ func tokensIn(kubeconfig []byte) (tokens []token) {
 		tokens = append(tokens, t)
 	}
 	return tokens
+}
+
+// claimsOf has none for anything but a JSON Web Token.
+func claimsOf(token string) map[string]gjson.Result {
+	_, payload, _ := strings.Cut(token, ".")
+	payload, _, _ = strings.Cut(payload, ".")
+	decoded, _ := base64.RawURLEncoding.DecodeString(payload)
+	return gjson.ParseBytes(decoded).Map()
 }
 
 // stillValid has a sentence for each token of an earlier kubeconfig that works, but for those that this credential has

@@ -88,7 +88,9 @@ func (i *issuer) issue(ctx context.Context, dryRun bool) (err error) {
 			return nil
 		}
 	default:
-		err = i.mint(ctx)
+		if err = i.mint(ctx); err == nil && i.HasStoredToken && isShortLived(i.token) {
+			return i.takeStoredInstead(ctx)
+		}
 	}
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s has no service account %s: apply the rendered files for that cluster first",
@@ -143,6 +145,22 @@ func (i *issuer) mint(ctx context.Context) error {
 		return fmt.Errorf("making a token of %s: %w", i.Account, err)
 	}
 	return nil
+}
+
+func isShortLived(token string) bool {
+	expires := claimsOf(token)["exp"]
+	return expires.Exists() && time.Until(time.Unix(expires.Int(), 0)) < ShortLived
+}
+
+// takeStoredInstead keeps the new token if the stored one may not be read.
+func (i *issuer) takeStoredInstead(ctx context.Context) error {
+	err := i.readStored(ctx)
+	if errors.Is(err, ErrMayNotMint) {
+		return nil
+	}
+	discard(ctx, []*issuer{i})
+	i.made = nil
+	return err
 }
 
 // readStored takes the token that the cluster keeps in a Secret of the account's.

@@ -29,6 +29,8 @@ type Need struct {
 	// Streams are for every purpose but Hub, and Rollout is for that.
 	Streams []kube.Ref
 	Rollout fleet.Settings
+	// HasStoredToken is set if the account has a token Secret, to be taken where a new token would not last.
+	HasStoredToken bool
 }
 
 // TokenSecret is where the account's token is looked for first, by a user who may not make one.

@@ -55,7 +55,7 @@ func (c *Config) Credentials() (needs []cisecret.Need) {
 		if purpose == account.Hub {
 			need.Rollout = c.Fleet()
 		} else {
-			need.Streams = c.Streams()
+			need.Streams, need.HasStoredToken = c.Streams(), c.TokenSecrets
 		}
 		needs = append(needs, need)
 	}

@@ -16,6 +16,20 @@ import (
 	"github.com/nightshift/nightshift/pkg/notify"
 )
 
+// ProveTenant must come before any Secret is written. A login to the CI cluster changes the current context, and that
+// cluster may have a namespace of the tenant's name.
+func (c *Config) ProveTenant(ctx context.Context, cluster *kube.Client) error {
+	_, err := konflux.ReleasePlans.List(ctx, cluster, c.Namespace, "")
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return fmt.Errorf("%s is not Konflux, or %s is not your tenant there: set contexts.konflux, or give --context: %w",
+			cluster.Server(), c.Namespace, err)
+	}
+	if err != nil {
+		return fmt.Errorf("listing the ReleasePlans in %s: %w", c.Namespace, err)
+	}
+	return nil
+}
+
 // Renewal returns the renewal of the file's credentials, which still lacks the user's other logins. kept says why one
 // of them is left alone, or is "".
 func (c *Config) Renewal(ctx context.Context, cluster *kube.Client) (renewal cisecret.Renewal, kept string, err error) {

@@ -176,6 +176,28 @@ func TestWhereTheUserMayNotMint(t *testing.T) {
 	tasktest.Contains(t, m.must("credentials"), "still works until")
 }
 
+func TestWhereTheClusterGivesOnlyShortTokens(t *testing.T) {
+	m := newTeam(t).withAccounts()
+	m.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/token") {
+			body := string(tasktest.Must(io.ReadAll(r.Body)))
+			r.Body = io.NopCloser(strings.NewReader(strings.Replace(body, "31536000", "3600", 1)))
+		}
+		next.ServeHTTP(w, r)
+	})
+	m.edit("prune: true", "prune: false")
+	tasktest.Contains(t, m.must("credentials"), "consider the key tokenSecrets")
+
+	m.edit("prune: false", "prune: false\npeople: {users: [me]}\ntokenSecrets: true")
+	m.CI.Delete("Secret")
+	m.apply(m.CI, "ci")
+	stored := m.CI.Token(taggerAccount, 0)
+	m.CI.Patch("Secret", fmt.Sprintf("data: {token: %s}", base64.StdEncoding.EncodeToString([]byte(stored))))
+	tasktest.Lacks(t, m.must("credentials"), "consider")
+	tasktest.Contains(t, m.tagger(), stored)
+	tasktest.Equal(t, len(m.CI.List("Secret")), 1)
+}
+
 func TestTheBashPipelineKeepsItsCredential(t *testing.T) {
 	m := newTeam(t).withAccounts()
 	m.Konflux.Patch("ReleasePlanAdmission", `spec: {pipeline: {pipelineRef: {resolver: git,
@@ -197,6 +219,21 @@ func TestCredentialsGoOnlyWhereTheFileSays(t *testing.T) {
 	tasktest.Contains(t, m.run("credentials").Log, "--ci-context")
 	tasktest.Equal(t, len(m.CI.List("Secret"))+len(m.tagger()), 0)
 	m.must("credentials --ci-context app.ci")
+}
+
+func TestNoSecretGoesToAClusterThatIsNotKonflux(t *testing.T) {
+	m := newTeam(t).withAccounts()
+	m.edit("watch: false", "watch: true")
+	m.apply(m.CI, "ci")
+	m.Intercept(func(server string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if server != "konflux" && strings.Contains(r.URL.Path, "appstudio.redhat.com") {
+			next = http.NotFoundHandler()
+		}
+		next.ServeHTTP(w, r)
+	})
+	webhook := m.WriteFile("webhook", []byte("https://example.com/s3cr3t"))
+	m.run("credentials --context app.ci --webhook-file "+webhook).Failed(t, 1, "is not Konflux", "--context")
+	tasktest.Equal(t, len(m.CI.List("Secret")), 0)
 }
 
 func TestTheWebhookComesFromAFileOrStandardInput(t *testing.T) {

@@ -62,6 +62,9 @@ func (c *credentialsFlags) run(cmd *cobra.Command, _ []string) error {
 	case hub == nil && config.Rollout != nil:
 		return command.Usagef("name the hub: set contexts.hub in %s, or give --hub-context", configPath(cmd))
 	}
+	if err := config.ProveTenant(ctx, konflux); err != nil {
+		return err
+	}
 	hooksChanged, err := c.storeHooks(cmd, config, konflux)
 	if err != nil {
 		return err
