@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/robfig/cron/v3"
 	"github.com/tidwall/gjson"
@@ -159,7 +160,10 @@ func (c *Config) checkPipeline() error {
 func (c *Config) checkParts() error {
 	watch, promote := c.Watch.Options, c.Promote.Options
 	hasComma := func(pattern string) bool { return strings.Contains(pattern, ",") }
+	age, noAge := time.ParseDuration(string(c.Prune.Options.OlderThan))
 	switch {
+	case noAge == nil && age == 0:
+		return c.problem("prune.olderThan", "it must be above zero")
 	case !slices.Contains([]string{"", "slack", "json"}, watch.Format):
 		return c.problem("watch.format", "it must be slack or json")
 	case slices.ContainsFunc(watch.IgnorePaths, hasComma):
@@ -213,14 +217,32 @@ func (c *Config) checkPatches() error {
 		{"plan", p.Plan}, {"admission", p.Admission},
 		{"promotionPlan", p.PromotionPlan}, {"rolloutAdmission", p.RolloutAdmission},
 	} {
-		for key := range gjson.ParseBytes(patch.text).ForEach {
-			if key.Str != "metadata" && key.Str != "spec" {
-				return c.problem("patches."+patch.key, "it may have only the keys metadata and spec")
+		if err := c.checkPatch("patches."+patch.key, gjson.ParseBytes(patch.text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) checkPatch(at string, patch gjson.Result) error {
+	for key := range patch.ForEach {
+		if key.Str != "metadata" && key.Str != "spec" {
+			return c.problem(at, "it may have only the keys metadata and spec")
+		}
+	}
+	for _, field := range ownFields {
+		steps := strings.Split(field, ".")
+		for i := range steps { // Anything but an object replaces all that is under it.
+			here := strings.Join(steps[:i+1], ".")
+			if found := patch.Get(here); found.Exists() && (here == field || !found.IsObject()) {
+				return c.problem(at+"."+here, "another key of this file sets that")
 			}
 		}
-		for _, field := range ownFields {
-			if gjson.GetBytes(patch.text, field).Exists() {
-				return c.problem("patches."+patch.key+"."+field, "another key of this file sets that")
+	}
+	for _, field := range []string{"metadata.labels", "metadata.annotations"} {
+		for key, value := range patch.Get(field).ForEach {
+			if value.Type != gjson.String && value.Type != gjson.Null {
+				return c.problem(at+"."+field, "the value of %s must be text: put it in quotes", key.Str)
 			}
 		}
 	}

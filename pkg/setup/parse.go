@@ -141,8 +141,12 @@ func checkShape(node *yaml.Node, t reflect.Type, path []string) error {
 		return nil
 	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for i, item := range node.Content {
-			if err := checkShape(item, t.Elem(), append(path, strconv.Itoa(i))); err != nil {
+			at := append(path, strconv.Itoa(i))
+			if err := checkShape(item, t.Elem(), at); err != nil {
 				return err
+			}
+			if item.Kind == yaml.ScalarNode && item.Value == "" {
+				return &Problem{Line: item.Line, Key: strings.Join(at, "."), Err: errors.New("it is empty: take it out")}
 			}
 		}
 		return nil

@@ -36,6 +36,8 @@ func (c *Config) checkSection(at, name string, values section, settings any) err
 	return loadSection(name, values, settings)
 }
 
+var keyOfCronJob = map[string]string{pruneTask: "prune", watchTask: "watch", promoteTask: "promote"}
+
 func (c *Config) checkSettings() error {
 	overrides, verification := new(cpo.Settings), new(provenance.Settings)
 	settingsOf := map[string]any{
@@ -48,6 +50,8 @@ func (c *Config) checkSettings() error {
 		switch {
 		case name == rolloutTask:
 			return c.problem(at, "put these under the key rollout")
+		case keyOfCronJob[name] != "":
+			return c.problem(at, "a CronJob reads no settings: put its options under the key %s", keyOfCronJob[name])
 		case name == verifier && !c.Pipeline.isVerified():
 			return c.problem(at, "pipeline.verified is false, so nothing would read these")
 		case name == verifier && c.Settings[name]["builds"] != nil:
