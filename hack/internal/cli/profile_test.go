@@ -29,6 +29,8 @@ func TestEachCommandTakesTheFileAsItsProfile(t *testing.T) {
 	tasktest.Contains(t, m.must("contains 9355"), "run #9355: 1 of 2.")
 	tasktest.Contains(t, m.must("rollout undo --settle 0 --dry-run"), "mc-1")
 
+	tasktest.Contains(t, m.run("prune --dry-run --component opertor").Log, "has no component opertor")
+
 	// A flag wins.
 	m.run("status --stream a/b").Failed(t, 1, "imagestream a/b does not exist")
 	m.run("status a/b:1").Failed(t, 1, "imagestream a/b does not exist")

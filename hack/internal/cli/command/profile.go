@@ -62,7 +62,9 @@ func ApplyProfile(cmd *cobra.Command, args []string) error {
 	cmd.SetContext(context.WithValue(cmd.Context(), profileKey{}, Profile{path, d.config}))
 	d.setContexts()
 	if namespace := d.given("namespace"); d.role != Konflux || namespace == "" || namespace == d.config.Namespace {
-		d.setTeam(args)
+		if err := d.setTeam(args); err != nil {
+			return err
+		}
 	}
 	if d.config.Rollout != nil {
 		d.setFleet(path)
@@ -120,7 +122,7 @@ func (d defaults) setContexts() {
 	d.set("hub-context", FileContext(contexts.Hub, cmp.Or(d.given("hub-kubeconfig"), own)), saved)
 }
 
-func (d defaults) setTeam(args []string) {
+func (d defaults) setTeam(args []string) error {
 	c := d.config
 	if d.role == Konflux {
 		d.set("namespace", c.Namespace)
@@ -133,6 +135,9 @@ func (d defaults) setTeam(args []string) {
 	hasCI := d.given("controller") == "" || d.given("context")+d.given("ci-context")+d.given("ci-kubeconfig") != ""
 	isNamed := slices.ContainsFunc(append(args, d.given("nightly")), namesStream)
 	if d.cmd.Name() != "rotate-kubeconfig" && !isNamed && hasCI {
+		if name := d.given("component"); name != "" && c.Component(name) == nil && d.given("stream") == "" {
+			return Usagef("%s has no component %s: correct --component, or give --stream too", ConfigPath(d.cmd), name)
+		}
 		d.set("stream", d.stream())
 	}
 	switch d.cmd.Name() {
@@ -147,6 +152,7 @@ func (d defaults) setTeam(args []string) {
 		d.set("stale-after", string(watch.StaleAfter))
 		d.set("stuck-after", string(watch.StuckAfter))
 	}
+	return nil
 }
 
 // stream is that of the component that is meant. On the CI cluster -n replaces its namespace.
