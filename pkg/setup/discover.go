@@ -182,7 +182,8 @@ func (s *search) findComponents(ctx context.Context) error {
 		describe(&component, snapshots)
 		switch {
 		case component.Image == "" && c.Pipeline.isVerified():
-			s.note("%s is left out: no recent Snapshot has it, so its image and its repository are unknown", component.Name)
+			s.note("%s is left out, as no recent Snapshot names its image and its repository: "+
+				"add it under components, or %s would get no more nightlies", component.Name, component.Stream)
 			continue
 		case component.Refs == nil && c.Pipeline.isVerified():
 			if component.Refs, err = s.refsOf(ctx, component, snapshots); err != nil {
@@ -311,7 +312,12 @@ func (s *search) startAfresh(ctx context.Context) error {
 		c.Names.ServiceAccount = "nightly-release"
 	}
 	s.notes = append(s.notes, c.Rivals(s.plans)...)
-	return outageAmong(noAdmission, noPolicy, noAccount)
+	others, noOthers := konflux.Admissions.Select(ctx, s.Konflux, c.Namespace, "", hasDestination)
+	if len(others) > 0 {
+		s.note("ReleasePlanAdmission %s publishes nightlies from %s already, and a namespace can hold one set-up: "+
+			"this one would take the place of its CronJobs and Secrets", others[0].Name, c.Namespace)
+	}
+	return outageAmong(noAdmission, noPolicy, noAccount, noOthers)
 }
 
 // outageAmong keeps an object that could not be asked for from being taken for one that may not be read.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,21 +42,26 @@ func (s *search) takeOverParts(ctx context.Context) error {
 		if len(pod.Containers) != 1 {
 			continue
 		}
-		args, _ := ParseArgs(pod.Containers[0].Args) // Those of any other program may have another form.
+		args := flagsIn(pod.Containers[0].Args)
 		stream := cmp.Or(args["imagestream"], "hypershift/hypershift-operator-main-nightly")
 		if !slices.ContainsFunc(c.Components, func(other Component) bool { return other.Stream == stream }) {
 			continue
 		}
 		switch pod.Containers[0].Name {
 		case pruneTask:
-			c.Prune.Options.Timing = s.timingOf(job, args, &c.Prune.Options)
+			isDry, _ := strconv.ParseBool(args["dryrun"])
+			delete(args, "dryrun")
+			if c.Prune.Options.Timing = s.timingOf(job, args, &c.Prune.Options); isDry {
+				c.Prune.Options.Suspend = true
+				s.note("the CronJob %s only makes dry runs, so prune is suspended", job.Name)
+			}
 		case watchTask:
 			c.Watch.On = true
 			c.Watch.Options.Timing = s.timingOf(job, args, &c.Watch.Options)
 		case promoteTask:
 			c.Promote.On = true
 			c.Promote.Options.Timing = s.timingOf(job, args, &c.Promote.Options)
-			err = s.takeOverPromotion(ctx, path.Base(args["releasePlan"]))
+			err = s.takeOverPromotion(ctx, path.Base(args["releaseplan"]))
 		}
 		if err != nil {
 			return err
@@ -64,23 +70,49 @@ func (s *search) takeOverParts(ctx context.Context) error {
 	return nil
 }
 
+// flagsIn reads arguments in each form that a task takes: --name=value, --name value, and --name for true.
+func flagsIn(args []string) map[string]string {
+	flags := map[string]string{}
+	for i, arg := range args {
+		name, value, hasValue := strings.Cut(arg, "=")
+		switch {
+		case !strings.HasPrefix(name, "--"):
+			continue
+		case !hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--"):
+			value = args[i+1]
+		case !hasValue:
+			value = "true"
+		}
+		flags[flagKey(name)] = value
+	}
+	return flags
+}
+
+// flagKey is the same for a flag and its alias, such as dryRun and dry-run.
+func flagKey(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "")) }
+
 // timingOf also sets options, which is a pointer, from a CronJob's arguments.
 func (s *search) timingOf(job batchv1.CronJob, args map[string]string, options any) (timing Timing) {
 	others := maps.Clone(args)
 	for param, field := range paramsOf(options) {
-		if value := args[param]; value != "" && field.Kind() == reflect.Slice {
+		if value := args[flagKey(param)]; value != "" && field.Kind() == reflect.Slice {
 			field.Set(reflect.ValueOf(strings.Split(value, ",")))
 		} else if value != "" {
 			field.SetString(value)
 		}
-		delete(others, param)
+		delete(others, flagKey(param))
 	}
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		if !slices.Contains([]string{"imagestream", "releasePlan", "ci-cluster-credentials-secret"}, name) {
-			s.note("the argument --%s of the CronJob %s is left out, as the file has no key for it", name, job.Name)
+	for _, rendered := range []string{"imagestream", "releasePlan", "ci-cluster-credentials-secret"} {
+		delete(others, flagKey(rendered))
+	}
+	container := job.Spec.JobTemplate.Spec.Template.Spec.Containers[0]
+	for _, arg := range container.Args {
+		name, _, _ := strings.Cut(arg, "=")
+		if _, isLeft := others[flagKey(name)]; isLeft && strings.HasPrefix(name, "--") {
+			s.note("the argument %s of the CronJob %s is left out, as the file has no key for it", name, job.Name)
 		}
 	}
-	task := job.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Name
+	task := container.Name
 	if job.Name != task {
 		s.note("the CronJob %s will be called %s: delete the old one when you switch", job.Name, task)
 	}

@@ -156,3 +156,30 @@ func TestARolloutWithNoPromoterStaysSo(t *testing.T) {
 	m.must(inSample + "--cluster prod-1")
 	tasktest.Contains(t, m.read("nightshift.yaml"), "promote: false", "watch: false", "onFailure: undo")
 }
+
+func TestInitKeepsACronJobsArgumentsInAnyForm(t *testing.T) {
+	m := newTeam(t)
+	job := func(task, args string) {
+		m.Konflux.PutYAML(`{apiVersion: batch/v1, kind: CronJob,
+metadata: {namespace: ` + sandbox.SampleNamespace + `, name: ` + task + `}, spec: {schedule: "@daily",
+  jobTemplate: {spec: {template: {spec: {containers: [{name: ` + task + `, args: [` + args + `]}]}}}}}}`)
+	}
+	m.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlan,
+metadata: {namespace: ` + sandbox.SampleNamespace + `, name: accepted,
+  labels: {release.appstudio.openshift.io/releasePlanAdmission: ours}},
+spec: {application: hypershift-operator, target: ` + sandbox.SampleNamespace + `}}`)
+	job("prune-nightlies", "--dry-run, --older-than, 8760h")
+	job("watch-stream", "--stale-after=100h, --patience, 1m")
+	job("promote-accepted", "--release-plan, accepted, --dry-run")
+	tasktest.Contains(t, m.must(inSample), "prune is suspended", "--patience of the CronJob watch-stream is left out")
+	tasktest.Contains(t, m.read("konflux/prune-nightlies.yaml"), "--older-than=8760h", "suspend: true")
+	tasktest.Contains(t, m.read("konflux/watch-stream.yaml"), "--staleAfter=100h")
+	tasktest.Contains(t, m.read("konflux/promote-accepted.yaml"), "--dryRun=true", "--releasePlan=accepted")
+}
+
+func TestInitWarnsOfASecondSetUpInOneNamespace(t *testing.T) {
+	m := newTeam(t)
+	snapshot := snapshotOf("widget", "pushed", "2027-01-01", m.serveWidget(sandbox.GitOptions{}), "")
+	m.Konflux.PutYAML(strings.Replace(snapshot, "namespace: widget", "namespace: "+sandbox.SampleNamespace, 1))
+	tasktest.Contains(t, m.must(inSample+"--application widget --stream cli=ci/cli"), "hypershift-nightly", "one set-up")
+}
