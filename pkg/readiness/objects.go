@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,11 @@ import (
 func (p *proof) checkObjects(ctx context.Context) {
 	p.add("objects "+setup.Accounts, p.compare(ctx, p.Konflux, setup.Accounts).part())
 	p.add("objects "+setup.Konflux, p.checkKonflux(ctx))
+	if p.isBeforeSwitch() {
+		p.warnOfLostNightlies()
+	} else {
+		p.warnOfLeftovers(ctx)
+	}
 	if plans, err := konflux.ReleasePlans.List(ctx, p.Konflux, p.config.Namespace, ""); err == nil {
 		for _, rival := range p.config.Rivals(plans) {
 			p.add("other plans", part(Warning, "%s", rival))
@@ -51,10 +57,33 @@ func (p *proof) checkKonflux(ctx context.Context) Part {
 	case p.isBeforeSwitch() && found.outage == nil:
 		return part(Waiting, "the admission has not been switched yet").
 			remedy("if nothing else is broken, apply %s/", setup.Konflux)
-	case p.live != nil && p.live.Blocks():
+	case p.live != nil && p.live.Blocks() && len(found.differences) == 0 && found.outage == nil:
 		return part(Warning, "the admission blocks every Release").remedy("take its label block-releases off")
 	}
 	return found.part()
+}
+
+// warnOfLostNightlies names each stream that the switch would leave. The dry run and the rehearsal would not show it.
+func (p *proof) warnOfLostNightlies() {
+	destinations := p.live.Destinations()
+	for _, name := range slices.Sorted(maps.Keys(destinations)) {
+		stream, component := destinations[name], p.config.Component(name)
+		if stream != "" && (component == nil || component.Stream != stream) {
+			p.add("mapping", part(Warning, "after the switch, %s gets no more nightlies of %s", stream, name).
+				remedy("if it should, put that under components in the file"))
+		}
+	}
+}
+
+// warnOfLeftovers names each CronJob that runs although the file has turned it off. Applying deletes nothing.
+func (p *proof) warnOfLeftovers(ctx context.Context) {
+	cronJobs := kube.Resource[batchv1.CronJob]{Group: "batch", Version: "v1", Resource: "cronjobs"}
+	for _, ref := range p.Renderer.TurnedOff() {
+		if job, err := cronJobs.Get(ctx, p.Konflux, ref); err == nil && (job.Spec.Suspend == nil || !*job.Spec.Suspend) {
+			p.add("leftovers", part(Warning, "the CronJob %s still runs, though the file has it off", ref).
+				remedy("delete it, or turn it on in the file"))
+		}
+	}
 }
 
 // checkHosting looks at the clusters for which the user has a context.

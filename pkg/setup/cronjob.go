@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nightshift/nightshift/pkg/internal/account"
+	"github.com/nightshift/nightshift/pkg/kube"
 )
 
 // The tasks that run as CronJobs, which have their names.
@@ -42,6 +43,16 @@ func (r Renderer) cronJobs() []cronJob {
 		{promoteTask, account.Promoter, c.Promote.On, c.Promote.Options.Timing, 600,
 			append(argsOf(&c.Promote.Options), byPlan)},
 	}
+}
+
+// TurnedOff returns the CronJobs that the file does not want.
+func (r Renderer) TurnedOff() (refs []kube.Ref) {
+	for _, job := range r.cronJobs() {
+		if !job.on {
+			refs = append(refs, r.Config.inTenant(job.task))
+		}
+	}
+	return refs
 }
 
 func (r Renderer) pod(job cronJob) (corev1.PodSpec, error) {

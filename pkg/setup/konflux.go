@@ -14,8 +14,9 @@ import (
 const (
 	labelPrefix    = "release.appstudio.openshift.io/"
 	admissionLabel = labelPrefix + "releasePlanAdmission"
-	// RenderedLabel is on the plans and admissions that were rendered. Its value is nightshift.
-	RenderedLabel = "app.kubernetes.io/part-of"
+	// RenderedLabel is on the plans and admissions that were rendered. Its value is nightshift. It is none of
+	// Kubernetes' usual labels, which a team or its kustomization may set too.
+	RenderedLabel = "rendered-by"
 )
 
 // An object is one of Konflux's, with only the fields that are rendered.

@@ -73,7 +73,31 @@ func TestCheckBeforeAndAfterTheSwitch(t *testing.T) {
 	tasktest.Contains(t, m.must("check"), "ok       credential tagger: ", "The set-up is proven.")
 }
 
+func TestCheckSeesTheSwitchOfAnAdmissionWithTheTeamsOwnLabels(t *testing.T) {
+	m := newTeam(t)
+	m.Konflux.Patch("ReleasePlanAdmission", "metadata: {labels: {app.kubernetes.io/part-of: ours}}")
+	m.withAccounts().must("credentials")
+	m.endRuns(`status: "True"`)
+	m.apply(m.Konflux, "konflux")
+	m.wantParts(0)
+	tasktest.Contains(t, m.read("konflux/admission.yaml"), "part-of: ours")
+}
+
+func TestCheckNamesTheNightliesThatTheSwitchWouldEnd(t *testing.T) {
+	m := newTeam(t)
+	m.Konflux.Patch("ReleasePlanAdmission", fmt.Sprintf(`spec: {data: {mapping: {components: [
+  {name: %s, destination-imagestream: %s}, {name: rare, destination-imagestream: ci/rare}]}}}`,
+		sandbox.SampleComponent, sandbox.SampleStream))
+	tasktest.Contains(t, m.must(inSample+"--dry-run"), "ci/rare would get no more nightlies")
+	m.withAccounts()
+	m.store(taggerSecret, m.CI.Kubeconfig(m.CI.Token(taggerAccount, 0)))
+	m.edit("prune: true", "prune: false")
+	m.endRuns(`status: "True"`)
+	tasktest.Contains(t, m.wantParts(0, "waiting objects konflux", "warning mapping"), "ci/rare")
+}
+
 func TestCheckFindsEachBrokenPart(t *testing.T) {
+	const blocked = `metadata: {labels: {release.appstudio.openshift.io/block-releases: "true"}}`
 	for name, c := range map[string]struct {
 		spoil func(*team)
 		code  int
@@ -91,6 +115,17 @@ func TestCheckFindsEachBrokenPart(t *testing.T) {
 			m.Konflux.Patch("CronJob", "{metadata: {labels: {a: b}}, spec: {suspend: false, failedJobsHistoryLimit: 1}}")
 			m.Konflux.Patch("ServiceAccount", "secrets: [{name: dockercfg}]")
 		}, 0, nil},
+		"a blocked admission": {func(m *team) {
+			m.Konflux.Patch("ReleasePlanAdmission", blocked)
+		}, 0, []string{"warning objects konflux"}},
+		"a blocked admission that hides a change": {func(m *team) {
+			m.Konflux.Patch("ReleasePlanAdmission", blocked)
+			m.Konflux.Delete("CronJob")
+		}, 1, []string{"broken objects konflux"}},
+		"a CronJob that was turned off": {func(m *team) {
+			m.edit("prune: true", "prune: false")
+			m.apply(m.Konflux, "konflux")
+		}, 0, []string{"warning leftovers"}},
 		"no Role for manual runs": {
 			func(m *team) { m.Konflux.Delete("Role") }, 1, []string{"broken objects konflux/accounts"},
 		},
