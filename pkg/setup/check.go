@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/registry"
 	"github.com/nightshift/nightshift/pkg/snapshot"
@@ -154,7 +155,20 @@ func (c *Config) checkPipeline() error {
 	case p.Git.Revision == "" || notABranch.MatchString(p.Git.Revision):
 		return c.problem("pipeline.git.revision", "it must be a branch or a whole commit id, or every Release fails")
 	}
-	return c.checkName("pipeline.secret", p.Secret, validation.IsDNS1123Subdomain)
+	return cmp.Or(c.checkName("pipeline.secret", p.Secret, validation.IsDNS1123Subdomain), c.checkSharing())
+}
+
+// checkSharing keeps the pipeline from the Secret and the account of another part, and so from its rights.
+func (c *Config) checkSharing() error {
+	for _, need := range c.Credentials()[1:] {
+		if need.Secret == c.secretOf(account.Tagger) {
+			return c.problem("pipeline.secret", "it is the %s's: choose another name", need.Purpose)
+		}
+		if need.Account.Name == c.Named().ServiceAccount {
+			return c.problem("names.serviceAccount", "it is the %s's: choose another name", need.Purpose)
+		}
+	}
+	return nil
 }
 
 func (c *Config) checkParts() error {

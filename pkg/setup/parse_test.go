@@ -77,6 +77,8 @@ func TestEachProblemHasItsLine(t *testing.T) {
 		{widget + "settings:\n  tag-image:\n    strict: true\n    older: never", 13, "settings.tag-image.older", "skip"},
 		{widget + "settings:\n  tag-image: {olde: skip}", 11, "settings.tag-image.olde", `"older"`},
 		{widget + "settings:\n  tag-imag: {older: skip}", 11, "settings.tag-imag", "tag-image"},
+		{widget + "pipeline: {secret: nightly-pruner-credentials}", 10, "pipeline.secret", "the pruner's"},
+		{widget + "names: {serviceAccount: nightly-pruner}", 10, "names.serviceAccount", "the pruner's"},
 		{
 			widget + "settings: {verify-provenance: {publicKeys: [nonsense]}}",
 			10, "settings.verify-provenance.publicKeys", "key",

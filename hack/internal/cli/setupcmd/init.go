@@ -73,9 +73,10 @@ func (i *initFlags) run(cmd *cobra.Command, env command.Env, _ []string) error {
 	}
 	config, _ := setup.Parse(text) // Run has read it.
 	if i.dryRun {
-		env.Out.Lines(string(text))
 		env.Stderr.Warn(notes...)
-		return nil
+		return env.Print(struct {
+			File string `json:"file"`
+		}{string(text)}, func() { env.Out.Lines(string(text)) })
 	}
 	result, err := prepare(ctx, env, config, path)
 	if err != nil {

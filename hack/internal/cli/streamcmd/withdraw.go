@@ -31,6 +31,7 @@ func withdrawCommand() *cobra.Command {
 	w.flags.Register(cmd, command.CI)
 	w.flags.OfferSample(cmd)
 	w.stream.Register(cmd)
+	w.stream.OfferComponent(cmd)
 	cmd.Flags().StringVar(&w.job.Reason, "reason", "", "why it is withdrawn; whoever can see the stream can read this")
 	cmd.Flags().BoolVar(&w.job.DryRun, "dry-run", false,
 		"have the server check the override, and write nothing; -f implies it")
