@@ -39,8 +39,8 @@ type Entry struct {
 	Time   time.Time `json:"time"`
 }
 
-// Between fetches the commits of a repository, and lists those that to has and from lacks. Each is a full commit id,
-// or anything else that gitsource.Client.Resolve takes.
+// Between fetches and lists the commits that to has and from lacks. Each is a full commit id, or
+// anything else that gitsource.Client.Resolve takes.
 func Between(ctx context.Context, git gitsource.Client, repository, from, to string) (*Changelog, error) {
 	if repository == "" {
 		return nil, ErrRepository
@@ -53,15 +53,15 @@ func Between(ctx context.Context, git gitsource.Client, repository, from, to str
 	if err != nil {
 		return nil, err
 	}
-	history, err := git.History(ctx, repository, from, to)
+	commits, err := git.Between(ctx, repository, from, to)
 	if err != nil {
 		return nil, err
 	}
-	if from != to && history.Contains(from, to) {
+	if from != to && len(commits) == 0 {
 		return nil, fmt.Errorf("commit %.10s is older than %.10s, so nothing went in between them: swap the two", to, from)
 	}
 	log := &Changelog{Repository: gitsource.Canonical(repository), From: from, To: to, Entries: []Entry{}}
-	for _, commit := range history.FirstParents(from, to) {
+	for _, commit := range commits {
 		if entry, found := EntryOf(commit); found {
 			log.Entries = append(log.Entries, entry)
 		} else {

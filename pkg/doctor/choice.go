@@ -128,7 +128,7 @@ func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePl
 		if last == nil || last.Digest() == n.Digest() {
 			continue
 		}
-		older, err := order.Older(ctx, d.Git.History,
+		older, err := order.Older(ctx, d.Git.Reaches,
 			order.Of(n.Tag, n.Annotations, n.Arrived), order.Of(last.Tag, last.Annotations, last.Arrived))
 		if older {
 			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag)

@@ -1,49 +1,115 @@
 package gitsource
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/nightshift/nightshift/pkg/internal/scrub"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
-// Contains reports whether commit is tip or one of its ancestors. It is false if tip was not fetched.
-func (h *History) Contains(tip, commit string) bool { return h.reachable(tip)[h.commits[commit]] }
-
-func (h *History) reachable(tip string) map[*commit]bool {
-	return ancestorsOf([]*commit{h.commits[tip]})
+// Reaches reports whether a commit, which may be abbreviated, is one of the tips or an ancestor of one. It fetches only
+// what the tips have and the commit lacks. For a tip that the repository lacks, the error is ErrUnknownCommit.
+func (c Client) Reaches(ctx context.Context, repository, commit string, tips ...string) (found bool, err error) {
+	err = c.ask(ctx, repository, tips, func(s *session) (err error) {
+		found, err = s.reaches(ctx, sortedSet(tips), commit)
+		return err
+	})
+	return found, err
 }
 
-// ancestorsOf returns the commits on the stack and all that came before them.
-func ancestorsOf(stack []*commit) map[*commit]bool {
-	seen := map[*commit]bool{}
-	for len(stack) > 0 {
-		c := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if c != nil && !seen[c] {
-			seen[c] = true
-			stack = append(stack, c.parents...)
+func (s *session) reaches(ctx context.Context, tips []string, id string) (bool, error) {
+	isWanted := func(other string) bool { return id != "" && strings.HasPrefix(other, id) }
+	if slices.ContainsFunc(tips, isWanted) {
+		return true, nil
+	}
+	later, err := s.fetchSince(ctx, tips, []string{id}, nil)
+	if err != nil {
+		return false, err
+	}
+	for c := range later.ancestorsOf(tips...) {
+		if isWanted(c.id) {
+			return true, nil
 		}
 	}
-	return seen
+	return false, nil
 }
 
-// Commit is one commit's message.
-type Commit struct {
-	ID      string
-	Time    time.Time
-	IsMerge bool
-	// Subject and Body are git's %s and %b.
-	Subject, Body string
-}
-
-// FirstParents returns what `git log --first-parent from..to` does, newest first.
-func (h *History) FirstParents(from, to string) (commits []Commit) {
-	excluded := h.reachable(from)
-	for c := h.commits[to]; c != nil && !excluded[c]; c = c.firstParent() {
-		commits = append(commits, c.summary())
+// Descendants is Reaches for each of the candidates, in one fetch: it returns those that come after the commit. A
+// candidate that the repository has lost, as by a force-push, is not among them.
+func (c Client) Descendants(
+	ctx context.Context, repository, commit string, candidates ...string,
+) (descendants []string, err error) {
+	var later *History
+	err = c.ask(ctx, repository, append([]string{commit}, candidates...), func(s *session) (err error) {
+		fetch := func(tips []string) (*History, error) { return s.fetchSince(ctx, tips, []string{commit}, nil) }
+		if later, err = fetch(sortedSet(candidates)); errors.Is(err, ErrUnknownCommit) {
+			later, err = s.fetchTipsAnd(ctx, candidates, fetch)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return commits
+	isNotAfter := func(id string) bool { return id == commit || !later.Contains(id, commit) }
+	return slices.DeleteFunc(slices.Clone(candidates), isNotAfter), nil
+}
+
+// ask connects for a question about some commits, which must be named by their full ids.
+func (c Client) ask(ctx context.Context, repository string, commits []string, question func(*session) error) error {
+	err := checkIDs(commits...)
+	var s *session
+	if err == nil {
+		s, err = c.connect(ctx, repository)
+	}
+	if err == nil {
+		err = question(s)
+	}
+	if err != nil {
+		return failed(repository, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err))
+	}
+	return nil
+}
+
+// fetchSince fetches the commits that lead to the tips, less those that the server knows the known ones to hold. The
+// history also has the parents at which that ends.
+func (s *session) fetchSince(ctx context.Context, tips, known []string, read messageReader) (*History, error) {
+	fullIDs := slices.DeleteFunc(sortedSet(known), func(id string) bool { return !words.IsCommitID(id) })
+	return s.fetchCommits(ctx, fetchRequest{objects: tips, known: fullIDs}, read)
+}
+
+// Contains reports whether commit is tip or one of its ancestors. It is false if tip was not fetched.
+func (h *History) Contains(tip, commit string) bool {
+	for c := range h.ancestorsOf(tip) {
+		if c.id == commit {
+			return true
+		}
+	}
+	return false
+}
+
+// ancestorsOf yields the tips that the history has, and all that came before them.
+func (h *History) ancestorsOf(tips ...string) iter.Seq[*commit] {
+	return func(yield func(*commit) bool) {
+		seen := make([]bool, h.indexes)
+		var stack []*commit
+		for _, tip := range tips {
+			stack = append(stack, h.commits[tip])
+		}
+		for len(stack) > 0 {
+			c := stack[len(stack)-1]
+			if stack = stack[:len(stack)-1]; c == nil || seen[c.index] {
+				continue
+			}
+			if !yield(c) {
+				return
+			}
+			seen[c.index], stack = true, append(stack, c.parents...)
+		}
+	}
 }
 
 // firstParent returns nil for a root.
@@ -52,17 +118,4 @@ func (c *commit) firstParent() *commit {
 		return nil
 	}
 	return c.parents[0]
-}
-
-func (c *commit) summary() Commit {
-	text := strings.ReplaceAll(string(c.content), "\r\n", "\n")
-	_, message, _ := strings.Cut(text, "\n\n")
-	subject, body, _ := strings.Cut(scrub.Text(strings.TrimSpace(message)), "\n\n")
-	return Commit{
-		ID:      c.id,
-		Time:    time.Unix(c.time, 0).UTC(),
-		IsMerge: len(c.parents) > 1,
-		Subject: strings.ReplaceAll(subject, "\n", " "),
-		Body:    body,
-	}
 }

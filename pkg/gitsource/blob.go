@@ -33,8 +33,8 @@ func (p *pack) findBlob(id string) (content []byte, found bool, err error) {
 		if err != nil {
 			return nil, false, err
 		}
-		blobID := object{plumbing.BlobObject, content}.id()
-		if blobID == id {
+		blobID := object{plumbing.BlobObject, content}.hash()
+		if blobID.String() == id {
 			return content, true, nil
 		}
 		for _, offset := range p.takeDeltas(blob.offset, blobID) {

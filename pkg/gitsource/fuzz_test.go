@@ -36,8 +36,9 @@ func FuzzObjects(f *testing.F) {
 		if _, id := treeEntry(content, "name"); id != "" && len(id) != 40 {
 			t.Errorf("got the id %q", id)
 		}
-		commits, _ := linkCommits(map[string]object{"self": {plumbing.CommitObject, content}})
-		history := History{commits: commits}
+		history := History{commits: map[string]*commit{}}
+		history.add("self", content, messages(nil))
+		history.dropUnsent()
 		if _, err := history.Describe("self"); !errors.Is(err, ErrNoTag) {
 			t.Errorf("got %v, want ErrNoTag", err)
 		}

@@ -18,6 +18,8 @@ import (
 // History is some commits with all their ancestors, and the tags among them.
 type History struct {
 	commits map[string]*commit
+	// indexes is above every commit's index.
+	indexes int32
 	// tags has the tags of each commit, by the commit's id, in the byte order of their refs.
 	tags map[string][]tag
 	// heads has the commit of each ref, by its full name. Only WholeHistory fills it.
@@ -30,7 +32,12 @@ type commit struct {
 	id      string
 	parents []*commit
 	time    int64
-	content []byte
+	// message is nil unless it was asked for.
+	message *Commit
+	// index is the commit's own among those of its History, for the sets of a walk.
+	index int32
+	// sent is false for a commit that is known only as a parent.
+	sent bool
 }
 
 type tag struct {
@@ -42,53 +49,61 @@ type tag struct {
 
 // History fetches the given commits, by full id, and their ancestors. From a server with filters it fetches no trees
 // and no files.
-func (c Client) History(ctx context.Context, repository string, commits ...string) (*History, error) {
-	history, err := c.history(ctx, repository, sortedSet(commits))
-	if err != nil {
-		return nil, failed(repository, fmt.Errorf("fetching the history of %s: %w", Canonical(repository), err))
-	}
-	return history, nil
-}
-
-func (c Client) history(ctx context.Context, repository string, tips []string) (*History, error) {
-	if err := checkIDs(tips...); err != nil {
-		return nil, err
-	}
-	s, err := c.connect(ctx, repository)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.listRefs(ctx, tagPrefix); err != nil {
-		return nil, err
-	}
-	history, err := s.fetchHistory(ctx, tips)
-	if err != nil {
-		return nil, err
-	}
-	for _, tip := range tips {
-		if history.commits[tip] == nil {
-			return nil, fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
+func (c Client) History(ctx context.Context, repository string, commits ...string) (history *History, err error) {
+	err = c.ask(ctx, repository, commits, func(s *session) (err error) {
+		if err := s.listRefs(ctx, tagPrefix); err != nil {
+			return err
 		}
+		if history, err = s.fetchHistory(ctx, sortedSet(commits), nil); err != nil {
+			return err
+		}
+		for _, tip := range commits {
+			if history.commits[tip] == nil {
+				return fmt.Errorf("%w: %s", ErrUnknownCommit, tip)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return history, nil
 }
 
-func (s *session) fetchHistory(ctx context.Context, tips []string) (*History, error) {
-	pack, err := s.fetch(ctx, fetchRequest{objects: tips, filter: "tree:0", withTags: true})
+// fetchHistory keeps no message if read is nil.
+func (s *session) fetchHistory(ctx context.Context, tips []string, read messageReader) (*History, error) {
+	history, err := s.fetchCommits(ctx, fetchRequest{objects: tips, withTags: true}, read)
+	if err == nil {
+		history.dropUnsent()
+	}
+	return history, err
+}
+
+// fetchCommits returns a history that also has the parents which were not sent.
+func (s *session) fetchCommits(ctx context.Context, request fetchRequest, read messageReader) (*History, error) {
+	request.filter = "tree:0"
+	pack, err := s.fetch(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	defer pack.discard()
-	objects, err := pack.load(plumbing.CommitObject, plumbing.TagObject)
+	history, tagObjects := &History{commits: map[string]*commit{}}, map[string]object{}
+	err = pack.each(func(id string, o object) {
+		if o.kind == plumbing.TagObject {
+			tagObjects[id] = o
+		} else {
+			history.add(id, o.content, read)
+		}
+	}, plumbing.CommitObject, plumbing.TagObject)
 	if err != nil {
 		return nil, err
 	}
-	commits, complete := linkCommits(objects)
-	if !complete && len(pack.deltasByID) > 0 {
+	if len(pack.deltasByID) > 0 && len(request.known) == 0 && history.lacksParents() {
 		// The missing parent may be a delta whose base was not sent. Taking its child for a root would give wrong answers.
 		return nil, errDamaged
 	}
-	return &History{commits: commits, tags: tagsByCommit(s.tags, objects), shallow: !complete}, nil
+	history.tags = tagsByCommit(s.tags, tagObjects)
+	return history, nil
 }
 
 func sortedSet(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
@@ -105,26 +120,45 @@ func checkIDs(ids ...string) error {
 	return nil
 }
 
-// linkCommits returns the commits among objects, by id, and whether all their parents are there too. A shallow checkout
-// lacks some parents, and git then takes the child for a root.
-func linkCommits(objects map[string]object) (commits map[string]*commit, complete bool) {
-	commits = make(map[string]*commit, len(objects))
-	for id, o := range objects {
-		if o.kind == plumbing.CommitObject {
-			commits[id] = &commit{id: id, time: signatureTime(headerOf(o.content, "committer")), content: o.content}
+// commit returns the commit of an id, and adds it if it is new.
+func (h *History) commit(id string) *commit {
+	c := h.commits[id]
+	if c == nil {
+		c = &commit{id: id, index: int32(len(h.commits))}
+		h.commits[id], h.indexes = c, c.index+1
+	}
+	return c
+}
+
+func (h *History) add(id string, content []byte, read messageReader) {
+	c := h.commit(id)
+	c.sent, c.time, c.parents = true, signatureTime(headerOf(content, "committer")), nil
+	for _, parent := range parentIDs(content) {
+		c.parents = append(c.parents, h.commit(parent))
+	}
+	if read != nil {
+		c.message = read(c, content)
+	}
+}
+
+func (h *History) lacksParents() bool {
+	for _, c := range h.commits {
+		if !c.sent {
+			return true
 		}
 	}
-	complete = true
-	for _, c := range commits {
-		for _, id := range parentIDs(c.content) {
-			if parent := commits[id]; parent != nil {
-				c.parents = append(c.parents, parent)
-			} else {
-				complete = false
-			}
-		}
+	return false
+}
+
+// dropUnsent is for a shallow checkout, in which git takes a commit whose parent is missing for a root.
+func (h *History) dropUnsent() {
+	if h.shallow = h.lacksParents(); !h.shallow {
+		return
 	}
-	return commits, complete
+	maps.DeleteFunc(h.commits, func(_ string, c *commit) bool { return !c.sent })
+	for _, c := range h.commits {
+		c.parents = slices.DeleteFunc(c.parents, func(parent *commit) bool { return !parent.sent })
+	}
 }
 
 // parentIDs reads the lines "parent ID", which follow a commit's first line, "tree ID".

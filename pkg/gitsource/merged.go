@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/nightshift/nightshift/pkg/internal/reason"
@@ -53,20 +52,4 @@ func (c Client) isMerged(ctx context.Context, repository, commit, branch string)
 		tagged = append(tagged, tag.commit)
 	}
 	return s.reaches(ctx, sortedSet(tagged), commit)
-}
-
-// reaches reports whether a commit, which may be abbreviated, is one of the tips or an ancestor of one. It fetches
-// only what came after the commit, where that shows as a parent.
-func (s *session) reaches(ctx context.Context, tips []string, commit string) (bool, error) {
-	isWanted := func(id string) bool { return strings.HasPrefix(id, commit) }
-	if slices.ContainsFunc(tips, isWanted) {
-		return true, nil
-	}
-	later, err := s.fetchSince(ctx, tips, []string{commit})
-	for _, c := range later {
-		if slices.ContainsFunc(parentIDs(c.content), isWanted) {
-			return true, nil
-		}
-	}
-	return false, err
 }

@@ -163,9 +163,20 @@ func TestLimitOfOneObject(t *testing.T) {
 
 func TestLimitOfAllObjects(t *testing.T) {
 	t.Parallel()
-	l := &loader{pack: &pack{}, byID: map[string]object{}, byOffset: map[int64]object{}, bytes: maxLoaded - 1}
+	l := newLoader(&pack{}, func(string, object) {}, nil)
+	l.bases.written = maxLoaded - 1
 	tasktest.NoError(t, l.add(1, object{plumbing.CommitObject, []byte("a")}))
 	wantError(t, l.add(2, object{plumbing.CommitObject, []byte("b")}), errTooLarge)
+}
+
+func TestADeltaFindsItsBaseOnDisk(t *testing.T) {
+	t.Parallel()
+	first, filler := strings.Repeat("the first base ", 9), strings.Repeat("x", spoolBuffer)
+	second := strings.Repeat("the second base ", 9)
+	wantBlobs(t, []testEntry{
+		whole(first), whole(filler), whole(second), whole(filler + "y"),
+		offsetDelta(first, first+"!"), referenceDelta(second, second+"!"), offsetDelta(first+"!", first+"!!"),
+	}, first, filler, second, filler+"y", first+"!", second+"!", first+"!!")
 }
 
 func TestPackWithAWrongHeader(t *testing.T) {

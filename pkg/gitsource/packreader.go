@@ -3,9 +3,7 @@ package gitsource
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha1"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"io"
 
@@ -33,7 +31,7 @@ type entry struct {
 	size int64
 	// An offset delta has a baseOffset, and a reference delta a baseID.
 	baseOffset int64
-	baseID     string
+	baseID     plumbing.Hash
 }
 
 func newPackReader(pack io.ReaderAt, size int64) *packReader {
@@ -94,11 +92,11 @@ func (r *packReader) readHeader() (entry, error) {
 		}
 		e.baseOffset = e.offset - distance
 	case plumbing.REFDeltaObject:
-		id := make([]byte, sha1.Size)
-		if _, err := io.ReadFull(r.in, id); err != nil {
+		var id plumbing.Hash
+		if _, err := io.ReadFull(r.in, id[:]); err != nil {
 			return e, err
 		}
-		e.baseID = hex.EncodeToString(id)
+		e.baseID = id
 	}
 	return e, nil
 }

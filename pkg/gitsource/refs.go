@@ -33,15 +33,6 @@ func (c Client) Refs(ctx context.Context, repository string) (map[string]string,
 	return refs, nil
 }
 
-// AnyContains is Contains for several tips, in one walk.
-func (h *History) AnyContains(tips []string, id string) bool {
-	var stack []*commit
-	for _, tip := range tips {
-		stack = append(stack, h.commits[tip])
-	}
-	return ancestorsOf(stack)[h.commits[id]]
-}
-
 // DefaultBranch returns the name of the branch that a clone would check out.
 func (c Client) DefaultBranch(ctx context.Context, repository string) (string, error) {
 	s, err := c.connect(ctx, repository)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -63,15 +64,14 @@ func (s *session) expandID(ctx context.Context, prefix string) (string, error) {
 		return "", err
 	}
 	defer pack.discard()
-	commits, err := pack.load(plumbing.CommitObject)
-	if err != nil {
-		return "", err
-	}
 	var matches []string
-	for id := range commits {
-		if strings.HasPrefix(id, prefix) {
+	err = pack.each(func(id string, _ object) {
+		if strings.HasPrefix(id, prefix) && !slices.Contains(matches, id) {
 			matches = append(matches, id)
 		}
+	}, plumbing.CommitObject)
+	if err != nil {
+		return "", err
 	}
 	switch len(matches) {
 	case 0:

@@ -2,13 +2,8 @@ package gitsource
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing"
-
-	"github.com/nightshift/nightshift/pkg/internal/words"
 )
 
 // Since returns the first-parent line from tip back to what one of the known commits holds, newest first. It fetches
@@ -17,46 +12,40 @@ import (
 func (c Client) Since(
 	ctx context.Context, repository, tip string, known []string,
 ) (line []Commit, base string, _ error) {
-	commits, err := c.fetchSince(ctx, repository, tip, known)
+	return c.line(ctx, repository, []string{tip}, known)
+}
+
+// Between returns what `git log --first-parent from..to` does. For a commit that the repository lacks, the error is
+// ErrUnknownCommit.
+func (c Client) Between(ctx context.Context, repository, from, to string) ([]Commit, error) {
+	// A server passes over a known commit that it lacks, but refuses one that is asked for.
+	line, _, err := c.line(ctx, repository, []string{to, from}, []string{from})
+	return line, err
+}
+
+// line follows the first of the tips.
+func (c Client) line(ctx context.Context, repository string, tips, known []string) (line []Commit, base string, _ error) {
+	var later *History
+	err := c.ask(ctx, repository, tips, func(s *session) (err error) {
+		later, err = s.fetchSince(ctx, sortedSet(tips), known, messages(nil))
+		return err
+	})
 	if err != nil {
-		return nil, "", failed(repository,
-			fmt.Errorf("fetching the latest commits of %s: %w", Canonical(repository), err))
+		return nil, "", err
+	}
+	held := make([]bool, later.indexes) // A server may send more than it must.
+	for c := range later.ancestorsOf(known...) {
+		held[c.index] = true
 	}
 	isKnown := func(id string) bool {
 		return slices.ContainsFunc(known, func(start string) bool { return start != "" && strings.HasPrefix(id, start) })
 	}
-	base = tip
-	for commits[base] != nil && !isKnown(base) {
-		line = append(line, commits[base].summary())
-		parents := parentIDs(commits[base].content)
-		if len(parents) == 0 {
+	base = tips[0]
+	for c := later.commits[base]; c != nil && c.sent && !held[c.index] && !isKnown(base); c = later.commits[base] {
+		if line = append(line, *c.message); c.firstParent() == nil {
 			return line, "", nil
 		}
-		base = parents[0]
+		base = c.firstParent().id
 	}
 	return line, base, nil
-}
-
-func (c Client) fetchSince(ctx context.Context, repository, tip string, known []string) (map[string]*commit, error) {
-	if err := checkIDs(tip); err != nil {
-		return nil, err
-	}
-	s, err := c.connect(ctx, repository)
-	if err != nil {
-		return nil, err
-	}
-	return s.fetchSince(ctx, []string{tip}, known)
-}
-
-// fetchSince fetches the commits that lead to the tips, less those that the server knows the known ones to hold.
-func (s *session) fetchSince(ctx context.Context, tips, known []string) (map[string]*commit, error) {
-	fullIDs := slices.DeleteFunc(sortedSet(known), func(id string) bool { return !words.IsCommitID(id) })
-	pack, err := s.fetch(ctx, fetchRequest{objects: tips, known: fullIDs, filter: "tree:0"})
-	if err != nil {
-		return nil, err
-	}
-	defer pack.discard()
-	objects, err := pack.load(plumbing.CommitObject)
-	commits, _ := linkCommits(objects)
-	return commits, err
 }

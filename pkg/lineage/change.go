@@ -75,7 +75,7 @@ func (g *Graph) change(position int) Change {
 		graph:  g, position: position, descendants: g.descendants(position), holders: map[int]set{},
 	}
 	g.holders(position, c.holders)
-	for _, merge := range append([]int{position}, g.mergesOf(position)...) {
+	for _, merge := range append([]int{position}, g.mergesOf(position, len(g.commits))...) {
 		if found := g.commits[merge].pullRequest; found != nil {
 			entry := *found
 			c.PullRequest = &entry

@@ -35,7 +35,7 @@ type Graph struct {
 }
 
 type commit struct {
-	gitsource.Commit
+	*gitsource.Commit
 	parents []int
 	// pullRequest is nil unless the commit merged one.
 	pullRequest *changelog.Entry
@@ -46,7 +46,7 @@ type commit struct {
 // Fetch reads every branch and tag of a repository, without trees or files. commits are those that will be asked
 // about: given by full id, one is fetched even if it is on no branch. One that the repository lacks is no error here.
 func Fetch(ctx context.Context, git gitsource.Client, repository string, commits ...string) (*Graph, error) {
-	history, err := git.WholeHistory(ctx, repository, commits...)
+	history, err := git.WholeHistory(ctx, repository, mayRevert, commits...)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (g *Graph) position(revision string) (position int, found bool) {
 func (g *Graph) IsAncestor(ancestor, descendant string) bool {
 	older, foundOlder := g.position(ancestor)
 	newer, foundNewer := g.position(descendant)
-	return foundOlder && foundNewer && g.ancestors(newer)[older]
+	return foundOlder && foundNewer && g.ancestryOf(newer).has(older)
 }
 
 // Lost returns the pull requests that the revision from holds and the revision to does not, newest first. An error

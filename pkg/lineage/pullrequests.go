@@ -19,7 +19,7 @@ func (g *Graph) findPullRequests(tips []string) {
 	best := map[int]int{}
 	entries := map[int]*changelog.Entry{}
 	for i, c := range g.commits {
-		entry, found := changelog.EntryOf(c.Commit)
+		entry, found := changelog.EntryOf(*c.Commit)
 		if rank := likelihood(c, mainLine[i]); found && rank > best[entry.Number] {
 			best[entry.Number] = rank
 			entries[entry.Number] = &entry

@@ -54,13 +54,12 @@ func (f revertFinder) read(revert int) {
 	if f.isRevert.hasAny(f.contents(revert)) {
 		return // The commits of a pull request say more exactly than its title what it reverts.
 	}
-	before := f.ancestors(revert)
-	before[revert] = false
+	before := f.ancestryOf(revert)
 	for _, target := range f.targets(f.commits[revert], before) {
 		f.isRevert[revert] = true
-		for _, undone := range slices.Concat(f.contents(target), f.mergesOf(target)) {
+		for _, undone := range slices.Concat(f.contents(target), f.mergesOf(target, revert)) {
 			// A pull request that reverts one of its own commits comes after that revert, and is whole.
-			if c := &f.commits[undone]; before[undone] && !slices.Contains(c.reverts, revert) {
+			if c := &f.commits[undone]; before.precedes(undone) && !slices.Contains(c.reverts, revert) {
 				c.reverts = append(c.reverts, revert)
 			}
 		}
@@ -68,7 +67,7 @@ func (f revertFinder) read(revert int) {
 }
 
 // targets returns what c reverts among its ancestors, by the most exact of the names that it gives.
-func (f revertFinder) targets(c commit, before set) []int {
+func (f revertFinder) targets(c commit, before *ancestry) []int {
 	for _, named := range [][]int{f.namedByID(c), f.namedByNumber(c)} {
 		var targets []int
 		for _, position := range named {
@@ -115,8 +114,8 @@ func (f revertFinder) namedByNumber(c commit) (named []int) {
 
 // originalOrCopies returns a commit if it is among before. Otherwise the revert was picked from another branch, and
 // what it undoes here are the copies of that commit, which have the same titles.
-func (f revertFinder) originalOrCopies(original int, before set) (copies []int) {
-	if before[original] {
+func (f revertFinder) originalOrCopies(original int, before *ancestry) (copies []int) {
+	if before.precedes(original) {
 		return []int{original}
 	}
 	for _, position := range f.contents(original) {
@@ -128,9 +127,9 @@ func (f revertFinder) originalOrCopies(original int, before set) (copies []int) 
 }
 
 // newest returns the last commit with a title, if there is one.
-func (f revertFinder) newest(title string, among set) []int {
+func (f revertFinder) newest(title string, among *ancestry) []int {
 	for _, position := range slices.Backward(f.byTitle[title]) {
-		if among[position] {
+		if among.precedes(position) {
 			return []int{position}
 		}
 	}

@@ -81,7 +81,7 @@ func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
-	older, err := order.Older(ctx, j.Git.History, buildOf(n), last)
+	older, err := order.Older(ctx, j.Git.Reaches, buildOf(n), last)
 	switch {
 	case older && isWithdrawn(found, last.Tag):
 		j.Log.Infof("%s is not promoted, as it is older than %s, which was promoted and then withdrawn: "+

@@ -108,7 +108,7 @@ func (g Gate) check(ctx context.Context, builds map[string]Build, components []s
 	if err != nil {
 		return report, reason.NoSigningKey.About("", err)
 	}
-	v := verifier{keys: keys, builds: builds, registry: g.Registry, git: &upstream{git: g.Git}, outages: outages{}}
+	v := verifier{keys: keys, builds: builds, registry: g.Registry, git: g.Git, outages: outages{}}
 	var unchecked error
 	for _, component := range components {
 		err := v.verify(ctx, component)

@@ -20,7 +20,7 @@ type verifier struct {
 	keys     cosign.Keys
 	builds   map[string]Build
 	registry *registry.Client
-	git      *upstream
+	git      gitsource.Client
 	outages  outages
 }
 
@@ -39,7 +39,7 @@ func (v verifier) verify(ctx context.Context, component snapshot.Component) erro
 	if err != nil {
 		return err
 	}
-	return v.outages.ask(gitServer(c.Repository), func() error { return v.git.checkReachable(ctx, c) })
+	return v.outages.ask(gitServer(c.Repository), func() error { return v.checkReachable(ctx, c) })
 }
 
 func (v verifier) claimOf(component snapshot.Component) (claim, error) {

@@ -101,8 +101,9 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 
 func (j Job) deleteDue(ctx context.Context, seen *imagestream.Stream, outcome *Outcome) error {
 	waitedFor := map[string]bool{}
+	atOnce := max(deletesAtOnce, len(outcome.Due)/mostLooks)
 	for i, tag := range outcome.Due {
-		if i > 0 && i%deletesAtOnce == 0 {
+		if i > 0 && i%atOnce == 0 {
 			if err := j.yieldToImports(ctx, waitedFor); err != nil {
 				return err
 			}

@@ -10,6 +10,9 @@ import (
 const (
 	// deletesAtOnce take a few seconds on a slow server.
 	deletesAtOnce = 10
+	// mostLooks keeps the work from growing as the square of the tags, since each look reads them all. On a slow
+	// server, a tenth of a full stream takes under a minute.
+	mostLooks = 10
 	// timeToImport is how long one import is waited for. One that takes longer may have hung.
 	timeToImport = time.Minute
 )

@@ -10,53 +10,55 @@ import (
 	"github.com/nightshift/nightshift/pkg/network"
 )
 
-// fetched is git's answer about some commits of a repository.
-type fetched struct {
-	commits []string
-	history *gitsource.History
-	err     error
+// A describer has the history of one repository at a time, since those of many would not fit in memory.
+type describer struct {
+	*run
+	repository string
+	history    *gitsource.History
 }
 
-// history returns a history of an entry's repository that has the given commit. As a rule one fetch serves all the
-// entries of a repository, as it asks for every commit that they are known to need.
-func (r *run) history(ctx context.Context, e *entry, commit string) (*gitsource.History, error) {
-	repository := e.origin.Repository
-	for _, known := range r.histories[repository] {
-		if slices.Contains(known.commits, commit) || errors.Is(known.err, network.ErrUnavailable) {
-			return known.with(commit)
-		}
+// historyOf returns a history that has the entry's commit. One fetch serves all the entries of its repository.
+func (d *describer) historyOf(ctx context.Context, e *entry) (_ *gitsource.History, err error) {
+	if d.history != nil && d.repository == e.origin.Repository {
+		return d.history, nil
 	}
-	answer := fetched{commits: r.neededCommits(repository)}
-	answer.history, answer.err = r.Git.History(ctx, e.component.Source.Git.URL, answer.commits...)
-	// Git refuses them all if one is gone, as another nightly's may be after a force-push.
-	if errors.Is(answer.err, gitsource.ErrUnknownCommit) && len(answer.commits) > 1 {
-		answer.history, answer.err = r.Git.WholeHistory(ctx, e.component.Source.Git.URL, answer.commits...)
-	}
-	r.histories[repository] = append(r.histories[repository], answer)
-	return answer.with(commit)
-}
-
-func (f fetched) with(commit string) (*gitsource.History, error) {
-	if f.err == nil && !f.history.Contains(commit, commit) {
-		return nil, fmt.Errorf("%w: %s", gitsource.ErrUnknownCommit, commit)
-	}
-	return f.history, f.err
-}
-
-// neededCommits returns the commits of a repository that are to be described or compared, each once.
-func (r *run) neededCommits(repository string) []string {
 	var commits []string
-	for _, e := range r.missing() {
-		if e.origin.Repository != repository {
-			continue
-		}
-		if _, err := e.component.Commit(); err == nil && e.component.ReleaseVersion == "" {
-			commits = append(commits, e.origin.Revision)
-		}
-		for _, build := range e.newest {
-			commits = append(commits, build.Commit)
+	for _, other := range d.missing() {
+		_, hasNoCommit := other.component.Commit()
+		if other.origin.Repository == e.origin.Repository && other.component.ReleaseVersion == "" && hasNoCommit == nil {
+			commits = append(commits, other.origin.Revision)
 		}
 	}
-	slices.Sort(commits)
-	return slices.Compact(commits)
+	d.repository, d.history = e.origin.Repository, nil
+	d.history, err = d.Git.History(ctx, e.component.Source.Git.URL, commits...)
+	return d.history, err
+}
+
+// An answer is which commits come after another.
+type answer struct {
+	later []string
+	err   error
+}
+
+// laterCommits returns those of the entry's recent nightlies that come after its own. Components of one commit share
+// the answer, and a repository that is down is not waited for again.
+func (r *run) laterCommits(ctx context.Context, e *entry) ([]string, error) {
+	var candidates []string
+	for _, theirs := range e.newest {
+		candidates = append(candidates, theirs.Commit)
+	}
+	slices.Sort(candidates)
+	repository := e.origin.Repository
+	question := fmt.Sprint(repository, e.origin.Revision, candidates)
+	if down, known := r.answers[repository]; known {
+		return nil, down.err
+	}
+	found, known := r.answers[question]
+	if !known {
+		found.later, found.err = r.Git.Descendants(ctx, e.component.Source.Git.URL, e.origin.Revision, candidates...)
+		if r.answers[question] = found; errors.Is(found.err, network.ErrUnavailable) {
+			r.answers[repository] = found
+		}
+	}
+	return found.later, found.err
 }

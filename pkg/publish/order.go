@@ -3,11 +3,9 @@ package publish
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/internal/reason"
@@ -134,23 +132,23 @@ func (r *run) findNewer(ctx context.Context, e *entry) (tag string, _ error) {
 	for _, theirs := range e.newest {
 		e.compared = append(e.compared, theirs.Commit)
 	}
+	if len(e.newest) == 0 {
+		return "", nil
+	}
 	// This build will arrive after the others, so only its commit can make it the older.
-	ours := order.Build{Repository: e.origin.Repository, Commit: e.origin.Revision}
-	fetch := func(ctx context.Context, _ string, commits ...string) (*gitsource.History, error) {
-		return r.history(ctx, e, commits[0])
+	later, err := r.laterCommits(ctx, e)
+	if err != nil {
+		return "", err
 	}
 	for _, theirs := range e.newest {
-		older, err := order.Older(ctx, fetch, ours, theirs.Build)
+		older := slices.Contains(later, theirs.Commit)
 		if older && theirs.manual {
 			// A pull request holds the commit that it is based on, and is no reason to skip that commit.
-			older, err = r.Git.IsMerged(ctx, e.component.Source.Git.URL, theirs.Commit, "")
+			if older, err = r.Git.IsMerged(ctx, e.component.Source.Git.URL, theirs.Commit, ""); err != nil {
+				return "", err
+			}
 		}
-		switch {
-		case errors.Is(err, gitsource.ErrUnknownCommit):
-			r.Log.Infof("The commit of %s is no longer in the repository, so it holds nothing back", theirs.Tag)
-		case err != nil:
-			return "", err
-		case older:
+		if older {
 			return theirs.Tag, nil
 		}
 	}

@@ -1,8 +1,10 @@
 package publish_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -215,7 +217,7 @@ func TestNewerReleaseWritesWhileGitIsAsked(t *testing.T) {
 	expect.Reason(t, refusal, reason.OlderCommit, olderThanNewest+", 9.0.0-0"+nextStamp)
 }
 
-func TestOneFetchServesARepository(t *testing.T) {
+func TestOneHistoryServesARepository(t *testing.T) {
 	f := newFixture(t)
 	f.addNightly("9.0.1-0"+stamp, "a", mainLine.Commits[1])
 	f.addNightly("9.0.2-0"+stamp, "b", mainLine.Commits[2])
@@ -226,7 +228,9 @@ func TestOneFetchServesARepository(t *testing.T) {
 	f.component("a").Source.Git.Revision = strings.Repeat("1", 40)
 	var fetches atomic.Int32
 	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.HasSuffix(r.URL.Path, "/info/refs") {
+		body := tasktest.Must(io.ReadAll(r.Body))
+		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("want ")) &&
+			!bytes.Contains(body, []byte("have ")) {
 			fetches.Add(1)
 		}
 		next.ServeHTTP(w, r)
@@ -244,7 +248,6 @@ func TestCommitThatIsGoneSpoilsOnlyItsOwnComparison(t *testing.T) {
 	f.job.Settings.Older = "skip"
 
 	outcome := f.succeed()
-	tasktest.Contains(t, f.log.String(), "is no longer in the repository")
 	tasktest.Equal(t, tagNames(outcome), []string{"0.1.86-2-g" + mainLine.Commits[2][:10] + stamp})
 	tasktest.Equal(t, outcome.Skipped[0].Component, "b")
 }

@@ -74,9 +74,9 @@ type run struct {
 	start   time.Time
 	entries []*entry
 	streams map[kube.Ref]*imagestream.Stream
-	// histories are by repository.
-	histories map[string][]fetched
-	skipped   []Skip
+	// answers are git's, by question, or by repository for an outage.
+	answers map[string]answer
+	skipped []Skip
 	// notOwnRun says why this is not the Release's own run. It is nil if it is.
 	notOwnRun error
 	// takenElsewhere are the names that other streams, or ReleasePayloads, were seen to have.
@@ -114,7 +114,7 @@ func (j Job) Run(ctx context.Context) (Outcome, error) {
 func (j Job) runOnce(ctx context.Context) (*run, error) {
 	r := &run{
 		Job: j, start: j.Now().UTC().Truncate(time.Second),
-		streams: map[kube.Ref]*imagestream.Stream{}, histories: map[string][]fetched{},
+		streams: map[kube.Ref]*imagestream.Stream{}, answers: map[string]answer{},
 	}
 	return r, runSteps(ctx,
 		r.checkSettings, r.checkProvenance, r.readComponents, r.readStreams,

@@ -23,10 +23,12 @@ func (r *run) findVersions(ctx context.Context) error {
 			described[commit{e.origin.Repository, e.origin.Revision}] = e.name.Version
 		}
 	}
-	for _, e := range r.missing() {
+	git := &describer{run: r}
+	byRepository := func(a, b *entry) int { return strings.Compare(a.origin.Repository, b.origin.Repository) }
+	for _, e := range slices.SortedStableFunc(slices.Values(r.missing()), byRepository) {
 		at := commit{e.origin.Repository, e.origin.Revision}
 		if e.component.ReleaseVersion == "" && described[at] == "" {
-			version, err := r.describe(ctx, e)
+			version, err := git.describe(ctx, e)
 			if err != nil {
 				return reason.BadVersion.About(e.component.Name, err)
 			}
@@ -44,16 +46,16 @@ func (r *run) findVersions(ctx context.Context) error {
 
 // describe passes over the git tags that cannot give a nightly's name, such as api/v0.2.0, and those whose pre-release
 // part would keep it from getting a verdict, such as v0.2.0-rc.1.
-func (r *run) describe(ctx context.Context, e *entry) (string, error) {
+func (d *describer) describe(ctx context.Context, e *entry) (string, error) {
 	if _, err := e.component.Commit(); err != nil {
 		return "", fmt.Errorf("%w, and no release-version: one of the two must give its version", err)
 	}
-	history, err := r.history(ctx, e, e.origin.Revision)
+	history, err := d.historyOf(ctx, e)
 	if err != nil {
 		return "", fmt.Errorf("component %s has no release-version, so git must describe it: %w", e.component.Name, err)
 	}
 	givesName := func(version string) bool {
-		name, err := nightly.New(version, r.start)
+		name, err := nightly.New(version, d.start)
 		return err == nil && !strings.Contains(name.Prerelease(), ".")
 	}
 	// A tag that is a version may still be too long once the count and the hash are added, or too short for a job.
@@ -69,9 +71,9 @@ func (r *run) describe(ctx context.Context, e *entry) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		version := description.Padded(r.Settings.CommitCountDigits)
+		version := description.Padded(d.Settings.CommitCountDigits)
 		isPrerelease := strings.Contains(description.Tag, "-")
-		if givesName(version) && (!isPrerelease || !r.losesVerdict(version)) {
+		if givesName(version) && (!isPrerelease || !d.losesVerdict(version)) {
 			return version, nil
 		}
 		unfit[description.Tag] = true

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/order"
@@ -97,7 +96,7 @@ func (c *Cluster) holdForNewer(ctx context.Context, req request, given string) *
 	if given == "" {
 		return nil
 	}
-	older, err := order.Older(ctx, req.Git.History, req.buildOf(req.image.Nightly), req.buildOf(given))
+	older, err := order.Older(ctx, req.Git.Reaches, req.buildOf(req.image.Nightly), req.buildOf(given))
 	// A git server that is down must not stop a rollout.
 	if err != nil && ctx.Err() == nil {
 		c.warn("only their times show which of %s and %s is the older: %v", req.image.Nightly, given, err)
@@ -129,14 +128,12 @@ func (req request) holdForHotfix(ctx context.Context, override string) *Hold {
 	if commit == "" {
 		return because("that image's commit cannot be read")
 	}
-	history, err := req.Git.History(ctx, source.Repository, source.Commit)
+	isIn, err := req.Git.Reaches(ctx, source.Repository, commit, source.Commit)
 	if err != nil {
 		return because("the nightly's history cannot be read (%v)", err)
 	}
-	for ancestor := range history.All() {
-		if strings.HasPrefix(ancestor.ID, commit) {
-			return nil
-		}
+	if isIn {
+		return nil
 	}
 	return because("the nightly lacks its commit %.10s", commit)
 }

@@ -3,33 +3,16 @@ package bench
 import (
 	"fmt"
 	"maps"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	imagev1 "github.com/openshift/api/image/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/nightshift/nightshift/hack/checkout"
 	"github.com/nightshift/nightshift/pkg/changelog"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
-
-func command(b *testing.B) string {
-	root, _ := checkout.Find()
-	program := filepath.Join(b.TempDir(), "nightshift")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, root.Path("hack", "nightshift"))
-	if out, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
-	return program
-}
 
 const passedJob = `{ciConfigurationName: release-5.1-e2e-aks, state: Success, results: [{state: Success,
  startTime: "2026-10-02T00:00:00Z", humanProwResultsURL: "https://prow.example.com/view/gs/results/logs/job/1"}]},`
@@ -59,12 +42,7 @@ func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, commits []string) {
 		} else {
 			annotations["release.openshift.io/skipped"] = name
 		}
-		stream.Spec.Tags = append(stream.Spec.Tags, imagev1.TagReference{
-			Name: name, Annotations: annotations, From: &corev1.ObjectReference{Name: sample.Image},
-		})
-		stream.Status.Tags = append(stream.Status.Tags, imagev1.NamedTagEventList{
-			Tag: name, Items: []imagev1.TagEvent{{Created: metav1.NewTime(at), DockerImageReference: sample.Image}},
-		})
+		addTag(stream, name, sample.Image, annotations, at)
 	}
 	s.Streams.Put(stream)
 }
@@ -72,7 +50,7 @@ func fillStream(s *sandbox.Sandbox, sample *sandbox.Sample, commits []string) {
 func BenchmarkStatus(b *testing.B) {
 	s, sample := tasktest.Sample(b)
 	fillStream(s, sample, slices.Repeat([]string{sample.Repository.Tip()}, 2000))
-	program := command(b)
+	program := binary(b, "nightshift")
 	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	requests, _ := traffic(s, "ci")
 	alone(b, func() cost {
@@ -89,7 +67,7 @@ func BenchmarkChangelog(b *testing.B) {
 	oc := tasktest.Witness(b, "oc")
 	tasktest.Must(repository.Git("repack", "-adbq"))
 	url := s.Git.Serve("openshift/hypershift", repository.Dir, sandbox.GitOptions{})
-	program := command(b)
+	program := binary(b, "nightshift")
 	var images []string
 	for _, revision := range []string{"main~100", "main"} {
 		commit := tasktest.Must(repository.Git("rev-parse", revision))
@@ -115,7 +93,7 @@ func BenchmarkContains(b *testing.B) {
 	sample.GitURL = s.Git.Serve("openshift/history", repository.Dir, sandbox.GitOptions{})
 	commits := strings.Fields(tasktest.Must(repository.Git("rev-list", "--first-parent", "-1000", "main")))
 	fillStream(s, sample, commits)
-	program := command(b)
+	program := binary(b, "nightshift")
 	kubeconfig := s.WriteFile("ci", s.CI.Kubeconfig(sandbox.AdminToken))
 	requests, _ := traffic(s, "git")
 	alone(b, func() cost {

@@ -51,7 +51,7 @@ func sampleRules(b *testing.B) (rules []rbacv1.PolicyRule) {
 
 func newHub(b *testing.B, shape fleetShape) *hub {
 	s, sample := tasktest.Sample(b)
-	h := &hub{fleetShape: shape, b: b, program: command(b), image: sample.Image}
+	h := &hub{fleetShape: shape, b: b, program: binary(b, "nightshift"), image: sample.Image}
 	h.members = &acm.Fleet{Hub: sandbox.NewCluster(), Default: s.Registry.Host + "/mce/operator:1"}
 	rules := sampleRules(b)
 	h.members.Hub.Grant(hubToken, rules...)
@@ -124,8 +124,6 @@ func (h *hub) firstRollout() rolloutCost {
 }
 
 func (c rolloutCost) report(b *testing.B, name string) {
-	b.ReportMetric(c.wallSeconds, name+"-wall-s")
-	b.ReportMetric(c.cpuSeconds, name+"-cpu-s")
-	b.ReportMetric(c.peakMiB, name+"-MiB")
+	c.cost.report(b, name)
 	b.ReportMetric(c.requests, name+"-requests")
 }

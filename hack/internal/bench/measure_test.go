@@ -24,9 +24,25 @@ func (c cost) plus(other cost) cost {
 	return cost{c.wallSeconds + other.wallSeconds, c.cpuSeconds + other.cpuSeconds, max(c.peakMiB, other.peakMiB)}
 }
 
+// programs is the directory of the command and the tasks, once they have been built.
+var programs string
+
+func TestMain(m *testing.M) {
+	m.Run()
+	_ = os.RemoveAll(programs)
+}
+
+// binary returns a program as it is installed: outside the checkout, with the others beside it.
 func binary(b *testing.B, name string) string {
-	root, _ := checkout.Find()
-	return filepath.Join(tasktest.Must(root.BuildTasks(b.Context())), name)
+	if programs == "" {
+		root, _ := checkout.Find()
+		programs = tasktest.Must(os.MkdirTemp("", "programs"))
+		build := exec.Command("go", "build", "-o", programs, root.Path("hack", "nightshift"), root.Path("tasks", "..."))
+		if out, err := build.CombinedOutput(); err != nil {
+			b.Fatalf("%v\n%s", err, out)
+		}
+	}
+	return filepath.Join(programs, name)
 }
 
 // measure goes through GNU time, since the peak that Linux reports of a direct child includes ours.
@@ -36,6 +52,7 @@ func measure(b *testing.B, env []string, program string, args ...string) cost {
 	timeArgs := append([]string{"--format=%M", "--output=" + peak, program}, args...)
 	command := exec.CommandContext(b.Context(), tasktest.Witness(b, "time"), timeArgs...)
 	command.Env = append([]string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}, env...)
+	command.Dir = filepath.Dir(peak)
 	start := time.Now()
 	if out, err := command.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%s", command, err, out)
@@ -46,9 +63,9 @@ func measure(b *testing.B, env []string, program string, args ...string) cost {
 	return cost{wall.Seconds(), cpu.Seconds(), kib / 1024}
 }
 
-// compare runs the contenders in turn, and reports the median times and the highest memory of each.
-func compare(b *testing.B, contenders map[string]func() cost) {
-	costs := map[string][]cost{}
+// compare runs the contenders in turn. It reports, and returns, the median times and the highest memory of each.
+func compare(b *testing.B, contenders map[string]func() cost) map[string]cost {
+	costs, typical := map[string][]cost{}, map[string]cost{}
 	for b.Loop() {
 		for name, run := range contenders {
 			costs[name] = append(costs[name], run())
@@ -62,16 +79,24 @@ func compare(b *testing.B, contenders map[string]func() cost) {
 			cpu = append(cpu, run.cpuSeconds)
 			peak = append(peak, run.peakMiB)
 		}
-		b.ReportMetric(median(wall), name+"-wall-s")
-		b.ReportMetric(median(cpu), name+"-cpu-s")
-		b.ReportMetric(slices.Max(peak), name+"-MiB")
+		typical[name] = cost{median(wall), median(cpu), slices.Max(peak)}
+		typical[name].report(b, name)
 	}
+	return typical
+}
+
+func (c cost) report(b *testing.B, name string) {
+	b.ReportMetric(c.wallSeconds, name+"-wall-s")
+	b.ReportMetric(c.cpuSeconds, name+"-cpu-s")
+	b.ReportMetric(c.peakMiB, name+"-MiB")
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // alone is compare with nothing to compare with.
-func alone(b *testing.B, run func() cost) { compare(b, map[string]func() cost{"ours": run}) }
+func alone(b *testing.B, run func() cost) cost {
+	return compare(b, map[string]func() cost{"ours": run})["ours"]
+}
 
 // delay makes every server of the sandbox wait before it answers.
 func delay(s *sandbox.Sandbox, latency time.Duration) {

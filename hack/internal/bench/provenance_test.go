@@ -12,19 +12,26 @@ import (
 	"github.com/nightshift/nightshift/pkg/snapshot"
 )
 
-// The first size is that of a real Konflux attestation, and the second is just under the limit. The commit is the tip
-// of its branch, so git only lists its refs.
+// usualStatementKiB is the size of a real Konflux attestation.
+const usualStatementKiB = 175
+
+// statementOf pads a run's statement with tasks of 1 KiB each.
+func statementOf(run sandbox.BuildRun, kib int) []byte {
+	const step = `{"name": "step", "status": "Succeeded", "steps": [{"entryPoint": "%s"}]}, `
+	steps := strings.Repeat(fmt.Sprintf(step, strings.Repeat("x", 1024-len(step)+2)), kib)
+	return bytes.Replace(run.Statement(), []byte(`"tasks": [`), []byte(`"tasks": [`+steps), 1)
+}
+
+// The second size is just under the limit. The commit is the tip of its branch, so git only lists its refs.
 func BenchmarkProvenance(b *testing.B) {
-	for _, statementKiB := range []int{175, 12<<10 - 4} {
+	for _, statementKiB := range []int{usualStatementKiB, 12<<10 - 4} {
 		b.Run(fmt.Sprint(statementKiB, "KiB"), func(b *testing.B) {
 			s, sample := tasktest.Sample(b)
 			program, cosign := binary(b, "verify-provenance"), tasktest.Witness(b, "cosign")
 			run := sandbox.BuildRun{Image: sample.Image, GitURL: sample.GitURL, Commit: sample.Repository.Tip()}
-			const step = `{"name": "step", "status": "Succeeded", "steps": [{"entryPoint": "%s"}]}, `
-			steps := strings.Repeat(fmt.Sprintf(step, strings.Repeat("x", 1024-len(step)+2)), statementKiB)
 			chains := sandbox.NewChains(s.Registry)
 			chains.Sign(run.Image)
-			chains.Attest(run.Image, bytes.Replace(run.Statement(), []byte(`"tasks": [`), []byte(`"tasks": [`+steps), 1))
+			chains.Attest(run.Image, statementOf(run, statementKiB))
 
 			component := snapshot.Component{Name: sandbox.SampleComponent, ContainerImage: run.Image}
 			component.Source.Git = snapshot.Git{URL: run.GitURL, Revision: run.Commit}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/sigstore/sigstore/pkg/signature/dsse"
 
 	"github.com/nightshift/nightshift/pkg/registry"
 )
@@ -15,8 +15,10 @@ import (
 const (
 	envelopeMediaType = "application/vnd.dsse.envelope.v1+json"
 	statementType     = "application/vnd.in-toto+json"
-	// mostCommas leaves room for some thirty signatures. Chains and cosign write one.
-	mostCommas = 64
+	// Chains and cosign write one signature. The payload is hashed for each, so a long list would exhaust the task.
+	mostSignatures = 30
+	// mostCommas leaves room for those, and for a bundle's certificates and proofs.
+	mostCommas = 1000
 )
 
 // FindStatement offers accept each in-toto statement that is attached to image and that one of the keys has signed.
@@ -33,28 +35,41 @@ func (k Keys) FindStatement(
 	}.run(ctx)
 }
 
-func envelopeIn(layer v1.Descriptor, content []byte) []byte {
-	if !isBundle(layer) {
-		return content
-	}
+// An envelope is one of DSSE. sigstore's reader of it makes five copies of the payload, which can have 12 MiB.
+type envelope struct {
+	PayloadType string `json:"payloadType"`
+	Payload     []byte `json:"payload"`
+	Signatures  []struct {
+		Sig []byte `json:"sig"`
+	} `json:"signatures"`
+}
+
+// envelopeIn returns an envelope with no signature if the layer cannot be read.
+func envelopeIn(layer v1.Descriptor, content []byte) envelope {
 	var bundle struct {
-		Envelope json.RawMessage `json:"dsseEnvelope"`
+		Envelope envelope `json:"dsseEnvelope"`
 	}
-	_ = json.Unmarshal(content, &bundle) // Without an envelope, nothing verifies.
+	var into any = &bundle.Envelope
+	if isBundle(layer) {
+		into = &bundle
+	}
+	// The payload is base64, so the commas count the members and the signatures before any is decoded.
+	if bytes.Count(content, []byte(",")) > mostCommas || json.Unmarshal(content, into) != nil {
+		return envelope{}
+	}
 	return bundle.Envelope
 }
 
-// open returns the very bytes that the library has verified, or nil if none of the keys has signed the envelope.
-func (k Keys) open(envelope []byte) (statement []byte) {
-	// The library decodes every signature and hashes the payload for each, so a long list would exhaust the task. The
-	// payload is base64, so the commas count the members and the signatures without a second parse.
-	if bytes.Count(envelope, []byte(",")) > mostCommas {
+// open returns the statement in an envelope, or nil if none of the keys has signed that.
+func (k Keys) open(e envelope) (statement []byte) {
+	if e.PayloadType != statementType || len(e.Signatures) > mostSignatures {
 		return nil
 	}
-	for _, key := range k {
-		verifier := dsse.WrapVerifier(key, dsse.WithExpectedPayloadType(statementType), dsse.WithDecodedPayload(&statement))
-		if verifier.VerifySignature(bytes.NewReader(envelope), nil) == nil {
-			return statement
+	// DSSE signs the payload after its type and both their lengths.
+	preamble := fmt.Appendf(nil, "DSSEv1 %d %s %d ", len(e.PayloadType), e.PayloadType, len(e.Payload))
+	for _, signature := range e.Signatures {
+		if k.haveSigned(signature.Sig, preamble, e.Payload) {
+			return e.Payload
 		}
 	}
 	return nil

@@ -8,11 +8,10 @@ import (
 	"regexp"
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
-	"github.com/sigstore/sigstore/pkg/signature"
 )
 
 // Keys are trusted public keys.
-type Keys []signature.Verifier
+type Keys []anyScheme
 
 // pem.Decode passes over an indented key in silence.
 var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
@@ -36,7 +35,7 @@ func ParseKeys(texts []string) (keys Keys, err error) {
 	return keys, nil
 }
 
-func parseKey(block *pem.Block) (signature.Verifier, error) {
+func parseKey(block *pem.Block) (anyScheme, error) {
 	key, err := cryptoutils.UnmarshalPEMToPublicKey(pem.EncodeToMemory(block))
 	if err != nil {
 		return nil, err

@@ -184,7 +184,7 @@ func checkSignatures(t *testing.T, f fixture) {
 func TestSignedDocumentOfAnotherType(t *testing.T) {
 	t.Parallel()
 	signer := tasktest.Must(signature.LoadED25519SignerVerifier(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	keys := cosign.Keys{signer}
+	keys := cosign.Keys{{signer}}
 
 	for payloadType, want := range map[string]bool{"cosign container image signature": true, "another": false} {
 		r, a := committed.repository(t), committed.artifact(t, "tag-signature")

@@ -5,8 +5,8 @@ import (
 	"crypto"
 	"crypto/ed25519"
 	"crypto/rsa"
-	"errors"
 	"io"
+	"slices"
 
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/sigstore/sigstore/pkg/signature/options"
@@ -14,26 +14,20 @@ import (
 
 // anyScheme verifies a key's signature in each scheme that the key can be used with, since nothing records which one
 // was. Chains hashes with SHA-256 whatever the curve, cosign goes by the curve, and a KMS has its own settings.
-type anyScheme struct {
-	// Verifier is the key's usual scheme. It gives the public key.
-	signature.Verifier
-	schemes []signature.Verifier
-}
+type anyScheme []signature.Verifier
 
-func newAnyScheme(key crypto.PublicKey) (signature.Verifier, error) {
-	usual, err := signature.LoadDefaultVerifier(key) // It refuses weak keys.
-	if err != nil {
+func newAnyScheme(key crypto.PublicKey) (verifiers anyScheme, _ error) {
+	if _, err := signature.LoadDefaultVerifier(key); err != nil { // It refuses weak keys.
 		return nil, err
 	}
-	verifier := anyScheme{Verifier: usual}
 	for _, scheme := range schemesOf(key) {
 		loaded, err := signature.LoadVerifierWithOpts(key, scheme...)
 		if err != nil {
 			return nil, err
 		}
-		verifier.schemes = append(verifier.schemes, loaded)
+		verifiers = append(verifiers, loaded)
 	}
-	return verifier, nil
+	return verifiers, nil
 }
 
 func schemesOf(key crypto.PublicKey) (schemes [][]signature.LoadOption) {
@@ -50,19 +44,13 @@ func schemesOf(key crypto.PublicKey) (schemes [][]signature.LoadOption) {
 	return schemes
 }
 
-// VerifySignature succeeds if one of the schemes does.
-func (a anyScheme) VerifySignature(raw, message io.Reader, opts ...signature.VerifyOption) error {
-	// A reader of bytes fills a buffer in one step, so a large attestation is copied only once.
-	var rawCopy, messageCopy bytes.Buffer
-	_, rawErr := io.Copy(&rawCopy, raw)
-	_, messageErr := io.Copy(&messageCopy, message)
-	if err := errors.Join(rawErr, messageErr); err != nil {
-		return err
-	}
-	for _, scheme := range a.schemes {
-		if scheme.VerifySignature(bytes.NewReader(rawCopy.Bytes()), bytes.NewReader(messageCopy.Bytes()), opts...) == nil {
-			return nil
+// haveSigned reports whether one of the keys has made a signature of the parts, taken as one message.
+func (k Keys) haveSigned(raw []byte, parts ...[]byte) bool {
+	return slices.ContainsFunc(slices.Concat(k...), func(scheme signature.Verifier) bool {
+		var message []io.Reader
+		for _, part := range parts {
+			message = append(message, bytes.NewReader(part))
 		}
-	}
-	return errors.New("the key has not made this signature")
+		return scheme.VerifySignature(bytes.NewReader(raw), io.MultiReader(message...)) == nil
+	})
 }

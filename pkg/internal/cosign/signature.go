@@ -1,15 +1,12 @@
 package cosign
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
-	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/tidwall/gjson"
 
 	"github.com/nightshift/nightshift/pkg/registry"
@@ -50,23 +47,22 @@ func (k Keys) FindSignature(
 
 func (k Keys) signatureIn(layer v1.Descriptor, content []byte, image name.Digest) (signedAs string, signed bool) {
 	if !isBundle(layer) {
-		return k.payloadSigns(content, layer.Annotations[signatureAnnotation], image)
+		raw, _ := base64.StdEncoding.DecodeString(layer.Annotations[signatureAnnotation])
+		return k.payloadSigns(content, raw, image)
 	}
 	envelope := envelopeIn(layer, content)
 	if statement := k.open(envelope); statement != nil {
 		return statementSigns(statement, image)
 	}
+	if len(envelope.Signatures) == 0 {
+		return "", false
+	}
 	// Chains puts the tag form into the envelope: its signature is over the bare payload.
-	payload, _ := base64.StdEncoding.DecodeString(gjson.GetBytes(envelope, "payload").Str)
-	return k.payloadSigns(payload, gjson.GetBytes(envelope, "signatures.0.sig").Str, image)
+	return k.payloadSigns(envelope.Payload, envelope.Signatures[0].Sig, image)
 }
 
-func (k Keys) payloadSigns(payload []byte, encodedSignature string, image name.Digest) (signedAs string, signed bool) {
-	raw, _ := base64.StdEncoding.DecodeString(encodedSignature)
-	verifies := func(key signature.Verifier) bool {
-		return key.VerifySignature(bytes.NewReader(raw), bytes.NewReader(payload)) == nil
-	}
-	if !slices.ContainsFunc(k, verifies) {
+func (k Keys) payloadSigns(payload, raw []byte, image name.Digest) (signedAs string, signed bool) {
+	if !k.haveSigned(raw, payload) {
 		return "", false
 	}
 	critical := gjson.GetBytes(payload, "critical")

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/gitsource"
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
@@ -70,12 +69,12 @@ func ByTime(a, b Build) int {
 	)
 }
 
-// Fetch returns the history of commits, as gitsource.Client.History does.
-type Fetch func(ctx context.Context, repository string, commits ...string) (*gitsource.History, error)
+// Reaches is gitsource.Client.Reaches, or a function that knows its answers.
+type Reaches func(ctx context.Context, repository, commit string, tips ...string) (bool, error)
 
 // Older reports whether a is older than b. If a has no time, it is taken to be on its way, and so to come after b. An
 // error says that git could not be asked, so that the answer is by time alone.
-func Older(ctx context.Context, fetch Fetch, a, b Build) (bool, error) {
+func Older(ctx context.Context, reaches Reaches, a, b Build) (bool, error) {
 	earlier := !a.time().IsZero() && ByTime(a, b) < 0
 	if a.Commit == "" || b.Commit == "" || a.Commit == b.Commit || a.Repository != b.Repository {
 		return earlier, nil
@@ -84,13 +83,7 @@ func Older(ctx context.Context, fetch Fetch, a, b Build) (bool, error) {
 	if earlier {
 		first, second = a, b
 	}
-	history, err := fetch(ctx, first.Repository, first.Commit)
-	if err != nil {
-		return earlier, err
-	}
 	// If the build that came first already has the other's commit, the times gave the wrong answer.
-	if history.Contains(first.Commit, second.Commit) {
-		return !earlier, nil
-	}
-	return earlier, nil
+	isReversed, err := reaches(ctx, first.Repository, second.Commit, first.Commit)
+	return earlier != isReversed, err
 }

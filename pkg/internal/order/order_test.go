@@ -60,7 +60,7 @@ func TestByTime(t *testing.T) {
 
 var errDown = errors.New("git is down")
 
-func down(context.Context, string, ...string) (*gitsource.History, error) { return nil, errDown }
+func down(context.Context, string, string, ...string) (bool, error) { return false, errDown }
 
 func TestOlder(t *testing.T) {
 	t.Parallel()
@@ -95,7 +95,7 @@ func TestOlder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			older, err := order.Older(t.Context(), gitsource.Client{}.History, c.a, c.b)
+			older, err := order.Older(t.Context(), gitsource.Client{}.Reaches, c.a, c.b)
 			tasktest.NoError(t, err)
 			tasktest.Equal(t, older, c.older)
 
