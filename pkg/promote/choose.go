@@ -23,6 +23,8 @@ import (
 type Proof struct {
 	*stream.Nightly
 	Gate Gate
+	// first is the earliest nightly of the same image, and marked the newest that is marked as promoted, or nil.
+	first, marked *stream.Nightly
 }
 
 // Choice is a Snapshot whose gated images may all ship.
@@ -57,7 +59,7 @@ type Chooser struct {
 func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 	var tested []testedImages
 	for _, gate := range c.Gates {
-		images, err := imagesOf(gate)
+		images, err := c.imagesOf(gate)
 		if err != nil {
 			return nil, err
 		}
@@ -65,43 +67,72 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 	}
 	pastPromotion := false
 	unmerged := map[*stream.Nightly]bool{}
+	var best *Choice
 	for _, n := range c.candidates() {
-		choice, err := c.prove(ctx, n, tested, pastPromotion)
+		choice, err := c.prove(ctx, n, tested, pastPromotion || best != nil)
 		if err != nil {
 			return nil, err
 		}
 		pastPromotion = pastPromotion || c.IsPromoted(n)
-		if choice == nil {
+		// Old images can get new tags, by --again or from a slow Release. They must not hide a Snapshot of newer ones.
+		if choice == nil || (best != nil && !choice.improvesOn(best)) {
 			continue
 		}
-		if !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) }) {
-			return choice, nil
+		mayShip := !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) })
+		if !mayShip {
+			if mayShip, err = allMerged(ctx, choice, unmerged); err != nil {
+				return choice, err
+			}
 		}
-		if merged, err := allMerged(ctx, choice, unmerged); merged || err != nil {
-			return choice, err
+		if mayShip {
+			best = choice
 		}
 	}
-	return nil, nil
+	return best, nil
+}
+
+// improvesOn reports whether one of its images came to its stream after the other choice's did, and none before.
+func (c Choice) improvesOn(other *Choice) (improves bool) {
+	if len(c.Proofs) != len(other.Proofs) {
+		return false
+	}
+	for i, proof := range c.Proofs {
+		age := byArrival(proof.first, other.Proofs[i].first)
+		if age < 0 {
+			return false
+		}
+		improves = improves || age > 0
+	}
+	return improves
 }
 
 // testedImages is what one gate's stream shows.
 type testedImages struct {
-	// accepted has the newest Accepted nightly of each digest, and bySnapshot the newest nightly of each Snapshot.
-	accepted, bySnapshot map[string]*stream.Nightly
+	// These are by digest: its newest Accepted nightly, its earliest, and its newest that is marked as promoted.
+	accepted, first, marked map[string]*stream.Nightly
+	// bySnapshot has the newest nightly of each Snapshot.
+	bySnapshot map[string]*stream.Nightly
 }
 
-func imagesOf(gate Gate) (testedImages, error) {
+func (c Chooser) imagesOf(gate Gate) (testedImages, error) {
 	// This refuses a stream whose newest verdict is unknown.
 	if _, err := gate.Stream.Accepted(stream.Latest); err != nil && !errors.Is(err, stream.ErrNoneAccepted) {
 		return testedImages{}, err
 	}
-	images := testedImages{accepted: map[string]*stream.Nightly{}, bySnapshot: map[string]*stream.Nightly{}}
+	type index = map[string]*stream.Nightly
+	images := testedImages{accepted: index{}, first: index{}, marked: index{}, bySnapshot: index{}}
 	for i := range slices.Backward(gate.Stream.Nightlies) {
 		n := &gate.Stream.Nightlies[i]
 		if !gate.Stream.MatchesComponent(n) {
 			continue
 		}
 		images.bySnapshot[snapshotOf(n)] = n
+		if images.first[n.Digest()] == nil && n.State != stream.ImportFailed {
+			images.first[n.Digest()] = n
+		}
+		if c.IsPromoted(n) {
+			images.marked[n.Digest()] = n
+		}
 		if n.State == stream.Accepted && gate.Stream.CheckNotWithdrawn(n.Image) == nil {
 			images.accepted[n.Digest()] = n
 		}
@@ -166,7 +197,8 @@ func (c Chooser) prove(
 			}
 		}
 		if proofs[i] != nil {
-			choice.Proofs = append(choice.Proofs, Proof{proofs[i], gate})
+			digest := proofs[i].Digest()
+			choice.Proofs = append(choice.Proofs, Proof{proofs[i], gate, tested[i].first[digest], tested[i].marked[digest]})
 		}
 	}
 	return choice, nil

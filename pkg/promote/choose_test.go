@@ -130,6 +130,44 @@ func TestTheStreamsSkipDifferentTags(t *testing.T) {
 	f.wantPromotion("fourth")
 }
 
+func TestLaterTagsOfOldImagesHideNoNewerSnapshot(t *testing.T) {
+	f := newTwoGates(t)
+	f.accept(f.publish("first", 0, 0))
+	f.wantPromotion("first")
+	_, cli := f.publish("second", 0, 1)
+	f.publish("first", 0, 0)
+	f.accept(cli)
+	f.wantPromotion("second")
+}
+
+func TestAnUnchangedImageThatPassesAgainIsNotPromotedAgain(t *testing.T) {
+	for name, befall := range map[string]func(*twoGates){
+		"failed":  func(f *twoGates) { f.Konflux.Patch("Release", "status: "+failed) },
+		"expired": func(f *twoGates) { f.Konflux.Delete("Release") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newTwoGates(t)
+			f.accept(f.publish("first", 0, 0))
+			f.wantPromotion("first")
+			befall(f)
+			operator, _ := f.publish("second", 0, 1)
+			f.accept(operator)
+			f.wantPromotion("")
+		})
+	}
+}
+
+func TestAFailedPromotionIsNotMadeAgainWhenItsOwnTagsPass(t *testing.T) {
+	f := newTwoGates(t)
+	operator, _ := f.publish("first", 1, 0)
+	ownOperator, cli := f.publish("second", 1, 1)
+	f.accept(operator, cli)
+	f.wantPromotion("second")
+	f.Konflux.Patch("Release", "status: "+failed)
+	f.accept(ownOperator)
+	f.wantPromotion("")
+}
+
 func TestAGatedImageWithNoTagHoldsItsSnapshotBack(t *testing.T) {
 	f := newTwoGates(t)
 	f.accept(f.publish("first", 0, 0))

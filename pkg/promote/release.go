@@ -12,6 +12,7 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
 // errNothingToDo ends a run that has logged why it promotes nothing. That can last until the next Accepted nightly, so
@@ -54,6 +55,10 @@ func (p promotion) unmarked() []Proof {
 
 // release creates the Release and then marks the tags. It returns the Release's name.
 func (p promotion) release(ctx context.Context) (name string, created bool, err error) {
+	if name := p.promotedByOtherTags(); name != "" {
+		p.Log.Infof("The images of Snapshot %s have been promoted already, as Release %s", p.Snapshot, name)
+		return name, false, p.markTags(ctx, name)
+	}
 	earlier, err := p.plan.Releases(ctx, p.Konflux)
 	if err != nil {
 		return "", false, err
@@ -89,13 +94,26 @@ func (p promotion) release(ctx context.Context) (name string, created bool, err 
 	return name, created, p.markTags(ctx, name)
 }
 
+// promotedByOtherTags returns a Release's name if each image has been promoted, and has only been tested again for
+// another Snapshot. A component that does not change gets a new tag with every Snapshot of the others.
+func (p promotion) promotedByOtherTags() string {
+	isNew := func(proof Proof) bool { return proof.marked == nil || snapshotOf(proof.Nightly) == p.Snapshot }
+	if slices.ContainsFunc(p.unmarked(), isNew) {
+		return ""
+	}
+	lastChanged := slices.MaxFunc(p.Proofs, func(a, b Proof) int { return byArrival(a.first, b.first) })
+	return p.promotedAs(lastChanged.marked)
+}
+
 // isMadeBy reports whether a Release is this promotion. One that was made by hand names no tag, and counts unless it
-// failed.
+// failed. A promoter's that failed is made again only if a person has had the Snapshot tested again.
 func (p promotion) isMadeBy(r *konflux.Release) bool {
-	namesAProof := slices.ContainsFunc(p.Proofs, func(proof Proof) bool {
-		return proof.Tag == r.Annotations[releasecontroller.TagKey]
+	named := r.Annotations[releasecontroller.TagKey]
+	namesAProof := slices.ContainsFunc(p.Proofs, func(proof Proof) bool { return proof.Tag == named })
+	wasAskedFor := slices.ContainsFunc(p.unmarked(), func(proof Proof) bool {
+		return nightly.OriginOf(proof.Annotations).Manual
 	})
-	return r.Spec.Snapshot == p.Snapshot && (namesAProof || !r.Failed())
+	return r.Spec.Snapshot == p.Snapshot && (!r.Failed() || namesAProof || (named != "" && !wasAskedFor))
 }
 
 // create reports whether it made the Release. One that has the name already is no error: another promoter made it, or

@@ -8,7 +8,6 @@ import (
 
 	imagev1 "github.com/openshift/api/image/v1"
 
-	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -81,7 +80,8 @@ func TestGatingAPromotedSnapshotAgainOpensNoWayBack(t *testing.T) {
 	f.addAgain(first, 2)
 	tasktest.Equal(t, f.run().Created, false)
 	f.addAgain(flaked, 1)
-	expect.Is(t, f.wantRefused(third.tag), promote.ErrOlder)
+	tasktest.Equal(t, f.run().Tag, third.tag)
+	tasktest.Equal(t, f.releases(), 2)
 }
 
 func TestAnotherTagOfAWithdrawnImageIsNotPromoted(t *testing.T) {

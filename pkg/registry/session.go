@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -49,7 +48,7 @@ func (c *Client) session(ctx context.Context, repo name.Repository, action strin
 
 // A sharedPing is one ping of a registry. Every caller that waits for it gets the same answer.
 type sharedPing struct {
-	once      sync.Once
+	done      chan struct{}
 	challenge *transport.Challenge
 	err       error
 	// stopped is set if the caller that sent the ping was cancelled. The other callers must then send their own.
@@ -58,15 +57,21 @@ type sharedPing struct {
 
 // ping asks a registry how to log in, and keeps the answer. A failure is not kept: the next call asks again.
 func (c *Client) ping(ctx context.Context, host name.Registry) (*transport.Challenge, error) {
-	entry, _ := c.pings.LoadOrStore(host.Name(), new(sharedPing))
+	entry, wasSent := c.pings.LoadOrStore(host.Name(), &sharedPing{done: make(chan struct{})})
 	shared := entry.(*sharedPing)
-	shared.once.Do(func() {
-		shared.challenge, shared.err = c.sendPing(ctx, host)
-		if shared.err != nil {
+	if !wasSent {
+		if shared.challenge, shared.err = c.sendPing(ctx, host); shared.err != nil {
 			shared.stopped = ctx.Err() != nil
 			c.pings.Delete(host.Name())
 		}
-	})
+		close(shared.done)
+		return shared.challenge, shared.err
+	}
+	select {
+	case <-shared.done:
+	case <-ctx.Done():
+		return nil, network.Unavailable(context.Cause(ctx))
+	}
 	if shared.stopped && ctx.Err() == nil {
 		return c.ping(ctx, host)
 	}

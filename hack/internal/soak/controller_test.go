@@ -1,9 +1,12 @@
 package soak
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	imagev1 "github.com/openshift/api/image/v1"
@@ -15,50 +18,45 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// What sandbox.SampleConfig says.
-const (
-	minCreationInterval = 4 * time.Hour
-	acceptedExpire      = 672 * time.Hour
-)
+// acceptedExpire is what sandbox.SampleConfig says.
+const acceptedExpire = 672 * time.Hour
 
-// gate is the release controller, and the truth about the stream.
+// gate is the release controller.
 type gate struct {
 	ciAdmin *kube.Client
-	// tags are all that there have ever been, by name. inStream are in the order of their arrival.
-	tags     map[string]*tag
-	inStream []*tag
-	// firstTags has each Release's first tag whose import succeeded.
-	firstTags                map[string]*tag
-	lastArrived, lastAdopted *tag
-	lastPromoted             *build
+	// tags are all that there have ever been, by name. Two streams of a namespace may share none.
+	tags map[string]*tag
+	// onAdoption, if set, is called once, with the operator's next adopted tag.
+	onAdoption func(*tag)
 }
 
 var payloads = kube.Resource[json.RawMessage]{
 	Group: "release.openshift.io", Version: "v1alpha1", Resource: "releasepayloads",
 }
 
-func (t *tag) payload() kube.Ref {
-	return kube.Ref{Namespace: sandbox.SampleStream.Namespace, Name: t.name}
-}
+func (t *tag) payload() kube.Ref { return kube.Ref{Namespace: t.build.stream.Namespace, Name: t.name} }
 
 func (w *world) startGate() {
-	w.gate = gate{
-		ciAdmin: w.CI.Client(sandbox.AdminToken, network.Policy{}), tags: map[string]*tag{}, firstTags: map[string]*tag{},
+	w.gate = gate{ciAdmin: w.CI.Client(administrator, network.Policy{}), tags: map[string]*tag{}}
+	for _, c := range w.components {
+		own := strings.NewReplacer(`"hypershift"`, strconv.Quote(c.name), "14400", fmt.Sprint(c.cadence.Seconds()))
+		w.Streams.Watch(c.stream, own.Replace(sandbox.SampleConfig))
 	}
-	w.Streams.Watch(sandbox.SampleStream, sandbox.SampleConfig)
 }
 
-func (w *world) wakeController(wait time.Duration) { w.onceUp("ci", wait, w.adoptNext) }
+func (w *world) wakeController(c *component, wait time.Duration) {
+	w.onceUp("ci", wait, func() { w.adoptNext(c) })
+}
 
-func (w *world) tagsThat(keep func(*tag) bool) []*tag {
-	return slices.DeleteFunc(slices.Clone(w.inStream), func(t *tag) bool { return !keep(t) })
+func (c *component) tagsThat(keep func(*tag) bool) []*tag {
+	return slices.DeleteFunc(slices.Clone(c.inStream), func(t *tag) bool { return !keep(t) })
 }
 
 // adoptNext takes the candidate that arrived last, and skips the others.
-func (w *world) adoptNext() {
-	candidates := w.tagsThat(func(t *tag) bool { return t.imported && !t.skipped && t.adopted.IsZero() })
-	last := w.lastAdopted
-	if len(candidates) == 0 || last != nil && (last.verdict == "" || time.Since(last.adopted) < minCreationInterval) {
+func (w *world) adoptNext(c *component) {
+	candidates := c.tagsThat(func(t *tag) bool { return t.imported && !t.skipped && t.adopted.IsZero() })
+	last := c.lastAdopted
+	if len(candidates) == 0 || last != nil && (last.verdict == "" || time.Since(last.adopted) < c.cadence) {
 		return
 	}
 	chosen := candidates[len(candidates)-1]
@@ -66,20 +64,20 @@ func (w *world) adoptNext() {
 		t.skipped = t != chosen
 	}
 	w.counts["skipped tags"] += len(candidates) - 1
-	w.editStream(func(stored *imagev1.TagReference, t *tag) {
+	w.editStream(c, func(stored *imagev1.TagReference, t *tag) {
 		if t.skipped && slices.Contains(candidates, t) {
 			stored.Annotations["release.openshift.io/skipped"] = chosen.name
 		}
 	})
-	chosen.adopted, w.lastAdopted = time.Now(), chosen
+	chosen.adopted, c.lastAdopted = time.Now(), chosen
 	w.note("adopted %s", chosen)
-	w.wakeController(minCreationInterval)
+	w.wakeController(c, c.cadence)
 	w.verify(chosen)
 }
 
 // editStream also removes the tags that are gone, and checks that none has been repointed.
-func (w *world) editStream(edit func(*imagev1.TagReference, *tag)) {
-	s := w.Streams.Get(sandbox.SampleStream)
+func (w *world) editStream(c *component, edit func(*imagev1.TagReference, *tag)) {
+	s := w.Streams.Get(c.stream)
 	s.Spec.Tags = slices.DeleteFunc(s.Spec.Tags, func(t imagev1.TagReference) bool { return w.tags[t.Name].gone })
 	isGone := func(t imagev1.NamedTagEventList) bool { return w.tags[t.Tag].gone }
 	s.Status.Tags = slices.DeleteFunc(s.Status.Tags, isGone)
@@ -109,7 +107,7 @@ func (w *world) verify(t *tag) {
 	length := w.between(2*time.Hour, 3*time.Hour, "jobs for", t.build)
 	fails := slices.Contains(t.build.commit.flaws, failsJobs)
 	switch {
-	case w.unlucky(0.005, "stuck", t.release):
+	case w.unlucky(0.005, "stuck", t.release, t.build):
 		w.inflict("a job that never starts", t)
 		return
 	case !fails && w.isFlaky(t):
@@ -120,20 +118,26 @@ func (w *world) verify(t *tag) {
 		}
 	}
 	w.onceUp("ci", length, func() {
-		if fails {
+		switch {
+		case t.withdrawn:
+		case fails:
 			w.judge(t, stream.Rejected, sandbox.JobsFailed)
-		} else {
+		default:
 			w.judge(t, stream.Accepted, sandbox.JobsPassed)
 		}
 	})
+	if act := w.onAdoption; act != nil && t.build.component == w.operator {
+		w.onAdoption = nil
+		act(t)
+	}
 }
 
 // isFlaky holds in a calm world too, but there only if more merges follow soon, so that nothing stalls.
 func (w *world) isFlaky(t *tag) bool {
 	if w.calm {
-		return w.roll("flaky", t.build) < 0.1 && w.mergesBetween(time.Now(), time.Now().Add(day)) >= 3
+		return w.roll("flaky", t.build) < 0.1 && t.build.mergesBetween(time.Now(), time.Now().Add(day)) >= 3
 	}
-	return w.unlucky(0.1, "flaky", t.release)
+	return w.unlucky(0.1, "flaky", t.release, t.build)
 }
 
 func (w *world) advance(t *tag, stage sandbox.VerificationStage) {
@@ -145,16 +149,16 @@ func (w *world) judge(t *tag, verdict stream.State, stage sandbox.VerificationSt
 	if t.gone {
 		return
 	}
-	t.verdict, t.judged, t.passed = verdict, time.Now(), t.passed || verdict == stream.Accepted
+	t.verdict, t.judged = verdict, time.Now()
 	w.counts["nightlies "+string(verdict)]++
 	w.note("%s is %s", t, verdict)
 	w.advance(t, stage)
-	w.removeOldTags()
-	w.wakeController(time.Second)
+	w.removeOldTags(t.build.component)
+	w.wakeController(t.build.component, time.Second)
 }
 
 func (w *world) acceptByHand(t *tag) {
-	if t.gone || t.verdict != stream.Rejected {
+	if t.gone || t.withdrawn || t.verdict != stream.Rejected {
 		return
 	}
 	w.inflict("an acceptance by hand", t)
@@ -164,14 +168,17 @@ func (w *world) acceptByHand(t *tag) {
 }
 
 func (w *world) observeWithdrawal(c call) {
-	w.judge(w.tags[c.name], stream.Rejected, sandbox.JobsRunning)
+	t := w.tags[c.name]
+	t.withdrawn, t.build.withdrawn = true, cmp.Or(t.build.withdrawn, time.Now())
+	w.counts["withdrawn tags"]++
+	w.judge(t, stream.Rejected, sandbox.JobsRunning)
 }
 
-// removeOldTags keeps the five newest of each verdict, and the Accepted ones that have not expired.
-func (w *world) removeOldTags() {
+// removeOldTags leaves the five newest of each verdict, the Accepted ones that have not expired, and any marked keep.
+func (w *world) removeOldTags(c *component) {
 	const kept = 5
-	accepted := w.tagsThat(func(t *tag) bool { return t.verdict == stream.Accepted })
-	rejected := w.tagsThat(func(t *tag) bool { return t.verdict == stream.Rejected })
+	accepted := c.tagsThat(func(t *tag) bool { return t.verdict == stream.Accepted })
+	rejected := c.tagsThat(func(t *tag) bool { return t.verdict == stream.Rejected && !t.keep })
 	var old []*tag
 	for i, t := range accepted {
 		if i < len(accepted)-kept && time.Since(t.adopted) > acceptedExpire {
@@ -184,10 +191,10 @@ func (w *world) removeOldTags() {
 		}
 	}
 	for _, t := range old {
-		w.forget(t)
+		t.forget()
 		check(payloads.DeleteByName(w.t.Context(), w.ciAdmin, t.payload()))
 	}
 	if len(old) > 0 {
-		w.editStream(func(*imagev1.TagReference, *tag) {})
+		w.editStream(c, func(*imagev1.TagReference, *tag) {})
 	}
 }

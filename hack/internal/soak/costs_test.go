@@ -2,13 +2,11 @@ package soak
 
 import (
 	"runtime/metrics"
-	"slices"
 	"time"
 )
 
 // costs are kept by month. A task's time follows from what it is sent, which a seed repeats exactly.
 type costs struct {
-	merges []time.Time
 	months int
 	// thisMonth has, by kind, the runs that succeeded and met no fault.
 	thisMonth map[string]cost
@@ -44,15 +42,9 @@ func (w *world) account(r *run, err error) {
 	w.thisMonth[r.kind] = sum
 }
 
-func (w *world) mergesBetween(from, to time.Time) int {
-	first, _ := slices.BinarySearchFunc(w.merges, from, time.Time.Compare)
-	last, _ := slices.BinarySearchFunc(w.merges, to, time.Time.Compare)
-	return last - first
-}
-
 func (w *world) checkCosts() {
 	w.months++
-	merges := float64(w.mergesBetween(time.Now().Add(-2*month), time.Now()))
+	merges := float64(w.operator.mergesBetween(time.Now().Add(-2*month), time.Now()))
 	watcher := w.thisMonth["watcher"]
 	w.t.Logf("month %d, %.0f merges in two: a watcher makes %.1f requests for %.0f KiB, and allocates %.1f MiB",
 		w.months, merges, watcher.requests/watcher.runs, watcher.bytes/watcher.runs/1024,

@@ -1,112 +1,158 @@
 package soak
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/nightshift/nightshift/pkg/cisecret"
+	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/setup"
 )
 
-// The accounts. Those whose credential is in a Secret have its name.
+// The logins of people. One who withdraws a nightly has only the rendered Role for that.
 const (
-	person            = "person"
-	releaseService    = "release-service-account"
-	promoterInTenant  = "nightly-promoter"
-	watcherInTenant   = "nightly-watcher"
-	taggerSecret      = "hypershift-ci-cluster-credentials"
-	promoterSecret    = "hypershift-ci-promoter-credentials"
-	watcherSecret     = "hypershift-ci-watcher-credentials"
-	prunerSecret      = "hypershift-ci-pruner-credentials"
-	rolloutReadSecret = "hypershift-ci-reader-credentials"
-	hubSecret         = "hypershift-hub-credentials"
+	administrator = sandbox.AdminToken
+	withdrawer    = "withdrawer"
 )
-
-// rights names the sample that gives each account its own, and no more.
-var rights = map[string]string{
-	releaseService:    "pipelines/nightly-release-tag/samples/rbac-konflux.yaml",
-	promoterInTenant:  "tasks/promote-accepted/samples/rbac-konflux.yaml",
-	watcherInTenant:   "tasks/watch-stream/samples/rbac-konflux.yaml",
-	taggerSecret:      "pipelines/nightly-release-tag/samples/rbac-ci.yaml",
-	promoterSecret:    "tasks/promote-accepted/samples/rbac-ci.yaml",
-	watcherSecret:     "tasks/watch-stream/samples/rbac-ci.yaml",
-	prunerSecret:      "tasks/prune-nightlies/samples/rbac-ci.yaml",
-	rolloutReadSecret: "pipelines/nightly-rollout/samples/rbac-ci.yaml",
-	hubSecret:         "pipelines/nightly-rollout/samples/rbac-hub.yaml",
-}
-
-// expiring are the Secrets whose expiry is watched.
-var expiring = []string{taggerSecret, promoterSecret, watcherSecret, rolloutReadSecret, hubSecret}
 
 type credentials struct {
-	// tokens are by account.
-	tokens map[string]string
-	// validUntil is by token, and has only those that expire or have been revoked.
-	validUntil map[string]time.Time
+	// accounts has a token of each service account on Konflux.
+	accounts map[string]string
+	// stored has what nightshift credentials has written, by Secret.
+	stored   map[string]credential
+	secrets  map[cisecret.Purpose]string
+	rotating bool
+}
+
+type credential struct {
+	kubeconfig []byte
+	token      string
+	// issuer is the cluster that knows the token.
+	issuer *sandbox.Cluster
 }
 
 func (w *world) issueCredentials() {
-	w.credentials = credentials{tokens: map[string]string{person: sandbox.AdminToken}, validUntil: map[string]time.Time{}}
-	for _, account := range slices.Sorted(maps.Keys(rights)) {
-		w.issue(account)
+	w.credentials = credentials{accounts: map[string]string{}, stored: map[string]credential{}}
+	w.secrets = map[cisecret.Purpose]string{}
+	for _, need := range w.config.Credentials() {
+		w.secrets[need.Purpose] = need.Secret.Name
 	}
+	for _, account := range w.Konflux.List("ServiceAccount") {
+		w.accounts[account.GetName()] = w.Konflux.Token(kube.RefOf(account), 0)
+	}
+	var role rbacv1.Role
+	w.object(setup.CI, "Role", "nightly-withdrawer", &role)
+	w.CI.Grant(withdrawer, role.Rules...)
+	w.rotate()
 }
 
-// issue gives an account a new token. The old one stays as valid as it is.
-func (w *world) issue(account string) {
-	token := fmt.Sprint(account, "-", time.Now().UnixNano())
-	if !w.calm && slices.Contains(expiring, account) {
-		life := w.between(20*day, 120*day, "life", token).Truncate(time.Hour)
-		expires := time.Now().Add(life).Truncate(time.Second)
-		token += "." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp": %d}`, expires.Unix())) + ".unsigned"
-		w.validUntil[token] = expires
-		w.after(life, func() {
-			if w.tokens[account] == token && w.validUntil[token].Equal(expires) {
-				w.violated(4, "the credential in %s has expired, and nobody was told in time", account)
+// rotate is nightshift credentials, which the operator runs again until it succeeds.
+func (w *world) rotate() {
+	if w.rotating {
+		return
+	}
+	w.rotating = true
+	w.command("credentials", func(in pod) error {
+		renewal, _, err := w.config.Renewal(in.ctx, in.connect("konflux", administrator))
+		if err == nil {
+			renewal.CI, renewal.Hub = in.connect("ci", administrator), in.connect("hub", administrator)
+			renewal.Network = in.network
+			_, err = renewal.Run(in.ctx)
+		}
+		in.locked(func() {
+			if w.rotating = false; err != nil {
+				w.after(6*time.Hour, w.rotate)
 			}
 		})
-	}
-	w.tokens[account] = token
-
-	objects := sample(rights[account])
-	if account == releaseService {
-		objects = append(objects, sample("pipelines/nightly-release-tag/samples/rbac-release-service.yaml")...)
-	}
-	var rules []rbacv1.PolicyRule
-	for _, object := range objects {
-		var role rbacv1.Role
-		check(json.Unmarshal(tasktest.Must(object.MarshalJSON()), &role))
-		rules = append(rules, role.Rules...)
-	}
-	for _, cluster := range []*sandbox.Cluster{w.Konflux, w.CI, w.fleet.Hub} {
-		cluster.Grant(token, rules...)
-	}
-	for _, cluster := range w.clusters {
-		w.fleet.Member(cluster).Grant(token, rules...)
-	}
+		return err
+	})
 }
 
-func (w *world) revoke(account string) {
-	if !w.isRefused(account) {
-		w.validUntil[w.tokens[account]] = time.Now()
-		if account == watcherSecret {
-			w.obscuredSince = time.Now()
+// shortenToken is an API server that gives no token for as long as it is asked to.
+func (w *world) shortenToken(body []byte) []byte {
+	var request authenticationv1.TokenRequest
+	check(json.Unmarshal(body, &request))
+	life := w.between(30*day, 120*day, "life", time.Now().UnixNano())
+	if !w.calm {
+		request.Spec.ExpirationSeconds = new(int64(life.Seconds()))
+	}
+	return tasktest.Must(json.Marshal(request))
+}
+
+// observeSecret learns of a new credential, and checks that people are told before it expires.
+func (w *world) observeSecret(c call) {
+	var secret corev1.Secret
+	if check(json.Unmarshal(c.body, &secret)); c.name != "" {
+		secret.Name = c.name
+	}
+	text := secret.Data["kubeconfig"]
+	file := tasktest.Must(clientcmd.Load(text))
+	stored := credential{kubeconfig: text, token: file.AuthInfos[file.CurrentContext].Token, issuer: w.CI}
+	if secret.Name == w.secrets["hub"] {
+		stored.issuer = w.fleet.Hub
+	}
+	w.stored[secret.Name] = stored
+	w.touch("trouble")
+
+	expires := tasktest.Must(kube.Kubeconfig{Text: text}.Connect(network.Policy{})).Expires()
+	w.after(time.Until(expires)-time.Second, func() {
+		if w.stored[secret.Name].token != stored.token || w.isRefused(secret.Name) {
+			return
 		}
-		w.inflict("a revoked token", account)
-		w.touch("trouble")
-	}
+		if !w.told[secret.Name+" expires at "+expires.UTC().Format(time.RFC3339)] {
+			w.violated(4, "the credential in %s expires, and nobody was told in time", secret.Name)
+		}
+		w.after(2*time.Second, func() { w.endToken("an expired token", secret.Name) })
+	})
 }
 
-func (w *world) isRefused(account string) bool { return w.refuses(w.tokens[account]) }
+var anchors = kube.Resource[corev1.Secret]{Version: "v1", Resource: "secrets"}
 
-func (w *world) refuses(authorization string) bool {
-	until, ends := w.validUntil[strings.TrimPrefix(authorization, "Bearer ")]
-	return ends && !time.Now().Before(until)
+// revoke deletes the Secrets to which a credential's tokens are bound.
+func (w *world) revoke(secret string) {
+	issuer := w.stored[secret].issuer
+	if w.isRefused(secret) {
+		return
+	}
+	for _, anchor := range issuer.List("Secret") {
+		if anchor.GetAnnotations()["nightshift-secret"] == inTenant(secret).String() {
+			check(anchors.DeleteByName(w.t.Context(), issuer.Client(administrator, network.Policy{}), kube.RefOf(anchor)))
+		}
+	}
+	w.endToken("a revoked token", secret)
+}
+
+func (w *world) endToken(how, secret string) {
+	if secret == w.secrets["watcher"] {
+		w.obscuredSince = time.Now()
+	}
+	w.inflict(how, secret)
+	w.touch("trouble")
+}
+
+func (w *world) isRefused(secret string) bool {
+	stored := w.stored[secret]
+	return stored.issuer != nil && refuses(stored.issuer, stored.token)
+}
+
+func refuses(cluster *sandbox.Cluster, token string) bool {
+	answer, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/api", nil) //nolint:noctx // It is never sent.
+	request.Header.Set("Authorization", "Bearer "+token)
+	cluster.ServeHTTP(answer, request)
+	return answer.Code == http.StatusUnauthorized
+}
+
+func tokenOf(request *http.Request) string {
+	return strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")
 }

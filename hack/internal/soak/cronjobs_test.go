@@ -2,25 +2,29 @@ package soak
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
+	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/notify"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/prune"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// A cronJob runs as often as its sample, but leaves out a run that would repeat a good one: if nothing in wakesFor has
+// A cronJob runs as often as the rendered one, but leaves out a run that would repeat a good one: if nothing in wakesFor has
 // been touched since that began, and it has not rested for long.
 type cronJob struct {
 	kind     string
+	spec     podSpec
 	wakesFor []string
 	rest     time.Duration
 	// isNeeded, if set, cuts the rest short.
 	isNeeded func() bool
-	work     func(pod) error
+	work     func(pod, podSpec) error
 	// mayOverlap is set if two runs at once must do no harm. Kubernetes can start two for one tick.
 	mayOverlap bool
 
@@ -31,14 +35,14 @@ type cronJob struct {
 
 func (w *world) scheduleCronJobs() {
 	promoter := &cronJob{
-		kind: "promoter", work: promoteAccepted, rest: day, mayOverlap: true,
-		wakesFor: []string{"releasepayloads", "trouble"},
+		kind: "promoter", spec: w.podOf("promote-accepted"), work: promoteAccepted, rest: day, mayOverlap: true,
+		isNeeded: func() bool { return w.dueForPromotion() != nil }, wakesFor: []string{"releasepayloads", "trouble"},
 	}
 	watcher := &cronJob{
-		kind: "watcher", work: watchStream, rest: 3 * time.Hour, isNeeded: w.hasNews,
-		wakesFor: []string{"releasepayloads", "pipelineruns", "trouble"},
+		kind: "watcher", spec: w.podOf("watch-stream"), work: watchStream, rest: 6 * time.Hour, isNeeded: w.hasNews,
+		wakesFor: []string{"pipelineruns", "trouble"},
 	}
-	pruner := &cronJob{kind: "pruner", work: pruneNightlies}
+	pruner := &cronJob{kind: "pruner", spec: w.podOf("prune-nightlies"), work: pruneNightlies}
 	w.promoter = promoter
 	w.every(quarter, 0, func() { w.tick(promoter) })
 	w.every(quarter, 0, func() { w.tick(watcher) })
@@ -54,7 +58,7 @@ func (w *world) tick(job *cronJob) {
 		return
 	}
 	job.running, job.lastRun = true, time.Now()
-	name, work := time.Now().UTC().Format("01-02 15:04"), func(r *run) error { return job.work(r.pod(0)) }
+	name, work := time.Now().UTC().Format("01-02 15:04"), func(r *run) error { return job.work(r.pod(0), job.spec) }
 	w.start(job.kind, name, 10*time.Minute, work, func(err error) { job.running, job.lastErr = false, err })
 	if job.mayOverlap && w.unlucky(0.05, "overlap", name) {
 		w.inflict("two promoters at once", name)
@@ -69,23 +73,31 @@ func (w *world) hasNews() bool {
 		slices.ContainsFunc(w.stalls(), func(s stall) bool { return !w.alarms[s.link] })
 }
 
-func promoteAccepted(in pod) error {
-	_, err := promote.Job{
-		Konflux: in.connect("konflux", promoterInTenant), Plan: kube.Ref{Namespace: namespace, Name: promotionPlan},
-		Source: in.source(promoterSecret), Secret: promoterSecret, Git: in.gitClient(),
-	}.Run(in.ctx)
+// clients are those of a CronJob's pod.
+func (s podSpec) clients(in pod) (konflux *kube.Client, source stream.Source) {
+	named := tasktest.Must(imagestream.ParseRef(s.args["imagestream"]))
+	return in.connect("konflux", in.accounts[s.account]), in.source(in.mount(s.secret), named)
+}
+
+func promoteAccepted(in pod, spec podSpec) error {
+	job := promote.Job{Plan: inTenant(spec.args["releasePlan"]), Secret: spec.secret, Git: in.gitClient()}
+	job.Konflux, job.Source = spec.clients(in)
+	_, err := job.Run(in.ctx)
+	if err == nil {
+		in.locked(func() { in.checkNothingIsDue(in.run) })
+	}
 	return err
 }
 
-func watchStream(in pod) error {
+func watchStream(in pod, spec podSpec) error {
+	examiner := doctor.Doctor{
+		Namespace: namespace, Plan: spec.args["releasePlan"], NoSecrets: true, OwnSecret: spec.secret,
+		Git: in.gitClient(), IgnorePaths: strings.Split(spec.args["ignorePaths"], ","),
+	}
+	examiner.Konflux, examiner.Source = spec.clients(in)
 	_, err := notify.Watcher{
-		Doctor: doctor.Doctor{
-			Konflux: in.connect("konflux", watcherInTenant), Namespace: namespace, Source: in.source(watcherSecret),
-			NoSecrets: true, OwnSecret: watcherSecret, Git: in.gitClient(), IgnorePaths: []string{"docs/", "*.md"},
-		},
-		State:    kube.Ref{Namespace: namespace, Name: "watch-stream"},
-		Webhook:  tasktest.Must(notify.ParseHook("https://webhook.invalid/secret")),
-		Registry: in.images(), Network: in.network,
+		Doctor: examiner, State: inTenant("watch-stream"), Registry: in.images(), Network: in.network,
+		Webhook: tasktest.Must(notify.ParseHook("https://webhook.invalid/secret")),
 	}.Run(in.ctx)
 	if err == nil {
 		in.locked(func() { in.lastText = "" })
@@ -93,9 +105,13 @@ func watchStream(in pod) error {
 	return err
 }
 
-func pruneNightlies(in pod) error {
-	_, err := prune.Job{Source: in.source(prunerSecret), OlderThan: prune.DefaultAge}.Run(in.ctx)
-	if err == nil {
+func pruneNightlies(in pod, spec podSpec) error {
+	konflux, source := spec.clients(in)
+	job := prune.Job{Source: source, OlderThan: prune.DefaultAge}
+	others, unknown := prune.OtherDestinations(in.ctx, konflux, namespace, source.Imagestream)
+	_ = job.RecordExpiry(in.ctx, konflux, inTenant(spec.secret))
+	_, err := job.RunWith(in.ctx, others...)
+	if err == nil && unknown == nil {
 		in.locked(in.checkPruned)
 	}
 	return err

@@ -24,11 +24,11 @@ import (
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-const gitURL = "https://git.invalid/openshift/hypershift"
-
 // A repository is a git server in memory, with version 2 of the protocol. The sandbox's own starts a process for each
 // request, and a year has a hundred thousand.
 type repository struct {
+	path, url string
+	// overrides is "" if it has no such file.
 	overrides string
 	tip       *commit
 	refs      map[string]string
@@ -52,11 +52,12 @@ type commit struct {
 
 func (c *commit) String() string { return fmt.Sprintf("commit %d", c.index) }
 
-func newRepository(overrides string) *repository {
+func newRepository(path, overrides string) *repository {
 	r := &repository{
-		overrides: overrides, commits: map[string]*commit{}, packed: map[string][]byte{}, deflater: zlib.NewWriter(nil),
+		path: path, url: "https://git.invalid/" + path, overrides: overrides,
+		commits: map[string]*commit{}, packed: map[string][]byte{}, deflater: zlib.NewWriter(nil),
 	}
-	r.tip = r.add(nil, "Start", "docs/index.md", nil)
+	r.tip = r.add(nil, "Start "+path, "main.go", nil)
 	r.refs = map[string]string{"refs/heads/main": r.tip.id, "refs/tags/v0.1.0": r.tip.id}
 	return r
 }
@@ -76,7 +77,9 @@ func (r *repository) add(parent *commit, subject, path string, flaws []flaw) *co
 	if parent != nil {
 		c.index, c.files, parentLine = parent.index+1, maps.Clone(parent.files), "parent "+parent.id+"\n"
 	}
-	c.files[path], c.files[sandbox.OverridesPath] = subject, r.overrides
+	if c.files[path] = subject; r.overrides != "" {
+		c.files[sandbox.OverridesPath] = r.overrides
+	}
 	if slices.Contains(flaws, breaksOverrides) {
 		c.files[sandbox.OverridesPath] = strings.Replace(r.overrides, "cpoImage", "cpoimage", 1)
 	}
@@ -201,7 +204,7 @@ func (r *repository) pack(ids []string) []byte {
 }
 
 func TestGitClonesTheRepositoryInMemory(t *testing.T) {
-	r := newRepository("cpoImage: good")
+	r := newRepository("hypershift", "cpoImage: good")
 	r.refs["refs/heads/main"] = r.add(r.add(r.tip, "One", "main.go", nil), "Two", "main.go", []flaw{breaksOverrides}).id
 	server, clone := httptest.NewServer(r), t.TempDir()
 	defer server.Close()

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/acm"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -59,69 +59,89 @@ const (
 	breaksOverrides flaw = "a broken overrides file"
 	failsJobs       flaw = "a change that fails a blocking job"
 	failsInstall    flaw = "an image that cannot be installed"
+	halfInstalls    flaw = "an image whose install fails after it has applied the Deployment"
+	crashes         flaw = "an image that crashes"
 	degrades        flaw = "an image that degrades the addon"
 	sickensTenants  flaw = "an image that hurts tenants"
+	sickensLate     flaw = "an image that hurts the canary's tenants after its soak"
+	invalidates     flaw = "an image that finds every NodePool invalid"
 	replacesNodes   flaw = "an image that replaces nodes"
+	replacesQuietly flaw = "an image that replaces nodes, and changes no condition"
+	rewritesSpecs   flaw = "an image that writes to the tenants' specs, which replaces nodes"
 )
 
-// effects are those of the flaws that only a cluster shows.
+// effects are those of the flaws that only a cluster shows. The world itself brings about that of sickensLate.
 var effects = map[flaw]acm.Effect{
-	failsInstall: acm.FailsInstall, degrades: acm.Degrades,
-	sickensTenants: acm.SickensTenants, replacesNodes: acm.ReplacesNodes,
+	failsInstall: acm.FailsInstall, halfInstalls: acm.AppliesAndFails, crashes: acm.Crashes, degrades: acm.Degrades,
+	sickensTenants: acm.SickensTenants, sickensLate: 0, invalidates: acm.InvalidatesPools,
+	replacesNodes: acm.ReplacesNodes, replacesQuietly: acm.ReplacesNodesQuietly, rewritesSpecs: acm.RewritesSpecs,
 }
 
+var (
+	onClusters     = slices.Sorted(maps.Keys(effects))
+	operatorFlaws  = append([]flaw{failsBuild, breaksOverrides, breaksOverrides, failsJobs, failsJobs}, onClusters...)
+	companionFlaws = []flaw{failsBuild, failsJobs, failsJobs}
+)
+
+// scheduleMerges has the companion follow every third merge of the operator's, so that both are often built at once.
 func (w *world) scheduleMerges(times []time.Time) {
-	w.merges = times
 	for i, at := range times {
-		w.after(time.Until(at), func() {
-			flaws := w.git.tip.flaws
-			switch {
-			case w.roll("docs", i) < 0.08:
-				w.commit(fmt.Sprintf("Explain it (#%d)", 1000+i), "docs/index.md", flaws)
-				return
-			case w.unlucky(0.035, "flaw", i):
-				kinds := []flaw{
-					failsBuild, breaksOverrides, breaksOverrides, failsJobs, failsJobs, failsJobs,
-					failsInstall, degrades, sickensTenants, replacesNodes,
-				}
-				if added := pick(w, kinds, "which flaw", i); !slices.Contains(flaws, added) {
-					flaws = append(slices.Clone(flaws), added)
-					w.inflict(string(added), fmt.Sprint("#", 1000+i))
-				}
-			}
-			w.startBuild(push(w.commit(fmt.Sprintf("Change it (#%d)", 1000+i), "main.go", flaws)))
-		})
+		w.scheduleMerge(w.operator, at, operatorFlaws)
+		if w.roll("followed", i) < 1.0/3 {
+			w.scheduleMerge(w.companion, at.Add(w.between(0, time.Hour, "followed after", i)), companionFlaws)
+		}
 	}
+	slices.SortFunc(w.companion.merges, time.Time.Compare)
+}
+
+func (w *world) scheduleMerge(c *component, at time.Time, possible []flaw) {
+	c.merges = append(c.merges, at)
+	number := fmt.Sprint("#", 1000+len(c.merges))
+	w.after(time.Until(at), func() {
+		flaws := c.git.tip.flaws
+		switch {
+		case w.roll("docs", c.name, number) < 0.08:
+			w.commit(c, "Explain it ("+number+")", "docs/index.md", flaws)
+			return
+		case w.unlucky(0.03, "flaw", c.name, number):
+			if added := pick(w, possible, "which flaw", c.name, number); !slices.Contains(flaws, added) {
+				flaws = append(slices.Clone(flaws), added)
+				w.inflict(string(added), c.name+number)
+			}
+		}
+		w.merge(c, "Change it ("+number+")", flaws)
+	})
+}
+
+func (c *component) mergesBetween(from, to time.Time) int {
+	first, _ := slices.BinarySearchFunc(c.merges, from, time.Time.Compare)
+	last, _ := slices.BinarySearchFunc(c.merges, to, time.Time.Compare)
+	return last - first
 }
 
 // revert reports whether main had any of the flaws.
-func (w *world) revert(kinds ...flaw) bool {
-	left := slices.DeleteFunc(slices.Clone(w.git.tip.flaws), func(f flaw) bool { return slices.Contains(kinds, f) })
-	if len(left) == len(w.git.tip.flaws) {
+func (w *world) revert(c *component, kinds ...flaw) bool {
+	left := slices.DeleteFunc(slices.Clone(c.git.tip.flaws), func(f flaw) bool { return slices.Contains(kinds, f) })
+	if len(left) == len(c.git.tip.flaws) {
 		return false
 	}
-	w.mergeRevert(left)
+	w.mergeRevert(c, left)
 	return true
 }
 
-func (w *world) mergeRevert(left []flaw) {
+func (w *world) mergeRevert(c *component, left []flaw) {
 	w.counts["reverts"]++
-	w.startBuild(push(w.commit(fmt.Sprintf(`Revert "Change it" (#%d)`, 9000+w.counts["reverts"]), "main.go", left)))
+	w.merge(c, fmt.Sprintf(`Revert "Change it" (#%d)`, 9000+w.counts["reverts"]), left)
 }
 
-func (w *world) commit(subject, path string, flaws []flaw) *commit {
-	c := w.git.add(w.git.tip, subject, path, flaws)
-	w.git.tip, w.git.refs["refs/heads/main"] = c, c.id
+func (w *world) merge(c *component, subject string, flaws []flaw) {
+	w.startBuild(c.push(w.commit(c, subject, "main.go", flaws)))
+}
+
+func (w *world) commit(c *component, subject, path string, flaws []flaw) *commit {
+	made := c.git.add(c.git.tip, subject, path, flaws)
+	c.git.tip, c.git.refs["refs/heads/main"] = made, made.id
 	w.counts["merges"]++
-	w.note("merged %s: %s %v", c, subject, flaws)
-	return c
-}
-
-func (w *world) startGit() {
-	image := w.Registry.Push("tenant/control-plane-operator-4-20", sandbox.CPOImage("4.20"))
-	w.git = newRepository(fmt.Sprintf(`platforms:
-  aws:
-    overrides: [{version: 4.20.1, cpoImage: %q}]
-    testing: {latest: "example.com/ocp:4.20.1-x86_64", previous: "example.com/ocp:4.20.1-x86_64", runTests: true}
-`, image))
+	w.note("merged %s's %s: %s %v", c.name, made, subject, flaws)
+	return made
 }

@@ -2,13 +2,12 @@ package soak
 
 import (
 	"html"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
 // inbox is what people have been told.
@@ -16,8 +15,9 @@ type inbox struct {
 	// alarms are the links that were told as broken, and not as mended since.
 	alarms map[string]bool
 	// told has the rejections and the warnings.
-	told                    map[string]bool
-	lastAlarm, lastReminder time.Time
+	told         map[string]bool
+	lastAlarm    time.Time
+	lastReminder map[*component]time.Time
 	// lastText may come again if its sender met a fault, until a watcher has ended well.
 	lastText   string
 	lastSender *run
@@ -28,11 +28,15 @@ type inbox struct {
 	promoter   *cronJob
 }
 
+var namesExpiry = regexp.MustCompile(`[\w-]+ expires at \S+Z`)
+
 func (w *world) observeMessage(c call) {
 	text := html.UnescapeString(gjson.GetBytes(c.body, "text").Str)
 	isResent := text == w.lastText && w.lastSender.disturbed
 	w.lastText, w.lastSender = text, c.run
-	title, body, _ := strings.Cut(strings.TrimPrefix(text, sandbox.SampleStream.String()+": "), "\n")
+	about, message, _ := strings.Cut(text, ": ")
+	of := w.of(about)
+	title, body, _ := strings.Cut(message, "\n")
 	event, links, _ := strings.Cut(title, ": ")
 	if isResent {
 		w.note("TOLD again %s", title)
@@ -41,7 +45,7 @@ func (w *world) observeMessage(c call) {
 		}
 		return
 	}
-	w.note("TOLD %s | %s", title, strings.ReplaceAll(body, "\n", " | "))
+	w.note("TOLD of %s %s | %s", of.name, title, strings.ReplaceAll(body, "\n", " | "))
 	switch {
 	case strings.HasSuffix(title, " was rejected"):
 		event = "rejected"
@@ -55,12 +59,13 @@ func (w *world) observeMessage(c call) {
 		w.violated(4, "nothing is wrong, and people were told: %s", text)
 	case links == "":
 		event = "warning"
-		w.checkNew(body)
+		w.checkNew(namesExpiry.FindString(body))
+	case event == "held":
 	default:
-		w.checkLinks(event, strings.Split(links, ", "))
+		w.checkLinks(of, event, strings.Split(links, ", "))
 	}
 	w.counts["messages: "+event]++
-	w.after(day, func() { w.followAdvice(event, body) })
+	w.after(day, func() { w.followAdvice(of, event, body) })
 }
 
 func (w *world) checkNew(what string) {
@@ -70,8 +75,9 @@ func (w *world) checkNew(what string) {
 	w.told[what] = true
 }
 
-func (w *world) checkLinks(event string, links []string) {
-	for _, link := range links {
+func (w *world) checkLinks(of *component, event string, names []string) {
+	for _, name := range names {
+		link := of.link(name)
 		// Only a link that was well can break, and only a broken one can stay so or mend.
 		if w.alarms[link] == (event == "broken") {
 			w.violated(4, "%s was told as %s, which does not follow from the last message about it", link, event)
@@ -88,10 +94,10 @@ func (w *world) checkLinks(event string, links []string) {
 	if event != "still broken" {
 		return
 	}
-	if since := time.Since(w.lastReminder); since < day-time.Hour {
+	if since := time.Since(w.lastReminder[of]); since < day-time.Hour {
 		w.violated(4, "a reminder came %s after the last", since)
 	}
-	w.lastReminder = time.Now()
+	w.lastReminder[of] = time.Now()
 }
 
 // checkStallsAreTold gives the watcher an hour from a stall's threshold, or from when it could last not see or speak.
@@ -101,7 +107,7 @@ func (w *world) checkStallsAreTold() {
 		w.violated(4, "the stream has been out of the watcher's sight since %s, and nobody has been told", w.obscuredSince)
 	}
 	w.blindUntil = later(w.blindUntil, mute, w.downUntil["ci"])
-	if w.isRefused(watcherSecret) {
+	if w.isRefused(w.secrets["watcher"]) {
 		w.blindUntil = later(w.blindUntil, time.Now())
 	}
 	if len(w.alarms) > 0 && time.Since(later(w.lastAlarm.Add(day), w.blindUntil, w.downUntil["git"])) > time.Hour {
@@ -120,7 +126,7 @@ func (w *world) checkStallsAreTold() {
 
 // isBlindInSilence reports whether the watcher cannot see the stream, and has not said so.
 func (w *world) isBlindInSilence() bool {
-	return (w.isDown("ci") || w.isRefused(watcherSecret)) && !w.alarms["outage"]
+	return (w.isDown("ci") || w.isRefused(w.secrets["watcher"])) && !w.alarms["outage"]
 }
 
 func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

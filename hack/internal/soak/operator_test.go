@@ -1,16 +1,13 @@
 package soak
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/nightshift/nightshift/pkg/konflux"
-	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/withdraw"
 )
@@ -25,103 +22,112 @@ var (
 )
 
 // followAdvice is the operator, a day after a message. They do what it says and nothing else, and they pass over a
-// link that has been told as mended since.
-func (w *world) followAdvice(event, body string) {
+// link that has been told as mended since. Some warnings they miss.
+func (w *world) followAdvice(c *component, event, body string) {
 	switch event {
 	case "rejected":
-		w.revert(failsJobs) // The failed job and the pull requests lead to it.
+		w.revert(c, failsJobs) // The failed job and the pull requests lead to it.
 	case "warning":
-		w.rotate(namesSecret.FindStringSubmatch(body)[1])
+		if !w.unlucky(0.6, "missed", body) {
+			w.rotate()
+		}
+	case "held":
+		w.endHolds()
 	default:
 		for _, part := range aboutALink.FindAllStringSubmatch(body, -1) {
-			if w.alarms[part[1]] {
-				w.mend(part[0])
+			if w.alarms[c.link(part[1])] {
+				w.mend(c, part[0])
 			}
 		}
 	}
 }
 
-func (w *world) mend(advice string) {
+func (w *world) mend(c *component, advice string) {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(advice, phrase) })
 	}
-	onClusters := slices.Collect(maps.Keys(effects))
 	switch {
 	case namesCluster.MatchString(advice):
 		// The next nightly carries the same change, so the harm is acknowledged only once its revert is promoted.
-		if !w.revert(onClusters...) && len(w.lastPromoted.commit.flaws) == 0 {
+		if !w.revert(c, onClusters...) && len(c.lastPromoted.commit.flaws) == 0 {
 			w.acknowledge(namesCluster.FindStringSubmatch(advice)[1], advice)
 		}
 		return
-	case says("wait for a nightly with a fix", "was backed out", "the image is at fault") && w.revert(onClusters...),
-		says("failed in task cpo-override-check") && w.revert(breaksOverrides),
-		says("revert or fix the change") && w.revert(failsJobs),
-		says("fix the build", "why Konflux has not built") && w.revert(failsBuild):
+	case says("failed in task rollout-operator") && w.revert(c, onClusters...),
+		says("failed in task cpo-override-check") && w.revert(c, breaksOverrides),
+		says("revert or fix the change") && w.revert(c, failsJobs),
+		says("fix the build", "why Konflux has not built") && w.revert(c, failsBuild):
 		return
-	case says("start it again in Konflux", "why Konflux has not built") && len(w.alarms) == 1:
-		w.note("the operator starts the build again")
-		w.startBuild(push(w.git.newestThatBuilds()))
+	case says("start it again in Konflux", "why Konflux has not built"):
+		w.rebuild(c)
 	case namesSecret.MatchString(advice):
 		w.rotateIfRefused(namesSecret.FindStringSubmatch(advice)[1])
 	case says("the credential of watch-stream"):
-		w.rotateIfRefused(watcherSecret)
+		w.rotateIfRefused(w.secrets["watcher"])
 	case says("the log of the CronJob promote-accepted") && apierrors.IsUnauthorized(w.promoter.lastErr):
-		w.rotateIfRefused(promoterSecret)
+		w.rotateIfRefused(w.secrets["promoter"])
 	case namesTag.MatchString(advice):
-		w.command("withdraw", func(in pod) error {
-			job := withdraw.Job{Source: in.source(person), Tag: namesTag.FindStringSubmatch(advice)[1], Reason: "it is stuck"}
-			_, err := job.Run(in.ctx)
-			return err
-		})
-	case says("nightshift prune"):
-		w.command("prune", pruneNightlies)
+		w.withdraw(w.tags[namesTag.FindStringSubmatch(advice)[1]], func() {})
 	}
-	if namesRelease.MatchString(advice) {
-		w.command("release", func(in pod) error { return releaseAsTold(in, advice) })
+	if words := namesRelease.FindStringSubmatch(advice); words != nil {
+		w.release(w.byName[words[1]], words[2], words[3] != "")
 	}
 }
 
 func (w *world) command(name string, work func(pod) error) {
 	w.counts["commands: "+name]++
 	w.note("the operator runs nightshift %s", name)
-	w.start("command", name, time.Hour, func(r *run) error { return work(r.pod(0)) }, func(error) {})
+	w.start("command", name, day, func(r *run) error { return work(r.pod(0)) }, func(error) {})
 }
 
-func (w *world) rotate(secret string) {
-	w.counts["commands: rotate-kubeconfig"]++
-	w.note("the operator rotates %s", secret)
-	w.issue(secret)
-	w.touch("trouble")
+// rebuild starts a build of the newest commit in Konflux's UI, unless that has been built.
+func (w *world) rebuild(c *component) {
+	if newest := c.git.newestThatBuilds(); c.current.commit != newest {
+		w.note("the operator starts the build of %s again", c.name)
+		again := c.push(newest)
+		again.run.FromUI = true
+		w.startBuild(again)
+	}
 }
 
 func (w *world) rotateIfRefused(secret string) {
 	if w.isRefused(secret) {
-		w.rotate(secret)
+		w.rotate()
 	}
+}
+
+// withdraw calls then if the command succeeds.
+func (w *world) withdraw(t *tag, then func()) {
+	w.command("withdraw", func(in pod) error {
+		source := in.source(in.connect("ci", withdrawer), t.build.stream)
+		_, err := withdraw.Job{Source: source, Tag: t.name, Reason: "it must not ship"}.Run(in.ctx)
+		if err == nil {
+			in.locked(then)
+		}
+		return err
+	})
 }
 
 func (w *world) acknowledge(cluster, advice string) {
 	w.command("rollout acknowledge", func(in pod) error {
-		if _, err := (rollout.Override{Hub: in.connect("hub", person)}).Acknowledge(in.ctx, cluster); err != nil {
-			return err
+		_, err := rollout.Override{Hub: in.connect("hub", administrator)}.Acknowledge(in.ctx, cluster)
+		if words := namesRelease.FindStringSubmatch(advice); err == nil && words != nil {
+			in.locked(func() { w.release(w.byName[words[1]], words[2], false) })
 		}
-		return releaseAsTold(in, advice)
+		return err
 	})
 }
 
-// releaseAsTold passes over a build whose flaw the operator has reverted.
-func releaseAsTold(in pod, advice string) error {
-	words := namesRelease.FindStringSubmatch(advice)
-	var isReverted bool
-	in.locked(func() {
-		isGone := func(f flaw) bool { return !slices.Contains(in.git.tip.flaws, f) }
-		isReverted = words == nil || slices.ContainsFunc(in.builds[words[1]].commit.flaws, isGone)
-	})
-	if isReverted {
-		return nil
+// release passes over a Snapshot that has a flaw which the operator has reverted.
+func (w *world) release(s *snap, plan string, again bool) {
+	for _, b := range s.builds {
+		if slices.ContainsFunc(b.commit.flaws, func(f flaw) bool { return !slices.Contains(b.git.tip.flaws, f) }) {
+			return
+		}
 	}
-	_, err := konflux.ReleaseByHand(in.ctx, in.connect("konflux", person), konflux.ManualRequest{
-		Snapshot: kube.Ref{Namespace: namespace, Name: words[1]}, Plan: words[2], Again: words[3] != "",
+	w.command("release", func(in pod) error {
+		wanted := konflux.ManualRequest{Snapshot: inTenant(s.name), Plan: plan, Again: again}
+		_, err := konflux.ReleaseByHand(in.ctx, in.connect("konflux", administrator), wanted)
+		return err
 	})
-	return err
 }

@@ -10,24 +10,32 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/cpo"
 	"github.com/nightshift/nightshift/pkg/fleet"
+	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/mapping"
 	"github.com/nightshift/nightshift/pkg/provenance"
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/rollout"
-	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
 	"github.com/nightshift/nightshift/pkg/stream"
+	"github.com/nightshift/nightshift/pkg/task"
 )
+
+// testRun is the PipelineRun that a person makes from the sample.
+const testRun = namespace + "/manual"
 
 // A pipelineRun calls the library as the tasks' mains do, and hands on in memory what they hand on in files.
 type pipelineRun struct {
-	release    *release
-	name       string
+	release  *release
+	name     string
+	snapshot *snap
+
 	references konflux.References
 	found      *konflux.Collection
 	components []snapshot.Component
+	verdict    string
 }
 
 type step struct {
@@ -35,63 +43,83 @@ type step struct {
 	run  func(pod) error
 }
 
-// pipeline returns the task that failed, if any.
-func (r *run) pipeline(of *release, name string) (task string, err error) {
-	p := &pipelineRun{release: of, name: name, references: konflux.References{
-		Release: namespace + "/" + of.name, ReleasePlan: namespace + "/" + of.plan,
-		Snapshot: namespace + "/" + of.build.snapshot, Admission: namespace + "/hypershift-nightly",
-		Config: "release-service/release-service-config",
-	}}
+type ending struct {
+	task     string
+	err      error
+	timedOut bool
+}
+
+func (w *world) startPipeline(p *pipelineRun, name string, ended func(ending)) {
+	kind, limit, admission := "pipeline", time.Hour, w.config.Admission()
 	steps := []step{{"verify-access", p.verifyAccess}, {"collect-data", p.collectData}}
-	if of.plan == promotionPlan {
-		p.references.Admission = namespace + "/hypershift-rollout"
-		steps = append(steps, step{"rollout-operator", p.rolloutOperator})
+	if p.release.plan == w.config.Named().PromotionPlan {
+		kind, admission = "rollout", inTenant(w.config.Named().RolloutAdmission)
+		stored := tasktest.Must(konflux.Admissions.Get(w.t.Context(), w.admin, admission))
+		limit, steps = stored.Rollout().Timeout, append(steps, step{"rollout-operator", p.rolloutOperator})
 	} else {
-		steps = append(steps, step{"apply-mapping", p.applyMapping}, step{"cpo-override-check", p.checkOverrides},
-			step{"verify-provenance", p.verifyProvenance}, step{"tag-image", p.tagImage})
+		steps = append(steps, step{"apply-mapping", p.applyMapping}, step{"cpo-override-check", p.checkOverrides})
+		if w.config.Verifies() {
+			steps = append(steps, step{"verify-provenance", p.verifyProvenance})
+		}
+		steps = append(steps, step{"tag-image", p.tagImage})
 	}
+	p.references = konflux.References{
+		Release: inTenant(p.release.name).String(), ReleasePlan: inTenant(p.release.plan).String(),
+		Snapshot: inTenant(p.snapshot.name).String(), Admission: admission.String(),
+		Config: "release-service/release-service-config",
+	}
+	var end ending
+	w.start(kind, name, limit, func(r *run) error {
+		r.isTest = p.name == testRun
+		end.task, end.err = p.runSteps(r, steps)
+		end.timedOut = r.ctx.Err() != nil
+		return end.err
+	}, func(error) { ended(end) })
+}
+
+// runSteps returns the task that failed, if any.
+func (p *pipelineRun) runSteps(r *run, steps []step) (failed string, err error) {
 	for _, s := range steps {
-		err := sleep(r.ctx, r.between(5*time.Second, 90*time.Second, "pod starts", of.build, s.task))
+		err := sleep(r.ctx, r.between(5*time.Second, 90*time.Second, "pod starts", p.snapshot.name, s.task))
 		if err == nil {
 			err = s.run(r.pod(3 * time.Minute))
 		}
 		if err != nil {
-			record := konflux.TaskRun{Release: kube.Ref{Namespace: namespace, Name: of.name}, PipelineRun: name, Task: s.task}
-			_ = record.Record(r.ctx, r.pod(0).connect("konflux", releaseService), err)
+			record := konflux.TaskRun{Release: inTenant(p.release.name), PipelineRun: p.name, Task: s.task}
+			_ = record.Record(r.ctx, r.pod(0).asPipeline(), err)
 			return s.task, fmt.Errorf("%s: %w", s.task, err)
 		}
 	}
 	return "", nil
 }
 
-// settings reads a task's section of the sample admission.
-func settings[T any](p *pipelineRun, task string) (section T) {
-	if text := gjson.GetBytes(p.found.JSON.Data, "nightshift."+task); text.Exists() {
-		check(json.Unmarshal([]byte(text.Raw), &section))
-	}
+// settings returns a task's defaults, with what the admission sets.
+func settings[T any](p *pipelineRun, name string) (section T) {
+	check(task.CheckSettings(name, &section, p.found.JSON.Data))
 	return section
 }
 
 // record is only advice, as it is in the tasks.
 func (p *pipelineRun) record(in pod, artifacts json.RawMessage) {
 	if artifacts != nil {
-		_ = p.found.Release.RecordArtifacts(in.ctx, in.pod(0).connect("konflux", releaseService), p.name, artifacts)
+		_ = p.found.Release.RecordArtifacts(in.ctx, in.pod(0).asPipeline(), p.name, artifacts)
 	}
 }
 
 func (p *pipelineRun) verifyAccess(in pod) error {
-	return konflux.AccessCheck{References: p.references}.Run(in.ctx, in.connect("konflux", releaseService))
+	return konflux.AccessCheck{References: p.references}.Run(in.ctx, in.asPipeline())
 }
 
 func (p *pipelineRun) collectData(in pod) (err error) {
-	if p.found, err = konflux.Collect(in.ctx, in.connect("konflux", releaseService), p.references); err == nil {
+	if p.found, err = konflux.Collect(in.ctx, in.asPipeline(), p.references); err == nil {
 		p.components = p.found.Snapshot.Spec.Components
 	}
 	return err
 }
 
 func (p *pipelineRun) applyMapping(in pod) error {
-	mapper := mapping.Mapper{FailOnEmpty: true, Registry: in.images()}
+	strict := settings[mapping.Settings](p, "apply-mapping").Strict
+	mapper := mapping.Mapper{FailOnEmpty: true, Strict: strict, Registry: in.images()}
 	mapped, err := mapper.Apply(in.ctx, p.found.JSON.SnapshotSpec, p.found.JSON.Data)
 	if err == nil {
 		p.components, err = snapshot.Parse(mapped)
@@ -100,36 +128,37 @@ func (p *pipelineRun) applyMapping(in pod) error {
 }
 
 func (p *pipelineRun) checkOverrides(in pod) error {
-	checker := cpo.Checker{Policy: settings[cpo.Policy](p, "cpo-override-check"), Registry: in.images()}
-	_, err := cpo.SnapshotCheck{Checker: checker, Git: in.gitClient()}.Run(in.ctx, p.components)
+	set := settings[cpo.Settings](p, "cpo-override-check")
+	checker := cpo.Checker{Policy: set.Policy, Registry: in.images()}
+	_, err := cpo.SnapshotCheck{Checker: checker, Git: in.gitClient(), Disabled: !set.Enabled}.Run(in.ctx, p.components)
 	return err
 }
 
 func (p *pipelineRun) verifyProvenance(in pod) error {
-	allowed := provenance.Build{
-		Component: sandbox.SampleComponent, Image: in.Registry.Host + "/" + repositoryOf, Repository: gitURL,
-		Refs: []string{"main", "refs/tags/v0.1.*"},
-	}
-	_, err := provenance.Gate{
-		Settings: provenance.Settings{PublicKeys: []string{in.chains.PublicKey()}, Builds: []provenance.Build{allowed}},
-		Registry: in.images(), Git: in.gitClient(),
+	report, err := provenance.Gate{
+		Settings: settings[provenance.Settings](p, "verify-provenance"), Policy: p.found.Admission.PolicyRef(),
+		Konflux: func() (*kube.Client, error) { return in.asPipeline(), nil }, Registry: in.images(), Git: in.gitClient(),
 	}.Run(in.ctx, p.components)
+	if report.Pass() {
+		p.verdict = "pass"
+	}
 	return err
 }
 
 func (p *pipelineRun) tagImage(in pod) error {
+	secret := in.secrets["tagger"]
 	job := publish.Job{
 		Release: &p.found.Release, Snapshot: p.found.Snapshot.Name, Components: p.components,
-		Settings: settings[publish.Settings](p, "tag-image"), Secret: taggerSecret, RetryImports: true,
-		PipelineRun: p.name, Konflux: in.connect("konflux", releaseService),
-		CI: in.connectSecret("ci", taggerSecret), Registry: in.images(), Git: in.gitClient(),
+		Settings: settings[publish.Settings](p, "tag-image"), Secret: secret, RetryImports: true, PipelineRun: p.name,
+		NeedsProvenance: gjson.GetBytes(p.found.JSON.Data, "nightshift.verify-provenance").Exists(), ProvenanceVerdict: p.verdict,
+		Konflux: in.asPipeline(), CI: in.mount(secret), Registry: in.images(), Git: in.gitClient(),
 	}
 	if in.unlucky(0.02, "clock", p.release.name) {
 		in.locked(func() { in.inflict("a clock that is a month ahead", in.name) })
 		job.Now = func() time.Time { return time.Now().Add(month) }
 	}
 	expiries := konflux.Expiries{}
-	expiries.Add(taggerSecret, job.CI)
+	expiries.Add(secret, job.CI)
 	p.record(in, expiries.Artifacts())
 	outcome, err := job.Run(in.ctx)
 	p.record(in, outcome.Artifacts(false))
@@ -137,31 +166,40 @@ func (p *pipelineRun) tagImage(in pod) error {
 }
 
 func (p *pipelineRun) rolloutOperator(in pod) error {
-	job := in.rolloutJob(hubSecret, settings[fleet.Settings](p, "rollout-operator"))
-	job.Settings.Waves[0].Clusters = in.clusters[:1]
-	job.Release, job.Components = &p.found.Release, p.components
+	hubSecret, ciSecret := in.secrets["hub"], in.secrets["reader"]
+	job := in.rolloutJob(in.mount(hubSecret), settings[fleet.Settings](p, "rollout-operator"))
+	job.Release, job.Components, job.Konflux = &p.found.Release, p.components, in.asPipeline()
 	job.Source = &stream.Source{
-		CI: in.connectSecret("ci", rolloutReadSecret), Imagestream: sandbox.SampleStream, Network: in.network,
+		CI: in.mount(ciSecret), Imagestream: tasktest.Must(imagestream.ParseRef(job.Settings.Imagestream)), Network: in.network,
 	}
 	job.OnConnect = func(fleet.Fleet) error {
 		expiries := konflux.Expiries{}
 		expiries.Add(hubSecret, job.Hub)
-		expiries.Add(rolloutReadSecret, job.Source.CI)
+		expiries.Add(ciSecret, job.Source.CI)
 		p.record(in, expiries.Artifacts())
-		in.locked(func() { in.image = p.release.build.image })
 		return nil
 	}
-	if _, err := job.Run(in.ctx); !errors.Is(err, rollout.ErrSuperseded) {
-		return err
+	in.locked(func() { in.beginRollout(in.run, p.snapshot.builds[0]) })
+	outcome, err := job.Run(in.ctx)
+	if holds, worthTelling := outcome.Holds(job.Settings.Imagestream, err); worthTelling {
+		p.record(in, holds.Artifacts())
 	}
-	return nil
+	if errors.Is(err, rollout.ErrSuperseded) {
+		return nil
+	}
+	in.locked(func() { in.checkGoodImagePassed(in.run, err) })
+	return err
 }
 
-// rolloutJob looks at the clusters less often than the task does.
-func (p pod) rolloutJob(account string, settings fleet.Settings) fleet.Job {
-	settings.ClusterProxy, settings.SettleSeconds = "https://proxy.invalid", 30
+// A rollout here looks at its clusters less often than the task does, or a year would take an hour.
+const (
+	rolloutPoll     = 2 * time.Minute
+	rolloutInterval = 15 * time.Minute
+)
+
+func (p pod) rolloutJob(hub *kube.Client, settings fleet.Settings) fleet.Job {
 	return fleet.Job{
-		Settings: settings, Hub: p.connectSecret("hub", account), Contexts: &kube.Kubeconfig{},
-		Registry: p.images(), Git: p.gitClient(), Network: p.network, Poll: agentDelay, Interval: 30 * time.Minute,
+		Settings: settings, Hub: hub, Contexts: &kube.Kubeconfig{},
+		Registry: p.images(), Git: p.gitClient(), Network: p.network, Poll: rolloutPoll, Interval: rolloutInterval,
 	}
 }

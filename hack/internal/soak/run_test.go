@@ -2,7 +2,6 @@ package soak
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -22,8 +21,11 @@ type run struct {
 	ctx        context.Context //nolint:containedctx // It ends with the pod.
 	kill       func()
 	kind, name string
+	began      time.Time
 	// image is the one that it rolls out, or backs out.
 	image string
+	// isTest is set for a PipelineRun that a person has made. mayStop is set for a rollout that has a good reason to.
+	isTest, mayStop bool
 
 	// killedAt is the number of the first request that reaches nobody, or 0.
 	requests, killedAt int
@@ -37,7 +39,7 @@ type run struct {
 
 // start runs work outside the lock, and then ended within it.
 func (w *world) start(kind, name string, limit time.Duration, work func(*run) error, ended func(error)) {
-	r := &run{world: w, kind: kind, name: kind + " " + name, allocatedBefore: allocatedSoFar()}
+	r := &run{world: w, kind: kind, name: kind + " " + name, began: time.Now(), allocatedBefore: allocatedSoFar()}
 	r.ctx, r.kill = context.WithTimeout(w.ctx, limit)
 	if most := requestsOfARun[kind]; most > 0 && w.unlucky(0.02, "killed", r.name) {
 		r.killedAt = 1 + int(w.roll("killed at", r.name)*float64(most))
@@ -59,7 +61,7 @@ func (w *world) start(kind, name string, limit time.Duration, work func(*run) er
 }
 
 // requestsOfARun is about how many each kind makes. A person's commands are not killed.
-var requestsOfARun = map[string]int{"pipeline": 50, "rollout": 900, "promoter": 15, "watcher": 30, "pruner": 10}
+var requestsOfARun = map[string]int{"pipeline": 70, "rollout": 700, "promoter": 15, "watcher": 30, "pruner": 10}
 
 func (r *run) received(c call, answer []byte) {
 	if c.server != "git" {
@@ -84,18 +86,18 @@ func (r *run) pod(patience time.Duration) pod {
 	return pod{r, policy}
 }
 
-func (p pod) connect(server, account string) *kube.Client {
-	config := &rest.Config{Host: "https://" + server + ".invalid"}
-	p.locked(func() { config.BearerToken = p.tokens[account] })
-	return tasktest.Must(kube.New(config, p.network))
+func (p pod) connect(server, token string) *kube.Client {
+	return tasktest.Must(kube.New(&rest.Config{Host: "https://" + server + ".invalid", BearerToken: token}, p.network))
 }
 
-// connectSecret is slower than connect, and its errors name the Secret.
-func (p pod) connectSecret(server, secret string) *kube.Client {
-	const text = `{current-context: it, contexts: [{name: it, context: {cluster: it, user: it}}],
-  clusters: [{name: it, cluster: {server: "https://%s.invalid"}}], users: [{name: it, user: {token: %q}}]}`
+func (p pod) asPipeline() *kube.Client {
+	return p.connect("konflux", p.accounts[p.config.Named().ServiceAccount])
+}
+
+// mount logs in with the kubeconfig that a Secret holds now.
+func (p pod) mount(secret string) *kube.Client {
 	var kubeconfig kube.Kubeconfig
-	p.locked(func() { kubeconfig.Text = fmt.Appendf(nil, text, server, p.tokens[secret]) })
+	p.locked(func() { kubeconfig.Text = p.stored[secret].kubeconfig })
 	return tasktest.Must(kubeconfig.ConnectSecret(p.network, secret))
 }
 
@@ -105,6 +107,6 @@ func (p pod) images() *registry.Client {
 
 func (p pod) gitClient() gitsource.Client { return gitsource.Client{Network: p.network} }
 
-func (p pod) source(account string) stream.Source {
-	return stream.Source{CI: p.connect("ci", account), Imagestream: sandbox.SampleStream, Network: p.network}
+func (p pod) source(ci *kube.Client, imagestream kube.Ref) stream.Source {
+	return stream.Source{CI: ci, Imagestream: imagestream, Network: p.network}
 }

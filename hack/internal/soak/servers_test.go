@@ -28,7 +28,8 @@ type servers struct {
 func (w *world) startServers() {
 	w.servers = servers{
 		handlers: map[string]http.Handler{
-			"konflux": w.Konflux, "ci": w.CI, "registry": w.Registry, "git": w.git, "hub": w.fleet.Hub, "proxy": w.fleet,
+			"konflux": w.Konflux, "ci": w.CI, "registry": w.Registry, "git": w.gitServer(),
+			"hub": w.fleet.Hub, "proxy": http.HandlerFunc(w.serveProxy),
 			"webhook": http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
 		},
 		downUntil: map[string]time.Time{}, touched: map[string]time.Time{}, answers: map[string]map[string][]byte{},
@@ -116,17 +117,16 @@ func (w *world) faultOf(c call) (fault sandbox.Fault) {
 }
 
 func (w *world) serve(out http.ResponseWriter, c call) {
-	if w.refuses(c.Header.Get("Authorization")) {
-		http.Error(out, "Unauthorized", http.StatusUnauthorized)
-		return
-	}
-	key := c.Header.Get("Authorization") + c.URL.String()
-	if known := w.answers[c.resource][key]; known != nil && c.Method == http.MethodGet {
+	key := tokenOf(c.Request) + c.URL.String()
+	if known := w.answers[c.resource][key]; known != nil && c.Method == http.MethodGet && !w.hasEnded(c) {
 		c.run.received(c, known)
 		_, _ = out.Write(known)
 		return
 	}
 	c.body = tasktest.Must(io.ReadAll(c.Body))
+	if strings.HasSuffix(c.URL.Path, "/token") {
+		c.body = w.shortenToken(c.body)
+	}
 	c.Body = io.NopCloser(bytes.NewReader(c.body))
 	answer := httptest.NewRecorder()
 	w.handlers[c.server].ServeHTTP(answer, c.Request)
@@ -138,22 +138,30 @@ func (w *world) serve(out http.ResponseWriter, c call) {
 		w.answers[c.resource][key] = answer.Body.Bytes()
 	}
 	c.run.received(c, answer.Body.Bytes())
+	c.run.disturbed = c.run.disturbed || (answer.Code == http.StatusUnauthorized && c.server != "proxy")
 	maps.Copy(out.Header(), answer.Header())
 	out.WriteHeader(answer.Code)
 	_, _ = out.Write(answer.Body.Bytes())
 }
+
+// hasEnded reports whether a token for the CI cluster has. Those on Konflux never do.
+func (w *world) hasEnded(c call) bool { return c.server == "ci" && refuses(w.CI, tokenOf(c.Request)) }
 
 // observe learns of a write that has been stored.
 func (w *world) observe(c call) {
 	switch c.server + " " + c.Method + " " + c.resource {
 	case "ci POST imagestreamtags", "ci PUT imagestreamtags":
 		w.observeTag(c)
+	case "ci PATCH imagestreamtags":
+		w.observeMark(c)
 	case "ci DELETE imagestreamtags":
 		w.observePruning(c)
 	case "ci PATCH releasepayloads":
 		w.observeWithdrawal(c)
 	case "konflux POST releases":
 		w.observeRelease(c)
+	case "konflux POST secrets", "konflux PATCH secrets":
+		w.observeSecret(c)
 	case "hub POST configmaps", "hub PATCH configmaps":
 		w.observeOverride(c)
 	case "webhook POST ":

@@ -78,9 +78,10 @@ func simulate(t *testing.T, o options) (journal []string) {
 	return journal
 }
 
-// live lets the days pass. Then nothing more is merged or inflicted, and the last commit must get through.
+// live lets the days pass. Then nothing more is inflicted, and one last change to each component must get through.
 func (w *world) live(merges []time.Time) {
 	w.locked(func() {
+		w.issueCredentials()
 		w.scheduleMerges(merges)
 		w.scheduleTrouble()
 		w.scheduleCronJobs()
@@ -88,6 +89,11 @@ func (w *world) live(merges []time.Time) {
 		w.every(month, 0, w.checkCosts)
 	})
 	_ = sleep(w.ctx, time.Until(w.faultsEnd))
+	w.locked(func() {
+		for _, c := range w.components {
+			w.merge(c, "Change it once more", c.git.tip.flaws)
+		}
+	})
 	var missing string
 	for range timeToRecover / day {
 		if sleep(w.ctx, day) != nil {
@@ -110,17 +116,23 @@ func (w *world) live(merges []time.Time) {
 // timeToRecover allows for several stalls in a row, each of which is told after three days and mended a day later.
 const timeToRecover = 21 * day
 
-// whatIsLeft returns "" once every cluster runs the newest commit, and people have been told that all is well.
+// whatIsLeft returns "" once the newest commits are promoted and on every cluster, and people have been told that all is
+// well.
 func (w *world) whatIsLeft() string {
-	newest := w.git.newestThatBuilds()
-	for _, cluster := range w.clusters {
-		running := w.builds[w.fleet.Member(cluster).Running()]
-		if running == nil || running.commit.index < newest.index || len(running.commit.flaws) > 0 {
-			return fmt.Sprintf("%s runs %s, and the newest commit is %s", cluster, running, newest)
+	isNewest := func(b *build) bool {
+		return b != nil && b.commit.index >= b.git.newestThatBuilds().index && len(b.commit.flaws) == 0
+	}
+	for _, c := range w.components {
+		if !isNewest(c.lastPromoted) {
+			return fmt.Sprintf("%s was promoted last, and the newest is %s", c.lastPromoted, c.git.tip)
 		}
 	}
-	// Only a new merge follows a Snapshot that is refused for good.
-	if len(w.alarms) > 0 && !w.newest.unmerged {
+	for _, cluster := range w.present() {
+		if running := w.builds[w.fleet.Member(cluster).Running()]; !isNewest(running) {
+			return fmt.Sprintf("%s runs %s, and the newest is %s", cluster, running, w.operator.git.tip)
+		}
+	}
+	if len(w.alarms) > 0 {
 		return fmt.Sprintf("nobody has been told that %v have mended", slices.Sorted(maps.Keys(w.alarms)))
 	}
 	return ""

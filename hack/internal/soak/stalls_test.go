@@ -24,64 +24,70 @@ type stall struct {
 
 // stalls go by the truth, and not by what doctor can see.
 func (w *world) stalls() (stalls []stall) {
-	add := func(link string, threshold time.Time, format string, args ...any) {
+	add := func(link string, needsGit bool, threshold time.Time, format string, args ...any) {
 		if time.Now().After(threshold) {
-			needsGit := link == "freshness" || link == "promotion" || link == "acceptance"
 			stalls = append(stalls, stall{link, fmt.Sprintf(format, args...), threshold, needsGit})
 		}
 	}
-	if c := w.oldestWithoutTag(); c != nil {
-		add("freshness", c.time.Add(staleAfter), "%s is in no nightly", c)
-	}
-	if t := w.lastAdopted; t != nil && t.verdict == "" {
-		add("verification", t.adopted.Add(stuckAfter), "%s has no verdict", t)
-	}
-	var accepted, firstSince *tag
-	for _, t := range w.inStream {
-		if t.verdict == stream.Rejected && !w.told[t.name+" was rejected"] {
-			add(t.name+" was rejected", t.judged, "%s is Rejected", t)
+	for _, c := range w.components {
+		if oldest := c.oldestWithoutTag(); oldest != nil {
+			add(c.link("freshness"), true, oldest.time.Add(staleAfter), "%s is in no nightly", oldest)
 		}
-		if t.verdict == stream.Accepted {
-			accepted, firstSince = t, nil
-		} else if t.imported && firstSince == nil {
-			firstSince = t
+		if t := c.lastAdopted; t != nil && t.verdict == "" {
+			add(c.link("verification"), false, t.adopted.Add(stuckAfter), "%s has no verdict", t)
+		}
+		var firstSince *tag
+		for _, t := range c.inStream {
+			if t.verdict == stream.Rejected && !w.told[t.name+" was rejected"] {
+				add(t.name+" was rejected", false, t.judged, "%s is Rejected", t)
+			}
+			if t.verdict == stream.Accepted {
+				firstSince = nil
+			} else if t.imported && firstSince == nil {
+				firstSince = t
+			}
+		}
+		if t := firstSince; t != nil {
+			add(c.link("acceptance"), true, t.arrived.Add(staleAfter), "nothing has been Accepted since %s arrived", t)
 		}
 	}
-	if firstSince != nil {
-		add("acceptance", firstSince.arrived.Add(staleAfter), "nothing has been Accepted since %s arrived", firstSince)
+	if due := w.dueForPromotion(); due != nil {
+		add("promotion", true, due.since.Add(timeToPromote), "%s is not promoted", due.name)
 	}
-	if accepted != nil && (w.lastPromoted == nil || accepted.build.commit.index > w.lastPromoted.commit.index) {
-		add("promotion", accepted.judged.Add(timeToPromote), "%s is not promoted", accepted)
+	if r := w.newest.failure(w.config.Named().Plan); r != nil {
+		if w.operator.firstTags[r.name] == nil || w.companion.firstTags[r.name] == nil {
+			add("pipeline", false, r.failed, "Release %s has failed", r.name)
+		}
 	}
-	if r := w.newest.failure(nightlyPlan); r != nil && w.firstTags[r.name] == nil {
-		add("pipeline", r.failed, "Release %s has failed", r.name)
-	}
-	if r := w.lastPromoted.failure(promotionPlan); r != nil {
-		add("promotion", r.failed, "Release %s has failed", r.name)
+	if r := w.promoted.failure(w.config.Named().PromotionPlan); r != nil {
+		add("promotion", true, r.failed, "Release %s has failed", r.name)
 	}
 	return stalls
 }
 
-// failure returns the build's last Release by a plan if that has failed, until Konflux deletes it.
-func (b *build) failure(plan string) *release {
-	if b == nil || b.latest[plan] == nil || b.latest[plan].failed.IsZero() || time.Since(b.latest[plan].created) > 7*day {
+// failure returns the Snapshot's last Release by a plan if that has failed, until Konflux deletes it.
+func (s *snap) failure(plan string) *release {
+	if s == nil {
 		return nil
 	}
-	return b.latest[plan]
+	if r := s.latest[plan]; r != nil && !r.failed.IsZero() && time.Since(r.created) <= releaseLife {
+		return r
+	}
+	return nil
 }
 
 // oldestWithoutTag returns the first commit that should have been built and is in no nightly, or nil. A skipped
 // nightly does not count.
-func (w *world) oldestWithoutTag() (oldest *commit) {
+func (c *component) oldestWithoutTag() (oldest *commit) {
 	held := -1
-	for _, t := range w.inStream {
-		if t.imported && !t.skipped {
+	for _, t := range c.inStream {
+		if t.imported && !t.skipped && !t.build.unmerged {
 			held = max(held, t.build.commit.index)
 		}
 	}
-	for c := w.git.tip; held >= 0 && c.index > held; c = c.parent {
-		if c.builds {
-			oldest = c
+	for at := c.git.tip; held >= 0 && at.index > held; at = at.parent {
+		if at.builds {
+			oldest = at
 		}
 	}
 	return oldest

@@ -1,25 +1,25 @@
 package soak
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 )
 
-// scheduleTrouble brings what does not come with a commit, about every other day.
+// scheduleTrouble brings what does not come with a commit, almost every day.
 func (w *world) scheduleTrouble() {
 	if w.calm {
 		return
 	}
 	kinds := []func(int){
 		w.shortOutage, w.shortOutage, w.shortOutage, w.longOutage, w.loseReplies, w.loseReplies, w.revokeAToken,
-		w.buildATag, w.releaseAPullRequest, w.releaseAnOldSnapshot, w.stopAnAgent, w.backOut,
+		w.stopAnAgent, w.removeACluster, w.buildATag, w.releaseAPullRequest, w.releaseAnOldSnapshot,
+		w.withdrawOneOfTwoTags, w.withdrawDuringARollout, w.giveAHotfix, w.backOut,
 	}
 	at := time.Now()
 	for i := 0; ; i++ {
-		at = at.Add(w.between(0, 3*day, "trouble at", i))
+		at = at.Add(w.between(0, 60*time.Hour, "trouble at", i))
 		if at.After(w.faultsEnd) {
 			return
 		}
@@ -29,9 +29,9 @@ func (w *world) scheduleTrouble() {
 
 func (w *world) shortOutage(i int) {
 	// It begins when something is going on, or it would mostly pass unseen.
-	next, _ := slices.BinarySearchFunc(w.merges, time.Now(), time.Time.Compare)
-	if next < len(w.merges) {
-		wait := time.Until(w.merges[next]) + w.between(25*time.Minute, 45*time.Minute, "outage at", i)
+	merges := w.operator.merges
+	if next, _ := slices.BinarySearchFunc(merges, time.Now(), time.Time.Compare); next < len(merges) {
+		wait := time.Until(merges[next]) + w.between(25*time.Minute, 45*time.Minute, "outage at", i)
 		w.after(wait, func() { w.outage("minutes", w.between(time.Minute, 30*time.Minute, "outage for", i), i) })
 	}
 }
@@ -63,61 +63,19 @@ func (w *world) loseReplies(i int) {
 	w.lossyUntil = time.Now().Add(length)
 }
 
-func (w *world) revokeAToken(i int) { w.revoke(pick(w, expiring, "revoked", i)) }
-
-// buildATag builds a commit that main has left behind, which Konflux counts as a push.
-func (w *world) buildATag(i int) {
-	c := w.git.tip
-	for range 1 + int(w.roll("tag behind", i)*5) {
-		c = cmp.Or(c.parent, c)
-	}
-	ref := fmt.Sprintf("refs/tags/v0.1.%d", i+1)
-	w.git.refs[ref] = c.id
-	w.inflict("a tag build", c)
-	w.startBuild(&build{commit: c, annotations: map[string]string{"branch": ref, "source-branch": ref}})
-}
-
-// releaseAPullRequest makes a Snapshot of an image that is signed, and was never merged.
-func (w *world) releaseAPullRequest(i int) {
-	c := w.git.add(w.git.tip, fmt.Sprint("Try it ", i), "main.go", nil)
-	w.inflict("a pull request's image", c)
-	w.startBuild(&build{
-		commit: c, unmerged: true, annotations: map[string]string{"event-type": "pull_request", "source-branch": "mine"},
-	})
-}
-
-// releaseAnOldSnapshot displaces a newer candidate, since the release controller adopts by arrival.
-func (w *world) releaseAnOldSnapshot(i int) {
-	if len(w.snapshots) == 0 {
-		return
-	}
-	old := pick(w, w.snapshots[max(len(w.snapshots)-5, 0):], "old Snapshot", i)
-	w.inflict("an old Snapshot released by hand", old)
-	w.command("release", func(in pod) error {
-		return releaseAsTold(in, "nightshift release "+namespace+"/"+old.snapshot+" --again")
-	})
+func (w *world) revokeAToken(i int) {
+	w.revoke(pick(w, slices.Sorted(maps.Values(w.secrets)), "revoked", i))
 }
 
 func (w *world) stopAnAgent(i int) {
-	w.stopAgent(pick(w, w.clusters, "agent of", i), w.between(time.Hour, 2*day, "agent down for", i))
+	w.stopAgent(pick(w, w.present(), "agent of", i), w.between(time.Hour, 2*day, "agent down for", i))
 }
 
-// backOut is a person who has found a fault that no check shows, in the image of the last wave. The agent of one of its
-// clusters is down, and half of the time the next nightly has begun to roll out.
-func (w *world) backOut(i int) {
-	undo := func() {
-		image := w.given[w.clusters[len(w.clusters)-1]]
-		if image == "" || !time.Now().Before(w.faultsEnd) {
-			return
-		}
-		w.inflict("an undo by hand", w.builds[image])
-		w.stopAgent(w.clusters[1], time.Hour)
-		w.undo(image)
-		w.mergeRevert(w.git.tip.flaws)
-	}
-	if w.roll("undo meets rollout", i) < 0.5 {
-		undo()
-	} else {
-		w.onCanaryChange = undo
+// removeACluster leaves each wave a cluster. One of the same name joins later.
+func (w *world) removeACluster(i int) {
+	if cluster := pick(w, w.clusters[1:], "leaves", i); len(w.present()) == len(w.clusters) {
+		w.inflict("a cluster that leaves", cluster)
+		w.leave(cluster)
+		w.after(w.between(day, 10*day, "away for", i), func() { w.join(cluster) })
 	}
 }

@@ -5,15 +5,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/nightshift/nightshift/pkg/sandbox"
-	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 const (
@@ -39,6 +35,8 @@ type world struct {
 	counts    map[string]int
 	violation string
 
+	product
+	team
 	servers
 	credentials
 	tenant
@@ -46,20 +44,20 @@ type world struct {
 	hosting
 	inbox
 	costs
-	git *repository
 }
 
 func newWorld(t *testing.T, o options) *world {
 	w := &world{options: o, t: t, Sandbox: sandbox.New(), counts: map[string]int{}}
 	w.faultsEnd = time.Now().AddDate(0, 0, o.days)
 	w.ctx, w.stop = context.WithCancel(t.Context())
-	w.startGit()
+	w.startComponents()
+	w.nameClusters()
+	w.setUpTeam()
 	w.startFleet()
 	w.startServers()
 	w.startKonflux()
 	w.startGate()
-	w.issueCredentials()
-	w.inbox = inbox{alarms: map[string]bool{}, told: map[string]bool{}}
+	w.inbox = inbox{alarms: map[string]bool{}, told: map[string]bool{}, lastReminder: map[*component]time.Time{}}
 	w.costs = costs{thisMonth: map[string]cost{}, baselines: map[string]baseline{}}
 	return w
 }
@@ -149,9 +147,4 @@ func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-// sample reads one of the project's own samples, which the world is set up from.
-func sample(path string) []*unstructured.Unstructured {
-	return sandbox.Objects(string(tasktest.Must(os.ReadFile("../../../" + path))))
 }

@@ -32,7 +32,7 @@ type rule struct {
 
 var rules = []rule{
 	{
-		[]string{"://"},
+		[]string{"key=", "sig=", "auth=", "code=", "pwd=", "pass=", "jwt="},
 		regexp.MustCompile(`(?i)(://[^\s"]*?[?&](?:key|sig|auth|code|pwd|pass|jwt)=)[^\s&"']+`), "${1}" + mask,
 	},
 	{[]string{"hooks.slack.com"}, regexp.MustCompile(`(hooks\.slack\.com/)[\w/]+`), "${1}" + mask},
