@@ -75,8 +75,8 @@ e2e: ## Test the real images on real Kubernetes and Tekton. ARGS go to the test 
 bench: ## Measure the tasks and the commands. BENCH narrows it.
 	go test -run='^$$' -bench="$${BENCH:-.}" -benchtime=5x -timeout=60m ./hack/internal/bench
 
-e2e-bench: ## Time both Pipelines beside empty ones, on the cluster of e2e.
-	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=7x
+e2e-bench: ## Time what init sets up beside empty Pipelines, on the cluster of e2e.
+	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=25x
 
 generate: ## Write the Tasks, the READMEs and everything else that is derived.
 	@$(catalog) generate

@@ -16,7 +16,7 @@ import (
 )
 
 // adoptingCommands returns the lines of the shell blocks in docs/adopting.md.
-func adoptingCommands(t *testing.T) (commands []string) {
+func adoptingCommands(t testing.TB) (commands []string) {
 	page := string(tasktest.ReadFile(t, "../docs/adopting.md"))
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(page, -1) {
 		commands = append(commands, strings.Split(block[1], "\n")...)
@@ -32,8 +32,7 @@ type widgetTeam struct {
 	streams    map[string]kube.Ref
 }
 
-func newWidgetTeam(t *testing.T) widgetTeam {
-	t.Parallel()
+func newWidgetTeam(t testing.TB) widgetTeam {
 	k := &tenant{t: t, namespace: "widget-tenant", stream: kube.Ref{Namespace: "widget", Name: "operator-nightly"},
 		rename: strings.NewReplacer()}
 	apply(namespace(k.namespace) + namespace(k.stream.Namespace))
@@ -48,6 +47,12 @@ func newWidgetTeam(t *testing.T) widgetTeam {
 		streams.Watch(stream, sandbox.SampleConfig)
 	}
 	return w
+}
+
+// init runs the first command of docs/adopting.md, with a stream for each component.
+func (w widgetTeam) init() {
+	w.must(strings.Replace(adoptingCommands(w.t)[0], "--stream widget/widget-nightly",
+		"--stream operator=widget/operator-nightly --stream cli=widget/cli-nightly", 1))
 }
 
 // push makes a Snapshot of signed builds of the nth commit.
@@ -100,6 +105,7 @@ func works(kubeconfig string) bool {
 }
 
 func TestAnotherTeamAdoptsIt(t *testing.T) {
+	t.Parallel()
 	w := newWidgetTeam(t)
 	for _, kind := range []string{"roles", "pipelines.tekton.dev"} {
 		_, err := w.shell("oc auth can-i create -n widget-tenant " + kind)
@@ -111,8 +117,7 @@ func TestAnotherTeamAdoptsIt(t *testing.T) {
 
 	commands := adoptingCommands(t)
 	tasktest.Equal(t, len(commands), 6)
-	w.must(strings.Replace(commands[0], "--stream widget/widget-nightly",
-		"--stream operator=widget/operator-nightly --stream cli=widget/cli-nightly", 1))
+	w.init()
 	w.edit("watch: false", "watch: {schedule: 0 0 29 2 *}") // The test runs it.
 	for _, command := range commands[1:5] {
 		tasktest.Lacks(t, w.must(strings.Replace(command, "oc apply", "oc apply --validate=false", 1)+" 2>&1"),

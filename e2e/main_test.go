@@ -189,7 +189,6 @@ func publishCatalog() {
 		pipelineRefs[name+" bundles"] = fmt.Sprintf(ref, "bundles",
 			"bundle", bundle.Str, "name", "hypershift-"+name, "kind", "pipeline")
 	}
-	addEmptyTwins(dir)
 	repository := sandbox.Repository{Dir: dir}
 	tasktest.Must(repository.Git("init", "-b", "main"))
 	tasktest.Must(repository.Git("add", "."))

@@ -19,7 +19,8 @@ import (
 type pipelineRun struct {
 	*tenant
 	gjson.Result
-	took time.Duration
+	began time.Time
+	took  time.Duration
 }
 
 // params returns the five params as YAML. Each of extra is name=value, and is added or replaces one.
@@ -108,7 +109,7 @@ func (k *tenant) await(name string) pipelineRun {
 		k.t.Fatalf("%v\n%s", err, k.kubectl("describe", "pipelineruns,pods"))
 	}
 	took := time.Since(began)
-	return pipelineRun{k, gjson.Parse(k.kubectl("get", name, "-o", "json")), took}
+	return pipelineRun{k, gjson.Parse(k.kubectl("get", name, "-o", "json")), began, took}
 }
 
 func (r pipelineRun) result(name string) string {

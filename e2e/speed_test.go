@@ -2,69 +2,85 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nightshift/nightshift/pkg/sandbox"
 )
 
-const (
-	emptyObject  = "apiVersion: tekton.dev/v1\nkind: %s\nmetadata: {name: empty}\nspec: %s\n"
-	emptyTaskRef = `{resolver: git, params: [{name: url, value: $(params.taskGitUrl)},
-  {name: revision, value: $(params.taskGitRevision)}, {name: pathInRepo, value: empty-task.yaml}]}`
-)
-
-// addEmptyTwins adds to the catalog two Pipelines of the nightly's shapes that do nothing.
-func addEmptyTwins(dir string) {
-	step := fmt.Sprintf("{image: %q, command: [/ko-app/nop]}", imageRegistry+"/nop:latest")
-	var fiveTasks, previous string
-	for i := range 5 {
+// emptyRun does nothing in a row of pods. Its Pipeline is written in, so it does not even wait for a resolver.
+func emptyRun(pods, steps int) string {
+	step := fmt.Sprintf("{image: %q, command: [/ko-app/nop]},", imageRegistry+"/nop:latest")
+	var tasks, previous string
+	for i := range pods {
 		name := fmt.Sprint("t", i)
-		fiveTasks += fmt.Sprintf("{name: %s, runAfter: [%s], taskRef: %s},", name, previous, emptyTaskRef)
+		tasks += fmt.Sprintf("{name: %s, runAfter: [%s], taskSpec: {steps: [%s]}},", name, previous, strings.Repeat(step, steps))
 		previous = name
 	}
-	inFivePods := "{params: [{name: taskGitUrl}, {name: taskGitRevision}], tasks: [" + fiveTasks + "]}"
-	inOnePod := "{tasks: [{name: only, taskSpec: {steps: [" + strings.Repeat(step+",", 5) + "]}}]}"
-	nightlyRef := pipelineRefs[fivePods+" git"]
-	for name, text := range map[string]string{
-		"empty-task":       fmt.Sprintf(emptyObject, "Task", "{steps: ["+step+"]}"),
-		"empty-five-pods":  fmt.Sprintf(emptyObject, "Pipeline", inFivePods),
-		"empty-single-pod": fmt.Sprintf(emptyObject, "Pipeline", inOnePod),
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o600); err != nil {
-			panic(err)
-		}
-		pipelineRefs[name+" git"] = strings.Replace(nightlyRef, "pipelines/"+fivePods+"/"+fivePods, name, 1)
-	}
+	return "{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {generateName: empty-}, " +
+		"spec: {pipelineSpec: {tasks: [" + tasks + "]}}}"
 }
 
-// Each round runs the four Pipelines in turn, after one round that pulls the images.
-func BenchmarkPipelines(b *testing.B) {
-	k := newTenant(b)
-	times := map[string][]float64{}
+// timeRelease returns the time from the PipelineRun of a new Release to its last tag, and to its end.
+func (w widgetTeam) timeRelease(round int) (toTags, toEnd time.Duration) {
+	for _, stream := range w.streams {
+		streams.Watch(stream, sandbox.SampleConfig)
+	}
+	w.release = fmt.Sprint("timed-", round)
+	w.startRelease()
+	tagged := make(chan time.Time, 1)
+	go func() {
+		for _, stream := range w.streams {
+			for len(tagsOf(stream)) == 0 && w.t.Context().Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+		}
+		tagged <- time.Now()
+	}()
+	run := w.byAdmission("widget-nightly", "widget-nightly")
+	return (<-tagged).Sub(run.began), run.took
+}
+
+// BenchmarkWhatInitSetsUp runs the three Pipelines in turn, after one round that pulls the images. Each ratio is within
+// one round, so that a slow spell of the machine falls on both its sides.
+func BenchmarkWhatInitSetsUp(b *testing.B) {
+	w := newWidgetTeam(b)
+	w.push(1)
+	w.init()
+	w.must("oc apply --validate=false --context app.ci -k ci && nightshift credentials")
+	w.sync("konflux")
+
+	const tasks = 6
+	figures, rounds := map[string][]float64{}, 0
+	timeEmpty := func(pods, steps int) float64 {
+		run := w.start(emptyRun(pods, steps))
+		run.succeeded()
+		return run.took.Seconds()
+	}
 	round := func() {
-		for _, pipeline := range []string{fivePods, "empty-five-pods", singlePod, "empty-single-pod"} {
-			streams.Watch(k.stream, sandbox.SampleConfig)
-			run := k.managed(pipeline, "git")
-			run.succeeded()
-			times[pipeline] = append(times[pipeline], run.took.Seconds())
+		rounds++
+		toTags, toEnd := w.timeRelease(rounds)
+		onePod, fivePods := timeEmpty(1, tasks), timeEmpty(5, 1)
+		for name, figure := range map[string]float64{
+			"s/to-tags": toTags.Seconds(), "s/to-end": toEnd.Seconds(), "s/empty-pod": onePod, "s/five-empty-pods": fivePods,
+			"to-tags/empty-pod": toTags.Seconds() / onePod, "five-empty-pods/to-tags": fivePods / toTags.Seconds(),
+			"to-end/empty-pod": toEnd.Seconds() / onePod, "five-empty-pods/to-end": fivePods / toEnd.Seconds(),
+		} {
+			figures[name] = append(figures[name], figure)
 		}
 	}
 	round()
-	clear(times)
+	clear(figures)
 	for b.Loop() {
 		round()
 	}
-	median := map[string]float64{}
-	for pipeline, seconds := range times {
-		slices.Sort(seconds)
-		median[pipeline] = seconds[len(seconds)/2]
-		b.ReportMetric(median[pipeline], "s/"+pipeline)
+	for name, all := range figures {
+		slices.Sort(all)
+		last := len(all) - 1
+		b.ReportMetric(all[last/2], name)
+		b.Logf("%s: median %.2f, quartiles %.2f and %.2f, from %.2f to %.2f",
+			name, all[last/2], all[last/4], all[last-last/4], all[0], all[last])
 	}
-	b.ReportMetric(median[fivePods]/median["empty-five-pods"], "five-pods/twin")
-	b.ReportMetric(median[singlePod]/median["empty-single-pod"], "single-pod/twin")
-	b.ReportMetric(median[fivePods]/median[singlePod], "five-pods/single-pod")
 }

@@ -196,8 +196,6 @@ func acceptedJustNow(count string) change {
 				f.Controller.Adopt(tag.Name, sandbox.SampleNow.Add(-5*time.Minute), sandbox.JobsPassed)
 			}
 		}
-		f.CI.Patch("ReleasePayload", `status: {conditions: [
-		  {type: PayloadAccepted, status: "True", lastTransitionTime: "2026-10-02T17:55:00Z"}]}`)
 	}
 }
 
@@ -225,9 +223,8 @@ func TestPromotion(t *testing.T) {
 		unpromoted + " # by one that has promoted": {
 			promotionPlan("own"), marked("98"), promotion("own", "98", "01:00", succeeded),
 		},
-		unpromoted + " # nor were the two before it":                      {setUp, acceptedJustNow("142")},
-		"waiting: is about to be promoted # as the one before it was":     {setUp, acceptedJustNow("142"), marked("118")},
-		"waiting: is about to be promoted # and only one was passed over": {setUp, acceptedJustNow("142"), marked("98")},
+		unpromoted + " # nor was the one before it":                   {setUp, acceptedJustNow("142"), marked("98")},
+		"waiting: is about to be promoted # as the one before it was": {setUp, acceptedJustNow("142"), marked("118")},
 		"unknown: ReleasePlanAdmissions # which show whether it is set up": {
 			promotionPlan("own"), rolloutAdmission, answer("/managed/releaseplanadmissions", http.StatusServiceUnavailable, ""),
 		},

@@ -11,7 +11,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/network"
-	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
@@ -53,9 +52,8 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 			plan.Name).
 			withRemedy("remove konfluxRelease from the stream's config, and let promote-accepted promote")
 	}
-	choice, err := promote.Chooser{
-		Konflux: d.Konflux, Namespace: d.Namespace, Gates: gates, IsPromoted: isPromoted,
-	}.Choose(ctx)
+	chooser := promote.Chooser{Konflux: d.Konflux, Namespace: d.Namespace, Gates: gates, IsPromoted: isPromoted}
+	choice, err := chooser.Choose(ctx)
 	if err != nil {
 		return unknown("%v", err)
 	}
@@ -67,16 +65,10 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 		return ok("no nightly may ship yet, so there is nothing to promote")
 	}
 	n := choice.Newest()
-	release := firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == choice.Snapshot })
-	marked := !slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool { return !isPromoted(p.Nightly) })
-	if marked { // An image can be in several Snapshots, and its mark says which was promoted.
-		release = cmp.Or(release, firstRelease(releases, func(r konflux.Release) bool {
-			return slices.Contains(n.Promotions(), r.Name)
-		}))
-	}
+	release, promoted := promotionOf(choice, releases)
 	switch {
-	case release == nil && !marked:
-		return d.judgeUnpromoted(ctx, plan, choice)
+	case !promoted:
+		return d.judgeUnpromoted(ctx, plan, chooser, choice, releases)
 	case release == nil:
 		return expectedGap("%s was promoted, and its Release has expired", n.Tag)
 	case release.Finished():
@@ -86,6 +78,18 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 			withRemedy("see why it is stuck: %s", d.ocAtKonflux("describe -n "+release.Namespace+" release "+release.Name))
 	}
 	return waiting("%s was promoted, and Release %s is running", n.Tag, release.Name)
+}
+
+// promotionOf returns the choice's Release, which is nil if that has expired.
+func promotionOf(choice *promote.Choice, releases []konflux.Release) (release *konflux.Release, promoted bool) {
+	release = firstRelease(releases, func(r konflux.Release) bool { return r.Spec.Snapshot == choice.Snapshot })
+	marked := !slices.ContainsFunc(choice.Proofs, func(p promote.Proof) bool { return !isPromoted(p.Nightly) })
+	if marked { // An image can be in several Snapshots, and its mark says which was promoted.
+		release = cmp.Or(release, firstRelease(releases, func(r konflux.Release) bool {
+			return slices.Contains(choice.Newest().Promotions(), r.Name)
+		}))
+	}
+	return release, marked || release != nil
 }
 
 func (d *diagnosis) acceptedAt(n *stream.Nightly) time.Time {
@@ -118,12 +122,41 @@ func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *
 	return nil
 }
 
-func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePlan, choice *promote.Choice) Link {
-	var accepted time.Time
+// judgeUnpromoted goes by what could have been promoted an hour ago. Otherwise each new verdict would hide, for an
+// hour, that nothing is promoted.
+func (d *diagnosis) judgeUnpromoted(
+	ctx context.Context, plan *konflux.ReleasePlan, chooser promote.Chooser, choice *promote.Choice,
+	releases []konflux.Release,
+) Link {
+	if link, isOlder := d.judgeOrder(ctx, choice); isOlder {
+		return link
+	}
+	chooser.IsTooRecent = func(n *stream.Nightly) bool { return d.since(d.acceptedAt(n)) <= timeToPromote }
+	overdue, err := chooser.Choose(ctx)
+	if err != nil {
+		return unknown("%v", err)
+	}
+	aboutTo := waiting("%s is about to be promoted", choice.Newest().Tag)
+	if overdue == nil {
+		return aboutTo
+	}
+	if _, promoted := promotionOf(overdue, releases); promoted {
+		return aboutTo
+	}
+	switch link, isOlder := d.judgeOrder(ctx, overdue); {
+	case link.State == Unknown:
+		return link
+	case isOlder:
+		return aboutTo
+	}
+	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", choice.Newest().Tag, plan.Name).
+		withRemedy("see the log of the CronJob promote-accepted in %s, or the events of the release controller "+
+			"if that promotes", plan.Namespace)
+}
+
+// judgeOrder returns a link if one of the choice's images is, or may be, older than one that was promoted.
+func (d *diagnosis) judgeOrder(ctx context.Context, choice *promote.Choice) (_ Link, mayBeOlder bool) {
 	for _, n := range choice.Proofs {
-		if at := d.acceptedAt(n.Nightly); at.After(accepted) {
-			accepted = at
-		}
 		last := lastPromotedIn(n.Gate.Stream)
 		if last == nil || last.Digest() == n.Digest() {
 			continue
@@ -131,34 +164,11 @@ func (d *diagnosis) judgeUnpromoted(ctx context.Context, plan *konflux.ReleasePl
 		older, err := order.Older(ctx, d.Git.Reaches,
 			order.Of(n.Tag, n.Annotations, n.Arrived), order.Of(last.Tag, last.Annotations, last.Arrived))
 		if older {
-			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag)
+			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag), true
 		}
 		if errors.Is(err, network.ErrUnavailable) {
-			return unknown("%v", err)
+			return unknown("%v", err), true
 		}
 	}
-	n := choice.Newest()
-	if d.since(accepted) <= timeToPromote && (len(choice.Proofs) > 1 || !promotionHasStopped(n)) {
-		return waiting("%s is about to be promoted", n.Tag)
-	}
-	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", n.Tag, plan.Name).
-		withRemedy("see the log of the CronJob promote-accepted in %s, or the events of the release controller "+
-			"if that promotes", plan.Namespace)
-}
-
-// promotionHasStopped reports whether the two Accepted nightlies before n were passed over too. Otherwise each new one
-// would hide, for an hour, that none is promoted. One alone may have been of an older commit.
-func promotionHasStopped(n promote.Proof) bool {
-	passedOver := 0
-	for before := n.Gate.Stream.AcceptedBefore(n.Nightly); before != nil && !isPromoted(before); {
-		// One that a person released may never have been fit to ship.
-		if !nightly.OriginOf(before.Annotations).Manual && n.Gate.Stream.CheckNotWithdrawn(before.Image) == nil {
-			passedOver++
-		}
-		if passedOver == 2 {
-			return true
-		}
-		before = n.Gate.Stream.AcceptedBefore(before)
-	}
-	return false
+	return Link{}, false
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/publish"
 	"github.com/nightshift/nightshift/pkg/sandbox"
+	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
 func config(text string) change {
@@ -178,4 +179,25 @@ func TestVerification(t *testing.T) {
 		"unknown: Forbidden # to the Secret's account":   {withoutCI},
 		"unknown: name the CI cluster with --ci-context": {withoutCI},
 	}.check(t, "verification")
+}
+
+func TestAStuckTagOfAnImageThatHasPassedIsNotWithdrawn(t *testing.T) {
+	t.Parallel()
+	oneImage := editStream(func(s *imagev1.ImageStream) {
+		for i := range s.Spec.Tags {
+			s.Spec.Tags[i].From = s.Spec.Tags[0].From
+		}
+		for _, history := range s.Status.Tags {
+			for i := range history.Items {
+				_, history.Items[i].Image, _ = strings.Cut(s.Spec.Tags[0].From.Name, "@")
+			}
+		}
+	})
+	remedy := func(changes ...change) string {
+		report := tasktest.Must(newFixture(t, append(changes, later(11*time.Hour))...).doctor.Examine(t.Context()))
+		return linkOf(report, "verification").Remedy
+	}
+	tasktest.Contains(t, remedy(), "nightshift withdraw", "--reason stuck")
+	tasktest.Contains(t, remedy(oneImage), "oc patch -n hypershift releasepayload 0.1.86-142", `"override": "Accepted"`)
+	tasktest.Lacks(t, remedy(oneImage), "withdraw")
 }

@@ -59,12 +59,24 @@ func (d *diagnosis) judgeVerifying(ctx context.Context, n *stream.Nightly) Link 
 			notPassed = append(notPassed, job.Key)
 		}
 	}
-	toFree := ""
-	if d.Source.CI != nil {
-		toFree = "; to free the stream: " + d.stream.Command("withdraw", n.Tag) + " --reason stuck"
-	}
 	return broken("%s was adopted %s, and still has no verdict; blocking jobs not passed: %s",
 		n.Tag, d.ago(adopted), cmp.Or(words.List(notPassed), "unknown")).
 		withRemedy("see %s; a job that never started may have a wrong name in the stream's config%s",
-			d.stream.Command("status", n.Tag), toFree)
+			d.stream.Command("status", n.Tag), d.howToFree(n))
+}
+
+// howToFree does not advise a withdrawal for an image that has passed under another tag, as an unchanged component's
+// has. That would bar the image, and so stop every promotion until the component is built again.
+func (d *diagnosis) howToFree(stuck *stream.Nightly) string {
+	if d.Source.CI == nil {
+		return ""
+	}
+	for _, other := range d.stream.In(stream.Accepted) {
+		if stuck.Digest() != "" && other.Digest() == stuck.Digest() && d.stream.CheckNotWithdrawn(other.Image) == nil {
+			const accept = `{"spec": {"payloadOverride": {"override": "Accepted", "reason": "its image has passed"}}}`
+			return "; its image has passed as " + other.Tag + ", so to free the stream: " + d.ocAtCI("patch -n "+
+				d.Source.Imagestream.Namespace+" releasepayload "+words.ForShell(stuck.Tag)+" --type=merge -p '"+accept+"'")
+		}
+	}
+	return "; to free the stream: " + d.stream.Command("withdraw", stuck.Tag) + " --reason stuck"
 }

@@ -45,13 +45,15 @@ func buildOf(n *stream.Nightly) order.Build { return order.Of(n.Tag, n.Annotatio
 
 func snapshotOf(n *stream.Nightly) string { return nightly.OriginOf(n.Annotations).Snapshot }
 
-// Chooser finds the Snapshot that promotion is about. It needs all its fields.
+// Chooser finds the Snapshot that promotion is about. It needs all its fields but the last.
 type Chooser struct {
 	Konflux   *kube.Client
 	Namespace string
 	Gates     []Gate
 	// IsPromoted reports whether a tag is marked as promoted.
 	IsPromoted func(*stream.Nightly) bool
+	// IsTooRecent, if set, reports whether to go without a verdict, and so gives the choice of an earlier time.
+	IsTooRecent func(*stream.Nightly) bool
 }
 
 // Choose returns the newest Snapshot whose gated images may all ship, or nil. If all its proofs are marked as promoted
@@ -133,7 +135,8 @@ func (c Chooser) imagesOf(gate Gate) (testedImages, error) {
 		if c.IsPromoted(n) {
 			images.marked[n.Digest()] = n
 		}
-		if n.State == stream.Accepted && gate.Stream.CheckNotWithdrawn(n.Image) == nil {
+		isTooRecent := c.IsTooRecent != nil && c.IsTooRecent(n)
+		if n.State == stream.Accepted && !isTooRecent && gate.Stream.CheckNotWithdrawn(n.Image) == nil {
 			images.accepted[n.Digest()] = n
 		}
 	}

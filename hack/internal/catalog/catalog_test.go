@@ -104,5 +104,3 @@ func TestKonfluxsParamsAndResults(t *testing.T) {
 		}
 	}
 }
-
-// A task is shipped if the README links to it. So a fork that only adds a directory has no list to edit.

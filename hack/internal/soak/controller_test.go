@@ -158,7 +158,7 @@ func (w *world) judge(t *tag, verdict stream.State, stage sandbox.VerificationSt
 }
 
 func (w *world) acceptByHand(t *tag) {
-	if t.gone || t.withdrawn || t.verdict != stream.Rejected {
+	if t.gone || t.withdrawn || t.verdict == stream.Accepted {
 		return
 	}
 	w.inflict("an acceptance by hand", t)

@@ -16,6 +16,7 @@ var (
 	namesSecret  = regexp.MustCompile(`(?:--secret|the key kubeconfig of the secret) ([\w-]+)`)
 	namesCluster = regexp.MustCompile(`nightshift rollout acknowledge --cluster ([\w-]+)`)
 	namesTag     = regexp.MustCompile(`nightshift withdraw \S+:(\S+)`)
+	namesPayload = regexp.MustCompile(`oc patch -n \S+ releasepayload (\S+)`)
 	namesRelease = regexp.MustCompile(`nightshift release \S+/([\w-]+)(?: --plan ([\w-]+))?( --again)?`)
 	// A link's part of a message is its cause, its remedy and its page.
 	aboutALink = regexp.MustCompile(`(?m)^(\w+): .*\nRemedy: .*`)
@@ -66,6 +67,8 @@ func (w *world) mend(c *component, advice string) {
 		w.rotateIfRefused(w.secrets["watcher"])
 	case says("the log of the CronJob promote-accepted") && apierrors.IsUnauthorized(w.promoter.lastErr):
 		w.rotateIfRefused(w.secrets["promoter"])
+	case namesPayload.MatchString(advice):
+		w.acceptByHand(w.tags[namesPayload.FindStringSubmatch(advice)[1]])
 	case namesTag.MatchString(advice):
 		w.withdraw(w.tags[namesTag.FindStringSubmatch(advice)[1]], func() {})
 	}

@@ -37,10 +37,12 @@ func (w *world) stalls() (stalls []stall) {
 			add(c.link("verification"), false, t.adopted.Add(stuckAfter), "%s has no verdict", t)
 		}
 		var firstSince *tag
+		var lastWithdrawal time.Time
 		for _, t := range c.inStream {
 			if t.verdict == stream.Rejected && !w.told[t.name+" was rejected"] {
 				add(t.name+" was rejected", false, t.judged, "%s is Rejected", t)
 			}
+			lastWithdrawal = later(lastWithdrawal, t.build.withdrawn)
 			if t.verdict == stream.Accepted {
 				firstSince = nil
 			} else if t.imported && firstSince == nil {
@@ -48,7 +50,8 @@ func (w *world) stalls() (stalls []stall) {
 			}
 		}
 		if t := firstSince; t != nil {
-			add(c.link("acceptance"), true, t.arrived.Add(staleAfter), "nothing has been Accepted since %s arrived", t)
+			threshold := later(t.arrived.Add(staleAfter), lastWithdrawal)
+			add(c.link("acceptance"), true, threshold, "nothing has been Accepted since %s arrived", t)
 		}
 	}
 	if due := w.dueForPromotion(); due != nil {
