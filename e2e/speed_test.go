@@ -16,7 +16,8 @@ func emptyRun(pods, steps int) string {
 	var tasks, previous string
 	for i := range pods {
 		name := fmt.Sprint("t", i)
-		tasks += fmt.Sprintf("{name: %s, runAfter: [%s], taskSpec: {steps: [%s]}},", name, previous, strings.Repeat(step, steps))
+		tasks += fmt.Sprintf("{name: %s, runAfter: [%s], taskSpec: {steps: [%s]}},",
+			name, previous, strings.Repeat(step, steps))
 		previous = name
 	}
 	return "{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {generateName: empty-}, " +

@@ -54,7 +54,8 @@ func TestAQuestionAboutRecentCommitsFetchesNoOldOnes(t *testing.T) {
 	t.Parallel()
 	s := tasktest.Sandbox(t)
 	repository := tasktest.Must(sandbox.NewRepository(t.TempDir(), make([]sandbox.Commit, 300)...))
-	url, recent, tip := s.Git.Serve("long", repository.Dir, sandbox.GitOptions{}), repository.Commits[297], repository.Tip()
+	url := s.Git.Serve("long", repository.Dir, sandbox.GitOptions{})
+	recent, tip := repository.Commits[297], repository.Tip()
 	var sent atomic.Int64
 	s.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
 		answer := httptest.NewRecorder()

@@ -24,7 +24,9 @@ func (c Client) Between(ctx context.Context, repository, from, to string) ([]Com
 }
 
 // line follows the first of the tips.
-func (c Client) line(ctx context.Context, repository string, tips, known []string) (line []Commit, base string, _ error) {
+func (c Client) line(
+	ctx context.Context, repository string, tips, known []string,
+) (line []Commit, base string, _ error) {
 	var later *History
 	err := c.ask(ctx, repository, tips, func(s *session) (err error) {
 		later, err = s.fetchSince(ctx, sortedSet(tips), known, messages(nil))

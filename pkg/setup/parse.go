@@ -141,7 +141,7 @@ func checkShape(node *yaml.Node, t reflect.Type, path []string) error {
 		return nil
 	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for i, item := range node.Content {
-			at := append(path, strconv.Itoa(i))
+			at := slices.Concat(path, []string{strconv.Itoa(i)})
 			if err := checkShape(item, t.Elem(), at); err != nil {
 				return err
 			}

@@ -47,7 +47,9 @@ var everyCommand = []program{
 		m.Konflux.Patch("Release", `status: {conditions: [{type: Released, status: "True"}]}`)
 		return m.nightshift(append(m.logins(), "credentials")...)
 	}},
-	{"check", "tags components Releases clusters", func(m *team) cost { return m.nightshift(append(m.logins(), "check")...) }},
+	{"check", "tags components Releases clusters", func(m *team) cost {
+		return m.nightshift(append(m.logins(), "check")...)
+	}},
 
 	{"rollout configmap", "history tags clusters", (*team).rollOut},
 	{"rollout status", "clusters", afterARollout("status")},

@@ -24,7 +24,9 @@ var everyTask = []program{
 		return m.task("collect-data", append(references, "--dataDir="+m.b.TempDir())...)
 	}},
 	{"apply-mapping", "components", func(m *team) cost { return m.task("apply-mapping", m.collected()...) }},
-	{"cpo-override-check", "history components", func(m *team) cost { return m.task("cpo-override-check", m.mapped()...) }},
+	{"cpo-override-check", "history components", func(m *team) cost {
+		return m.task("cpo-override-check", m.mapped()...)
+	}},
 	{"cpo-override-check --repo", "history", checkAPullRequest},
 	{"verify-provenance", "history components attestations", func(m *team) cost {
 		return m.task("verify-provenance", m.mapped()...)

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -83,7 +84,7 @@ func (w *world) rotate() {
 func (w *world) shortenToken(body []byte) []byte {
 	var request authenticationv1.TokenRequest
 	check(json.Unmarshal(body, &request))
-	life := w.between(30*day, 120*day, "life", time.Now().UnixNano())
+	life := w.between(20*day, 60*day, "life", time.Now().UnixNano())
 	if !w.calm {
 		request.Spec.ExpirationSeconds = new(int64(life.Seconds()))
 	}
@@ -147,7 +148,8 @@ func (w *world) isRefused(secret string) bool {
 }
 
 func refuses(cluster *sandbox.Cluster, token string) bool {
-	answer, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/api", nil) //nolint:noctx // It is never sent.
+	request := httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/api", nil)
+	answer := httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer "+token)
 	cluster.ServeHTTP(answer, request)
 	return answer.Code == http.StatusUnauthorized

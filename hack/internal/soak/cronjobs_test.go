@@ -15,8 +15,8 @@ import (
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// A cronJob runs as often as the rendered one, but leaves out a run that would repeat a good one: if nothing in wakesFor has
-// been touched since that began, and it has not rested for long.
+// A cronJob runs as often as the rendered one, but leaves out a run that would repeat a good one: if nothing in
+// wakesFor has been touched since that began, and it has not rested for long.
 type cronJob struct {
 	kind     string
 	spec     podSpec

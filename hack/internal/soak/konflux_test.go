@@ -56,9 +56,9 @@ func (b *build) String() string {
 var pipelineRuns = kube.Resource[json.RawMessage]{Group: "tekton.dev", Version: "v1", Resource: "pipelineruns"}
 
 // platformRights are what Konflux lets every account read.
-const platformRights = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: platform}, rules: [
-  {apiGroups: [""], resources: [secrets], resourceNames: [public-key], verbs: [get]},
-  {apiGroups: [appstudio.redhat.com], resources: [releaseserviceconfigs], verbs: [get]}]}
+const platformRights = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: platform},
+  rules: [{apiGroups: [""], resources: [secrets], resourceNames: [public-key], verbs: [get]},
+    {apiGroups: [appstudio.redhat.com], resources: [releaseserviceconfigs], verbs: [get]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: platform},
   roleRef: {kind: ClusterRole, name: platform}, subjects: [{kind: ServiceAccount, namespace: %s, name: %s}]}`

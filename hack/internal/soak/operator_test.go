@@ -23,13 +23,13 @@ var (
 )
 
 // followAdvice is the operator, a day after a message. They do what it says and nothing else, and they pass over a
-// link that has been told as mended since. Some warnings they miss.
+// link that has been told as mended since. Half of the time they miss the warnings, until a token has expired.
 func (w *world) followAdvice(c *component, event, body string) {
 	switch event {
 	case "rejected":
 		w.revert(c, failsJobs) // The failed job and the pull requests lead to it.
 	case "warning":
-		if !w.unlucky(0.6, "missed", body) {
+		if !w.unlucky(0.5, "missed", w.counts["commands: credentials"]) {
 			w.rotate()
 		}
 	case "held":

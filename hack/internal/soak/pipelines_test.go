@@ -19,7 +19,6 @@ import (
 	"github.com/nightshift/nightshift/pkg/rollout"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/snapshot"
-	"github.com/nightshift/nightshift/pkg/stream"
 	"github.com/nightshift/nightshift/pkg/task"
 )
 
@@ -150,8 +149,9 @@ func (p *pipelineRun) tagImage(in pod) error {
 	job := publish.Job{
 		Release: &p.found.Release, Snapshot: p.found.Snapshot.Name, Components: p.components,
 		Settings: settings[publish.Settings](p, "tag-image"), Secret: secret, RetryImports: true, PipelineRun: p.name,
-		NeedsProvenance: gjson.GetBytes(p.found.JSON.Data, "nightshift.verify-provenance").Exists(), ProvenanceVerdict: p.verdict,
-		Konflux: in.asPipeline(), CI: in.mount(secret), Registry: in.images(), Git: in.gitClient(),
+		NeedsProvenance:   gjson.GetBytes(p.found.JSON.Data, "nightshift.verify-provenance").Exists(),
+		ProvenanceVerdict: p.verdict,
+		Konflux:           in.asPipeline(), CI: in.mount(secret), Registry: in.images(), Git: in.gitClient(),
 	}
 	if in.unlucky(0.02, "clock", p.release.name) {
 		in.locked(func() { in.inflict("a clock that is a month ahead", in.name) })
@@ -169,9 +169,7 @@ func (p *pipelineRun) rolloutOperator(in pod) error {
 	hubSecret, ciSecret := in.secrets["hub"], in.secrets["reader"]
 	job := in.rolloutJob(in.mount(hubSecret), settings[fleet.Settings](p, "rollout-operator"))
 	job.Release, job.Components, job.Konflux = &p.found.Release, p.components, in.asPipeline()
-	job.Source = &stream.Source{
-		CI: in.mount(ciSecret), Imagestream: tasktest.Must(imagestream.ParseRef(job.Settings.Imagestream)), Network: in.network,
-	}
+	job.Source = new(in.source(in.mount(ciSecret), tasktest.Must(imagestream.ParseRef(job.Settings.Imagestream))))
 	job.OnConnect = func(fleet.Fleet) error {
 		expiries := konflux.Expiries{}
 		expiries.Add(hubSecret, job.Hub)

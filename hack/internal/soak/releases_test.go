@@ -33,7 +33,8 @@ func (w *world) observeRelease(c call) {
 
 // process is release-service: it runs a Release's pipeline, records the end, and deletes the Release after a week.
 func (w *world) process(made *konflux.Release) {
-	r := &release{name: made.Name, plan: made.Spec.ReleasePlan, snapshot: w.byName[made.Spec.Snapshot], created: time.Now()}
+	r := &release{name: made.Name, plan: made.Spec.ReleasePlan, created: time.Now()}
+	r.snapshot = w.byName[made.Spec.Snapshot]
 	r.snapshot.latest[r.plan] = r
 	w.setStatus(r, "False", "Progressing", konflux.Attempt{})
 	w.after(releaseLife, func() {

@@ -23,7 +23,7 @@ type snap struct {
 	latest map[string]*release
 }
 
-// makeSnapshot is integration-service. It auto-releases a push, unless a later build of that component has overtaken it.
+// makeSnapshot is integration-service. It auto-releases a push, unless a later build has overtaken it.
 func (w *world) makeSnapshot(b *build) {
 	s := &snap{name: fmt.Sprint("snapshot-", b.number), made: time.Now(), latest: map[string]*release{}}
 	w.snapshots, w.byName[s.name] = append(w.snapshots, s), s

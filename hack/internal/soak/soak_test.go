@@ -116,8 +116,8 @@ func (w *world) live(merges []time.Time) {
 // timeToRecover allows for several stalls in a row, each of which is told after three days and mended a day later.
 const timeToRecover = 21 * day
 
-// whatIsLeft returns "" once the newest commits are promoted and on every cluster, and people have been told that all is
-// well.
+// whatIsLeft returns "" once the newest commits are promoted and on every cluster, and people have been told that all
+// is well.
 func (w *world) whatIsLeft() string {
 	isNewest := func(b *build) bool {
 		return b != nil && b.commit.index >= b.git.newestThatBuilds().index && len(b.commit.flaws) == 0

@@ -48,8 +48,8 @@ type team struct {
 func (w *world) setUpTeam() {
 	text := fmt.Sprintf(teamFile, namespace, w.seed%2 == 1, strings.Join(w.clusters, ", "))
 	for _, c := range w.components {
-		text += fmt.Sprintf("  - {name: %s, stream: %s, image: %s/tenant/%[1]s, repository: %[4]q, refs: [main, refs/tags/*]}\n",
-			c.name, c.stream, w.Registry.Host, c.git.url)
+		const entry = "  - {name: %s, stream: %s, image: %s/tenant/%[1]s, repository: %[4]q, refs: [main, refs/tags/*]}\n"
+		text += fmt.Sprintf(entry, c.name, c.stream, w.Registry.Host, c.git.url)
 	}
 	w.config = tasktest.Must(setup.Parse([]byte(text)))
 	w.rendered = tasktest.Must(setup.Renderer{Config: w.config, Task: tasks.Read}.Render())
