@@ -17,9 +17,10 @@ type describer struct {
 	history    *gitsource.History
 }
 
-// historyOf returns a history that has the entry's commit. One fetch serves all the entries of its repository.
+// historyOf returns a history that has the entry's commit. As a rule one fetch serves its whole repository.
 func (d *describer) historyOf(ctx context.Context, e *entry) (_ *gitsource.History, err error) {
-	if d.history != nil && d.repository == e.origin.Repository {
+	url, own := e.component.Source.Git.URL, e.origin.Revision
+	if d.history != nil && d.repository == e.origin.Repository && d.history.Contains(own, own) {
 		return d.history, nil
 	}
 	var commits []string
@@ -30,7 +31,11 @@ func (d *describer) historyOf(ctx context.Context, e *entry) (_ *gitsource.Histo
 		}
 	}
 	d.repository, d.history = e.origin.Repository, nil
-	d.history, err = d.Git.History(ctx, e.component.Source.Git.URL, commits...)
+	d.history, err = d.Git.History(ctx, url, commits...)
+	// Git refuses them all if one is gone, and that may be another component's.
+	if errors.Is(err, gitsource.ErrUnknownCommit) && len(commits) > 1 {
+		d.history, err = d.Git.History(ctx, url, own)
+	}
 	return d.history, err
 }
 

@@ -72,3 +72,14 @@ func TestRerunKeepsWhatGitSaid(t *testing.T) {
 	}
 	tasktest.Equal(t, asked.Load(), 0)
 }
+
+func TestACommitThatIsGoneIsBlamedOnItsOwnComponent(t *testing.T) {
+	f := newFixture(t)
+	f.useHistory(sandbox.Commit{Tags: []string{"v1.4.0"}}, sandbox.Commit{})
+	f.component("a").ReleaseVersion = ""
+	f.component("c").ReleaseVersion = ""
+	f.component("c").Source.Git.Revision = strings.Repeat("1", 40)
+	err := f.run()
+	tasktest.ErrorContains(t, err, "component c has no release-version", strings.Repeat("1", 40))
+	f.wantTags()
+}
