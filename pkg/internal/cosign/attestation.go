@@ -3,6 +3,7 @@ package cosign
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 
@@ -37,11 +38,23 @@ func (k Keys) FindStatement(
 
 // An envelope is one of DSSE. sigstore's reader of it makes five copies of the payload, which can have 12 MiB.
 type envelope struct {
-	PayloadType string `json:"payloadType"`
-	Payload     []byte `json:"payload"`
+	PayloadType string    `json:"payloadType"`
+	Payload     anyBase64 `json:"payload"`
 	Signatures  []struct {
-		Sig []byte `json:"sig"`
+		Sig anyBase64 `json:"sig"`
 	} `json:"signatures"`
+}
+
+// anyBase64 is read from the standard or the URL-safe alphabet, since DSSE allows both.
+type anyBase64 []byte
+
+func (b *anyBase64) UnmarshalText(text []byte) (err error) {
+	encoding := base64.StdEncoding
+	if bytes.ContainsAny(text, "-_") {
+		encoding = base64.URLEncoding
+	}
+	*b, err = encoding.AppendDecode(nil, text)
+	return err
 }
 
 // envelopeIn returns an envelope with no signature if the layer cannot be read.

@@ -203,6 +203,21 @@ func TestSignedDocumentOfAnotherType(t *testing.T) {
 	}
 }
 
+// DSSE lets a signer use either alphabet, and says that a verifier must accept both.
+func TestEnvelopeInURLSafeBase64(t *testing.T) {
+	t.Parallel()
+	r, a := committed.repository(t), committed.artifact(t, "bundle-signature")
+	before := slices.Clone(a.layer)
+	for _, path := range []string{"dsseEnvelope.payload", "dsseEnvelope.signatures.0.sig"} {
+		standard := gjson.GetBytes(a.layer, path).Str
+		urlSafe := strings.NewReplacer("+", "-", "/", "_").Replace(standard)
+		a.layer = bytes.Replace(a.layer, []byte(standard), []byte(urlSafe), 1)
+	}
+	tasktest.Equal(t, bytes.Equal(a.layer, before), false)
+	r.attach(a)
+	r.wantSigned(committed.keys(t, "right"), true)
+}
+
 func TestOutageIsNoVerdict(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ form, failing string }{
