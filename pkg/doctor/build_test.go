@@ -155,3 +155,13 @@ func TestAFailedBuildIsNotSaidToBeRunning(t *testing.T) {
 	link := linkOf(tasktest.Must(f.doctor.Examine(t.Context())), "build")
 	tasktest.Equal(t, link.Remedy, "fix the build and push, or start it again in Konflux")
 }
+
+func TestASlowBuildDoesNotHideAnotherComponentsSnapshot(t *testing.T) {
+	t.Parallel()
+	ofSecond := put("Snapshot", "of-second", madeAt("17:52", `labels: {`+component+`second}`), ofOperator,
+		conditions(testsPassed))
+	cases{"waiting: Snapshot of-second has no Release yet": {
+		secondStream, pushSnapshot("fast", "17:50", "2", testsPassed), ofSecond,
+		pushSnapshot("slow", "17:54", "1", testsPassed),
+	}}.checkAlone(t, "release")
+}

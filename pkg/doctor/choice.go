@@ -149,7 +149,7 @@ func (d *diagnosis) judgeUnpromoted(
 	case isOlder:
 		return aboutTo
 	}
-	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", choice.Newest().Tag, plan.Name).
+	return broken("%s is Accepted, but has not been promoted by ReleasePlan %s", overdue.Newest().Tag, plan.Name).
 		withRemedy("see the log of the CronJob promote-accepted in %s, or the events of the release controller "+
 			"if that promotes", plan.Namespace)
 }

@@ -35,10 +35,16 @@ func (d *diagnosis) findSnapshots(ctx context.Context) Link {
 	return Link{}
 }
 
-// newestForRelease returns the Snapshot that integration-service takes for the newest.
+// newestForRelease returns the last Snapshot that no later build of its own component has superseded.
 func newestForRelease(snapshots []konflux.Snapshot) *konflux.Snapshot {
-	newest := madeLast(snapshots)
-	return cmp.Or(newest.SupersededBy(snapshots), newest)
+	left := slices.Clone(snapshots)
+	for {
+		last := madeLast(left)
+		if last.SupersededBy(snapshots) == nil {
+			return last
+		}
+		left = slices.DeleteFunc(left, func(s konflux.Snapshot) bool { return s.Name == last.Name })
+	}
 }
 
 // checkSnapshot sets d.snapshot to the newest that a build of the stream's component made, if one is left.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/nightshift/nightshift/pkg/internal/document"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/konflux"
@@ -35,6 +36,9 @@ func (p *proof) checkObjects(ctx context.Context) {
 		for _, rival := range p.config.Rivals(plans) {
 			p.add("other plans", part(Warning, "%s", rival))
 		}
+	}
+	if p.config.Promote.On && p.config.Rollout == nil {
+		p.add("promotion", p.checkOwnAdmission(ctx))
 	}
 	p.add("objects "+setup.CI, p.compare(ctx, p.CI, setup.CI).part())
 	if p.config.Rollout != nil {
@@ -61,6 +65,27 @@ func (p *proof) checkKonflux(ctx context.Context) Part {
 		return part(Warning, "the admission blocks every Release").remedy("take its label block-releases off")
 	}
 	return found.part()
+}
+
+// checkOwnAdmission is for the one that is not rendered. A promotion that it does not admit is not made again.
+func (p *proof) checkOwnAdmission(ctx context.Context) Part {
+	ref, plan := p.config.PromotionAdmission(), new(konflux.ReleasePlan)
+	for _, object := range setup.Objects(p.rendered, setup.Konflux) {
+		if object.GetKind() == "ReleasePlan" && object.GetName() == p.config.Named().PromotionPlan {
+			_ = document.Convert(object, plan) // We have rendered it.
+		}
+	}
+	admissions, err := plan.Candidates(ctx, p.Konflux)
+	switch {
+	case apierrors.IsForbidden(err):
+		return part(Unseen, "you may not read ReleasePlanAdmission %s", ref).remedy("ask its owner to admit your application")
+	case err != nil:
+		return part(Unknown, "%v", err).remedy("run this again")
+	}
+	if _, err := plan.Match(admissions); err != nil {
+		return part(Broken, "%v", err).remedy("name an admission of your application in promote.admission")
+	}
+	return part(OK, "ReleasePlanAdmission %s admits the promotions", ref)
 }
 
 // warnOfLostNightlies names each stream that the switch would leave. The dry run and the rehearsal would not show it.

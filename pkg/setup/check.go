@@ -66,7 +66,7 @@ func (c *Config) checkNames() error {
 	if c.promotes() {
 		errs = append(errs, c.checkName("names.promotionPlan", n.PromotionPlan, isObjectName),
 			c.checkName("names.rolloutAdmission", n.RolloutAdmission, isObjectName))
-		if n.PromotionPlan == n.Plan || c.promotionAdmission() == c.Admission() {
+		if n.PromotionPlan == n.Plan || c.PromotionAdmission() == c.Admission() {
 			errs = append(errs, c.problem("names", "the promotion's plan and admission must not be the nightly's"))
 		}
 	}

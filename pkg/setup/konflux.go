@@ -66,7 +66,7 @@ func (r Renderer) promotionPlan() file {
 		return nil
 	}
 	return file{{"Accepted nightlies are released by this plan. With auto-release, every build would be, untested.",
-		r.newPlan(c.Named().PromotionPlan, c.promotionAdmission(), "false"), c.Patches.PromotionPlan}}
+		r.newPlan(c.Named().PromotionPlan, c.PromotionAdmission(), "false"), c.Patches.PromotionPlan}}
 }
 
 var ourPolicy = struct {

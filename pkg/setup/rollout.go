@@ -111,7 +111,8 @@ func (c *Config) rolloutTime() time.Duration {
 // release controller release by it.
 func (c *Config) promotes() bool { return c.Promote.On || c.Rollout != nil }
 
-func (c *Config) promotionAdmission() kube.Ref {
+// PromotionAdmission is the one to which Accepted nightlies are released: the rollout's, or the team's own.
+func (c *Config) PromotionAdmission() kube.Ref {
 	if c.Rollout != nil {
 		return c.inTarget(c.Named().RolloutAdmission)
 	}

@@ -96,6 +96,19 @@ func TestCheckNamesTheNightliesThatTheSwitchWouldEnd(t *testing.T) {
 	tasktest.Contains(t, m.wantParts(0, "waiting objects konflux", "warning mapping"), "ci/rare")
 }
 
+func promoteTo(admission string) func(*team) {
+	return func(m *team) {
+		m.Konflux.PutYAML(`{apiVersion: appstudio.redhat.com/v1alpha1, kind: ReleasePlanAdmission,
+  metadata: {namespace: managed, name: own},
+  spec: {origin: crt-redhat-acm-tenant, applications: [hypershift-operator]}}`)
+		m.edit("promote: false", "promote: {target: managed, admission: "+admission+"}")
+		m.apply(m.Konflux, "konflux")
+		m.apply(m.Konflux, "konflux/accounts")
+		m.apply(m.CI, "ci")
+		m.must("credentials")
+	}
+}
+
 func TestCheckFindsEachBrokenPart(t *testing.T) {
 	const blocked = `metadata: {labels: {release.appstudio.openshift.io/block-releases: "true"}}`
 	for name, c := range map[string]struct {
@@ -126,6 +139,8 @@ func TestCheckFindsEachBrokenPart(t *testing.T) {
 			m.edit("prune: true", "prune: false")
 			m.apply(m.Konflux, "konflux")
 		}, 0, []string{"warning leftovers"}},
+		"a promotion to an admission that is not there": {promoteTo("misspelt"), 1, []string{"broken promotion"}},
+		"a promotion to one that is":                    {promoteTo("own"), 0, nil},
 		"no Role for manual runs": {
 			func(m *team) { m.Konflux.Delete("Role") }, 1, []string{"broken objects konflux/accounts"},
 		},

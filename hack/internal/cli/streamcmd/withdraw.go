@@ -91,7 +91,7 @@ func describeWhatStays(out display.Printer, outcome withdraw.Outcome) {
 	if digest := registry.Split(image).Digest; digest != "" {
 		image = digest
 	}
-	out.Line("To take it off the clusters that have it (for a fleet, give --waves FILE in place of --cluster):")
+	out.Line("If it has been rolled out, take it off the clusters (for a fleet, give --waves FILE in place of --cluster):")
 	out.Line("  nightshift rollout undo --context HUB --cluster CLUSTER --image %s", image)
 	for _, tag := range outcome.Newer {
 		out.Warn(tag + " came later and may have the same fault, but is not withdrawn")
