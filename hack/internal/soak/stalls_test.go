@@ -84,8 +84,12 @@ func (s *snap) failure(plan string) *release {
 func (c *component) oldestWithoutTag() (oldest *commit) {
 	held := -1
 	for _, t := range c.inStream {
-		if t.imported && !t.skipped && !t.build.unmerged {
-			held = max(held, t.build.commit.index)
+		base := t.build.commit
+		if t.build.unmerged {
+			base = base.parent
+		}
+		if t.imported && !t.skipped {
+			held = max(held, base.index)
 		}
 	}
 	for at := c.git.tip; held >= 0 && at.index > held; at = at.parent {
