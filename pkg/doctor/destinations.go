@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/imagestream"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/stream"
 )
 
 // chooseStreams returns the streams to follow: the caller's, and then the admission's other destinations. If neither
@@ -54,15 +55,23 @@ func (d *diagnosis) componentsOf(ref kube.Ref) []string {
 
 // follow reads the streams, sets d.followed and d.stream, and returns the link "stream" of each.
 func (d *diagnosis) follow(ctx context.Context, streams []kube.Ref) (links Links) {
-	var followed []*diagnosis
+	var sources []stream.Source
 	for i, ref := range streams {
-		one := *d
-		one.Source.Imagestream, one.components = ref, d.componentsOf(ref)
+		source := d.Source
+		if source.Imagestream = ref; ref.Name == "" {
+			source.CI = nil // Only the controller can find a stream without its imagestream.
+		}
 		if i > 0 {
 			// What the caller said of its own stream does not hold for another.
-			one.Source.Component, one.Source.Name = "", ""
+			source.Component, source.Name = "", ""
 		}
-		link := one.checkStream(ctx)
+		sources = append(sources, source)
+	}
+	var followed []*diagnosis
+	for i, reading := range stream.ReadAll(ctx, sources...) {
+		one := *d
+		one.Source, one.components = sources[i], d.componentsOf(streams[i])
+		link := one.checkStream(reading)
 		if i > 0 && link.State != Unknown && one.isOnlyPlanned() {
 			continue
 		}

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/nightshift/nightshift/pkg/gate"
@@ -11,10 +10,7 @@ import (
 )
 
 // checkStream sets d.stream, if the stream can be read.
-func (d *diagnosis) checkStream(ctx context.Context) Link {
-	if d.Source.Imagestream.Name == "" {
-		d.Source.CI = nil // Only the controller can find a stream without its imagestream.
-	}
+func (d *diagnosis) checkStream(reading stream.Reading) Link {
 	const needsCI = "cannot be checked without the CI cluster: name it with --ci-context or --ci-kubeconfig"
 	switch {
 	case d.Source.CI != nil, d.Source.Controller != "" && d.Source.Name != "":
@@ -23,9 +19,9 @@ func (d *diagnosis) checkStream(ctx context.Context) Link {
 	default:
 		return unknown(needsCI)
 	}
-	found, err := d.Source.Read(ctx)
-	if err != nil {
-		return unknown("%v", err)
+	found := reading.Stream
+	if reading.Err != nil {
+		return unknown("%v", reading.Err)
 	}
 	if found.Imagestream == nil {
 		d.stream = found // It still has the controller's verdicts.

@@ -44,11 +44,16 @@ func (p promotion) checkSnapshot(ctx context.Context) error {
 
 // checkStillAccepted reads the verdicts again, since asking git took time in which a nightly may have been withdrawn.
 func (p promotion) checkStillAccepted(ctx context.Context) error {
+	var gates []Gate
 	for _, proof := range p.Proofs {
-		gate, err := proof.Gate.read(ctx)
-		if err == nil {
-			_, err = gate.Stream.Accepted(proof.Tag)
-		}
+		gates = append(gates, proof.Gate)
+	}
+	gates, err := readAll(ctx, gates)
+	if err != nil {
+		return err
+	}
+	for i, proof := range p.Proofs {
+		_, err := gates[i].Stream.Accepted(proof.Tag)
 		if errors.Is(err, stream.ErrWithdrawn) {
 			p.Log.Infof("Nothing is promoted, as %v", err)
 			return errNothingToDo

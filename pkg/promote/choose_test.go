@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -205,6 +207,21 @@ func TestEveryStreamIsReadAgainAfterGitIsAsked(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	f.wantPromotion("")
+}
+
+func TestANamespacesPayloadsAreListedOnceForAllItsStreams(t *testing.T) {
+	f := newTwoGates(t)
+	f.accept(f.publish("first", 0, 0))
+	f.wantPromotion("first")
+	var lists atomic.Int32
+	f.Intercept(func(_ string, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/releasepayloads") && !r.URL.Query().Has("continue") {
+			lists.Add(1)
+		}
+		next.ServeHTTP(w, r)
+	})
+	f.run()
+	tasktest.Equal(t, lists.Load(), 1)
 }
 
 func TestAWithdrawalInTheOtherStreamCounts(t *testing.T) {

@@ -27,9 +27,19 @@ type Gate struct {
 	Merged stream.MergeCheck
 }
 
-func (g Gate) read(ctx context.Context) (_ Gate, err error) {
-	g.Stream, err = g.Source.Read(ctx)
-	return g, err
+// readAll returns the gates with their streams as they are now.
+func readAll(ctx context.Context, gates []Gate) ([]Gate, error) {
+	var sources []stream.Source
+	for _, gate := range gates {
+		sources = append(sources, gate.Source)
+	}
+	gates = slices.Clone(gates)
+	for i, reading := range stream.ReadAll(ctx, sources...) {
+		if gates[i].Stream = reading.Stream; reading.Err != nil {
+			return nil, reading.Err
+		}
+	}
+	return gates, nil
 }
 
 // readGates returns the job's own stream, and then that of each other component which a release controller tests.
@@ -50,23 +60,15 @@ func (j Job) readGates(ctx context.Context, destinations map[string]string) ([]G
 			others = append(others, other)
 		}
 	}
-	own, err := own.read(ctx)
+	gates, err := readAll(ctx, append([]Gate{own}, others...))
 	if err == nil {
-		err = own.Stream.CheckExists()
+		err = gates[0].Stream.CheckExists()
 	}
 	if err != nil {
 		return nil, err
 	}
-	gates := []Gate{own}
-	for _, other := range others {
-		if other, err = other.read(ctx); err != nil {
-			return nil, err
-		}
-		if other.Stream.Imagestream.Config != "" {
-			gates = append(gates, other)
-		}
-	}
-	return gates, nil
+	isUnwatched := func(other Gate) bool { return other.Stream.Imagestream.Config == "" }
+	return append(gates[:1], slices.DeleteFunc(gates[1:], isUnwatched)...), nil
 }
 
 // destinations returns the stream of each component of the plan's application, by the admissions of its nightlies.

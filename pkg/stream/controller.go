@@ -78,8 +78,10 @@ func (s Source) fromController(ctx context.Context, stream *Stream) error {
 
 // judgeByController gives each adopted nightly its state. A payload that can be read decides, since only that shows
 // whose it is, and what a person has done. An account that asks the controller need not have the right to list them.
-func (s Source) judgeByController(ctx context.Context, stream *Stream, adopted map[string]*Nightly) error {
-	own, err := s.ownPayloads(ctx, adopted)
+func (s Source) judgeByController(
+	ctx context.Context, stream *Stream, adopted map[string]*Nightly, list *payloadList,
+) error {
+	own, err := s.ownPayloads(ctx, adopted, list)
 	if errors.Is(err, network.ErrUnavailable) {
 		return err
 	}

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -21,8 +20,8 @@ type payload releasecontroller.Payload
 type payloadJob = releasecontroller.Job
 
 // judgeByPayloads gives each adopted nightly its state.
-func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly) error {
-	own, err := s.ownPayloads(ctx, adopted)
+func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly, list *payloadList) error {
+	own, err := s.ownPayloads(ctx, adopted, list)
 	if err != nil {
 		return err
 	}
@@ -39,27 +38,6 @@ func (s Source) judgeByPayloads(ctx context.Context, adopted map[string]*Nightly
 func (n *Nightly) judgeBy(p *payload) {
 	n.State, n.Detail = p.verdict()
 	n.payload, n.byHand, n.Judged = p, State(p.Spec.Override.Verdict) == n.State, p.lastChange(n.Adopted)
-}
-
-// ownPayloads returns the payloads of the adopted nightlies, by tag. Streams in one namespace share the names of
-// payloads, so it marks as Ignored each nightly whose payload belongs to another stream.
-func (s Source) ownPayloads(ctx context.Context, adopted map[string]*Nightly) (map[string]*payload, error) {
-	// Payloads have no label to select by.
-	hasOurName := func(p *releasecontroller.Payload) bool { return adopted[p.Metadata.Name] != nil }
-	found, err := releasecontroller.Payloads.Select(ctx, s.CI, s.Imagestream.Namespace, "", hasOurName)
-	if err != nil {
-		return nil, fmt.Errorf("listing the ReleasePayloads: %w", err)
-	}
-	own := map[string]*payload{}
-	for _, p := range found {
-		tag := p.Metadata.Name
-		if err := p.CheckOwner(s.Imagestream.Name); err != nil {
-			adopted[tag].Ignored, adopted[tag].Detail = true, err.Error()
-		} else {
-			own[tag] = (*payload)(&p)
-		}
-	}
-	return own, nil
 }
 
 // verdict does not believe the condition PayloadAccepted alone. The controller sets it on a new payload whose results

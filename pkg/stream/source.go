@@ -36,10 +36,37 @@ type Source struct {
 //
 // Verdicts that cannot be read are no error: those nightlies are Unknown, and the stream's Unseen says why.
 func (s Source) Read(ctx context.Context) (*Stream, error) {
-	if s.CI == nil {
-		return s.read(ctx, s.fromController)
+	only := ReadAll(ctx, s)[0]
+	return only.Stream, only.Err
+}
+
+// A Reading is a stream, or why it could not be read.
+type Reading struct {
+	Stream *Stream
+	Err    error
+}
+
+// ReadAll is Read for each source. The ReleasePayloads of a namespace are listed once, however many streams it has.
+func ReadAll(ctx context.Context, sources ...Source) []Reading {
+	readings, lists := make([]Reading, len(sources)), payloadLists{}
+	for i, s := range sources {
+		r := &readings[i]
+		if s.CI == nil {
+			r.Stream, r.Err = s.read(ctx, s.fromController)
+		} else if r.Stream, r.Err = s.read(ctx, s.fromImagestream); r.Err == nil {
+			lists.of(s).want(r.Stream)
+		}
 	}
-	return s.read(ctx, s.fromCluster)
+	for i, s := range sources {
+		r := &readings[i]
+		if r.Err == nil && s.CI != nil {
+			s.judge(ctx, r.Stream, lists.of(s))
+		}
+		if r.Err == nil {
+			r.Stream, r.Err = r.Stream.complete(ctx)
+		}
+	}
+	return readings
 }
 
 // ReadTags reads the imagestream alone, so every adopted nightly is Unknown. It needs CI.
@@ -47,7 +74,11 @@ func (s Source) ReadTags(ctx context.Context) (*Stream, error) {
 	if err := (jobspec.Required{"CI": s.CI != nil}).Check("stream.Source"); err != nil {
 		return nil, err
 	}
-	return s.read(ctx, s.fromImagestream)
+	stream, err := s.read(ctx, s.fromImagestream)
+	if err != nil {
+		return nil, err
+	}
+	return stream.complete(ctx)
 }
 
 func (s Source) read(ctx context.Context, fill func(context.Context, *Stream) error) (*Stream, error) {
@@ -58,15 +89,20 @@ func (s Source) read(ctx context.Context, fill func(context.Context, *Stream) er
 	if err := fill(ctx, stream); err != nil {
 		return nil, err
 	}
-	if stream.verdictErr != nil {
-		if ctx.Err() != nil {
-			return nil, stream.verdictErr
-		}
-		stream.Unseen = append(stream.Unseen, fmt.Sprintf("the verdicts are unknown: %v", stream.verdictErr))
-	}
-	sortNewestFirst(stream.Nightlies)
-	stream.indexWithdrawals()
 	return stream, nil
+}
+
+// complete follows the reading of the verdicts.
+func (s *Stream) complete(ctx context.Context) (*Stream, error) {
+	if s.verdictErr != nil {
+		if ctx.Err() != nil {
+			return nil, s.verdictErr
+		}
+		s.Unseen = append(s.Unseen, fmt.Sprintf("the verdicts are unknown: %v", s.verdictErr))
+	}
+	sortNewestFirst(s.Nightlies)
+	s.indexWithdrawals()
+	return s, nil
 }
 
 func (s Source) requiredFields() jobspec.Required {
@@ -110,25 +146,25 @@ func (s Source) fromImagestream(ctx context.Context, stream *Stream) (err error)
 	return nil
 }
 
-func (s Source) fromCluster(ctx context.Context, stream *Stream) error {
-	if err := s.fromImagestream(ctx, stream); err != nil {
-		return err
-	}
+// unjudged returns the adopted nightlies that have no state yet, by tag.
+func (s *Stream) unjudged() map[string]*Nightly {
 	adopted := map[string]*Nightly{}
-	for _, n := range stream.In(Unknown) {
+	for _, n := range s.In(Unknown) {
 		if !n.Ignored {
 			adopted[n.Tag] = n
 		}
 	}
-	if len(adopted) == 0 {
-		return nil
+	return adopted
+}
+
+func (s Source) judge(ctx context.Context, stream *Stream, list *payloadList) {
+	switch adopted := stream.unjudged(); {
+	case len(adopted) == 0:
+	case s.Controller != "":
+		stream.verdictErr = s.judgeByController(ctx, stream, adopted, list)
+	default:
+		stream.verdictErr = s.judgeByPayloads(ctx, adopted, list)
 	}
-	if s.Controller != "" {
-		stream.verdictErr = s.judgeByController(ctx, stream, adopted)
-	} else {
-		stream.verdictErr = s.judgeByPayloads(ctx, adopted)
-	}
-	return nil
 }
 
 // whyIgnored says why the controller ignores a tag. It returns "" for one that was adopted under the stream's present
