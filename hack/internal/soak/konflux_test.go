@@ -86,9 +86,16 @@ func (w *world) startBuild(b *build) {
 		length += w.between(0, 2*time.Hour, "slower by", b.name, b.commit)
 	}
 	w.putPipelineRun(b, "Unknown")
-	w.onceUp("konflux", length, func() {
-		w.onceUp("registry", 0, func() { w.endBuild(b) })
-	})
+	w.after(length, func() { w.endBuildOnceUp(b) })
+}
+
+// endBuildOnceUp does not let all the builds that an outage has held up end in the same second.
+func (w *world) endBuildOnceUp(b *build) {
+	if until := later(w.downUntil["konflux"], w.downUntil["registry"]); time.Now().Before(until) {
+		w.after(time.Until(until)+time.Duration(b.number%100)*3*time.Second, func() { w.endBuildOnceUp(b) })
+	} else {
+		w.endBuild(b)
+	}
 }
 
 // eventLabels are those of Pipelines as Code, under a prefix.

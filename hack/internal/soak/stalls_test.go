@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/stream"
@@ -57,10 +58,11 @@ func (w *world) stalls() (stalls []stall) {
 	if due := w.dueForPromotion(); due != nil {
 		add("promotion", true, due.since.Add(timeToPromote), "%s is not promoted", due.name)
 	}
-	if r := w.newest.failure(w.config.Named().Plan); r != nil {
-		if w.operator.firstTags[r.name] == nil || w.companion.firstTags[r.name] == nil {
-			add("pipeline", false, r.failed, "Release %s has failed", r.name)
-		}
+	hasNoTag := func(b *build) bool {
+		return !slices.ContainsFunc(b.inStream, func(t *tag) bool { return t.build == b && t.imported })
+	}
+	if r := w.newest.failure(w.config.Named().Plan); r != nil && slices.ContainsFunc(w.newest.builds, hasNoTag) {
+		add("pipeline", false, r.failed, "Release %s has failed", r.name)
 	}
 	if r := w.promoted.failure(w.config.Named().PromotionPlan); r != nil {
 		add("promotion", true, r.failed, "Release %s has failed", r.name)

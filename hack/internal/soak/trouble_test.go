@@ -71,11 +71,12 @@ func (w *world) stopAnAgent(i int) {
 	w.stopAgent(pick(w, w.present(), "agent of", i), w.between(time.Hour, 2*day, "agent down for", i))
 }
 
-// removeACluster leaves each wave a cluster. One of the same name joins later.
+// removeACluster leaves each wave a cluster. One of the same name joins later, in time for the last rollout.
 func (w *world) removeACluster(i int) {
 	if cluster := pick(w, w.clusters[1:], "leaves", i); len(w.present()) == len(w.clusters) {
 		w.inflict("a cluster that leaves", cluster)
 		w.leave(cluster)
-		w.after(w.between(day, 10*day, "away for", i), func() { w.join(cluster) })
+		away := min(w.between(day, 10*day, "away for", i), time.Until(w.faultsEnd))
+		w.after(away, func() { w.join(cluster) })
 	}
 }
