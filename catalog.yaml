@@ -25,7 +25,7 @@ catalog:
       - name: promote-accepted
         version: 0.2.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "87cf22f9d2f589a15cd793fb4f7f3d4d6fd31fc2dd343d30479f48647f3a5d3e"
+        checksum: "17b2407955b1783cf2bf704a1b8a1e78fe2bb7035ec2521dc2dc53dbac116dec"
         signature: ""
       - name: prune-nightlies
         version: 0.2.0

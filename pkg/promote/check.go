@@ -18,9 +18,6 @@ import (
 // ErrNotTested matches the refusal of a Snapshot whose image is not the nightly's.
 var ErrNotTested = reason.NotTested.Sentinel("does not hold the image that was tested")
 
-// ErrOlder matches the refusal of a nightly that is older than one which has been promoted.
-var ErrOlder = errors.New("is older than")
-
 // checkSnapshot refuses to release anything but the images that were tested.
 func (p promotion) checkSnapshot(ctx context.Context) error {
 	ref := kube.Ref{Namespace: p.Plan.Namespace, Name: p.Snapshot}
@@ -70,42 +67,34 @@ func notTested(snapshot string, n *stream.Nightly) error {
 		"it has been changed or made anew, so wait for the next nightly", snapshot, ErrNotTested, n.Tag, n.Image)
 }
 
-// checkOrder refuses a nightly that is older than the last one that was promoted. A tag can outlast its Release, and a
-// Release its tag, so both are looked at.
+// checkOrder passes over a nightly that is older than the last one that was promoted. A tag can outlast its Release,
+// and a Release its tag, so both are looked at.
 func (j Job) checkOrder(ctx context.Context, proof Proof, releases []konflux.Release) error {
 	found, n := proof.Gate.Stream, proof.Nightly
-	if err := j.checkNotOlder(ctx, found, n, promotedAndPruned(found, releases)); err != nil {
+	if err := j.checkNotOlder(ctx, n, promotedAndPruned(found, releases)); err != nil {
 		return err
 	}
-	return j.checkNotOlder(ctx, found, n, j.promotedInStream(found, releases, n))
+	return j.checkNotOlder(ctx, n, j.promotedInStream(found, releases, n))
 }
 
 // checkNotOlder compares n with the last of the promoted nightlies.
-func (j Job) checkNotOlder(ctx context.Context, found *stream.Stream, n *stream.Nightly, promoted []order.Build) error {
+func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []order.Build) error {
 	if len(promoted) == 0 {
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
 	older, err := order.Older(ctx, j.Git.Reaches, buildOf(n), last)
 	switch {
-	case older && isWithdrawn(found, last.Tag):
-		j.Log.Infof("%s is not promoted, as it is older than %s, which was promoted and then withdrawn: "+
-			"to go back, use nightshift rollout", n.Tag, last.Tag)
-		return errNothingToDo
 	case older:
-		return fmt.Errorf("%s %w %s, which has been promoted: "+
-			"there is nothing to do, but to go back on purpose use nightshift rollout", n.Tag, ErrOlder, last.Tag)
+		j.Log.Infof("%s is not promoted, as it is older than %s, which was: to go back on purpose, use nightshift rollout",
+			n.Tag, last.Tag)
+		return errNothingToDo
 	case errors.Is(err, gitsource.ErrUnknownCommit):
 		j.Log.Warnf("the commit of %s is gone, so only their times show that %s is newer", last.Tag, n.Tag)
 	case err != nil:
 		return fmt.Errorf("finding out whether %s is older than %s: %w", n.Tag, last.Tag, err)
 	}
 	return nil
-}
-
-func isWithdrawn(found *stream.Stream, tag string) bool {
-	n, err := found.Find(tag)
-	return err == nil && found.CheckNotWithdrawn(n.Image) != nil
 }
 
 // promotedAndPruned lists the stream's nightlies that have a Release, but whose tags are gone.

@@ -7,15 +7,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nightshift/nightshift/pkg/internal/expect"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
 
-func goingBack(n added, promoted string) string {
-	return n.tag + " is older than " + promoted + ", which has been promoted"
+// wantPassedOver runs the job, which must write nothing and still succeed: a CronJob would fail until the next nightly.
+func (f *fixture) wantPassedOver(n added, promoted string) {
+	f.t.Helper()
+	log, logged := tasktest.Log()
+	f.job.Log = log
+	releases, is := f.releases(), f.Streams.Get(sandbox.SampleStream)
+	tasktest.Equal(f.t, f.run(), promote.Outcome{Tag: n.tag})
+	tasktest.Equal(f.t, f.releases(), releases)
+	tasktest.Equal(f.t, f.Streams.Get(sandbox.SampleStream).Spec, is.Spec)
+	tasktest.Contains(f.t, logged.String(), n.tag+" is not promoted, as it is older than "+promoted)
 }
 
 func TestWhatCountsAsAnEarlierPromotion(t *testing.T) {
@@ -40,7 +47,7 @@ func TestWhatCountsAsAnEarlierPromotion(t *testing.T) {
 			newer := f.add(build{hoursAgo: 1, rejected: true})
 			test.record(f, newer)
 			if test.counts {
-				expect.Is(t, f.wantRefused(goingBack(n, newer.tag)), promote.ErrOlder)
+				f.wantPassedOver(n, newer.tag)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -69,7 +76,7 @@ func TestWhichIsOlder(t *testing.T) {
 			f.annotate(promoted, mark, "earlier")
 			f.addPromotion(sandbox.SampleStream, promoted.tag, promoted.snapshot, succeeded)
 			if test.goesBack {
-				expect.Is(t, f.wantRefused(goingBack(next, promoted.tag)), promote.ErrOlder)
+				f.wantPassedOver(next, promoted.tag)
 			} else {
 				f.wantPromoted(next)
 			}
@@ -96,7 +103,7 @@ func TestAPromotionWhoseTagWasPruned(t *testing.T) {
 			pruned := nameAt(time.Now().Add(test.named))
 			f.addPromotion(test.source, pruned, "gone", succeeded)
 			if test.goesBack {
-				expect.Is(t, f.wantRefused(goingBack(n, pruned)), promote.ErrOlder)
+				f.wantPassedOver(n, pruned)
 			} else {
 				f.wantPromoted(n)
 			}
@@ -113,11 +120,11 @@ func TestOtherReleasesDoNotHideANewerCommit(t *testing.T) {
 
 	// This one is later than the promoted nightly, but its commit is not known.
 	f.addPromotion(sandbox.SampleStream, nameAt(time.Now().Add(-time.Hour)), "gone", succeeded)
-	expect.Is(t, f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder)
+	f.wantPassedOver(n, promoted.tag)
 
 	// This one has the name of the next nightly, but is of another Snapshot.
 	f.addPromotion(kube.Ref{Namespace: "hypershift", Name: "other"}, n.tag, "other", succeeded)
-	expect.Is(t, f.wantRefused(goingBack(n, promoted.tag)), promote.ErrOlder)
+	f.wantPassedOver(n, promoted.tag)
 }
 
 func TestWhenGitCannotTellWhichIsOlder(t *testing.T) {

@@ -40,7 +40,7 @@ type Job struct {
 }
 
 // Outcome names the nightly that was chosen, and its Release. It is empty if none may ship. It has no Release if the
-// nightly is older than one which was promoted and then withdrawn, or if the release controller is yet to promote it.
+// nightly is older than one which was promoted, or if the release controller is yet to promote it.
 type Outcome struct {
 	Tag     string
 	Release kube.Ref

@@ -39,9 +39,9 @@ func main() {
 	task.Main(task.Spec{
 		Name:    "promote-accepted",
 		Summary: "Creates the Konflux Release of the newest Snapshot whose gated images are all Accepted, once.",
-		Description: `It passes over an image that was withdrawn under any tag, and one whose commit was not merged. It
-refuses a plan that auto-releases, a Snapshot whose digest is not the tested one, and a nightly that is older than one
-it has promoted. If the release controller promotes by the same plan, it leaves that to the controller. samples/ runs it
+		Description: `It passes over an image that was withdrawn under any tag, one whose commit was not merged, and one
+that is older than what it has promoted. It refuses a plan that auto-releases, and a Snapshot whose digest is not the
+tested one. If the release controller promotes by the same plan, it leaves that to the controller. samples/ runs it
 as a CronJob.`,
 		Params:  &t.params,
 		Flags:   &t.flags,

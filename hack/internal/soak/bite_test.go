@@ -49,7 +49,7 @@ var bugs = map[string]bug{
 		"pkg/rollout/undo.go", "switch image := u.Image; {", "switch image := r.Image; {", 1, 3,
 	},
 	"an older commit displaces a newer one": {
-		"pkg/publish/order.go", "cmp.Or(r.Settings.Older, olderSkip)", "cmp.Or(r.Settings.Older, olderWarn)", 1, 2,
+		"pkg/publish/publish.go", `json:"older" default:"skip"`, `json:"older" default:"warn"`, 1, 2,
 	},
 	"a test run publishes while the Release runs": {
 		"pkg/publish/ownrun.go", `	case own != "" && r.PipelineRun == "":`, "	case true:\n		return nil\n	case false:", 1, 2,
@@ -80,6 +80,9 @@ var bugs = map[string]bug{
 	},
 	"an old Snapshot's new tags hide a newer one": {
 		"pkg/promote/choose.go", "!choice.improvesOn(best)", "true", 1, 6,
+	},
+	"the promoter fails when there is nothing to do": {
+		"pkg/promote/release.go", "	if errors.Is(err, errNothingToDo) {", "	if false {", 1, 4,
 	},
 	"nothing is pruned": {
 		"pkg/prune/prune.go", "	if len(due) == 0 {", "	if len(due) >= 0 {", 1, 5,

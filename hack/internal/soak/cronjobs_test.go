@@ -58,7 +58,16 @@ func (w *world) tick(job *cronJob) {
 		return
 	}
 	job.running, job.lastRun = true, time.Now()
-	name, work := time.Now().UTC().Format("01-02 15:04"), func(r *run) error { return job.work(r.pod(0), job.spec) }
+	name := time.Now().UTC().Format("01-02 15:04")
+	work := func(r *run) error {
+		err := job.work(r.pod(0), job.spec)
+		w.locked(func() {
+			if err != nil && !r.disturbed && w.ctx.Err() == nil {
+				w.violated(4, "%s failed, though nothing was wrong: %v", r.name, err)
+			}
+		})
+		return err
+	}
 	w.start(job.kind, name, 10*time.Minute, work, func(err error) { job.running, job.lastErr = false, err })
 	if job.mayOverlap && w.unlucky(0.05, "overlap", name) {
 		w.inflict("two promoters at once", name)
