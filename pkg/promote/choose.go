@@ -57,7 +57,7 @@ type Chooser struct {
 }
 
 // Choose returns the newest Snapshot whose gated images may all ship, or nil. If all its proofs are marked as promoted
-// there is nothing to do, so git is not asked.
+// there is nothing to do, so git is not asked whether they were merged.
 func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 	var tested []testedImages
 	for _, gate := range c.Gates {
@@ -68,7 +68,7 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 		tested = append(tested, images)
 	}
 	pastPromotion := false
-	unmerged := map[*stream.Nightly]bool{}
+	unmerged, ages := map[*stream.Nightly]bool{}, imageAges{}
 	var best *Choice
 	for _, n := range c.candidates() {
 		choice, err := c.prove(ctx, n, tested, pastPromotion || best != nil)
@@ -77,7 +77,13 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 		}
 		pastPromotion = pastPromotion || c.IsPromoted(n)
 		// Old images can get new tags, by --again or from a slow Release. They must not hide a Snapshot of newer ones.
-		if choice == nil || (best != nil && !choice.improvesOn(best)) {
+		isBetter := choice != nil
+		if isBetter && best != nil {
+			if isBetter, err = ages.improves(ctx, choice, best); err != nil {
+				return nil, err
+			}
+		}
+		if !isBetter {
 			continue
 		}
 		mayShip := !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) })
@@ -91,21 +97,6 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 		}
 	}
 	return best, nil
-}
-
-// improvesOn reports whether one of its images came to its stream after the other choice's did, and none before.
-func (c Choice) improvesOn(other *Choice) (improves bool) {
-	if len(c.Proofs) != len(other.Proofs) {
-		return false
-	}
-	for i, proof := range c.Proofs {
-		age := byArrival(proof.first, other.Proofs[i].first)
-		if age < 0 {
-			return false
-		}
-		improves = improves || age > 0
-	}
-	return improves
 }
 
 // testedImages is what one gate's stream shows.

@@ -28,7 +28,7 @@ var bugs = map[string]bug{
 	},
 	"a name is trusted over the server": {
 		"pkg/internal/order/order.go", "	build.Arrived = arrived\n",
-		"	name, _ := nightly.Parse(tag)\n	build.Arrived = name.Time\n", 1, 4,
+		"	name, _ := nightly.Parse(tag)\n	build.Arrived = name.Time\n", 1, 6,
 	},
 	"no second look before the first write": {
 		"pkg/publish/write.go", "	if err := r.readStreams(ctx); err != nil {",
@@ -79,7 +79,10 @@ var bugs = map[string]bug{
 		"pkg/rollout/hold.go", `hold == nil && nightly == "" {`, "false {", 1, 8,
 	},
 	"an old Snapshot's new tags hide a newer one": {
-		"pkg/promote/choose.go", "!choice.improvesOn(best)", "true", 1, 6,
+		"pkg/promote/age.go", "len(choice.Proofs) != len(best.Proofs)", "true", 1, 6,
+	},
+	"an old commit that a person released counts as the newest": {
+		"pkg/promote/age.go", "		return -age, nil", "		return age, nil", 9, 6,
 	},
 	"the promoter fails when there is nothing to do": {
 		"pkg/promote/release.go", "	if errors.Is(err, errNothingToDo) {", "	if false {", 1, 4,
