@@ -71,9 +71,8 @@ var bugs = map[string]bug{
 		"pkg/rollout/evidence.go", "jobFailed:       {atOnce: holds,", "jobFailed:       {atOnce: blames,", 1, 9,
 	},
 	"earlier waves are not looked at again": {
-		"pkg/rollout/watch.go", "	looking, stop := context.WithCancel(ctx)\n",
-		"	clusters = slices.DeleteFunc(slices.Clone(clusters), func(c *Cluster) bool {\n" +
-			"		return slices.Contains(w.earlier(), c)\n	})\n	looking, stop := context.WithCancel(ctx)\n", 1, 3,
+		"pkg/rollout/soak.go", "	for unsure := members;",
+		"	defer func(was int) { w.position = was }(w.position)\n	w.position = 0\n	for unsure := members;", 10, 3,
 	},
 	"a nightly replaces a hotfix": {
 		"pkg/rollout/hold.go", `hold == nil && nightly == "" {`, "false {", 1, 8,
