@@ -40,19 +40,17 @@ func (r *run) olderPolicy(e *entry) string {
 	return cmp.Or(r.Settings.Older, olderSkip)
 }
 
-// findNewest gives each missing entry the recent nightlies of its component that it has yet to be compared with.
-func (r *run) findNewest() {
-	for _, e := range r.missing() {
-		e.newest = nil
-		recent := recentNightlies(r.streams[e.stream], e.origin)
-		isRebuild := len(recent) > 0 && recent[0].Commit == e.origin.Revision && !recent[0].Arrived.IsZero()
-		if isRebuild || !words.IsCommitID(e.origin.Revision) {
-			continue
-		}
-		e.newest = slices.DeleteFunc(recent, func(n earlierNightly) bool {
-			return n.Commit == e.origin.Revision || slices.Contains(e.compared, n.Commit)
-		})
+// findNewest gives an entry the recent nightlies of its component that it has yet to be compared with.
+func (r *run) findNewest(e *entry) {
+	e.newest = nil
+	recent := recentNightlies(r.streams[e.stream], e.origin)
+	isRebuild := len(recent) > 0 && recent[0].Commit == e.origin.Revision && !recent[0].Arrived.IsZero()
+	if isRebuild || !words.IsCommitID(e.origin.Revision) {
+		return
 	}
+	e.newest = slices.DeleteFunc(recent, func(n earlierNightly) bool {
+		return n.Commit == e.origin.Revision || slices.Contains(e.compared, n.Commit)
+	})
 }
 
 // recentNightlies returns one nightly for each recent commit of a component, newest first. Those that are still being
@@ -89,18 +87,23 @@ func recentNightlies(stream *imagestream.Stream, of nightly.Origin) (recent []ea
 // arrival, so its tag would displace newer work.
 func (r *run) checkOrder(ctx context.Context) error {
 	for _, e := range r.missing() {
-		newer, err := r.findNewer(ctx, e)
-		switch {
-		case err != nil && r.olderPolicy(e) == olderWarn:
-			r.Log.Warnf("cannot tell whether component %s is older than the newest nightly: %v", e.component.Name, err)
-		case err != nil:
-			return fmt.Errorf("cannot tell whether component %s is older than the newest nightly, which it would displace: "+
-				"%w; a manual Release does not need to know", e.component.Name, err)
-		case newer != "":
-			if err := r.applyOlderPolicy(ctx, e, newer); err != nil {
-				return err
-			}
+		if err := r.checkOrderOf(ctx, e); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (r *run) checkOrderOf(ctx context.Context, e *entry) error {
+	newer, err := r.findNewer(ctx, e)
+	switch {
+	case err != nil && r.olderPolicy(e) == olderWarn:
+		r.Log.Warnf("cannot tell whether component %s is older than the newest nightly: %v", e.component.Name, err)
+	case err != nil:
+		return fmt.Errorf("cannot tell whether component %s is older than the newest nightly, which it would displace: "+
+			"%w; a manual Release does not need to know", e.component.Name, err)
+	case newer != "":
+		return r.applyOlderPolicy(ctx, e, newer)
 	}
 	return nil
 }

@@ -191,6 +191,24 @@ func TestNewerReleaseWritesDuringTheChecks(t *testing.T) {
 	}
 }
 
+func TestNewerReleaseWritesBetweenTwoComponents(t *testing.T) {
+	f := newFixture(t).keep(2).gated()
+	f.buildFrom(mainLine.Commits[2])
+	newer := imagestream.Tag{Name: "9.0.0-0" + stamp, Image: foreignImage}
+	newer.Annotations = nightly.Origin{Component: "b", Repository: f.gitURL, Revision: mainLine.Tip()}.Annotations()
+	f.on(1, isWrite, before(func() {
+		if err := imagestream.Create(t.Context(), f.job.CI, gateOf("b"), newer); err != nil {
+			t.Error(err)
+		}
+	}))
+	for range 2 {
+		outcome := f.succeed()
+		tasktest.Equal(t, tagNames(outcome), []string{"0.0.1-0" + stamp})
+		tasktest.Contains(t, outcome.Skipped[0].Reason, olderThanNewest+", "+newer.Name)
+		tasktest.Equal(t, len(f.Streams.Get(gateOf("b")).Spec.Tags), 1)
+	}
+}
+
 func TestNewerReleaseWinsTheName(t *testing.T) {
 	f := newFixture(t).keep(1)
 	f.buildFrom(mainLine.Commits[2])

@@ -53,16 +53,18 @@ func (r *run) readComponents(context.Context) error {
 	return nil
 }
 
-// readStreams reads the destination of each missing entry. It finds the tags that runs of this Release have left
-// there, and finds the newest nightlies.
-func (r *run) readStreams(ctx context.Context) error {
+func (r *run) readStreams(ctx context.Context) error { return r.readStreamsOf(ctx, r.missing()) }
+
+// readStreamsOf reads the destination of each of some missing entries. It finds the tags that runs of this Release have
+// left there, and finds the newest nightlies.
+func (r *run) readStreamsOf(ctx context.Context, entries []*entry) error {
 	type place struct {
 		stream    kube.Ref
 		component string
 	}
 	ofThisRelease := map[place][]imagestream.Tag{}
 	// The stream that is written first is read last.
-	for _, ref := range slices.Backward(streamsOf(r.missing())) {
+	for _, ref := range slices.Backward(streamsOf(entries)) {
 		if err := r.readStream(ctx, ref); err != nil {
 			return err
 		}
@@ -73,13 +75,12 @@ func (r *run) readStreams(ctx context.Context) error {
 			}
 		}
 	}
-	for _, e := range r.missing() {
-		r.findEarlierTag(e, ofThisRelease[place{e.stream, e.component.Name}])
+	for _, e := range entries {
+		if r.findEarlierTag(e, ofThisRelease[place{e.stream, e.component.Name}]); e.state == missing {
+			r.avoidDeletedName(e)
+			r.findNewest(e)
+		}
 	}
-	for _, e := range r.missing() {
-		r.avoidDeletedName(e)
-	}
-	r.findNewest()
 	return nil
 }
 

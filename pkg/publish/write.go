@@ -91,8 +91,20 @@ func (r *run) writeFirst(ctx context.Context) error {
 	return r.create(ctx, missing[0])
 }
 
-// writeLater does not move the timestamp on, as the tags that are out already have it.
+// writeLater does not move the timestamp on, as the tags that are out already have it. Writing those took time, so a
+// stream in which the last tag is adopted gets another look.
 func (r *run) writeLater(ctx context.Context, e *entry) error {
+	if r.isWatched(e.stream) {
+		if err := r.readStreamsOf(ctx, []*entry{e}); err != nil || e.state != missing {
+			return err
+		}
+		if len(e.newest) > 0 {
+			if err := r.checkOrderOf(ctx, e); err != nil || !slices.Contains(r.entries, e) {
+				return err
+			}
+			return errLostRace
+		}
+	}
 	err := r.create(ctx, e)
 	if !errors.Is(err, errLostRace) {
 		return err

@@ -33,7 +33,7 @@ var bugs = map[string]bug{
 	"no second look before the first write": {
 		"pkg/publish/write.go", "	if err := r.readStreams(ctx); err != nil {",
 		"	if len(r.missing()) > 0 && r.missing()[0].attempted.Version == `` {\n" +
-			"		r.findNewest()\n	} else if err := r.readStreams(ctx); err != nil {", 1, 1,
+			"		r.missing()[0].newest = nil\n	} else if err := r.readStreams(ctx); err != nil {", 1, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
 		"pkg/rollout/undo.go", "	passedOver, unconfirmed, failures :=", `	for i, c := range clusters {
@@ -84,7 +84,7 @@ var bugs = map[string]bug{
 		"pkg/promote/age.go", "		return -age, nil", "		return age, nil", 9, 6,
 	},
 	"the promoter fails when there is nothing to do": {
-		"pkg/promote/release.go", "	if errors.Is(err, errNothingToDo) {", "	if false {", 1, 4,
+		"pkg/promote/promote.go", "return Outcome{}, nil", "return Outcome{}, errNothingToDo", 1, 4,
 	},
 	"nothing is pruned": {
 		"pkg/prune/prune.go", "	if len(due) == 0 {", "	if len(due) >= 0 {", 1, 5,
