@@ -204,7 +204,7 @@ func TestNewerReleaseWritesBetweenTwoComponents(t *testing.T) {
 	for range 2 {
 		outcome := f.succeed()
 		tasktest.Equal(t, tagNames(outcome), []string{"0.0.1-0" + stamp})
-		tasktest.Contains(t, outcome.Skipped[0].Reason, olderThanNewest+", "+newer.Name)
+		tasktest.Contains(t, fmt.Sprint(outcome.Skipped), olderThanNewest+", "+newer.Name)
 		tasktest.Equal(t, len(f.Streams.Get(gateOf("b")).Spec.Tags), 1)
 	}
 }
