@@ -93,9 +93,9 @@ func BenchmarkTagImage(b *testing.B) {
 		}
 		compare(b, map[string]func() cost{"ours": tagImage(b, s, components), "oc": ocTag})
 	})
-	b.Run("3000", func(b *testing.B) {
+	b.Run("1000", func(b *testing.B) {
 		s := tasktest.Sandbox(b)
-		alone(b, tagImage(b, s, built(s, 3000)))
+		alone(b, tagImage(b, s, built(s, 1000)))
 	})
 }
 
