@@ -76,7 +76,7 @@ bench: ## Measure the tasks and the commands. BENCH narrows it.
 	go test -run='^$$' -bench="$${BENCH:-.}" -benchtime=5x -timeout=60m ./hack/internal/bench
 
 e2e-bench: ## Time what init sets up beside empty Pipelines, on the cluster of e2e.
-	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=25x
+	@e2e/run -test.run='^$$' -test.bench=. -test.benchtime=50x
 
 generate: ## Write the Tasks, the READMEs and everything else that is derived.
 	@$(catalog) generate

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -81,7 +82,19 @@ func BenchmarkWhatInitSetsUp(b *testing.B) {
 		slices.Sort(all)
 		last := len(all) - 1
 		b.ReportMetric(all[last/2], name)
-		b.Logf("%s: median %.2f, quartiles %.2f and %.2f, from %.2f to %.2f",
-			name, all[last/2], all[last/4], all[last-last/4], all[0], all[last])
+		mean, standardError := meanOf(all)
+		b.Logf("%s: median %.2f, quartiles %.2f and %.2f, mean %.2f with a standard error of %.2f",
+			name, all[last/2], all[last/4], all[last-last/4], mean, standardError)
 	}
+}
+
+// The kubelet looks at its containers once a second. So the times fall into groups, between which a median jumps.
+func meanOf(figures []float64) (mean, standardError float64) {
+	var sum, squares float64
+	for _, figure := range figures {
+		sum, squares = sum+figure, squares+figure*figure
+	}
+	n := float64(len(figures))
+	mean = sum / n
+	return mean, math.Sqrt((squares/n - mean*mean) / (n - 1))
 }
