@@ -42,10 +42,10 @@ func testImages(t *testing.T, c clone) {
 		}
 	}
 
-	// Another directory and another commit give the same binary. One task shows that.
+	// Another directory and another commit give the same binary. One task and one platform show that.
 	other := newClone(t)
-	other.must("find tasks -name main.go ! -path '*/verify-access/*' -delete && git commit -qam Another")
-	other.must(filepath.Join(c.dir, "bin/catalog") + " images")
+	other.must("git commit -q --allow-empty -m Another")
+	other.must(filepath.Join(c.dir, "bin/catalog") + " images --platforms=linux/amd64")
 	layers := func(c clone) []ociv1.Descriptor {
 		return tasktest.Must(imagesIn(filepath.Join(c.dir, "dist/images/verify-access"))[0].Manifest()).Layers
 	}

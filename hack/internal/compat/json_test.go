@@ -82,7 +82,7 @@ func printRunbookReports(t *testing.T, printed printer) {
 	printed("nightshift gate lint", s.WriteFile("config", []byte(`{"name": ""}`)))
 
 	expiring := "a." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 4000000000}`)) + ".c"
-	s.CI.Grant(expiring, sandbox.Rule("*", "*", "*"))
+	s.CI.Grant(expiring, sandbox.Rule("*", "image.openshift.io", "*"))
 	printed("nightshift rotate-kubeconfig", s.WriteFile("new", s.CI.Kubeconfig(expiring))+konflux)
 
 	s.Konflux.Patch("Release", `status: {artifacts: {nightlies: [{component: a, imagestream: b/c, tag: d, image: e}]}}`)
