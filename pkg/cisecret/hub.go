@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/internal/parallel"
 	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/rollout"
@@ -29,24 +29,11 @@ func checkUsers(file *clientcmdapi.Config) error {
 	return nil
 }
 
-// contexts returns a client for each context, and the name of the current one.
-func (c *Credential) contexts() (all map[string]*kube.Client, current string, err error) {
-	file, err := clientcmd.Load(c.text)
-	if err != nil {
-		return nil, "", err
-	}
-	all, err = kube.Kubeconfig{Text: c.text}.ConnectEach(c.policy, slices.Sorted(maps.Keys(file.Contexts)))
-	return all, file.CurrentContext, err
-}
-
 // FirstExpiry is the earliest time at which the token of any context expires, or zero if none says.
 func (c *Credential) FirstExpiry() time.Time {
-	first := c.Expires
-	all, _, _ := c.contexts() // Rotate refuses a hub's kubeconfig with a context that cannot be read.
-	for _, other := range all {
-		if first.IsZero() || !other.Expires().IsZero() && other.Expires().Before(first) {
-			first = other.Expires()
-		}
+	first, err := account.FirstExpiry(c.text)
+	if err != nil {
+		return c.Expires // Only a hub's other contexts are used, and Rotate refuses one that cannot be read.
 	}
 	return first
 }
@@ -81,7 +68,7 @@ func (p *proofs) add(where string, client *kube.Client, permissions []kube.Permi
 // proveHub proves the current context as the hub of the clusters, each cluster in the way that a rollout would reach
 // it, and every other context as a hosting cluster.
 func (c *Credential) proveHub(ctx context.Context, clusters []Cluster) error {
-	contexts, hub, err := c.contexts()
+	contexts, hub, err := account.Contexts(c.text, c.policy)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (c *Credential) refuseAdministrator(ctx context.Context, use Use) error {
 		return refuse(c.CI, namespace)
 	})
 	if use.Purpose == Hub {
-		contexts, _, _ := c.contexts() // proveHub has read them.
+		contexts, _, _ := account.Contexts(c.text, c.policy) // proveHub has read them.
 		errs = append(errs, parallel.Each(slices.Sorted(maps.Keys(contexts)), rollout.AtOnce, func(name string) error {
 			return refuse(contexts[name], account.ReadOperator.Namespace)
 		})...)

@@ -1,6 +1,7 @@
 package doctor_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,7 +14,9 @@ import (
 	imagev1 "github.com/openshift/api/image/v1"
 
 	"github.com/nightshift/nightshift/pkg/doctor"
+	"github.com/nightshift/nightshift/pkg/internal/account"
 	"github.com/nightshift/nightshift/pkg/konflux"
+	"github.com/nightshift/nightshift/pkg/kube"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
@@ -276,6 +279,20 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 	earlier := put("Release", "earlier", madeAt("01:00"), `spec: {releasePlan: hypershift-nightly}`,
 		`status: {`+recorded("tagger", day)+`}`)
 	noSecrets := func(f *fixture) { f.doctor.NoSecrets = true }
+	hubRecord := all(promotionPlan("hypershift-accepted"),
+		promotion("hypershift-accepted", "118", "01:00", "status: {"+recorded("hub", day)+"}"))
+	prunerRecord := func(f *fixture) {
+		secret := kube.Ref{Namespace: sandbox.SampleNamespace, Name: "pruner"}
+		tasktest.NoError(t, account.RecordPrunerExpiry(t.Context(), f.doctor.Konflux, secret, in(day)))
+	}
+	stored := func(namespace, name, token string) change {
+		return func(f *fixture) {
+			f.Konflux.Put(sandbox.Objects(fmt.Sprintf(
+				`{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, data: {kubeconfig: %s}}`,
+				namespace, name, base64.StdEncoding.EncodeToString(f.CI.Kubeconfig(token))))[0])
+		}
+	}
+	rotatedHub := stored("managed", "hub", expiring(in(365*day)))
 	for want, changes := range map[string][]change{
 		"# with time left": {taggerToken(expiring(in(14*day + time.Second)))},
 		"--secret hypershift-ci-cluster-credentials FILE": {taggerToken(expiring(in(14 * day)))},
@@ -295,8 +312,12 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 					}
 				}
 			}},
-		"managed/hub expires": {promotionPlan("hypershift-accepted"),
-			promotion("hypershift-accepted", "118", "01:00", "status: {"+recorded("hub", day)+"}")},
+		"managed/hub expires":                         {hubRecord},
+		"# rotated since the last rollout":            {hubRecord, rotatedHub},
+		"managed/hub expires at 2026-10-03T18:00:00Z": {hubRecord, rotatedHub, noSecrets},
+		"managed/hub expires at 2026-10-05T18:00:00Z": {hubRecord, stored("managed", "hub", expiring(in(3*day)))},
+		"/pruner expires":                             {prunerRecord},
+		"# rotated since the last prune":              {prunerRecord, stored(sandbox.SampleNamespace, "pruner", "never-expires")},
 		"/watcher expires": {func(f *fixture) {
 			f.CI.Grant(expiring(in(day)), sandbox.Rule("*", "*", "*"))
 			f.doctor.OwnSecret, f.doctor.Source.CI = "watcher", f.CI.Client(expiring(in(day)), tasktest.Quick)

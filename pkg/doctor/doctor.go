@@ -32,7 +32,7 @@ type Doctor struct {
 	Secret string
 	// Offline keeps the Secret's credential from being tried on the cluster that it names.
 	Offline bool
-	// NoSecrets keeps the Secret from being read at all.
+	// NoSecrets keeps any Secret from being read.
 	NoSecrets bool
 	// OwnSecret, if set, names the Secret that Source.CI's credential came from, so that its expiry is watched too.
 	OwnSecret string

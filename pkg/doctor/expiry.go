@@ -60,28 +60,48 @@ func (d *diagnosis) expiryWarning(secret kube.Ref, purpose string, expires time.
 	return Warnings{{Secret: secret, Expires: expires, Text: words.OneLine(text)}}
 }
 
-// recordedExpiries warns by what the tasks left on a plan's Releases. A rotation shows there with the next Release.
+// recordedWarning is expiryWarning for a time that a task has recorded. A rotation shows there only with the task's
+// next run, so the Secret decides if it can be read.
+func (d *diagnosis) recordedWarning(ctx context.Context, secret kube.Ref, purpose string, recorded time.Time) Warnings {
+	warning := d.expiryWarning(secret, purpose, recorded)
+	if warning == nil || d.NoSecrets {
+		return warning
+	}
+	kubeconfig, err := account.Read(ctx, d.Konflux, secret)
+	if err != nil || len(kubeconfig) == 0 {
+		return warning
+	}
+	expires, err := account.FirstExpiry(kubeconfig)
+	if err != nil {
+		return warning
+	}
+	return d.expiryWarning(secret, purpose, expires)
+}
+
+// recordedExpiries warns by what the tasks left on a plan's Releases.
 func (d *diagnosis) recordedExpiries(
-	namespace string, purpose string, releases []konflux.Release,
+	ctx context.Context, namespace string, purpose string, releases []konflux.Release,
 ) (warnings Warnings) {
 	expiries := konflux.LatestExpiries(releases)
 	for _, secret := range slices.Sorted(maps.Keys(expiries)) {
 		ref := kube.Ref{Namespace: namespace, Name: secret}
-		warnings = append(warnings, d.expiryWarning(ref, purpose, expiries[secret])...)
+		warnings = append(warnings, d.recordedWarning(ctx, ref, purpose, expiries[secret])...)
 	}
 	return warnings
 }
 
 // promotionExpiries tells the two namespaces apart. The promoter, which annotates a Release, has its Secret in the
 // tenant's. The pipeline, which writes the status, has its own in the plan's target.
-func (d *diagnosis) promotionExpiries(plan *konflux.ReleasePlan, releases []konflux.Release) Warnings {
+func (d *diagnosis) promotionExpiries(
+	ctx context.Context, plan *konflux.ReleasePlan, releases []konflux.Release,
+) Warnings {
 	byPromoter, byPipeline := slices.Clone(releases), slices.Clone(releases)
 	for i := range releases {
 		byPromoter[i].Status.Artifacts = nil
 		byPipeline[i].Annotations = nil
 	}
-	return append(d.recordedExpiries(plan.Namespace, account.Promoter, byPromoter),
-		d.recordedExpiries(cmp.Or(plan.Spec.Target, plan.Namespace), "", byPipeline)...)
+	return append(d.recordedExpiries(ctx, plan.Namespace, account.Promoter, byPromoter),
+		d.recordedExpiries(ctx, cmp.Or(plan.Spec.Target, plan.Namespace), "", byPipeline)...)
 }
 
 func (d *diagnosis) ownExpiry() Warnings {
@@ -97,5 +117,5 @@ func (d *diagnosis) prunerExpiry(ctx context.Context) Warnings {
 	if d.now.Sub(expires) > 2*warnBefore {
 		return nil
 	}
-	return d.expiryWarning(secret, account.Pruner, expires)
+	return d.recordedWarning(ctx, secret, account.Pruner, expires)
 }

@@ -16,7 +16,7 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 		return unknownWithout("plan")
 	}
 	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
-	recorded := d.recordedExpiries(secret.Namespace, "", d.releases)
+	recorded := d.recordedExpiries(ctx, secret.Namespace, "", d.releases)
 	if d.NoSecrets {
 		return expectedGap("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
 	}

@@ -42,7 +42,7 @@ func (d *diagnosis) checkPromotion(ctx context.Context) Link {
 		if err != nil {
 			return unknown("%v", err)
 		}
-		warnings = append(warnings, d.promotionExpiries(&plan, releases)...)
+		warnings = append(warnings, d.promotionExpiries(ctx, &plan, releases)...)
 		held = append(held, heldBy(&plan, releases)...)
 		if link := d.judgePromotion(ctx, &plan, releases); i == 0 || (link.State == Broken && worst.State != Broken) {
 			worst = link

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nightshift/nightshift/pkg/internal/resources"
 	"github.com/nightshift/nightshift/pkg/kube"
@@ -85,4 +87,25 @@ func Connect(kubeconfig []byte, policy network.Policy) (*kube.Client, error) {
 		return nil, errors.New("it is missing or empty")
 	}
 	return kube.Kubeconfig{Text: kubeconfig}.Connect(policy)
+}
+
+// Contexts returns a client for each context of a kubeconfig, and the name of the current one.
+func Contexts(kubeconfig []byte, policy network.Policy) (all map[string]*kube.Client, current string, err error) {
+	file, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, "", err
+	}
+	all, err = kube.Kubeconfig{Text: kubeconfig}.ConnectEach(policy, slices.Sorted(maps.Keys(file.Contexts)))
+	return all, file.CurrentContext, err
+}
+
+// FirstExpiry is the earliest time at which the credential of any context expires, or zero if none says.
+func FirstExpiry(kubeconfig []byte) (first time.Time, err error) {
+	all, _, err := Contexts(kubeconfig, network.Policy{})
+	for _, client := range all {
+		if first.IsZero() || !client.Expires().IsZero() && client.Expires().Before(first) {
+			first = client.Expires()
+		}
+	}
+	return first, err
 }
