@@ -33,7 +33,8 @@ var bugs = map[string]bug{
 	"no second look before the first write": {
 		"pkg/publish/write.go", "	if err := r.readStreams(ctx); err != nil {",
 		"	if len(r.missing()) > 0 && r.missing()[0].attempted.Version == `` {\n" +
-			"		r.missing()[0].newest = nil\n	} else if err := r.readStreams(ctx); err != nil {", 1, 1,
+			"		for _, e := range r.missing() {\n			e.newest = nil\n		}\n" +
+			"	} else if err := r.readStreams(ctx); err != nil {", 1, 1,
 	},
 	"undo stops at a cluster whose agent is down": {
 		"pkg/rollout/undo.go", "	passedOver, unconfirmed, failures :=", `	for i, c := range clusters {
