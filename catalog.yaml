@@ -25,7 +25,7 @@ catalog:
       - name: promote-accepted
         version: 0.2.0
         filename: tasks/promote-accepted/promote-accepted.yaml
-        checksum: "17b2407955b1783cf2bf704a1b8a1e78fe2bb7035ec2521dc2dc53dbac116dec"
+        checksum: "1abf4a94f45092f00b0d6115aa42056b7902af51e9666eedf73eafc5aa4b82f5"
         signature: ""
       - name: prune-nightlies
         version: 0.2.0

@@ -58,7 +58,7 @@ func (d *diagnosis) judgeChoice(ctx context.Context, plan *konflux.ReleasePlan, 
 		return unknown("%v", err)
 	}
 	if held := d.heldBack(ctx, gates, choice); held != nil {
-		return broken("%s was Accepted %s, and no Snapshot has had all its gated images Accepted since",
+		return broken("%s was Accepted %s, and no Snapshot that holds it can be promoted",
 			held.Tag, d.ago(d.acceptedAt(held))).withRemedy("see the link acceptance of each other stream")
 	}
 	if choice == nil {
@@ -114,7 +114,10 @@ func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *
 			if d.since(d.acceptedAt(n)) <= d.StaleAfter {
 				continue
 			}
-			if _, err := gate.Stream.Shippable(ctx, n.Tag, gate.Merged); err == nil {
+			if _, err := gate.Stream.Shippable(ctx, n.Tag, gate.Merged); err != nil {
+				continue
+			}
+			if newer, _ := d.findNewerPromoted(ctx, gate, n); newer == "" {
 				return n
 			}
 		}
@@ -157,18 +160,24 @@ func (d *diagnosis) judgeUnpromoted(
 // judgeOrder returns a link if one of the choice's images is, or may be, older than one that was promoted.
 func (d *diagnosis) judgeOrder(ctx context.Context, choice *promote.Choice) (_ Link, mayBeOlder bool) {
 	for _, n := range choice.Proofs {
-		last := lastPromotedIn(n.Gate.Stream)
-		if last == nil || last.Digest() == n.Digest() {
-			continue
-		}
-		older, err := order.Older(ctx, d.Git.Reaches,
-			order.Of(n.Tag, n.Annotations, n.Arrived), order.Of(last.Tag, last.Annotations, last.Arrived))
-		if older {
-			return ok("%s is older than %s, which was promoted", n.Tag, last.Tag), true
+		newer, err := d.findNewerPromoted(ctx, n.Gate, n.Nightly)
+		if newer != "" {
+			return ok("%s is older than %s, which was promoted", n.Tag, newer), true
 		}
 		if errors.Is(err, network.ErrUnavailable) {
 			return unknown("%v", err), true
 		}
 	}
 	return Link{}, false
+}
+
+// findNewerPromoted returns the tag of a promoted nightly that n is older than, or "".
+func (d *diagnosis) findNewerPromoted(ctx context.Context, gate promote.Gate, n *stream.Nightly) (string, error) {
+	var promoted []order.Build
+	for _, other := range gate.Stream.Nightlies {
+		if gate.Stream.MatchesComponent(&other) && isPromoted(&other) && other.Digest() != n.Digest() {
+			promoted = append(promoted, order.Of(other.Tag, other.Annotations, other.Arrived))
+		}
+	}
+	return order.FindNewer(ctx, d.Git, order.Of(n.Tag, n.Annotations, n.Arrived), promoted)
 }

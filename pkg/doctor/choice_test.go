@@ -21,9 +21,9 @@ func TestPromotionWaitsForEveryGate(t *testing.T) {
 	})
 	impatient := func(f *fixture) { f.doctor.StaleAfter = 24 * time.Hour }
 	cases{
-		"ok: no nightly may ship yet":                               {setUp},
-		"broken: no Snapshot has had all its gated images Accepted": {setUp, impatient},
-		"broken: does not wait for the other components":            {setUp, byController},
+		"ok: no nightly may ship yet":                       {setUp},
+		"broken: no Snapshot that holds it can be promoted": {setUp, impatient},
+		"broken: does not wait for the other components":    {setUp, byController},
 	}.checkAlone(t, "promotion")
 }
 

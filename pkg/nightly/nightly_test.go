@@ -81,10 +81,11 @@ func TestStoredAnnotations(t *testing.T) {
 		"nightshift.hypershift.openshift.io/release": "ns/r", "nightshift.hypershift.openshift.io/release-uid": "u",
 		"nightshift.hypershift.openshift.io/component": "c", "nightshift.hypershift.openshift.io/repository": "g",
 		"nightshift.hypershift.openshift.io/revision": "v", "release.openshift.io/konflux-snapshot": "s",
-		"nightshift.hypershift.openshift.io/manual": "true",
+		"nightshift.hypershift.openshift.io/manual": "true", "nightshift.hypershift.openshift.io/out-of-order": "true",
 	}
 	origin := nightly.Origin{
-		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v", Manual: true,
+		Release: "ns/r", ReleaseUID: "u", Snapshot: "s", Component: "c", Repository: "g", Revision: "v",
+		Manual: true, OutOfOrder: true,
 	}
 	expect.Equal(t, nightly.OriginOf(stored), origin)
 	expect.Equal(t, origin.Annotations(), stored)

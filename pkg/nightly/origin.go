@@ -16,6 +16,7 @@ const (
 	keyRepository = prefix + "repository"
 	keyRevision   = prefix + "revision"
 	keyManual     = prefix + "manual"
+	keyOutOfOrder = prefix + "out-of-order"
 	keyVersion    = prefix + "version"
 )
 
@@ -27,6 +28,8 @@ type Origin struct {
 	Repository, Revision string
 	// Manual is set if a person made the Release, so that the commit may be old or not merged.
 	Manual bool
+	// OutOfOrder is set if the tag was made although its commit is, or may be, older than an earlier nightly's.
+	OutOfOrder bool
 	// Version is that of the nightshift that made the tag.
 	Version string
 }
@@ -37,7 +40,8 @@ func OriginOf(annotations map[string]string) Origin {
 		Release: annotations[keyRelease], ReleaseUID: annotations[keyReleaseUID],
 		Snapshot: annotations[releasecontroller.SnapshotKey], Component: annotations[keyComponent],
 		Repository: scrub.Text(annotations[keyRepository]), Revision: annotations[keyRevision],
-		Manual: annotations[keyManual] == "true", Version: annotations[keyVersion],
+		Manual: annotations[keyManual] == "true", OutOfOrder: annotations[keyOutOfOrder] == "true",
+		Version: annotations[keyVersion],
 	}
 }
 
@@ -52,6 +56,9 @@ func (o Origin) Annotations() map[string]string {
 	}
 	if o.Manual {
 		annotations[keyManual] = "true"
+	}
+	if o.OutOfOrder {
+		annotations[keyOutOfOrder] = "true"
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return annotations

@@ -7,15 +7,37 @@ import (
 	"slices"
 
 	"github.com/nightshift/nightshift/pkg/gitsource"
-	"github.com/nightshift/nightshift/pkg/internal/words"
+	"github.com/nightshift/nightshift/pkg/internal/order"
 	"github.com/nightshift/nightshift/pkg/nightly"
 	"github.com/nightshift/nightshift/pkg/stream"
 )
 
-// imageAges says which of two images in a stream is the newer. Automated Releases bring commits in their order, so
-// that is the one whose first tag came later. But a person may release an old commit, as when its own Release has
-// failed. So for an image that a person brought, git is asked once, and this keeps the Accepted commits that follow it.
+// imageAges says which of two images in a stream is the newer. As tag-image skips an older commit, that is the one
+// whose first tag came later. But a person may release an old commit, or force its run. So for such an image git is
+// asked once, and this keeps the Accepted or promoted commits that follow it.
 type imageAges map[*stream.Nightly][]string
+
+// isBetter reports whether to take a choice in place of best. If best goes back it will not be promoted, so any choice
+// that does not go back is better.
+func (ages imageAges) isBetter(ctx context.Context, choice, best *Choice) (bool, error) {
+	if improves, err := ages.improves(ctx, choice, best); improves || err != nil || !best.goesBack {
+		return improves, err
+	}
+	goesBack, err := ages.goesBack(ctx, choice)
+	return !goesBack, err
+}
+
+// goesBack reports whether one of a choice's images is older than one that was promoted.
+func (ages imageAges) goesBack(ctx context.Context, choice *Choice) (bool, error) {
+	for _, proof := range choice.Proofs {
+		for _, promoted := range slices.Backward(proof.promoted) {
+			if age, err := ages.compare(ctx, proof.Gate, proof.first, promoted); err != nil || age < 0 {
+				return age < 0, err
+			}
+		}
+	}
+	return false, nil
+}
 
 // improves reports whether a choice has a newer image than best, and no older one.
 func (ages imageAges) improves(ctx context.Context, choice, best *Choice) (improves bool, _ error) {
@@ -24,7 +46,7 @@ func (ages imageAges) improves(ctx context.Context, choice, best *Choice) (impro
 	}
 	// This settles almost every case without git.
 	for i, proof := range choice.Proofs {
-		if theirs := best.Proofs[i].first; byArrival(proof.first, theirs) < 0 && !isManual(theirs) {
+		if theirs := best.Proofs[i].first; byArrival(proof.first, theirs) < 0 && !mayBeOld(theirs) {
 			return false, nil
 		}
 	}
@@ -44,7 +66,7 @@ func (ages imageAges) compare(ctx context.Context, gate Gate, a, b *stream.Night
 	if age > 0 {
 		earlier, later = b, a
 	}
-	if age == 0 || !isManual(later) || !gitCanCompare(earlier, later) {
+	if age == 0 || !mayBeOld(later) || !order.GitCanCompare(buildOf(earlier), buildOf(later)) {
 		return age, nil
 	}
 	following, err := ages.commitsAfter(ctx, gate, later)
@@ -58,14 +80,14 @@ func (ages imageAges) commitsAfter(ctx context.Context, gate Gate, n *stream.Nig
 	if known, asked := ages[n]; asked {
 		return known, nil
 	}
-	var accepted []string
-	for _, other := range gate.Stream.In(stream.Accepted) {
-		if gitCanCompare(other, n) {
-			accepted = append(accepted, buildOf(other).Commit)
+	built := buildOf(n)
+	var candidates []string
+	for _, other := range gate.Stream.Nightlies {
+		if (other.State == stream.Accepted || len(other.Promotions()) > 0) && order.GitCanCompare(buildOf(&other), built) {
+			candidates = append(candidates, buildOf(&other).Commit)
 		}
 	}
-	built := buildOf(n)
-	following, err := gate.Merged.Git.Descendants(ctx, built.Repository, built.Commit, accepted...)
+	following, err := gate.Merged.Git.Descendants(ctx, built.Repository, built.Commit, candidates...)
 	if err != nil && !errors.Is(err, gitsource.ErrUnknownCommit) {
 		return nil, fmt.Errorf("finding out whether %s is of an old commit: %w", n.Tag, err)
 	}
@@ -73,9 +95,7 @@ func (ages imageAges) commitsAfter(ctx context.Context, gate Gate, n *stream.Nig
 	return following, nil
 }
 
-func gitCanCompare(a, b *stream.Nightly) bool {
-	x, y := buildOf(a), buildOf(b)
-	return x.Repository == y.Repository && x.Commit != y.Commit && words.IsCommitID(x.Commit) && words.IsCommitID(y.Commit)
+func mayBeOld(n *stream.Nightly) bool {
+	origin := nightly.OriginOf(n.Annotations)
+	return origin.Manual || origin.OutOfOrder
 }
-
-func isManual(n *stream.Nightly) bool { return nightly.OriginOf(n.Annotations).Manual }

@@ -67,7 +67,7 @@ func notTested(snapshot string, n *stream.Nightly) error {
 		"it has been changed or made anew, so wait for the next nightly", snapshot, ErrNotTested, n.Tag, n.Image)
 }
 
-// checkOrder passes over a nightly that is older than the last one that was promoted. A tag can outlast its Release,
+// checkOrder passes over a nightly that is older than one that was promoted. A tag can outlast its Release,
 // and a Release its tag, so both are looked at.
 func (j Job) checkOrder(ctx context.Context, proof Proof, releases []konflux.Release) error {
 	found, n := proof.Gate.Stream, proof.Nightly
@@ -77,17 +77,15 @@ func (j Job) checkOrder(ctx context.Context, proof Proof, releases []konflux.Rel
 	return j.checkNotOlder(ctx, n, j.promotedInStream(found, releases, n))
 }
 
-// checkNotOlder compares n with the last of the promoted nightlies.
 func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []order.Build) error {
 	if len(promoted) == 0 {
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
-	older, err := order.Older(ctx, j.Git.Reaches, buildOf(n), last)
-	switch {
-	case older:
+	switch newer, err := order.FindNewer(ctx, j.Git, buildOf(n), promoted); {
+	case newer != "":
 		j.Log.Infof("%s is not promoted, as it is older than %s, which was: to go back on purpose, use nightshift rollout",
-			n.Tag, last.Tag)
+			n.Tag, newer)
 		return errNothingToDo
 	case errors.Is(err, gitsource.ErrUnknownCommit):
 		j.Log.Warnf("the commit of %s is gone, so only their times show that %s is newer", last.Tag, n.Tag)

@@ -25,6 +25,8 @@ type Proof struct {
 	Gate Gate
 	// first is the earliest nightly of the same image, and marked the newest that is marked as promoted, or nil.
 	first, marked *stream.Nightly
+	// promoted has the earliest nightly of each image that has been promoted from this gate.
+	promoted []*stream.Nightly
 }
 
 // Choice is a Snapshot whose gated images may all ship.
@@ -32,6 +34,8 @@ type Choice struct {
 	Snapshot string
 	// Proofs are in the order of the gates.
 	Proofs []Proof
+	// goesBack is set if it is yet to be promoted, and has an image that is older than one which was.
+	goesBack bool
 }
 
 // Newest returns the proof that arrived last.
@@ -79,22 +83,26 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 		// Old images can get new tags, by --again or from a slow Release. They must not hide a Snapshot of newer ones.
 		isBetter := choice != nil
 		if isBetter && best != nil {
-			if isBetter, err = ages.improves(ctx, choice, best); err != nil {
+			if isBetter, err = ages.isBetter(ctx, choice, best); err != nil {
 				return nil, err
 			}
 		}
 		if !isBetter {
 			continue
 		}
-		mayShip := !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) })
-		if !mayShip {
-			if mayShip, err = allMerged(ctx, choice, unmerged); err != nil {
+		if slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return !c.IsPromoted(p.Nightly) }) {
+			merged, err := allMerged(ctx, choice, unmerged)
+			if err != nil {
 				return choice, err
 			}
+			if !merged {
+				continue
+			}
+			if choice.goesBack, err = ages.goesBack(ctx, choice); err != nil {
+				return nil, err
+			}
 		}
-		if mayShip {
-			best = choice
-		}
+		best = choice
 	}
 	return best, nil
 }
@@ -105,6 +113,8 @@ type testedImages struct {
 	accepted, first, marked map[string]*stream.Nightly
 	// bySnapshot has the newest nightly of each Snapshot.
 	bySnapshot map[string]*stream.Nightly
+	// promoted has the earliest nightly of each marked image.
+	promoted []*stream.Nightly
 }
 
 func (c Chooser) imagesOf(gate Gate) (testedImages, error) {
@@ -123,7 +133,10 @@ func (c Chooser) imagesOf(gate Gate) (testedImages, error) {
 		if images.first[n.Digest()] == nil && n.State != stream.ImportFailed {
 			images.first[n.Digest()] = n
 		}
-		if c.IsPromoted(n) {
+		if first := images.first[n.Digest()]; first != nil && c.IsPromoted(n) {
+			if images.marked[n.Digest()] == nil {
+				images.promoted = append(images.promoted, first)
+			}
 			images.marked[n.Digest()] = n
 		}
 		isTooRecent := c.IsTooRecent != nil && c.IsTooRecent(n)
@@ -192,7 +205,10 @@ func (c Chooser) prove(
 		}
 		if proofs[i] != nil {
 			digest := proofs[i].Digest()
-			choice.Proofs = append(choice.Proofs, Proof{proofs[i], gate, tested[i].first[digest], tested[i].marked[digest]})
+			choice.Proofs = append(choice.Proofs, Proof{
+				Nightly: proofs[i], Gate: gate,
+				first: tested[i].first[digest], marked: tested[i].marked[digest], promoted: tested[i].promoted,
+			})
 		}
 	}
 	return choice, nil

@@ -27,8 +27,8 @@ var cliStream = kube.Ref{Namespace: "hypershift", Name: "cli-nightly"}
 type twoGates struct {
 	*fixture
 	at time.Time
-	// byHand is set while a person makes the Releases.
-	byHand bool
+	// byHand is set while a person makes the Releases, and outOfOrder while tag-image is forced to go back.
+	byHand, outOfOrder bool
 }
 
 func newTwoGates(t *testing.T) *twoGates {
@@ -71,7 +71,7 @@ func (f *twoGates) tag(ref kube.Ref, snapshot, component string, commit int) str
 	tag, image, is := nameAt(f.at), f.image(component, commit), f.Streams.Get(ref)
 	origin := nightly.Origin{
 		Snapshot: snapshot, Component: component, Repository: f.gitURL, Revision: repository.Commits[commit],
-		Manual: f.byHand,
+		Manual: f.byHand, OutOfOrder: f.outOfOrder,
 	}
 	is.Spec.Tags = append(is.Spec.Tags, imagev1.TagReference{
 		Name: tag, Annotations: origin.Annotations(), From: &corev1.ObjectReference{Name: image},
@@ -143,49 +143,6 @@ func TestLaterTagsOfOldImagesHideNoNewerSnapshot(t *testing.T) {
 	f.publish("first", 0, 0)
 	f.accept(cli)
 	f.wantPromotion("second")
-}
-
-func TestAnOldCommitThatAPersonReleasesHidesNoNewerSnapshot(t *testing.T) {
-	for name, befall := range map[string]func(f *twoGates, newer, older string){
-		"both pass before the promoter looks": func(f *twoGates, newer, older string) { f.accept(newer, older) },
-		"the older is promoted first": func(f *twoGates, newer, older string) {
-			f.accept(older)
-			f.wantPromotion("older")
-			f.accept(newer)
-		},
-		"the newer passes when it is tested again": func(f *twoGates, _, older string) {
-			again, _ := f.publish("newer", 2, 0)
-			f.accept(older, again)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := newTwoGates(t)
-			f.accept(f.publish("first", 0, 0))
-			f.wantPromotion("first")
-			newer, _ := f.publish("newer", 2, 0)
-			f.byHand = true
-			older, _ := f.publish("older", 1, 0)
-			befall(f, newer, older)
-			f.wantPromotion("newer")
-		})
-	}
-}
-
-func TestOnlyAnImageThatAPersonBroughtNeedsGitToBePlaced(t *testing.T) {
-	f := newTwoGates(t)
-	f.accept(f.publish("first", 0, 0))
-	f.byHand = true
-	f.accept(f.publish("by-hand", 1, 1))
-	f.wantPromotion("by-hand")
-	f.refuse(http.MethodGet, "/info/refs")
-	_ = f.wantRefused("is of an old commit")
-
-	f.Intercept(nil)
-	f.byHand = false
-	f.accept(f.publish("automated", 2, 1))
-	f.wantPromotion("automated")
-	f.refuse(http.MethodGet, "/info/refs")
-	f.wantPromotion("")
 }
 
 func TestAnUnchangedImageThatPassesAgainIsNotPromotedAgain(t *testing.T) {

@@ -33,13 +33,13 @@ const (
 	failed    = `{conditions: [{type: Released, status: "False", reason: Failed}]}`
 )
 
-// repository has three commits in a line. All tests read it, since git is slow to start.
+// repository has four commits in a line. All tests read it, since git is slow to start.
 var repository *sandbox.Repository
 
 func TestMain(m *testing.M) {
 	dir := tasktest.Must(os.MkdirTemp("", "promote"))
 	defer os.RemoveAll(dir)
-	repository = tasktest.Must(sandbox.NewRepository(dir, make([]sandbox.Commit, 3)...))
+	repository = tasktest.Must(sandbox.NewRepository(dir, make([]sandbox.Commit, 4)...))
 	m.Run()
 }
 

@@ -98,6 +98,7 @@ func (r *run) checkOrderOf(ctx context.Context, e *entry) error {
 	newer, err := r.findNewer(ctx, e)
 	switch {
 	case err != nil && r.olderPolicy(e) == olderWarn:
+		e.origin.OutOfOrder = true
 		r.Log.Warnf("cannot tell whether component %s is older than the newest nightly: %v", e.component.Name, err)
 	case err != nil:
 		return fmt.Errorf("cannot tell whether component %s is older than the newest nightly, which it would displace: "+
@@ -116,6 +117,7 @@ func (r *run) applyOlderPolicy(ctx context.Context, e *entry, newer string) erro
 	case olderFail:
 		return reason.OlderCommit.Errorf(e.component.Name, "%s: %s", problem, advice)
 	case olderWarn:
+		e.origin.OutOfOrder = true
 		r.Log.Warn(problem)
 		return nil
 	}

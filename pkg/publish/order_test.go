@@ -44,6 +44,16 @@ func (f *fixture) setArrivals(names ...string) {
 	})
 }
 
+// outOfOrder returns the component of each tag that is marked so.
+func (f *fixture) outOfOrder() (components []string) {
+	for _, tag := range f.Streams.Get(sandbox.SampleStream).Spec.Tags {
+		if origin := nightly.OriginOf(tag.Annotations); origin.OutOfOrder {
+			components = append(components, origin.Component)
+		}
+	}
+	return components
+}
+
 func TestOlderCommit(t *testing.T) {
 	t.Parallel()
 	const warned, skipped, failed = "warned", "skipped", "failed"
@@ -81,6 +91,7 @@ func TestOlderCommit(t *testing.T) {
 				tasktest.NoError(t, err)
 				tasktest.Equal(t, strings.Count(f.log.String(), "level=warning msg="+problem), 1)
 				tasktest.Equal(t, len(outcome.Tags), 2)
+				tasktest.Equal(t, f.outOfOrder(), []string{"b"})
 			case skipped:
 				tasktest.NoError(t, err)
 				tasktest.Contains(t, f.log.String(), "Skipped, so it gets no tag: "+problem)
@@ -286,6 +297,7 @@ func TestGitOutageStopsOnlyAnAutomatedRelease(t *testing.T) {
 	f.job.Release.Status.Automated = false
 	tasktest.Equal(t, len(f.succeed().Tags), 2)
 	tasktest.Contains(t, f.log.String(), "cannot tell whether component a is older", "whether component b is older")
+	tasktest.Equal(t, f.outOfOrder(), []string{"a", "b"})
 	if asked.Load() > 6 {
 		t.Errorf("git was asked %d times, which is more than one round of retries", asked.Load())
 	}

@@ -29,7 +29,7 @@ type promoteAccepted struct {
 	}
 	results struct {
 		Tag     string `name:"tag" help:"The nightly that was chosen; empty if there is none."`
-		Release string `name:"release" help:"Its Release, as namespace/name."`
+		Release string `name:"release" help:"Its Release, as namespace/name; empty if it is passed over, or the release controller is yet to promote it."`
 		Created bool   `name:"created" help:"Whether this run created the Release."`
 	}
 }

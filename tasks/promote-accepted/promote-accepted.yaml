@@ -158,7 +158,7 @@ spec:
       description: The nightly that was chosen; empty if there is none.
     - name: release
       type: string
-      description: Its Release, as namespace/name.
+      description: Its Release, as namespace/name; empty if it is passed over, or the release controller is yet to promote it.
     - name: created
       type: string
       description: Whether this run created the Release.

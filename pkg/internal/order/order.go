@@ -9,10 +9,13 @@ package order
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nightshift/nightshift/pkg/internal/releasecontroller"
+	"github.com/nightshift/nightshift/pkg/internal/words"
 	"github.com/nightshift/nightshift/pkg/nightly"
 )
 
@@ -86,4 +89,42 @@ func Older(ctx context.Context, reaches Reaches, a, b Build) (bool, error) {
 	// If the build that came first already has the other's commit, the times gave the wrong answer.
 	isReversed, err := reaches(ctx, first.Repository, second.Commit, first.Commit)
 	return earlier != isReversed, err
+}
+
+// Git is gitsource.Client.
+type Git interface {
+	Reaches(ctx context.Context, repository, commit string, tips ...string) (bool, error)
+	Descendants(ctx context.Context, repository, commit string, candidates ...string) ([]string, error)
+}
+
+// FindNewer returns the tag of one of the others that a is older than, or "". The one that came last may be of an old
+// commit itself, so the commits of the rest count too. An error is as for Older.
+func FindNewer(ctx context.Context, git Git, a Build, others []Build) (tag string, _ error) {
+	if len(others) == 0 {
+		return "", nil
+	}
+	last := slices.MaxFunc(others, ByTime)
+	older, lastErr := Older(ctx, git.Reaches, a, last)
+	if older {
+		return last.Tag, lastErr
+	}
+	tags := map[string]string{}
+	for _, other := range others {
+		if other.Commit != last.Commit && GitCanCompare(a, other) {
+			tags[other.Commit] = other.Tag
+		}
+	}
+	if len(tags) == 0 {
+		return "", lastErr
+	}
+	newer, err := git.Descendants(ctx, a.Repository, a.Commit, slices.Sorted(maps.Keys(tags))...)
+	if len(newer) > 0 {
+		return tags[newer[0]], nil
+	}
+	return "", cmp.Or(err, lastErr)
+}
+
+// GitCanCompare reports whether two builds are of different commits of one repository.
+func GitCanCompare(a, b Build) bool {
+	return a.Repository == b.Repository && a.Commit != b.Commit && words.IsCommitID(a.Commit) && words.IsCommitID(b.Commit)
 }
