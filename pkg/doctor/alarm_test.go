@@ -317,7 +317,7 @@ func TestACredentialGetsAWarningTwoWeeksAhead(t *testing.T) {
 		"managed/hub expires at 2026-10-03T18:00:00Z": {hubRecord, rotatedHub, noSecrets},
 		"managed/hub expires at 2026-10-05T18:00:00Z": {hubRecord, stored("managed", "hub", expiring(in(3*day)))},
 		"/pruner expires":                             {prunerRecord},
-		"# rotated since the last prune":              {prunerRecord, stored(sandbox.SampleNamespace, "pruner", "never-expires")},
+		"# rotated since the last prune":              {prunerRecord, stored(sandbox.SampleNamespace, "pruner", "lasting")},
 		"/watcher expires": {func(f *fixture) {
 			f.CI.Grant(expiring(in(day)), sandbox.Rule("*", "*", "*"))
 			f.doctor.OwnSecret, f.doctor.Source.CI = "watcher", f.CI.Client(expiring(in(day)), tasktest.Quick)

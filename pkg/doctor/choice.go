@@ -117,7 +117,7 @@ func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *
 			if _, err := gate.Stream.Shippable(ctx, n.Tag, gate.Merged); err != nil {
 				continue
 			}
-			if newer, _ := d.findNewerPromoted(ctx, gate, n); newer == "" {
+			if newer, err := d.findNewerPromoted(ctx, gate, n); newer == "" && !errors.Is(err, network.ErrUnavailable) {
 				return n
 			}
 		}

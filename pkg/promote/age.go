@@ -18,16 +18,20 @@ import (
 type imageAges map[*stream.Nightly][]string
 
 // isBetter reports whether to take a choice in place of best. If best goes back it will not be promoted, so any choice
-// that does not go back is better.
+// that brings a new image and does not go back is better.
 func (ages imageAges) isBetter(ctx context.Context, choice, best *Choice) (bool, error) {
 	if improves, err := ages.improves(ctx, choice, best); improves || err != nil || !best.goesBack {
 		return improves, err
+	}
+	if !slices.ContainsFunc(choice.Proofs, func(p Proof) bool { return p.marked == nil }) {
+		return false, nil
 	}
 	goesBack, err := ages.goesBack(ctx, choice)
 	return !goesBack, err
 }
 
-// goesBack reports whether one of a choice's images is older than one that was promoted.
+// goesBack reports whether one of a choice's images is older than one that was promoted. It only ranks choices:
+// checkOrder, which always asks git, decides whether one is promoted.
 func (ages imageAges) goesBack(ctx context.Context, choice *Choice) (bool, error) {
 	for _, proof := range choice.Proofs {
 		for _, promoted := range slices.Backward(proof.promoted) {

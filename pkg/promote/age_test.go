@@ -7,6 +7,7 @@ import (
 
 	"github.com/nightshift/nightshift/pkg/doctor"
 	"github.com/nightshift/nightshift/pkg/kube"
+	"github.com/nightshift/nightshift/pkg/promote"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 	"github.com/nightshift/nightshift/pkg/withdraw"
 )
@@ -143,4 +144,38 @@ func TestAPromotedImageStillCountsWhenItIsWithdrawn(t *testing.T) {
 	f.byHand = true
 	f.accept(f.publish("mixed", 1, 2))
 	f.wantPromotion("fixed")
+}
+
+func TestASnapshotThatGoesBackHidesNoneThatLacksATag(t *testing.T) {
+	f := newTwoGates(t)
+	f.accept(f.publish("first", 2, 0))
+	f.wantPromotion("first")
+	f.addSnapshot("good", 2, 1)
+	f.accept(f.tag(cliStream, "good", "cli", 1))
+	f.byHand = true
+	f.accept(f.publish("mixed", 1, 2))
+	f.wantPromotion("good")
+}
+
+func TestASnapshotThatGoesBackIsNamedAndIsNoAlarm(t *testing.T) {
+	f := newTwoGates(t)
+	f.accept(f.publish("first", 2, 0))
+	f.wantPromotion("first")
+	f.byHand = true
+	operator, cli := f.publish("mixed", 1, 1)
+	f.accept(operator, cli)
+	tasktest.Equal(t, f.run(), promote.Outcome{Tag: operator})
+	f.wantNoAlarm()
+}
+
+// An earlier release did not annotate a tag that was out of order.
+func TestAnOldCommitWithNoAnnotationDoesNotStopLaterPromotions(t *testing.T) {
+	f := newTwoGates(t)
+	newer, cli := f.publish("newer", 2, 0)
+	older, _ := f.publish("older", 1, 0)
+	f.accept(older, cli)
+	f.wantPromotion("older")
+	f.accept(newer)
+	f.accept(f.publish("next", 2, 1))
+	f.wantPromotion("next")
 }

@@ -90,7 +90,7 @@ func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []or
 	case errors.Is(err, gitsource.ErrUnknownCommit):
 		j.Log.Warnf("the commit of %s is gone, so only their times show that %s is newer", last.Tag, n.Tag)
 	case err != nil:
-		return fmt.Errorf("finding out whether %s is older than %s: %w", n.Tag, last.Tag, err)
+		return fmt.Errorf("finding out whether %s is older than %s or an earlier promotion: %w", n.Tag, last.Tag, err)
 	}
 	return nil
 }

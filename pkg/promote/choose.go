@@ -75,7 +75,7 @@ func (c Chooser) Choose(ctx context.Context) (*Choice, error) {
 	unmerged, ages := map[*stream.Nightly]bool{}, imageAges{}
 	var best *Choice
 	for _, n := range c.candidates() {
-		choice, err := c.prove(ctx, n, tested, pastPromotion || best != nil)
+		choice, err := c.prove(ctx, n, tested, pastPromotion || (best != nil && !best.goesBack))
 		if err != nil {
 			return nil, err
 		}
