@@ -117,7 +117,7 @@ func (d *diagnosis) heldBack(ctx context.Context, gates []promote.Gate, choice *
 			if _, err := gate.Stream.Shippable(ctx, n.Tag, gate.Merged); err != nil {
 				continue
 			}
-			if newer, err := d.findNewerPromoted(ctx, gate, n); newer == "" && !errors.Is(err, network.ErrUnavailable) {
+			if _, mayBeOlder := d.judgeAge(ctx, gate, n); !mayBeOlder {
 				return n
 			}
 		}
@@ -159,25 +159,27 @@ func (d *diagnosis) judgeUnpromoted(
 
 // judgeOrder returns a link if one of the choice's images is, or may be, older than one that was promoted.
 func (d *diagnosis) judgeOrder(ctx context.Context, choice *promote.Choice) (_ Link, mayBeOlder bool) {
-	for _, n := range choice.Proofs {
-		newer, err := d.findNewerPromoted(ctx, n.Gate, n.Nightly)
-		if newer != "" {
-			return ok("%s is older than %s, which was promoted", n.Tag, newer), true
-		}
-		if errors.Is(err, network.ErrUnavailable) {
-			return unknown("%v", err), true
+	for _, proof := range choice.Proofs {
+		if link, mayBeOlder := d.judgeAge(ctx, proof.Gate, proof.Nightly); mayBeOlder {
+			return link, true
 		}
 	}
 	return Link{}, false
 }
 
-// findNewerPromoted returns the tag of a promoted nightly that n is older than, or "".
-func (d *diagnosis) findNewerPromoted(ctx context.Context, gate promote.Gate, n *stream.Nightly) (string, error) {
+// judgeAge is judgeOrder for one nightly.
+func (d *diagnosis) judgeAge(ctx context.Context, gate promote.Gate, n *stream.Nightly) (_ Link, mayBeOlder bool) {
 	var promoted []order.Build
 	for _, other := range gate.Stream.Nightlies {
 		if gate.Stream.MatchesComponent(&other) && isPromoted(&other) && other.Digest() != n.Digest() {
-			promoted = append(promoted, order.Of(other.Tag, other.Annotations, other.Arrived))
+			promoted = append(promoted, other.Age())
 		}
 	}
-	return order.FindNewer(ctx, d.Git, order.Of(n.Tag, n.Annotations, n.Arrived), promoted)
+	switch newer, err := order.FindNewer(ctx, d.Git, n.Age(), promoted); {
+	case newer != "":
+		return ok("%s is older than %s, which was promoted", n.Tag, newer), true
+	case errors.Is(err, network.ErrUnavailable):
+		return unknown("%v", err), true
+	}
+	return Link{}, false
 }

@@ -16,20 +16,20 @@ func (d *diagnosis) checkKubeconfig(ctx context.Context) Link {
 		return unknownWithout("plan")
 	}
 	secret := kube.Ref{Namespace: d.plan.Spec.Target, Name: d.Secret}
-	recorded := d.recordedExpiries(ctx, secret.Namespace, "", d.releases)
+	recorded := func() Warnings { return d.recordedExpiries(ctx, secret.Namespace, "", d.releases) }
 	if d.NoSecrets {
-		return expectedGap("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded)
+		return expectedGap("the secret is not read; the link pipeline shows whether it works").withWarnings(recorded())
 	}
 	text, err := account.Read(ctx, d.Konflux, secret)
 	if apierrors.IsForbidden(err) {
-		return expectedGap("%v", err).withWarnings(recorded)
+		return expectedGap("%v", err).withWarnings(recorded())
 	}
 	if apierrors.IsNotFound(err) {
 		return broken("there is no secret %s", secret).
 			withRemedy("create it with nightshift credentials, or name the one that the Pipeline mounts with --secret")
 	}
 	if err != nil {
-		return unknown("%v", err).withWarnings(recorded)
+		return unknown("%v", err).withWarnings(recorded())
 	}
 	ci, err := account.Connect(text, d.Source.Network)
 	switch {

@@ -70,11 +70,11 @@ func (ages imageAges) compare(ctx context.Context, gate Gate, a, b *stream.Night
 	if age > 0 {
 		earlier, later = b, a
 	}
-	if age == 0 || !mayBeOld(later) || !order.GitCanCompare(buildOf(earlier), buildOf(later)) {
+	if age == 0 || !mayBeOld(later) || !order.GitCanCompare(earlier.Age(), later.Age()) {
 		return age, nil
 	}
 	following, err := ages.commitsAfter(ctx, gate, later)
-	if slices.Contains(following, buildOf(earlier).Commit) {
+	if slices.Contains(following, earlier.Age().Commit) {
 		return -age, nil
 	}
 	return age, err
@@ -84,11 +84,11 @@ func (ages imageAges) commitsAfter(ctx context.Context, gate Gate, n *stream.Nig
 	if known, asked := ages[n]; asked {
 		return known, nil
 	}
-	built := buildOf(n)
+	built := n.Age()
 	var candidates []string
 	for _, other := range gate.Stream.Nightlies {
-		if (other.State == stream.Accepted || len(other.Promotions()) > 0) && order.GitCanCompare(buildOf(&other), built) {
-			candidates = append(candidates, buildOf(&other).Commit)
+		if (other.State == stream.Accepted || len(other.Promotions()) > 0) && order.GitCanCompare(other.Age(), built) {
+			candidates = append(candidates, other.Age().Commit)
 		}
 	}
 	following, err := gate.Merged.Git.Descendants(ctx, built.Repository, built.Commit, candidates...)

@@ -168,7 +168,7 @@ func TestASnapshotThatGoesBackIsNamedAndIsNoAlarm(t *testing.T) {
 	f.wantNoAlarm()
 }
 
-// An earlier release did not annotate a tag that was out of order.
+// tag-image cannot annotate an old commit if the newer one is tagged between its last look and its write.
 func TestAnOldCommitWithNoAnnotationDoesNotStopLaterPromotions(t *testing.T) {
 	f := newTwoGates(t)
 	newer, cli := f.publish("newer", 2, 0)

@@ -82,7 +82,7 @@ func (j Job) checkNotOlder(ctx context.Context, n *stream.Nightly, promoted []or
 		return nil
 	}
 	last := slices.MaxFunc(promoted, order.ByTime)
-	switch newer, err := order.FindNewer(ctx, j.Git, buildOf(n), promoted); {
+	switch newer, err := order.FindNewer(ctx, j.Git, n.Age(), promoted); {
 	case newer != "":
 		j.Log.Infof("%s is not promoted, as it is older than %s, which was: to go back on purpose, use nightshift rollout",
 			n.Tag, newer)
@@ -130,7 +130,7 @@ func (j Job) promotedInStream(
 		marked := release != "" && !counted[release]
 		byItsSnapshot := releasedSnapshots[snapshot] && !countedSnapshots[snapshot]
 		if marked || releasedTags[n.Tag] || byItsSnapshot {
-			promoted = append(promoted, buildOf(&n))
+			promoted = append(promoted, n.Age())
 			counted[release], countedSnapshots[snapshot] = true, true
 		}
 	}

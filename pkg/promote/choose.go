@@ -43,9 +43,7 @@ func (c Choice) Newest() Proof {
 	return slices.MaxFunc(c.Proofs, func(a, b Proof) int { return byArrival(a.Nightly, b.Nightly) })
 }
 
-func byArrival(a, b *stream.Nightly) int { return order.ByTime(buildOf(a), buildOf(b)) }
-
-func buildOf(n *stream.Nightly) order.Build { return order.Of(n.Tag, n.Annotations, n.Arrived) }
+func byArrival(a, b *stream.Nightly) int { return order.ByTime(a.Age(), b.Age()) }
 
 func snapshotOf(n *stream.Nightly) string { return nightly.OriginOf(n.Annotations).Snapshot }
 

@@ -89,15 +89,21 @@ func (f *twoGates) accept(tags ...string) {
 	}
 }
 
+// promoteOnce runs the job, and returns the Snapshot that it has released, or "".
+func (f *twoGates) promoteOnce() string {
+	f.t.Helper()
+	outcome := f.run()
+	if !outcome.Created {
+		return ""
+	}
+	admin := f.Konflux.Client(sandbox.AdminToken, network.Policy{})
+	return tasktest.Must(konflux.Releases.Get(f.t.Context(), admin, outcome.Release)).Spec.Snapshot
+}
+
 // wantPromotion runs the job twice. It must release that Snapshot once, or none if it is "".
 func (f *twoGates) wantPromotion(snapshot string) {
 	f.t.Helper()
-	released := ""
-	if outcome := f.run(); outcome.Created {
-		admin := f.Konflux.Client(sandbox.AdminToken, network.Policy{})
-		released = tasktest.Must(konflux.Releases.Get(f.t.Context(), admin, outcome.Release)).Spec.Snapshot
-	}
-	tasktest.Equal(f.t, released, snapshot)
+	tasktest.Equal(f.t, f.promoteOnce(), snapshot)
 	tasktest.Equal(f.t, f.run().Created, false)
 }
 

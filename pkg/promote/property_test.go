@@ -6,9 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nightshift/nightshift/pkg/konflux"
 	"github.com/nightshift/nightshift/pkg/kube"
-	"github.com/nightshift/nightshift/pkg/network"
 	"github.com/nightshift/nightshift/pkg/sandbox"
 	"github.com/nightshift/nightshift/pkg/sandbox/tasktest"
 )
@@ -95,9 +93,7 @@ func (h *history) mayShip(held commits) bool {
 
 // promote runs the job until it has nothing to do.
 func (h *history) promote() {
-	admin := h.Konflux.Client(sandbox.AdminToken, network.Policy{})
-	for outcome := h.run(); outcome.Created; outcome = h.run() {
-		snapshot := tasktest.Must(konflux.Releases.Get(h.t.Context(), admin, outcome.Release)).Spec.Snapshot
+	for snapshot := h.promoteOnce(); snapshot != ""; snapshot = h.promoteOnce() {
 		h.t.Logf("%s is promoted", snapshot)
 		if !h.mayShip(h.snapshots[snapshot]) {
 			h.t.Fatalf("%v was promoted after %v", h.snapshots[snapshot], h.promoted)

@@ -112,7 +112,7 @@ func (c *Cluster) holdForNewer(ctx context.Context, req request, given string) *
 func (o Options) buildOf(tag string) order.Build {
 	if o.Nightlies != nil {
 		if n, err := o.Nightlies.Find(tag); err == nil {
-			return order.Of(n.Tag, n.Annotations, n.Arrived)
+			return n.Age()
 		}
 	}
 	return order.ByName(tag, time.Now())

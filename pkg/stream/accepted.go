@@ -125,7 +125,7 @@ func (s *Stream) AcceptedBefore(n *Nightly) *Nightly {
 	for _, other := range s.In(Accepted) {
 		theirs := s.componentOf(other)
 		ofAnotherComponent := ours != "" && theirs != "" && ours != theirs
-		if !ofAnotherComponent && order.ByTime(other.build(), n.build()) < 0 {
+		if !ofAnotherComponent && order.ByTime(other.Age(), n.Age()) < 0 {
 			return other
 		}
 	}

@@ -63,7 +63,7 @@ type Nightly struct {
 // newNightly fills in all but the state.
 func newNightly(tag imagestream.Tag) Nightly {
 	n := Nightly{Tag: tag.Name, Image: tag.Image, Annotations: tag.Annotations, Arrived: tag.Arrived}
-	build := n.build()
+	build := n.Age()
 	n.Adopted, n.Commit = build.Adopted, build.Commit
 	n.Time = cmp.Or(build.Named, n.Arrived, n.Adopted)
 	if n.Commit == "" {
@@ -95,7 +95,8 @@ func fromTag(tag imagestream.Tag) Nightly {
 	return n
 }
 
-func (n *Nightly) build() order.Build { return order.Of(n.Tag, n.Annotations, n.Arrived) }
+// Age has the commit and the times that say whether the nightly is older than another.
+func (n *Nightly) Age() order.Build { return order.Of(n.Tag, n.Annotations, n.Arrived) }
 
 // Digest returns that of the nightly's image, or "" if its tag does not name one.
 func (n *Nightly) Digest() string { return digestPattern.FindString(n.Image) }

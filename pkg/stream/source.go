@@ -118,7 +118,7 @@ func (s Source) requiredFields() jobspec.Required {
 func sortNewestFirst(nightlies []Nightly) {
 	builds := map[string]order.Build{}
 	for _, n := range nightlies {
-		builds[n.Tag] = n.build()
+		builds[n.Tag] = n.Age()
 	}
 	slices.SortFunc(nightlies, func(a, b Nightly) int { return order.ByTime(builds[b.Tag], builds[a.Tag]) })
 }
